@@ -1,0 +1,1 @@
+"""Turn capture and automatic recall for DeepSeek Harness."""

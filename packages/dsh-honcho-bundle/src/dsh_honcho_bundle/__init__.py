@@ -1,0 +1,1 @@
+"""Cross-session memory for DeepSeek Harness: the plugin and the command line."""

@@ -1,0 +1,1 @@
+"""The memory provider for DeepSeek Harness: an embedded store, and Honcho."""

@@ -1,0 +1,67 @@
+"""The contract of cross-session memory for DeepSeek Harness."""
+
+from dsh_honcho._admission import Admission
+from dsh_honcho._errors import (
+    ConfigError,
+    DshHonchoError,
+    InputError,
+    StorageError,
+    UnavailableError,
+)
+from dsh_honcho._files import (
+    check_root,
+    file_lock,
+    is_link,
+    make_private_folder,
+    publish,
+    sync_folder,
+)
+from dsh_honcho._ids import FORMAT, b32, delivery_id, name_key, source_id
+from dsh_honcho._memory import Filter, Found, Hit, Memory, Query, Status
+from dsh_honcho._records import Draft, Part, Receipt, Record, Role
+from dsh_honcho._sanitizer import Clean, Sanitizer
+from dsh_honcho._scope import Caller, Scope
+from dsh_honcho._settings import AbsolutePath, Id, Settings, explain
+from dsh_honcho._tool import Arguments, Json, Tool
+
+__all__ = [
+    "FORMAT",
+    "AbsolutePath",
+    "Admission",
+    "Arguments",
+    "Caller",
+    "Clean",
+    "ConfigError",
+    "Draft",
+    "DshHonchoError",
+    "Filter",
+    "Found",
+    "Hit",
+    "Id",
+    "InputError",
+    "Json",
+    "Memory",
+    "Part",
+    "Query",
+    "Receipt",
+    "Record",
+    "Role",
+    "Sanitizer",
+    "Scope",
+    "Settings",
+    "Status",
+    "StorageError",
+    "Tool",
+    "UnavailableError",
+    "b32",
+    "check_root",
+    "delivery_id",
+    "explain",
+    "file_lock",
+    "is_link",
+    "make_private_folder",
+    "name_key",
+    "publish",
+    "source_id",
+    "sync_folder",
+]

@@ -1,0 +1,35 @@
+"""Ids derived from the source's own ids, never from text, so that a replay gets the same ones."""
+
+import base64
+import hashlib
+import json
+from collections.abc import Iterable
+
+from dsh_honcho._scope import Scope
+
+FORMAT = "deepseek-honcho/v1"
+
+
+def b32(digest: bytes) -> str:
+    """Spell a digest in lower-case RFC 4648 base32, without padding."""
+    return base64.b32encode(digest).decode().rstrip("=").lower()
+
+
+def name_key(name: str) -> str:
+    """Turn any name into 52 characters that are safe in a path and in a Honcho id."""
+    return b32(hashlib.sha256(name.encode()).digest())
+
+
+def source_id(scope: Scope, session: str, key: str, role: str) -> str:
+    """Name one memory. `key` is the source's id for the turn or call that it came from."""
+    return _digest(scope, "source", session, key, role)
+
+
+def delivery_id(scope: Scope, source_ids: Iterable[str]) -> str:
+    """Name memories that were written together. An export keeps all that this depends on."""
+    return _digest(scope, "delivery", *source_ids)
+
+
+def _digest(scope: Scope, *parts: str) -> str:
+    fields = [FORMAT, scope.workspace, scope.human, scope.project, *parts]
+    return hashlib.sha256(json.dumps(fields, separators=(",", ":")).encode()).hexdigest()

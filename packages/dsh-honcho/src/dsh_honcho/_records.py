@@ -1,0 +1,72 @@
+"""What goes into memory, and what it is once admitted."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from dsh_honcho._scope import Scope
+
+Role = Literal["user", "assistant", "note", "correction"]
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """One text of a draft, as its source gave it."""
+
+    role: Role
+    text: str
+    by_agent: bool = False
+    """Whether the agent wrote this note or correction. A reply is always the agent's."""
+    supersedes: str | None = None
+    """The `source_id` of the memory that this correction replaces."""
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    """One write, not yet sanitized: both sides of a turn, or a note, or a correction."""
+
+    scope: Scope
+    session: str
+    parts: tuple[Part, ...]
+    key: str | None = None
+    """The source's id for this write within its session. With one, a replay adds nothing."""
+    created_at: datetime | None = None
+    """When it was said, with a time zone. The default is now."""
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """One memory. Only admission makes new ones."""
+
+    scope: Scope
+    session: str
+    source_id: str
+    delivery_id: str
+    """Shared by the records of one draft, such as a prompt and its reply."""
+    role: Role
+    text: str
+    created_at: datetime
+    """In UTC."""
+    created_by_peer: str
+    """Who wrote the text."""
+    observer: str
+    """The agent that remembers it. The peer observed is `scope.human`."""
+    supersedes: str | None = None
+
+    @property
+    def by_human(self) -> bool:
+        """Whether these are the human's own words."""
+        return self.created_by_peer == self.scope.human
+
+
+@dataclass(frozen=True, slots=True)
+class Receipt:
+    """Proof that a draft is durable."""
+
+    records: tuple[Record, ...]
+    redacted: bool
+    """Whether a secret was taken out."""
+    truncated: bool
+    """Whether a text was cut to the size limit."""
+    queued: bool = False
+    """Whether it is in the outbox for Honcho."""

@@ -1,0 +1,1 @@
+"""The five memory tools for DeepSeek Harness."""
