@@ -1,6 +1,7 @@
 """The contract of cross-session memory for DeepSeek Harness."""
 
 from dsh_honcho._admission import Admission
+from dsh_honcho._corrections import apply_corrections
 from dsh_honcho._errors import (
     ConfigError,
     DshHonchoError,
@@ -53,6 +54,7 @@ __all__ = [
     "StorageError",
     "Tool",
     "UnavailableError",
+    "apply_corrections",
     "b32",
     "check_root",
     "delivery_id",

@@ -1,0 +1,64 @@
+"""A provider that keeps everything in a list."""
+
+import re
+from dataclasses import replace
+
+from dsh_honcho import (
+    Admission,
+    Draft,
+    Found,
+    Hit,
+    InputError,
+    Query,
+    Receipt,
+    Record,
+    Scope,
+    Status,
+    apply_corrections,
+)
+
+
+class FakeMemory:
+    """An in-memory `Memory` for tests. It ranks by shared words, and needs no file or server."""
+
+    def __init__(self, admission: Admission | None = None) -> None:
+        self._admission = admission or Admission()
+        self.records: list[Record] = []
+        """Everything that was written, oldest first."""
+
+    async def write(self, draft: Draft) -> Receipt:
+        receipt = self._admission.admit(draft)
+        known = {record.source_id: record for record in self._within(draft.scope)}
+        if any(part.supersedes and part.supersedes not in known for part in draft.parts):
+            raise InputError("unknown_source_id", "No memory of this project has that id.")
+        self.records += [record for record in receipt.records if record.source_id not in known]
+        return replace(receipt, records=tuple(known.get(r.source_id, r) for r in receipt.records))
+
+    async def search(self, scope: Scope, query: Query) -> Found:
+        words = _words(query.text)
+        matches = [
+            record
+            for record in reversed(self._within(scope))
+            if words & _words(record.text) and query.filter.admits(record)
+        ]
+        matches.sort(key=lambda r: (r.role != "correction", -len(words & _words(r.text))))
+        hits = apply_corrections((Hit(r, r.text) for r in matches), self._correction_of)
+        return Found(tuple(hits[: query.limit]), truncated=len(hits) > query.limit)
+
+    async def status(self, scope: Scope) -> Status:
+        times = [record.created_at for record in self._within(scope)]
+        return Status(memories=len(times), last_write_at=max(times, default=None))
+
+    def _within(self, scope: Scope) -> list[Record]:
+        return [record for record in self.records if record.scope == scope]
+
+    def _correction_of(self, record: Record) -> Hit | None:
+        records = self._within(record.scope)
+        targets = {r.source_id for r in records if r.delivery_id == record.delivery_id}
+        targets.add(record.supersedes or record.source_id)
+        newest = next((r for r in reversed(records) if r.supersedes in targets), record)
+        return None if newest == record else Hit(newest, newest.text)
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w{3,}", text.casefold()))
