@@ -1,0 +1,112 @@
+"""The configuration: one TOML file, found and validated."""
+
+import os
+import tomllib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import platformdirs
+from pydantic import Field, ValidationError
+
+from dsh_agent_memory import AgentMemorySettings
+from dsh_honcho import AbsolutePath, ConfigError, Id, Json, Settings, explain
+from dsh_honcho_bundle._text_files import BOM, read_text
+from dsh_honcho_sdk import ProviderSettings
+from dsh_tool_memory import ToolSettings
+
+CONFIG_VARIABLE = "DSH_HONCHO_CONFIG"
+USER_VARIABLE = "HONCHO_USER_PEER_ID"
+
+_USE_SINGLE_QUOTES = (
+    "In double quotes a backslash starts an escape: put Windows paths and regular expressions "
+    r"in single quotes, like 'C:\Users\me'."
+)
+
+
+class Config(Settings):
+    """Every setting, as the tables of the configuration file."""
+
+    provider: ProviderSettings = Field(default_factory=ProviderSettings)
+    projects: dict[AbsolutePath, Id] = Field(
+        default_factory=dict,
+        description="Pins a folder to a project. Folders with one id share their memory.",
+    )
+    agent_memory: AgentMemorySettings = Field(default_factory=AgentMemorySettings)
+    tools: ToolSettings = Field(default_factory=ToolSettings)
+
+
+def config_path(path: str | Path | None = None, environ: Mapping[str, str] = os.environ) -> Path:
+    """Give the absolute path of the configuration file, which need not exist."""
+    if named := path or environ.get(CONFIG_VARIABLE):
+        # Unlike pathlib's, these leave an unknown `~name` alone and take out `..`.
+        return Path(os.path.abspath(os.path.expanduser(named)))  # noqa: PTH100, PTH111
+    return platformdirs.user_config_path("dsh-honcho", appauthor=False) / "config.toml"
+
+
+def load_config(path: str | Path | None = None, environ: Mapping[str, str] = os.environ) -> Config:
+    """Read `path`, else the file named by `DSH_HONCHO_CONFIG`, else the user's own.
+
+    Only the last may be missing, which gives the defaults. Any fault raises `ConfigError`.
+    """
+    file = config_path(path, environ)
+    text = read_text(file)
+    if text is None and (path or environ.get(CONFIG_VARIABLE)):
+        raise ConfigError(
+            "config_not_found",
+            f"The configuration file {file} does not exist.",
+            f"Correct {'the path' if path else CONFIG_VARIABLE}, "
+            "or create the file with `dsh-honcho --config FILE install`.",
+        )
+    return parse_config(text or "", file, environ)
+
+
+def parse_config(text: str, file: Path, environ: Mapping[str, str] = os.environ) -> Config:
+    """Validate the text of a configuration. `file` is only named in errors."""
+    tables = _parse_toml(text, file)
+    source = str(file)
+    provider = tables.setdefault("provider", {})
+    user = environ.get(USER_VARIABLE)
+    if user and isinstance(provider, dict) and not provider.keys() & {"userPeerId", "user_peer_id"}:
+        provider["userPeerId"] = user
+        source += f" (with userPeerId from {USER_VARIABLE})"
+    try:
+        return Config.model_validate(tables)
+    except ValidationError as error:
+        raise ConfigError(
+            "invalid_config",
+            f"{source}: {explain(error)}.",
+            "Correct the setting; docs/configuration.md lists them all.",
+        ) from None
+
+
+def _parse_toml(text: str, file: Path) -> Json:
+    try:
+        tables = tomllib.loads(text.removeprefix(BOM))
+    except (ValueError, RecursionError) as error:
+        bad_escape = str(error).startswith(("Unescaped", "Invalid hex", "Escaped"))
+        raise ConfigError(
+            "invalid_config",
+            f"{file} is not valid TOML: {error}.",
+            _USE_SINGLE_QUOTES if bad_escape else "Correct that line. Text needs straight quotes.",
+        ) from None
+    # "C:\temp\new" is valid TOML, for a tab and a line break. As an `exclude` it would never match.
+    for table, content in tables.items():
+        if any(character < " " for string in _strings(content) for character in string):
+            raise ConfigError(
+                "invalid_config",
+                f"{file}: a text in {table!r} holds a control character.",
+                _USE_SINGLE_QUOTES,
+            )
+    return tables
+
+
+def _strings(value: object) -> Iterator[str]:
+    pending = [value]
+    while pending:
+        match pending.pop():
+            case str(string):
+                yield string
+            case list(items):
+                pending += items
+            case dict(table):
+                pending += [*table, *table.values()]

@@ -1,0 +1,84 @@
+"""Composition: a provider and its consumers, joined as the configuration says."""
+
+import os
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from dsh_agent_memory import AgentMemory
+from dsh_honcho import Caller, Memory, Projects, Scope, Tool
+from dsh_honcho_bundle._config import Config, load_config
+from dsh_honcho_bundle._session import Context, Session
+from dsh_honcho_sdk import Provider
+from dsh_tool_memory import ToolMemory
+
+MAX_CONTEXTS = 128
+
+
+class OpenMemory:
+    """Memory for any number of sessions and projects at once. Get it from `open_memory`."""
+
+    def __init__(self, config: Config, provider: Memory) -> None:
+        self.config = config
+        self.provider = provider
+        self.tools: tuple[Tool[Any], ...] = ToolMemory(provider, config.tools).tools
+        """The model tools that are switched on."""
+        self._agent = AgentMemory(provider, config.agent_memory)
+        self._projects = Projects(
+            config.provider.state_root,
+            project_id=config.provider.project_id,
+            pins=config.projects,
+            exclude=config.provider.exclude,
+        )
+        self._context_of: Callable[[Caller | None], Context] = lru_cache(MAX_CONTEXTS)(
+            lambda _: Context()
+        )
+
+    def session(
+        self,
+        id: str,
+        *,
+        cwd: str | Path | None = None,
+        project: str | None = None,
+        subagent: bool = False,
+    ) -> Session:
+        """Give the session `id` of `project`, or else of the project that `cwd` belongs to.
+
+        With neither, `cwd` is the working folder. An excluded `cwd` beats `project`.
+        """
+        if cwd is not None or project is None:
+            folder = Path(cwd or "").expanduser().absolute()
+            derived = self._projects.resolve(folder, remember=project is None)
+            if derived is None or project is None:
+                project = derived
+        caller = None
+        if project is not None:
+            settings = self.config.provider
+            scope = Scope(settings.workspace_id, settings.user_peer_id, project)
+            caller = Caller(scope, id, subagent)
+        return Session(caller, self._agent, self.tools, self._context_of(caller))
+
+
+@asynccontextmanager
+async def open_memory(
+    config: Config | str | Path | None = None,
+    *,
+    provider: Memory | None = None,
+    environ: Mapping[str, str] = os.environ,
+    background: bool = True,
+) -> AsyncIterator[OpenMemory]:
+    """Open memory as `config` says: a `Config`, a file, or None for the user's own file.
+
+    A `provider` takes the built-in one's place, and is the caller's to open and close.
+    `background=False` starts no background work, which suits a process that makes one call.
+    """
+    if not isinstance(config, Config):
+        config = load_config(config, environ)
+    async with AsyncExitStack() as stack:
+        if provider is None:
+            provider = await stack.enter_async_context(
+                Provider(config.provider, background=background)
+            )
+        yield OpenMemory(config, provider)

@@ -1,0 +1,52 @@
+"""Small text files that belong to the user: the configuration and DSH's patch file."""
+
+from pathlib import Path
+
+from dsh_honcho import ConfigError, StorageError, make_private_folder, publish
+
+MAX_BYTES = 256 * 1024
+BOM = "\ufeff"
+
+
+def read_text(path: Path) -> str | None:
+    """Read a file as it was saved, line ends and byte order mark included. None: it is absent."""
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        raise ConfigError(
+            "unreadable_file",
+            f"{path} cannot be read: {error.strerror}.",
+            "Check the path and the file's permissions.",
+        ) from error
+    if len(content) > MAX_BYTES:
+        raise ConfigError(
+            "file_too_large",
+            f"{path} is larger than {MAX_BYTES // 1024} KiB.",
+            "Check that it is the file you meant.",
+        )
+    try:
+        return content.decode("utf-8")
+    except UnicodeDecodeError:
+        raise ConfigError(
+            "not_utf8", f"{path} is not UTF-8 text.", "Save it again with the UTF-8 encoding."
+        ) from None
+
+
+def write_text(path: Path, text: str) -> None:
+    """Replace a file atomically. It keeps its mode, and a link to it stays a link."""
+    try:
+        path = path.resolve()
+        make_private_folder(path.parent)
+        mode = path.stat().st_mode if path.exists() else None
+        publish(path, text.encode("utf-8"))
+        if mode is not None:
+            path.chmod(mode)
+    except OSError as error:
+        raise StorageError(
+            "unwritable_file",
+            f"{path} cannot be written: {error.strerror}.",
+            "Check the folder's permissions and the free space.",
+        ) from error
