@@ -1,0 +1,45 @@
+"""Tells the user once when memory fails, and once when it recovers."""
+
+import sys
+from contextlib import suppress
+
+from dsh_honcho import DshHonchoError, Status
+
+
+def cause_of(error: Exception) -> str:
+    """Put `error` in words. Only our own errors are known not to quote a memory."""
+    if isinstance(error, DshHonchoError):
+        return str(error)
+    return f"Memory failed unexpectedly ({type(error).__name__}). Run `dsh-honcho doctor`."
+
+
+def problem_in(status: Status) -> str | None:
+    """Say what is wrong with a provider, if anything is."""
+    if status.circuit != "open" and status.last_error_code is None:
+        return None
+    code = status.last_error_code or "circuit_open"
+    return f"The last error was {code}. {status.next_step or ''}".rstrip()
+
+
+class Health:
+    """What is wrong now, part by part."""
+
+    def __init__(self) -> None:
+        self.problems: dict[str, str] = {}
+
+    def report(self, part: str, problem: str | None) -> None:
+        """Note the state of `part`, and speak only if that of the whole has changed."""
+        was_well = not self.problems
+        if problem is None:
+            self.problems.pop(part, None)
+        else:
+            self.problems[part] = problem
+        if was_well and self.problems:
+            _say(f"Memory has a problem. {problem}")
+        elif not was_well and not self.problems:
+            _say("Memory is working again.")
+
+
+def _say(text: str) -> None:
+    with suppress(OSError):  # DSH, whose stderr this is, may have gone.
+        print(f"dsh-honcho: {text}", file=sys.stderr, flush=True)

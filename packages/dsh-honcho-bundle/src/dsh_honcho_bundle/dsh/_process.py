@@ -1,0 +1,73 @@
+"""The life of a worker process: its pipes, its start, and an exit that always comes."""
+
+import faulthandler
+import os
+import sys
+from typing import NoReturn
+
+import anyio
+
+from dsh_honcho import DshHonchoError, Json, Memory
+from dsh_honcho_bundle import OpenMemory, open_memory
+from dsh_honcho_bundle.dsh._wire import Wire
+from dsh_honcho_bundle.dsh._worker import Worker
+
+HARD_STOP_SECONDS = 20.0
+"""How long a worker may be stuck, or go on after DSH has closed its input."""
+
+
+def main(provider: Memory | None = None) -> NoReturn:
+    """Do as the command line says: `describe CONFIG` or `serve CONFIG`."""
+    mode, config = sys.argv[1:]
+    # The protocol gets private copies, so that no library or child process can disturb it.
+    wire = Wire(os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb"))
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    os.dup2(nowhere, 0)
+    os.dup2(2, 1)
+
+    def postpone_hard_stop() -> None:
+        # This timer needs no interpreter lock, so it ends a worker that is stuck in C code too.
+        faulthandler.dump_traceback_later(HARD_STOP_SECONDS, file=nowhere, exit=True)
+
+    async def keep_alive() -> None:
+        while True:
+            postpone_hard_stop()
+            await anyio.sleep(HARD_STOP_SECONDS / 4)
+
+    async def run() -> None:
+        async with open_memory(config, provider=provider, background=mode == "serve") as memory:
+            if mode == "describe":
+                wire.send(_describe(memory))
+                return
+            async with anyio.create_task_group() as tasks:
+                tasks.start_soon(keep_alive)
+                await Worker(memory, wire).serve()
+                tasks.cancel_scope.cancel()
+            postpone_hard_stop()
+
+    postpone_hard_stop()
+    try:
+        anyio.run(run)
+    except DshHonchoError as error:
+        wire.send({"fatal": str(error)})
+        os._exit(1)
+    # Everything is closed. A normal exit would still wait for abandoned threads.
+    os._exit(0)
+
+
+def _describe(memory: OpenMemory) -> Json:
+    """Tell the bridge what to register."""
+    switches = memory.config.agent_memory
+    return {
+        "capture": switches.capture != "off",
+        "recallTimeoutMs": None if switches.recall == "off" else switches.recall_timeout_ms,
+        "tools": [
+            {
+                "name": tool.name,
+                "description": tool.description,
+                "parameters": tool.schema(),
+                "timeoutMs": round(tool.timeout * 1000),
+            }
+            for tool in memory.tools
+        ],
+    }

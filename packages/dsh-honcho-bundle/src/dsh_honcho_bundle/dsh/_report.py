@@ -1,0 +1,43 @@
+"""The text of DSH's `/memory` command."""
+
+from collections.abc import Iterable, Sequence
+
+from dsh_agent_memory import AgentMemorySettings, texts_of
+from dsh_honcho import Json, Status
+from dsh_honcho_bundle.dsh import PLUGIN_ID
+
+
+def report(
+    project: str,
+    switches: AgentMemorySettings,
+    status: Status,
+    problems: Iterable[str],
+    surface: Sequence[Json],
+) -> str:
+    """Describe memory as one session has it. `surface` is the messages that its model sees."""
+    lines = [f"Project: {project}", f"Capture: {switches.capture}", f"Recall: {switches.recall}"]
+    if status.memories is not None:
+        lines.append(f"Memories: {status.memories:,}, searched by {status.search}")
+    if status.circuit == "disabled":
+        lines.append("Honcho: not configured, so memory stays on this machine")
+    else:
+        state = "paused after failures" if status.circuit == "open" else "in use"
+        lines.append(
+            f"Honcho: {state}; {status.pending_deliveries:,} waiting for delivery,"
+            f" {status.dead_letter_count:,} set aside"
+        )
+    advice = [f"Problem: {problem}" for problem in problems]
+    if not advice and status.next_step:
+        advice = [f"Next step: {status.next_step}"]
+    return "\n".join([*lines, *advice, "", _last_recalled(surface)])
+
+
+def _last_recalled(surface: Sequence[Json]) -> str:
+    for message in reversed(surface):
+        source = message.get("source") or {}
+        if source.get("plugin") == PLUGIN_ID or source.get("kind") == f"plugin:{PLUGIN_ID}":
+            block = "\n".join(texts_of([message]))
+            # A memory may hold escape sequences, and this may be shown in a terminal.
+            shown = "".join(c if c.isprintable() or c in "\n\t" else " " for c in block)
+            return f"Last recalled:\n{shown}"
+    return "Nothing recalled is in this session's context."

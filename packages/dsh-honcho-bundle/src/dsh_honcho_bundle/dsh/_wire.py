@@ -1,0 +1,54 @@
+"""The protocol between the bridge and the worker: one JSON object a line.
+
+A request has an `id`, an `op`, and the fields below. Its reply has the same `id`, and either a
+`result` or an `error` to show. `header` is DSH's session header and `folder` its current folder.
+
+    ping
+    capture  header, folder, events             null, once the turn is stored or ruled out
+    recall   header, folder, messages, surface  a message for the model, or null
+    call     header, folder, name, arguments    the tool's value
+    report   header, folder, surface            the text of /memory
+    cancel                                      no reply: stops the request with this `id`
+
+A worker that cannot start writes `{"fatal": cause}` and exits.
+"""
+
+import json
+import re
+from contextlib import suppress
+from typing import BinaryIO
+
+from dsh_honcho import Json
+
+MAX_LINE_BYTES = 64 * 2**20
+
+_LEADING_ID = re.compile(rb'\{"id": ?(\d{1,16})')
+
+
+class Wire:
+    """The worker's end of the pipes."""
+
+    def __init__(self, incoming: BinaryIO, outgoing: BinaryIO) -> None:
+        self._incoming = incoming
+        self._outgoing = outgoing
+
+    def receive(self) -> Json | None:
+        """Wait for a request, or give None at the end. One that is unreadable has no `op`."""
+        line = tail = self._incoming.readline(MAX_LINE_BYTES)
+        while tail and not tail.endswith(b"\n"):
+            tail = self._incoming.readline(2**20)
+        if not tail:
+            return None
+        with suppress(ValueError, RecursionError):
+            # Not orjson, which refuses the half of an emoji that JavaScript is glad to send.
+            request = json.loads(line) if tail is line else None
+            if isinstance(request, dict) and isinstance(request.get("id"), int):
+                return request
+        leading = _LEADING_ID.match(line)
+        return {"id": int(leading[1]) if leading else None}
+
+    def send(self, message: Json) -> None:
+        """Write `message`, unless DSH has gone: the work it left is finished all the same."""
+        with suppress(OSError):
+            self._outgoing.write(json.dumps(message).encode("ascii") + b"\n")
+            self._outgoing.flush()

@@ -1,0 +1,195 @@
+"""The worker: serves every session of one DSH process from one open memory."""
+
+import math
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+import anyio
+from anyio.abc import TaskGroup
+
+from dsh_agent_memory import completed_turns, is_root, prompt_of, recall_message, texts_of
+from dsh_honcho import (
+    ConfigError,
+    DshHonchoError,
+    InputError,
+    Json,
+    Scope,
+    Status,
+    StorageError,
+    UnavailableError,
+)
+from dsh_honcho_bundle import OpenMemory, Session
+from dsh_honcho_bundle.dsh._health import Health, cause_of, problem_in
+from dsh_honcho_bundle.dsh._report import report
+from dsh_honcho_bundle.dsh._wire import MAX_LINE_BYTES, Wire
+
+LOG_VERSIONS = range(5)
+"""DSH's session formats that are known to us. The wrong provenance would fail every turn."""
+CATCH_UP_SECONDS = 0.25
+LAST_CAPTURES_SECONDS = 10.0
+MAX_RETRY_SECONDS = 5.0
+
+
+class Worker:
+    """Answers requests side by side, except captures, which it stores in order."""
+
+    def __init__(self, memory: OpenMemory, wire: Wire) -> None:
+        self._memory = memory
+        self._wire = wire
+        self._health = Health()
+        self._running: dict[int, anyio.CancelScope] = {}
+        self._last_capture = anyio.Event()
+        self._last_capture.set()
+        self._queue_turn, self._turns = anyio.create_memory_object_stream[
+            tuple[Json, anyio.Event]
+        ](math.inf)
+        self._handlers: dict[str, Callable[[Json], Awaitable[object]]] = {
+            "recall": self._recall,
+            "call": self._call,
+            "report": self._report,
+        }
+
+    async def serve(self) -> None:
+        """Serve until the input ends, then finish the captures that are left."""
+        async with anyio.create_task_group() as captures:
+            captures.start_soon(self._store_turns)
+            async with anyio.create_task_group() as requests:
+                with self._queue_turn:
+                    while request := await anyio.to_thread.run_sync(self._wire.receive):
+                        self._dispatch(request, requests)
+                captures.cancel_scope.deadline = anyio.current_time() + LAST_CAPTURES_SECONDS
+                requests.cancel_scope.cancel()
+
+    def _dispatch(self, request: Json, tasks: TaskGroup) -> None:
+        match request.get("op"):
+            case "ping":
+                self._wire.send({"id": request["id"], "result": None})
+            case "cancel":
+                if running := self._running.get(request["id"]):
+                    running.cancel()
+            case "capture":
+                self._last_capture = anyio.Event()
+                self._queue_turn.send_nowait((request, self._last_capture))
+            case str(op) if op in self._handlers:
+                self._running[request["id"]] = anyio.CancelScope()
+                tasks.start_soon(self._answer, request)
+            case _:
+                error = f"The request is malformed, or longer than {MAX_LINE_BYTES >> 20} MiB."
+                self._health.report("capture", error)
+                self._wire.send({"id": request["id"], "error": error})
+
+    async def _answer(self, request: Json) -> None:
+        with self._running[request["id"]]:
+            # A turn that has just ended should be found, but no read waits for a failing disk.
+            if "capture" not in self._health.problems:
+                with anyio.move_on_after(CATCH_UP_SECONDS):
+                    await self._last_capture.wait()
+            try:
+                reply = {"result": await self._handlers[request["op"]](request)}
+            except Exception as error:  # noqa: BLE001 - one request must not end the others
+                reply = {"error": cause_of(error)}
+                if request["op"] == "recall":  # Its errors are shown to nobody else.
+                    self._health.report("recall", cause_of(error))
+            self._wire.send({"id": request["id"], **reply})
+        del self._running[request["id"]]
+        await self._check_provider(request)
+
+    async def _store_turns(self) -> None:
+        with self._turns:
+            async for request, stored in self._turns:
+                await self._store(request)
+                stored.set()
+                self._wire.send({"id": request["id"], "result": None})
+                await self._check_provider(request)
+
+    async def _store(self, request: Json) -> None:
+        """Capture a turn, waiting out a storage failure. The bridge keeps it until then."""
+        pause = 0.1
+        while True:
+            try:
+                return await self._capture(request)
+            except Exception as error:  # noqa: BLE001 - one turn must not stop those behind it
+                self._health.report("capture", cause_of(error))
+                if not isinstance(error, StorageError | UnavailableError | OSError):
+                    return None
+            await anyio.sleep(pause)
+            pause = min(2 * pause, MAX_RETRY_SECONDS)
+
+    async def _capture(self, request: Json) -> None:
+        _check_host(request["header"])
+        for turn in completed_turns(request["events"]):
+            if await self._session(request).capture(
+                user=turn.user,
+                assistant=turn.assistant,
+                turn_id=turn.id,
+                created_at=turn.created_at,
+            ):
+                self._health.report("capture", None)
+
+    async def _recall(self, request: Json) -> Json | None:
+        _check_host(request["header"])
+        if not (prompt := prompt_of(request["messages"])):
+            return None
+        block = await self._session(request).recall(prompt, context=texts_of(request["surface"]))
+        self._health.report("recall", None)
+        return recall_message(block, request["header"]["version"]) if block else None
+
+    async def _call(self, request: Json) -> Json:
+        if "header" not in request:
+            raise InputError("no_session", "Memory tools can be called only within a session.")
+        return await self._session(request).call(request["name"], request["arguments"])
+
+    async def _report(self, request: Json) -> str:
+        _check_host(request["header"])
+        session = self._session(request)
+        if session.excluded:
+            return "Memory is off here: the configuration excludes this folder."
+        scope = session.caller.scope
+        status = await self._status(scope)
+        switches = self._memory.config.agent_memory
+        problems = self._health.problems.values()
+        return report(scope.project, switches, status, problems, request["surface"])
+
+    def _session(self, request: Json) -> Session:
+        """Find the session. Its project is where it began; any excluded folder switches it off."""
+        header = request["header"]
+        session = self._memory.session(
+            header["id"],
+            cwd=header.get("cwd") or request["folder"],
+            subagent=not is_root(header),
+        )
+        moves = (e for e in request.get("events", ()) if e["type"] == "working-directory/change")
+        folders = {request.get("folder"), *(move["data"]["cwd"] for move in moves)}
+        for folder in folders - {None, header.get("cwd")}:
+            if session.excluded:
+                break
+            project = session.caller.scope.project
+            session = self._memory.session(
+                header["id"], cwd=folder, project=project, subagent=not is_root(header)
+            )
+        return session
+
+    async def _check_provider(self, request: Json) -> None:
+        """Look for failures that recall hides and that delivery meets in the background."""
+        # The request has had its answer, and `_status` reports its own failures.
+        with suppress(Exception):
+            await self._status(self._session(request).caller.scope)
+
+    async def _status(self, scope: Scope) -> Status:
+        try:
+            status = await self._memory.provider.status(scope)
+        except DshHonchoError as error:
+            self._health.report("provider", str(error))
+            raise
+        self._health.report("provider", problem_in(status))
+        return status
+
+
+def _check_host(header: Json) -> None:
+    if header.get("version") not in LOG_VERSIONS:
+        raise ConfigError(
+            "unsupported_host",
+            f"This DSH writes session format {header.get('version')}, and dsh-honcho knows formats"
+            f" up to {LOG_VERSIONS[-1]}, so capture and recall are off.",
+            "Upgrade dsh-honcho.",
+        )

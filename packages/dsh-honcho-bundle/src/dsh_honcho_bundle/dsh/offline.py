@@ -1,0 +1,164 @@
+"""The real DSH runtime with a scripted model, for the demo and for tests. It needs no key."""
+
+import json
+import threading
+from collections import defaultdict, deque
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+from uuid import uuid4
+
+from dsh_honcho import ConfigError, Json
+
+if TYPE_CHECKING:
+    from deepseek_harness import DeepSeekHarness
+
+# These would send telemetry, the session log or searches to DeepSeek.
+_ONLINE_ROWS = (
+    "session-log-deepseek",
+    "plugin-package-inventory-deepseek",
+    "tool-web",
+    "web-search-deepseek",
+    "web-deepseek-api",
+    "web-fetch-http",
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    """One step of the model."""
+
+    text: str = ""
+    reasoning: str = ""
+    call: tuple[str, Json] | None = None
+    """A tool's name and arguments."""
+    cut_off: bool = False
+    """Whether the model runs out of tokens."""
+    status: int = 200
+
+
+class ScriptedModel:
+    """A model on loopback that follows one script for each session, then says "Noted."."""
+
+    def __init__(self) -> None:
+        self.requests: defaultdict[str, list[Json]] = defaultdict(list)
+        """What DSH sent, by session id."""
+        self._scripts: defaultdict[str, deque[Reply]] = defaultdict(deque)
+        model = self
+
+        class Handler(BaseHTTPRequestHandler):
+            def do_POST(self) -> None:
+                session = self.headers.get("x-deepseek-harness-session-id", "")
+                body = self.rfile.read(int(self.headers["content-length"]))
+                reply = model._next(session, json.loads(body))
+                stream = _anthropic if self.path.endswith("/messages") else _openai
+                with suppress(ConnectionError):  # The turn was cancelled.
+                    self.send_response(reply.status)
+                    self.send_header("content-type", "text/event-stream")
+                    self.end_headers()
+                    self.wfile.write(stream(reply).encode("utf-8"))
+
+            def log_message(self, format: str, *args: object) -> None:
+                """Keep requests off stderr."""
+
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self._server.server_port}"
+
+    def __enter__(self) -> Self:
+        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._server.shutdown()
+        self._server.server_close()
+
+    def script(self, session: str, *replies: Reply) -> None:
+        """Queue the next steps of `session`."""
+        self._scripts[session].extend(replies)
+
+    def received(self, session: str) -> list[str]:
+        """Give the texts that the last request of `session` held in the user's role."""
+        texts = []
+        for message in self.requests[session][-1]["messages"]:
+            if message["role"] == "user":
+                content = message["content"]
+                blocks = [{"text": content}] if isinstance(content, str) else content
+                texts += [block["text"] for block in blocks if "text" in block]
+        return texts
+
+    def _next(self, session: str, request: Json) -> Reply:
+        self.requests[session].append(request)
+        script = self._scripts[session]
+        return script.popleft() if script else Reply("Noted.")
+
+
+def _anthropic(reply: Reply) -> str:
+    blocks: list[Json] = []
+    if reply.reasoning:
+        blocks.append({"type": "thinking", "thinking": reply.reasoning})
+    if reply.text:
+        blocks.append({"type": "text", "text": reply.text})
+    if reply.call:
+        name, arguments = reply.call
+        blocks.append({"type": "tool_use", "id": uuid4().hex, "name": name, "input": arguments})
+    usage = {"input_tokens": 1, "output_tokens": 1}
+    events: list[Json] = [{"type": "message_start", "message": {"usage": usage}}]
+    for index, block in enumerate(blocks):
+        events.append({"type": "content_block_start", "index": index, "content_block": block})
+        events.append({"type": "content_block_stop", "index": index})
+    reason = "max_tokens" if reply.cut_off else "tool_use" if reply.call else "end_turn"
+    events.append({"type": "message_delta", "delta": {"stop_reason": reason}, "usage": usage})
+    events.append({"type": "message_stop"})
+    return "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
+
+
+def _openai(reply: Reply) -> str:
+    delta: Json = {"content": reply.text, "reasoning_content": reply.reasoning}
+    if reply.call:
+        function = {"name": reply.call[0], "arguments": json.dumps(reply.call[1])}
+        call = {"index": 0, "id": uuid4().hex, "type": "function", "function": function}
+        delta["tool_calls"] = [call]
+    reason = "length" if reply.cut_off else "tool_calls" if reply.call else "stop"
+    chunk = {"choices": [{"delta": delta, "finish_reason": reason}]}
+    return f"data: {json.dumps(chunk)}\n\ndata: [DONE]\n\n"
+
+
+@contextmanager
+def offline_dsh(
+    model: ScriptedModel,
+    *,
+    home: Path,
+    cwd: Path,
+    rows: Sequence[Json],
+    env: Mapping[str, str] = {},
+    **options: Any,
+) -> Iterator["DeepSeekHarness"]:
+    """Run DSH in `cwd` with the plugins `rows`, talking to `model` and to nothing else.
+
+    DSH keeps its files in `home`. `options` go to `DeepSeekHarness`.
+    """
+    try:
+        from deepseek_harness import DeepSeekHarness
+    except ImportError:
+        raise ConfigError(
+            "dsh_missing",
+            "The DSH runtime is not installed.",
+            "Install it with `pip install 'dsh-honcho-bundle[dsh]'`.",
+        ) from None
+    if "cordis" not in options:  # DSH 0.1.0 takes a whole plugin list, and no patches.
+        home.mkdir(parents=True, exist_ok=True)
+        patch = home / "offline.patch.json"
+        disabled = [{"id": row, "disabled": True} for row in _ONLINE_ROWS]
+        patch.write_text(json.dumps([*disabled, {"insert": rows}]), encoding="utf-8")
+        options = {"dsh_home": str(home), "patches": (str(patch),), **options}
+    with DeepSeekHarness(
+        cwd=str(cwd),
+        base_url=model.url,
+        api_key="unused",
+        env={"DSH_TELEMETRY_DISABLED": "1", "NO_PROXY": "127.0.0.1", "no_proxy": "127.0.0.1", **env},
+        **options,
+    ) as dsh:
+        yield dsh
