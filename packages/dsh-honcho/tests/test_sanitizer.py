@@ -1,0 +1,135 @@
+"""Normalization, bounds, operator rules, and the properties that hold for any text."""
+
+import unicodedata
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from dsh_honcho import Clean, ConfigError, Sanitizer
+
+clean = Sanitizer().clean
+MARKER = "[REDACTED]"
+TOKEN = "ghp_" + "Z7" * 18
+BEGIN, END = (f"-----{edge} PRIVATE" + " KEY-----" for edge in ("BEGIN", "END"))
+SECRETS = [
+    TOKEN,
+    f"https://me:{'Z7' * 300}@example.com",
+    f"eyJ{'Z7' * 20}.{'Z7' * 20}.{'Z7' * 20}",
+    f"{BEGIN}\n{'Z7' * 32}\n{END}",
+    'password="Z7 Z7"',
+]
+FRAGMENTS = [
+    *"password token API_KEY --secret Cookie: Authorization: Bearer curl -u :// @ 密码".split(),
+    *"= : \" ' \\ ( ) [ ] $ { . , ; | a1b2c3 word os.environ".split(),
+    *(" ", " is ", "\n", "\r", "\0", "\ud83d", "\ude00", "e", "\u0301", "\u200d", "🇫"),
+    *(MARKER, TOKEN, BEGIN, END),
+]
+texts = st.lists(st.sampled_from(FRAGMENTS) | st.text(max_size=3), max_size=30).map("".join)
+seeded = settings(derandomize=True, database=None, deadline=None, max_examples=300)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("cafe\u0301", "café"),
+        ("a\r\nb\rc\n", "a\nb\nc\n"),
+        ("a \0b", "a b"),
+        ("half \ud83d!", "half \ufffd!"),
+        ("\ud83d\ude00", "😀"),
+        ("", ""),
+    ],
+)
+def test_text_is_normalized(text, expected):
+    assert clean(text) == Clean(expected, False, False)
+
+
+def test_a_long_run_of_marks_is_still_nfc():
+    text = "a" + "\u0301\u0323\u0f73" * 200
+    assert clean(text).text == unicodedata.normalize("NFC", text)
+
+
+def test_a_nul_does_not_hide_a_secret():
+    assert clean("\0".join(TOKEN)).text == MARKER
+
+
+def test_bounds_apply_to_the_normalized_and_redacted_text():
+    assert clean("e\u0301" * 5, max_chars=5) == Clean("é" * 5, False, False)
+    assert clean(TOKEN, max_chars=10) == Clean(MARKER, True, False)
+    assert clean("记忆体", max_bytes=8) == Clean("记忆", False, True)
+
+
+@pytest.mark.parametrize("symbol", ["👩\u200d💻", "👍🏽", "🇫🇷", "1\ufe0f\u20e3", MARKER])
+def test_a_cut_splits_no_symbol(symbol):
+    for extra in range(len(symbol)):
+        assert clean(symbol * 3, max_chars=len(symbol) + extra).text == symbol
+
+
+@pytest.mark.parametrize("secret", SECRETS, ids=["token", "url", "jwt", "key", "quoted"])
+def test_no_part_of_a_secret_survives_a_cut(secret):
+    for limit in range(60):
+        assert "Z" not in clean(f"see {secret} now", max_chars=limit).text
+    # A long secret before it shrinks, which brings the end of the searched part into view.
+    for length in range(3500, 8500, 23):
+        text = f"ghp_{'a' * length} {secret} {'. ' * 5000}"
+        assert "Z" not in clean(text, max_chars=100).text
+
+
+@pytest.mark.timeout(30)
+@pytest.mark.parametrize(
+    "unit",
+    [
+        *("a", " ", "\u0301\u0323", "\u0f73", "🇫", "eyJ-", "sk-", "://a:", "curl ", "mysql "),
+        *("token=/", "key=", "key='", "password: ", "pass", "cookie:a", BEGIN, "A" * 20 + "\n"),
+    ],
+)
+def test_a_huge_hostile_paste_is_cut_and_does_not_hang(unit):
+    result = clean("private key " + unit * (10_000_000 // len(unit)))
+    assert result.truncated
+    assert len(result.text) <= 24_000
+
+
+def test_literal_secrets_are_always_redacted():
+    sanitizer = Sanitizer(secrets=["a.b+c\n", "", "ACT"])
+    assert sanitizer.clean("xa.b+cx aXb+c ACT").text == f"x{MARKER}x aXb+c {MARKER}"
+
+
+def test_operator_patterns_add_to_the_rules():
+    sanitizer = Sanitizer(patterns=[r"ACME-\d+", "x*", "[A-Z]{8}"])
+    assert sanitizer.clean(f"ACME-12 and {TOKEN}") == Clean(f"{MARKER} and {MARKER}", True, False)
+
+
+def test_an_operator_match_that_ends_beyond_the_searched_part_is_redacted():
+    sanitizer = Sanitizer(patterns=["<<[^>]*>>"])
+    assert sanitizer.clean(f"see <<{'z ' * 100_000}>>").text == f"see {MARKER}"
+
+
+def test_a_bad_pattern_is_named_by_position_and_not_quoted():
+    with pytest.raises(ConfigError, match="pattern 2 ") as caught:
+        Sanitizer(patterns=["fine", "(private"])
+    assert caught.value.code == "invalid_pattern"
+    assert "private" not in str(caught.value)
+
+
+@pytest.mark.timeout(30)
+def test_a_pattern_that_backtracks_fails_closed():
+    result = Sanitizer(patterns=["(a|aa)+$"]).clean("a" * 200 + "!")
+    assert result == Clean(MARKER, True, False)
+
+
+@seeded
+@given(texts, st.integers(0, 150), st.integers(0, 300))
+def test_any_result_is_valid_bounded_and_final(text, max_chars, max_bytes):
+    bounds = {"max_chars": max_chars, "max_bytes": max_bytes}
+    result = clean(text, **bounds).text
+    assert len(result) <= max_chars
+    assert len(result.encode("utf-8")) <= max_bytes
+    assert unicodedata.is_normalized("NFC", result)
+    assert not {"\0", "\r"} & set(result)
+    assert clean(result, **bounds) == Clean(result, False, False)
+
+
+@seeded
+@given(texts, st.sampled_from(SECRETS[:4]), texts)
+def test_no_surroundings_hide_a_secret(before, secret, after):
+    assert "Z7" not in clean(f"{before} {secret} {after}".replace(TOKEN, f" {TOKEN} ")).text
