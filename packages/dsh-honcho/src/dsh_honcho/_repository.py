@@ -1,0 +1,91 @@
+"""What git's own files say of a folder. Git is never run: a repository could make it run code."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import unquote
+
+_MAX_FILE_BYTES = 1 << 20
+
+_SECTION = re.compile(r'\s*\[\s*(?:remote\s+"(?P<remote>[^"]*)"\s*\])?', re.IGNORECASE)
+_URL_SETTING = re.compile(r'\s*url\s*=\s*(?:"([^"]+)"|([^#;]+))', re.IGNORECASE)
+_URL = re.compile(r"[a-z][a-z0-9+.-]*://(?:[^/]*@)?(\[[^\]/]*\]|[^/:]+)(?::\d*)?(/[^?#]*)", re.I)
+# One letter before the colon is a Windows drive.
+_SCP = re.compile(r"(?:[^/@]*@)?(\[[^\]/]*\]|[^/\\:]{2,}):(.*)")
+_SERVICE_PREFIX = re.compile(r"^(?:www|ssh|altssh)\.")
+
+
+@dataclass(frozen=True, slots=True)
+class Checkout:
+    """One working tree of a repository."""
+
+    top: Path
+    git: Path
+    """The git folder that all the repository's worktrees share."""
+
+    @property
+    def main(self) -> Path:
+        """The main working tree, or the git folder if it stands apart."""
+        return self.git.parent if self.git.name == ".git" else self.git
+
+    def remote(self) -> str | Path | None:
+        """Name `origin`, or else the first remote: as `host/path`, or as a local folder."""
+        urls: dict[str, str] = {}
+        remote = None
+        for line in _read(self.git / "config").splitlines():
+            if section := _SECTION.match(line):
+                remote = section["remote"]
+            elif remote and (setting := _URL_SETTING.match(line)):
+                urls.setdefault(remote, (setting[1] or setting[2]).strip().replace("\\\\", "\\"))
+        url = urls.get("origin") or next(iter(urls.values()), None)
+        return _address(url, self.main) if url else None
+
+    def worktrees(self) -> list[Path]:
+        """List the linked worktrees, with those that were deleted but not yet pruned."""
+        links = self.git.glob("worktrees/*/gitdir")
+        return [real(link.parent / _read(link)).parent for link in links]
+
+
+def checkout_at(top: Path) -> Checkout | None:
+    """Find the working tree whose top is exactly `top`."""
+    git = top / ".git"
+    if (pointer := _read(git)).startswith("gitdir:"):
+        git = real(top / pointer.removeprefix("gitdir:").strip())
+        # A pruned worktree has no `commondir`, yet its pointer still says whose it was.
+        common = _read(git / "commondir") or ("../.." if git.parent.name == "worktrees" else ".")
+        return Checkout(top, real(git / common))
+    return Checkout(top, real(git)) if _read(git / "HEAD") else None
+
+
+def checkouts_around(folder: Path) -> Iterator[Checkout]:
+    """Find the working trees that hold `folder`, innermost first."""
+    return filter(None, map(checkout_at, (folder, *folder.parents)))
+
+
+def real(path: Path) -> Path:
+    """Follow every link in `path`, which need not exist."""
+    return Path(os.path.realpath(path))
+
+
+def _address(url: str, base: Path) -> str | Path:
+    """Reduce the spellings of one remote to one. Scheme, credentials, port and case all go."""
+    if url.startswith("file://"):
+        url = re.sub(r"^/(?=[A-Za-z]:)", "", unquote(url.removeprefix("file://")))
+    elif match := _URL.match(url) or _SCP.match(url):
+        host, path = match[1].lower(), unquote(match[2]).lower()
+        return f"{_SERVICE_PREFIX.sub('', host)}/{path.strip('/').removesuffix('.git')}"
+    folder = real(base / url)
+    return folder.parent if folder.name == ".git" else folder
+
+
+def _read(file: Path) -> str:
+    """Read one of git's small files. What is missing, unreadable or not a file says nothing."""
+    try:
+        if not file.is_file():
+            return ""
+        with file.open(encoding="utf-8-sig", errors="surrogateescape") as text:
+            return text.read(_MAX_FILE_BYTES).replace("\0", "").strip()
+    except OSError:
+        return ""
