@@ -1,0 +1,105 @@
+"""When a turn is captured, and when memory is recalled."""
+
+import logging
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Literal
+
+import anyio
+from pydantic import Field
+
+from dsh_agent_memory._block import without_blocks
+from dsh_agent_memory._recall import compose
+from dsh_honcho import (
+    Caller,
+    Draft,
+    DshHonchoError,
+    InputError,
+    Memory,
+    Part,
+    Query,
+    Receipt,
+    Settings,
+)
+
+_log = logging.getLogger("dsh_honcho.agent_memory")
+
+# The provider stops waiting for a server early enough to return what it has locally.
+_PROVIDER_SHARE = 0.9
+
+
+class AgentMemorySettings(Settings):
+    """The `[agentMemory]` table."""
+
+    capture: Literal["off", "completed-root-turns"] = "off"
+    recall: Literal["off", "first-root-step"] = "off"
+    recall_timeout_ms: int = Field(default=1500, ge=1, le=60_000)
+    """The longest that a turn waits for recall."""
+    recall_max_tokens: int = Field(default=1200, ge=80, le=100_000)
+    """The size of the whole block, wrapper included."""
+    recall_max_items: int = Field(default=60, ge=1, le=500)
+    """How many memories are considered. By default the token budget binds first."""
+
+
+class AgentMemory:
+    """Captures turns into a `Memory` and recalls from it. It keeps no state of its own."""
+
+    def __init__(self, memory: Memory, settings: AgentMemorySettings | None = None) -> None:
+        self._memory = memory
+        self._settings = settings or AgentMemorySettings()
+
+    async def capture(
+        self,
+        caller: Caller,
+        *,
+        user: str,
+        assistant: str,
+        turn_id: str | None = None,
+        created_at: datetime | None = None,
+    ) -> Receipt | None:
+        """Remember a completed turn, durably. With `turn_id`, a replay adds nothing.
+
+        None means that capture is off, that the caller is a subagent, or that the human said
+        nothing. A turn with no reply keeps the prompt alone.
+        """
+        if self._settings.capture == "off" or caller.subagent:
+            return None
+        prompt = Part("user", without_blocks(user))
+        reply = Part("assistant", without_blocks(assistant))
+        # Only admission knows whether any text is left once it is sanitized.
+        for parts in ((prompt, reply), (prompt,)):
+            try:
+                return await self._memory.write(
+                    Draft(caller.scope, caller.session, parts, turn_id, created_at)
+                )
+            except InputError as error:
+                if error.code != "empty_text":
+                    raise
+        return None
+
+    async def recall(self, caller: Caller, prompt: str, context: Sequence[str] = ()) -> str | None:
+        """Give the block that the model should see before `prompt`, or None. It never raises.
+
+        `context` is what the model still sees. A memory that is there is not given again.
+        """
+        if self._settings.recall == "off" or caller.subagent:
+            return None
+        try:
+            return await self._recall(caller, prompt, context)
+        except Exception as error:  # noqa: BLE001 - a turn never fails because of memory.
+            # Neither the message nor the traceback is logged: they could quote the prompt.
+            code = error.code if isinstance(error, DshHonchoError) else type(error).__name__
+            _log.warning("Recall was skipped: %s.", code)
+            return None
+
+    async def _recall(self, caller: Caller, prompt: str, context: Sequence[str]) -> str | None:
+        settings = self._settings
+        # The provider bounds the query. Cut here, before redaction, it could keep half a secret.
+        text = without_blocks(prompt)
+        if not text.strip():
+            return None
+        deadline = settings.recall_timeout_ms / 1000
+        query = Query(text, settings.recall_max_items, "prompt", deadline * _PROVIDER_SHARE)
+        with anyio.fail_after(deadline):
+            found = await self._memory.search(caller.scope, query)
+        return compose(found, context, settings.recall_max_tokens)

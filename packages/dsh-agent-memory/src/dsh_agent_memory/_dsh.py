@@ -1,0 +1,86 @@
+"""DSH's headers, events and messages, which are the same live and in its logs."""
+
+import uuid
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from dsh_honcho import Json
+
+_PLUGIN = "deepseek-honcho"
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    """What may be remembered of a completed turn."""
+
+    id: str
+    """The id of the first human message. Unlike `seq`, it survives forks and log migrations."""
+    user: str
+    assistant: str
+    """The final reply. It is empty if the turn ended on a tool call."""
+    created_at: datetime
+
+
+def is_root(header: Json) -> bool:
+    """Tell a human's session from a subagent's. A fork has a parent too, and is a root."""
+    return header.get("origin") != "subagent" and not header.get("delegationDepth")
+
+
+def completed_turns(events: Iterable[Json]) -> Iterator[Turn]:
+    """Pick the turns of a root session that a human spoke in and that ended well."""
+    said: list[Json] = []
+    reply = ""
+    for event in events:
+        if event.get("surfaceOp", "append") != "append":
+            continue  # Compaction rewrites history; nobody said this now.
+        match event:
+            case {"type": "user/message", "data": message} if prompt_of([message]):
+                said.append(event)
+                reply = ""
+            case {"type": "assistant/message", "data": {"message": message}}:
+                interim = any(block.get("type") == "tool-call" for block in message["content"])
+                reply = "" if interim else _text(message)
+            case {"type": "turn/end", "data": {"reason": {"kind": "completed"}}} if said:
+                yield Turn(
+                    id=said[0]["data"]["id"],
+                    user=prompt_of([each["data"] for each in said]),
+                    assistant=reply,
+                    created_at=datetime.fromtimestamp(said[0]["time"] / 1000, UTC),
+                )
+                said, reply = [], ""
+            case {"type": "turn/start" | "turn/end"}:
+                said, reply = [], ""
+
+
+def prompt_of(messages: Sequence[Json]) -> str:
+    """Give the human's direct text: no attachment, and nothing that DSH or a plugin added."""
+    direct = (each for each in messages if each.get("source", {}).get("kind") == "user")
+    return "\n\n".join(text for text in map(_text, direct) if text.strip())
+
+
+def texts_of(messages: Sequence[Json]) -> list[str]:
+    """Give the prompts, replies and recall blocks among `messages`, as recall's `context`."""
+    spoken = (each for each in messages if each.get("role") not in ("system", "tool"))
+    return [text for text in map(_text, spoken) if text]
+
+
+def recall_message(block: str, log_version: int) -> Json:
+    """Wrap a recall block for a session whose header has `log_version`.
+
+    From version 4, the older source fails every turn; before it, the newer one spoils the log.
+    """
+    source = (
+        {"kind": f"plugin:{_PLUGIN}"} if log_version >= 4 else {"kind": "plugin", "plugin": _PLUGIN}
+    )
+    return {
+        "id": str(uuid.uuid4()),
+        "role": "user",
+        "content": [{"type": "text", "text": block}],
+        "source": {**source, "form": "recall"},
+    }
+
+
+def _text(message: Json) -> str:
+    blocks = message.get("content", ())
+    return "\n".join(block["text"] for block in blocks if block.get("type") == "text")

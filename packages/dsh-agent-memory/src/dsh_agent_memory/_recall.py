@@ -1,0 +1,108 @@
+"""Which of the memories found go into the recall block."""
+
+import bisect
+import re
+import unicodedata
+from collections.abc import Sequence
+
+from dsh_agent_memory import _block
+from dsh_honcho import Found, Hit
+
+_CHARS_PER_TOKEN = 4
+_PROFILE_SHARE = 0.25
+_SHORT = 40
+"""A shorter text may turn up inside another by chance."""
+
+# Where a stored text differs from what was said: redactions, cuts, and the joins of messages.
+_GAP = re.compile(r"\[redacted[^\]\n]{0,40}\]|…|\n\n", re.IGNORECASE)
+
+
+def compose(found: Found, context: Sequence[str], max_tokens: int) -> str | None:
+    """Fill a block, best first, with what fits and is not in `context`. None: there is nothing."""
+    if not (found.hits or found.user_context):
+        return None
+    visible = _Context(context)
+    hits = [hit for hit in _distinct(found.hits) if not visible.holds(hit.text)]
+    profile = (found.user_context or "").strip()
+    profile = _cut(profile, int(max_tokens * _CHARS_PER_TOKEN * _PROFILE_SHARE))
+    mark = _block.choose_mark([profile, *(e.text for hit in hits for e in (hit, *hit.corrected))])
+    page = _Page(max_tokens * _CHARS_PER_TOKEN - _cost(_block.wrap(mark, [])))
+
+    if profile and not visible.holds(profile):
+        page.add(None, _block.profile_line(mark, profile))
+    capacity = page.room
+    for hit in hits:
+        day = _block.date_line(mark, hit.record)
+        line = _block.memory_line(mark, hit.record, hit.text)
+        if _cost(f"{day}\n{line}\n") > capacity:  # It could never be shown whole.
+            start = _cut(hit.text, capacity // 2)
+            if visible.holds(start):
+                continue
+            line = _block.memory_line(mark, hit.record, start)
+        if page.add(day, line):
+            for old in hit.corrected:
+                if not visible.holds(old.text):
+                    page.add(day, _block.memory_line(mark, old.record, old.text, outdated=True))
+    return _block.wrap(mark, lines) if (lines := page.lines()) else None
+
+
+class _Page:
+    """Lines under their headings, within a budget. A heading is paid for once."""
+
+    def __init__(self, room: int) -> None:
+        self.room = room
+        self._sections: dict[str | None, list[str]] = {}
+
+    def add(self, heading: str | None, line: str) -> bool:
+        """Add `line` if it fits."""
+        new = [heading, line] if heading and heading not in self._sections else [line]
+        cost = sum(_cost(each) + 1 for each in new)
+        if cost > self.room:
+            return False
+        self.room -= cost
+        self._sections.setdefault(heading, []).extend(new)
+        return True
+
+    def lines(self) -> list[str]:
+        return [line for section in self._sections.values() for line in section]
+
+
+class _Context:
+    """What the model still sees, spelled as stored text is."""
+
+    def __init__(self, texts: Sequence[str]) -> None:
+        joined = "\n".join(["", *(_block.without_labels(text).strip() for text in texts), ""])
+        self._text = unicodedata.normalize("NFC", joined).replace("\r\n", "\n")
+
+    def holds(self, text: str) -> bool:
+        text = text.strip()
+        if f"\n{text}\n" in self._text:
+            return True
+        pieces = [piece.strip() for piece in _GAP.split(text)]
+        by_chance = len(text) < _SHORT and len(pieces) == 1
+        return not by_chance and any(pieces) and all(piece in self._text for piece in pieces)
+
+
+def _distinct(hits: Sequence[Hit]) -> list[Hit]:
+    """Keep one of each repeated text: the newest, in the place of the best."""
+    kept: dict[tuple[object, ...], Hit] = {}
+    for hit in hits:
+        key = (hit.text, hit.record.role, hit.record.by_human, hit.corrected)
+        if key not in kept or hit.record.created_at > kept[key].record.created_at:
+            kept[key] = hit
+    return list(kept.values())
+
+
+def _cost(text: str) -> int:
+    """Estimate quarters of a token: one for an ASCII character, four for a Chinese one."""
+    others = len(text) - len(text.encode("ascii", "ignore"))
+    return len(text.encode(errors="replace")) + others
+
+
+def _cut(text: str, room: int) -> str:
+    """Shorten `text`, if it must be, to cost at most `room`."""
+    if _cost(text) <= room:
+        return text
+    room -= _cost("…")
+    length = bisect.bisect_right(range(1, room + 1), room, key=lambda end: _cost(text[:end]))
+    return f"{text[:length].rstrip()}…"
