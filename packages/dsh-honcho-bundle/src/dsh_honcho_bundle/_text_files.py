@@ -1,5 +1,6 @@
 """Small text files that belong to the user: the configuration and DSH's patch file."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from dsh_honcho import ConfigError, StorageError, make_private_folder, publish
@@ -33,6 +34,16 @@ def read_text(path: Path) -> str | None:
         raise ConfigError(
             "not_utf8", f"{path} is not UTF-8 text.", "Save it again with the UTF-8 encoding."
         ) from None
+
+
+def edit_text(text: str, edit: Callable[[str], str]) -> str:
+    """Apply `edit`, which sees no byte order mark and writes LF, and keep the file's own style."""
+    body = text.removeprefix(BOM)
+    if 0 < body.count("\r\n") == body.count("\n"):
+        edited = edit(body.replace("\r\n", "\n")).replace("\n", "\r\n")
+    else:
+        edited = edit(body)
+    return BOM + edited if edited and text.startswith(BOM) else edited
 
 
 def write_text(path: Path, text: str) -> None:

@@ -1,0 +1,82 @@
+"""The configuration as text: a new, commented file, and edits that keep the user's comments."""
+
+import json
+import textwrap
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Literal, get_args, get_origin
+
+import tomlkit
+from pydantic.fields import FieldInfo
+
+from dsh_honcho import Settings
+from dsh_honcho_bundle._config import Config
+from dsh_honcho_bundle._text_files import edit_text
+
+SWITCHED_ON = {"capture": "completed-root-turns", "recall": "first-root-step"}
+
+PIN_EXAMPLE = "'~/src/billing' = \"billing\""
+
+
+@dataclass(frozen=True, slots=True)
+class Setting:
+    """One key, described for people."""
+
+    key: str
+    default: str | None
+    """As TOML. None if the default is no fixed value."""
+    description: str
+
+
+def describe_tables() -> Iterator[tuple[str, str, list[Setting]]]:
+    """Give each table's name, purpose and settings, from the models that validate them."""
+    for table in Config.model_fields.values():
+        model = table.annotation
+        if isinstance(model, type) and issubclass(model, Settings):
+            settings = [_describe(field) for field in model.model_fields.values()]
+            yield str(table.alias), (model.__doc__ or "").partition("\n")[0], settings
+        else:
+            yield str(table.alias), table.description or "", []
+
+
+def _describe(field: FieldInfo) -> Setting:
+    description = field.description or ""
+    if get_origin(field.annotation) is Literal:
+        choices = " or ".join(f'`"{choice}"`' for choice in get_args(field.annotation))
+        description += f" Either {choices}."
+    fixed = field.default_factory is None and field.default is not None
+    return Setting(str(field.alias), json.dumps(field.default) if fixed else None, description)
+
+
+def template() -> str:
+    """Write a configuration that explains every setting and changes none."""
+    lines = _comment(
+        "dsh-honcho: memory for DeepSeek Harness. Edits apply at DSH's next start. "
+        "To change a setting, remove the # before it. Put Windows paths in single quotes."
+    )
+    for table, purpose, settings in describe_tables():
+        lines += ["", f"[{table}]", *_comment(purpose)]
+        if table == "projects":
+            lines.append(f"# {PIN_EXAMPLE}")
+        for setting in settings:
+            live = table == "agentMemory" and setting.key in SWITCHED_ON
+            assignment = f"{setting.key} = {setting.default or repr('...')}"
+            lines += ["", *_comment(setting.description), assignment if live else f"# {assignment}"]
+    return "\n".join(lines) + "\n"
+
+
+def _comment(text: str) -> list[str]:
+    return textwrap.wrap(text.replace("`", ""), 100, initial_indent="# ", subsequent_indent="# ")
+
+
+def with_switches(text: str, switches: Mapping[str, bool]) -> str:
+    """Give a valid configuration's text with `capture` or `recall` switched on or off."""
+
+    def switch(text: str) -> str:
+        document = tomlkit.parse(text)
+        name = "agent_memory" if "agent_memory" in document else "agentMemory"
+        for key, on in switches.items():
+            document.setdefault(name, tomlkit.table())[key] = SWITCHED_ON[key] if on else "off"
+        return document.as_string()
+
+    return edit_text(text, switch)

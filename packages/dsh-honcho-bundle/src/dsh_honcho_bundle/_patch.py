@@ -1,0 +1,177 @@
+"""Our row in a DSH patch file.
+
+The file is the user's, and DSH refuses to start if it is malformed. So it is parsed only to learn
+where things are: our entry is spliced in or cut out as text, and every other byte stays.
+"""
+
+import io
+import json
+import re
+import textwrap
+from collections.abc import Iterator
+from pathlib import Path
+
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
+
+from dsh_honcho import ConfigError, Json
+from dsh_honcho_bundle._config import config_path, load_config
+from dsh_honcho_bundle._text_files import edit_text, write_text
+from dsh_honcho_bundle.dsh import PLUGIN_ID, plugin_row
+
+
+def dsh_patch(config: str | Path | None = None) -> list[Json]:
+    """Give the patch that adds memory to DSH: the same entry that `dsh-honcho install` writes.
+
+    The configuration file must exist and be valid, or `ConfigError` is raised.
+    """
+    file = config_path(config)
+    load_config(file)
+    return [entry_for(file)]
+
+
+def write_dsh_patch(path: str | Path, config: str | Path | None = None) -> str:
+    """Write `dsh_patch(config)` to a file, and give its path for `DeepSeekHarness(patches=...)`."""
+    file = Path(path).absolute()
+    write_text(file, json.dumps(dsh_patch(config), indent=2) + "\n")
+    return str(file)
+
+
+def entry_for(config: Path) -> Json:
+    """Give the patch entry that inserts our row."""
+    return {"insert": [plugin_row(config)]}
+
+
+def with_entry(text: str, entry: Json, file: Path) -> str:
+    """Give the text of the patch `file` with `entry` as its one entry of ours."""
+    wanted = [_outline(row) for _, _, row in _our_rows(_parse(json.dumps([entry]), file))]
+
+    def has_entry(text: str) -> bool:
+        return [_outline(row) for _, _, row in _our_rows(_parse(text, file))] == wanted
+
+    def add(text: str) -> str:
+        if not has_entry(text):
+            text = _cut_ours(text, file)
+            text = _splice(text, _parse(text, file), entry)
+        if not has_entry(text):
+            raise _refusal(file, "has a layout that cannot be edited safely")
+        return text
+
+    return edit_text(text, add)
+
+
+def without_entry(text: str, file: Path) -> str:
+    """Give the text of the patch `file` without our row: nothing, if that was all it held."""
+
+    def remove(text: str) -> str:
+        rest = _cut_ours(text, file)
+        if rest != text and rest.strip() and _parse(rest, file) is None:
+            return _ended(rest) + "[]\n"  # DSH refuses a file of comments alone.
+        return rest
+
+    return edit_text(text, remove)
+
+
+def _refusal(file: Path, why: str) -> ConfigError:
+    return ConfigError(
+        "invalid_patch_file", f"{file} {why}.", "Nothing was changed. Correct it and try again."
+    )
+
+
+def _parse(text: str, file: Path) -> SequenceNode | None:
+    try:
+        root = YAML(typ="safe", pure=True).compose(text)
+    except (YAMLError, RecursionError) as error:
+        mark = getattr(error, "problem_mark", None)
+        where = f" at line {mark.line + 1}: {getattr(error, 'problem', '')}" if mark else ""
+        raise _refusal(file, f"is not valid YAML{where}") from None
+    if root is None or (isinstance(root, ScalarNode) and not root.value):
+        return None
+    if not isinstance(root, SequenceNode):
+        raise _refusal(file, "is not a YAML list of patch entries")
+    return root
+
+
+def _field(node: Node, name: str) -> Node | None:
+    pairs = node.value if isinstance(node, MappingNode) else ()
+    return next((value for key, value in pairs if key.value == name), None)
+
+
+def _our_rows(root: SequenceNode | None) -> Iterator[tuple[Node, SequenceNode, Node]]:
+    """Find our rows, each after its entry and that entry's `insert` list."""
+    for entry in root.value if root else ():
+        if isinstance(rows := _field(entry, "insert"), SequenceNode):
+            for row in rows.value:
+                if (row_id := _field(row, "id")) and row_id.value == PLUGIN_ID:
+                    yield entry, rows, row
+
+
+def _outline(node: Node, depth: int = 4) -> object:
+    """Reduce a node to what it says, whatever its style. Aliases can nest without end."""
+    if isinstance(node, ScalarNode):
+        return node.value
+    if depth == 0:
+        return None
+    if isinstance(node, SequenceNode):
+        return [_outline(item, depth - 1) for item in node.value]
+    return {str(key.value): _outline(value, depth - 1) for key, value in node.value}
+
+
+def _splice(text: str, root: SequenceNode | None, entry: Json) -> str:
+    """Put `entry` first, where nothing at the end of the file can swallow it."""
+    if root is None:
+        return _ended(text) + _block(entry)
+    if root.flow_style:
+        at = text.index("[", root.start_mark.index) + 1
+        return text[:at] + json.dumps(entry) + (", " if root.value else "") + text[at:]
+    dash = text.rindex("-", 0, root.value[0].start_mark.index)
+    line = _line_start(text, dash)
+    above = text[:line].splitlines(keepends=True)
+    while above and above[-1].lstrip().startswith("#"):  # These are about the user's first entry.
+        above.pop()
+    at = sum(map(len, above))
+    return text[:at] + textwrap.indent(_block(entry), " " * (dash - line)) + text[at:]
+
+
+def _block(entry: Json) -> str:
+    yaml, stream = YAML(), io.StringIO()
+    yaml.width = 1 << 16
+    yaml.dump([entry], stream)
+    return stream.getvalue().replace("\n", "  # `dsh-honcho uninstall` removes this entry.\n", 1)
+
+
+def _cut_ours(text: str, file: Path) -> str:
+    while (root := _parse(text, file)) and (found := next(_our_rows(root), None)):
+        entry, rows, row = found
+        if not entry.start_mark.index <= row.start_mark.index < _end(row) <= _end(entry):
+            raise _refusal(file, f"builds the {PLUGIN_ID} row from a YAML alias")
+        text = _cut(text, root, entry) if len(rows.value) == 1 else _cut(text, rows, row)
+    return text
+
+
+def _cut(text: str, parent: SequenceNode, item: Node) -> str:
+    start, end = item.start_mark.index, _end(item)
+    if parent.flow_style:
+        if comma := re.match(r"\s*, ?", text[end:]):
+            return text[:start] + text[end + comma.end() :]
+        if text[:start].rstrip().endswith(","):
+            start = text.rindex(",", 0, start)
+        return text[:start] + text[end:]
+    line = _line_start(text, text.rindex("-", 0, start))
+    return text[:line] + text[end - 1 :].partition("\n")[2]
+
+
+def _end(node: Node) -> int:
+    """Find where a node's own text ends. A block's mark lies beyond the comments after it."""
+    while not isinstance(node, ScalarNode) and not getattr(node, "flow_style", False):
+        node = node.value[-1][1] if isinstance(node, MappingNode) else node.value[-1]
+    return int(node.end_mark.index)
+
+
+def _line_start(text: str, index: int) -> int:
+    return text.rfind("\n", 0, index) + 1
+
+
+def _ended(text: str) -> str:
+    return text if not text or text.endswith("\n") else text + "\n"

@@ -1,0 +1,81 @@
+"""Options that several commands share."""
+
+import re
+from datetime import datetime, time, timedelta
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+_UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+_DAYS_AGO = {"today": 0, "yesterday": 1}
+
+
+def examples(*commands: str) -> str:
+    """Make the end of a help page. The backspace line keeps it from being wrapped."""
+    return "\b\nExamples:\n" + "\n".join(f"  dsh-honcho {command}" for command in commands)
+
+
+def parse_time(text: str) -> datetime:
+    """Read a date, a time or an age. One without a zone is local."""
+    text, now = text.strip(), datetime.now().astimezone()
+    try:
+        if text.lower() in _DAYS_AGO:
+            day = now.date() - timedelta(days=_DAYS_AGO[text.lower()])
+            return datetime.combine(day, time()).astimezone()
+        if age := re.fullmatch(r"(\d+) ?([mhdw])", text):
+            return now - timedelta(**{_UNITS[age[2]]: int(age[1])})
+        if date := re.match(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)", text):
+            text = f"{date[1]}-{date[2]:0>2}-{date[3]:0>2}{text[date.end() :]}"
+        return datetime.fromisoformat(text).astimezone()
+    except (ValueError, OverflowError, OSError):
+        raise typer.BadParameter(
+            "give the year first (2026-03-05, 2026-03-05T14:30), "
+            "an age (30m, 12h, 7d, 2w), today or yesterday."
+        ) from None
+
+
+class RoleName(StrEnum):
+    """The roles, as the choices of an option."""
+
+    user = "user"
+    assistant = "assistant"
+    note = "note"
+    correction = "correction"
+
+
+ConfigFile = Annotated[
+    Path | None,
+    typer.Option(
+        "--config",
+        metavar="FILE",
+        help="The configuration file. Default: DSH_HONCHO_CONFIG, else the user's own.",
+    ),
+]
+Project = Annotated[
+    str | None,
+    typer.Option("--project", metavar="ID", help="The project. Default: the working folder's."),
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Since = Annotated[
+    datetime | None,
+    typer.Option(
+        parser=parse_time,
+        metavar="TIME",
+        help="Only from this time on: 2026-03-05, 2026-03-05T14:30, 12h, 7d, today, yesterday.",
+    ),
+]
+Until = Annotated[
+    datetime | None,
+    typer.Option(
+        parser=parse_time, metavar="TIME", help="Only before this time. A date means its start."
+    ),
+]
+OnlyRole = Annotated[RoleName | None, typer.Option("--role", help="Only this kind of memory.")]
+OnlySession = Annotated[
+    str | None, typer.Option("--session", metavar="ID", help="Only from this session.")
+]
+Limit = Annotated[
+    int, typer.Option("--limit", "-n", min=1, max=1_000_000, metavar="N", help="At most this many.")
+]

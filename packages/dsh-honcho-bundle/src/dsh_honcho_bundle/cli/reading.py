@@ -1,0 +1,145 @@
+"""Commands that show what is remembered."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from dsh_honcho_bundle.cli._options import (
+    AsJson,
+    ConfigFile,
+    Limit,
+    OnlyRole,
+    OnlySession,
+    Project,
+    RoleName,
+    Since,
+    Until,
+    examples,
+)
+from dsh_honcho_bundle.cli._output import say, say_json, say_table, short_id, warn
+
+if TYPE_CHECKING:
+    from dsh_honcho import Filter, Found, Record
+
+commands = typer.Typer()
+
+_HEADER = ("ID", "WHEN", "KIND", "TEXT")
+_PREVIEW_CHARS = 300
+
+
+@commands.command(
+    epilog=examples('search "which database did we pick?"', "search deploy --since 7d --role user")
+)
+def search(
+    query: Annotated[str, typer.Argument(metavar="QUERY", help="Words or a question.")],
+    since: Since = None,
+    until: Until = None,
+    role: OnlyRole = None,
+    session: OnlySession = None,
+    limit: Limit = 5,
+    project: Project = None,
+    as_json: AsJson = False,
+    config: ConfigFile = None,
+) -> None:
+    """Find memories, best first."""
+    from dsh_honcho import Query
+    from dsh_honcho_bundle._config import load_config
+    from dsh_honcho_bundle.cli._project import in_project
+    from dsh_tool_memory import describe_found
+
+    asked = Query(query, limit, filter=_filter(since, until, role, session))
+    found = in_project(
+        load_config(config), project, lambda provider, us: provider.search(us.caller.scope, asked)
+    )
+    if as_json:
+        say_json(describe_found(found, limit))
+    elif found.hits:
+        say_table(_HEADER, list(_found_rows(found)))
+    else:
+        warn("Nothing found.")
+
+
+@commands.command(epilog=examples('recall "Add a migration for invoices."'))
+def recall(
+    prompt: Annotated[str, typer.Argument(metavar="PROMPT", help="What you would ask.")],
+    project: Project = None,
+    as_json: AsJson = False,
+    config: ConfigFile = None,
+) -> None:
+    """Show the block that the model would get with a prompt.
+
+    It is shown even while automatic recall is off.
+    """
+    from dsh_honcho_bundle.cli._recall import preview
+
+    block = preview(config, project, prompt)
+    if as_json:
+        say_json({"block": block})
+    elif block:
+        say(block)
+    else:
+        warn("Nothing relevant: the model would get no block.")
+
+
+@commands.command("list", epilog=examples("list --since yesterday", "list --role note --json"))
+def list_(
+    since: Since = None,
+    until: Until = None,
+    role: OnlyRole = None,
+    session: OnlySession = None,
+    limit: Limit = 50,
+    project: Project = None,
+    as_json: AsJson = False,
+    config: ConfigFile = None,
+) -> None:
+    """List memories, newest first, replaced ones too."""
+    from dsh_honcho_bundle._config import load_config
+    from dsh_honcho_bundle._rows import to_row
+    from dsh_honcho_bundle.cli._project import in_project
+
+    only = _filter(since, until, role, session)
+    records = in_project(
+        load_config(config),
+        project,
+        lambda provider, us: provider.history(us.caller.scope, only, limit=limit + 1),
+    )
+    shown = records[:limit]
+    if as_json:
+        say_json([to_row(record) for record in shown])
+    elif shown:
+        say_table(_HEADER, [_row(record, _preview(record.text)) for record in shown])
+    else:
+        warn("No memories.")
+    if len(records) > limit:
+        warn(f"These are the newest {limit}. Raise --limit for more.")
+
+
+def _filter(
+    since: datetime | None, until: datetime | None, role: RoleName | None, session: str | None
+) -> "Filter":
+    from dsh_honcho import Filter
+
+    return Filter(since, until, None if role is None else role.value, session)
+
+
+def _found_rows(found: "Found") -> Iterator[tuple[str, ...]]:
+    for hit in found.hits:
+        yield _row(hit.record, hit.text)
+        for old in hit.corrected:
+            yield _row(old.record, f"(corrected above) {old.text}")
+
+
+def _row(record: "Record", text: str) -> tuple[str, ...]:
+    by_agent = not record.by_human and record.role != "assistant"
+    return (
+        short_id(record.source_id),
+        f"{record.created_at.astimezone():%Y-%m-%d %H:%M}",
+        f"agent {record.role}" if by_agent else record.role,
+        f"(replaces {short_id(record.supersedes)}) {text}" if record.supersedes else text,
+    )
+
+
+def _preview(text: str) -> str:
+    return text if len(text) <= _PREVIEW_CHARS else f"{text[:_PREVIEW_CHARS]}…"

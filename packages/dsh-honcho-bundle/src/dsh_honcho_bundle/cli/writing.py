@@ -1,0 +1,81 @@
+"""Commands that add the human's own words to memory."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from dsh_honcho_bundle.cli._options import AsJson, ConfigFile, Project, examples
+from dsh_honcho_bundle.cli._output import say, say_json, short_id, warn
+
+if TYPE_CHECKING:
+    from dsh_honcho import Receipt, Role
+    from dsh_honcho_bundle._session import Session
+    from dsh_honcho_sdk import Provider
+
+commands = typer.Typer()
+
+Text = Annotated[
+    str, typer.Argument(metavar="TEXT", help="What to remember, or - to read standard input.")
+]
+
+
+@commands.command(epilog=examples('record "Deploys go out on Tuesdays."', "record - < note.txt"))
+def record(
+    text: Text, project: Project = None, as_json: AsJson = False, config: ConfigFile = None
+) -> None:
+    """Remember a note, in your own words."""
+    _report(_write(config, project, "note", text), as_json)
+
+
+@commands.command(epilog=examples('correct "Deploys go out on Mondays." --supersedes 3fa85f64'))
+def correct(
+    text: Text,
+    supersedes: Annotated[
+        str | None,
+        typer.Option(metavar="ID", help="The memory that is wrong: its id, or the start of it."),
+    ] = None,
+    project: Project = None,
+    as_json: AsJson = False,
+    config: ConfigFile = None,
+) -> None:
+    """Correct a memory.
+
+    The old one stays in the history, and searches give the correction instead. With no
+    --supersedes, the correction outranks older memories on its subject.
+    """
+    _report(_write(config, project, "correction", text, supersedes), as_json)
+
+
+def _write(
+    config: Path | None, project: str | None, role: "Role", text: str, supersedes: str | None = None
+) -> "Receipt":
+    from dsh_honcho import Draft, Part
+    from dsh_honcho_bundle._config import load_config
+    from dsh_honcho_bundle.cli._project import in_project
+
+    async def write(provider: "Provider", session: "Session") -> "Receipt":
+        scope = session.caller.scope
+        replaced = None if supersedes is None else await provider.expand_id(scope, supersedes)
+        part = Part(role, text, supersedes=replaced)
+        return await provider.write(Draft(scope, session.caller.session, (part,)))
+
+    if text == "-":
+        text = sys.stdin.buffer.read().decode("utf-8-sig", errors="replace").strip()
+    return in_project(load_config(config), project, write)
+
+
+def _report(receipt: "Receipt", as_json: bool) -> None:
+    from dsh_tool_memory import describe_receipt
+
+    if as_json:
+        say_json(describe_receipt(receipt))
+        return
+    (kept,) = receipt.records
+    replaces = f", replacing {short_id(kept.supersedes)}" if kept.supersedes else ""
+    say(f"Recorded {kept.role} {short_id(kept.source_id)} in {kept.scope.project}{replaces}.")
+    if receipt.redacted:
+        warn("note: A secret was taken out of the text.")
+    if receipt.truncated:
+        warn("note: The text was cut to the size limit.")

@@ -1,0 +1,98 @@
+"""A home of its own for each test, and the installed command."""
+
+import contextlib
+import json
+import os
+import shutil
+import subprocess
+import sysconfig
+
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """Move every folder that belongs to the user, and start in an empty project."""
+    home = tmp_path / "home"
+    (home / "project").mkdir(parents=True)
+    for name in list(os.environ):
+        if name.startswith(("DSH_", "HONCHO_", "XDG_", "GIT_")) or name == "NO_COLOR":
+            monkeypatch.delenv(name)
+    folders = {
+        "HOME": home,
+        "USERPROFILE": home,
+        "XDG_CONFIG_HOME": home / "config",
+        "XDG_DATA_HOME": home / "data",
+        "XDG_CACHE_HOME": home / "cache",
+        "WIN_PD_OVERRIDE_LOCAL_APPDATA": home / "data",
+        "HF_HOME": home / "cache" / "huggingface",
+    }
+    for name, folder in folders.items():
+        monkeypatch.setenv(name, str(folder))
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    monkeypatch.setenv("DSH_TELEMETRY_DISABLED", "1")
+    monkeypatch.chdir(home / "project")
+    return home
+
+
+@pytest.fixture
+def config_file(home):
+    """Write a configuration that searches by words, with capture and recall on unless `off`."""
+
+    def write(provider="", tables="", off=False):
+        switches = '[agentMemory]\ncapture = "completed-root-turns"\nrecall = "first-root-step"\n'
+        file = home / "config.toml"
+        file.write_text(
+            f"[provider]\nstateRoot = '{home / 'state'}'\nembeddingModel = ''\n{provider}\n"
+            f"{'' if off else switches}{tables}",
+            encoding="utf-8",
+        )
+        return file
+
+    return write
+
+
+class Cli:
+    """Runs the installed `dsh-honcho`."""
+
+    executable = shutil.which("dsh-honcho", path=sysconfig.get_path("scripts"))
+
+    def __call__(self, *arguments, status=0, input="", env=None, cwd=None):
+        done = subprocess.run(
+            [self.executable, *map(str, arguments)],
+            input=input,
+            env={**os.environ, **(env or {})},
+            cwd=cwd,
+            capture_output=True,
+            encoding="utf-8",
+            check=False,
+        )
+        assert done.returncode == status, done.stderr
+        assert "Traceback" not in done.stderr
+        return done
+
+    def json(self, *arguments, **options):
+        return json.loads(self(*arguments, "--json", **options).stdout)
+
+    def on_terminal(self, *arguments, typed="", env=None):
+        """Give all that the command writes to a terminal."""
+        pty = pytest.importorskip("pty")
+        ours, theirs = pty.openpty()
+        environment = {**os.environ, "TERM": "xterm", "COLUMNS": "100", **(env or {})}
+        command = [self.executable, *map(str, arguments)]
+        with subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs, env=environment):
+            os.close(theirs)
+            os.write(ours, typed.encode())
+            output = b""
+            with contextlib.suppress(OSError):  # Linux ends a terminal's output with EIO.
+                while chunk := os.read(ours, 4096):
+                    output += chunk
+        os.close(ours)
+        return output.decode()
+
+
+@pytest.fixture
+def cli(config_file, monkeypatch):
+    """The command, reading the file that `config_file` writes."""
+    monkeypatch.setenv("DSH_HONCHO_CONFIG", str(config_file()))
+    return Cli()
