@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from dsh_honcho._bindings import Binding, Bindings, BindingsFile, Sighting, identity
+from dsh_honcho._errors import InputError
 from dsh_honcho._ids import name_key
 from dsh_honcho._repository import Checkout, checkout_at, checkouts_around, real
 
@@ -37,6 +38,8 @@ class Projects:
 
         With `remember=False` the answer is the same, but nothing is written.
         """
+        if "\0" in str(folder):
+            raise InputError("invalid_folder", "A folder's path cannot contain NUL.")
         spelled, folder = Path(os.path.normpath(folder.absolute())), real(folder)
         checkouts = list(checkouts_around(folder))
         if self._exclude or self._pins:
@@ -72,6 +75,8 @@ def _keys(folder: Path) -> Iterator[Hashable]:
     """Identify a folder that a setting names, whatever links or letter case spell it."""
     yield real(folder)
     yield from _inode(folder)
+    if checkout := checkout_at(real(folder)):
+        yield checkout.git  # All that a worktree knows of a submodule is its git folder.
 
 
 def _keys_upwards(folder: Path) -> Iterator[Hashable]:
