@@ -29,16 +29,24 @@ _PROVIDER_SHARE = 0.9
 
 
 class AgentMemorySettings(Settings):
-    """The `[agentMemory]` table."""
+    """What is remembered and recalled without anyone asking."""
 
-    capture: Literal["off", "completed-root-turns"] = "off"
-    recall: Literal["off", "first-root-step"] = "off"
-    recall_timeout_ms: int = Field(default=1500, ge=1, le=60_000)
-    """The longest that a turn waits for recall."""
-    recall_max_tokens: int = Field(default=1200, ge=80, le=100_000)
-    """The size of the whole block, wrapper included."""
-    recall_max_items: int = Field(default=60, ge=1, le=500)
-    """How many memories are considered. By default the token budget binds first."""
+    capture: Literal["off", "completed-root-turns"] = Field(
+        default="off",
+        description='"completed-root-turns" remembers your prompts and the final replies.',
+    )
+    recall: Literal["off", "first-root-step"] = Field(
+        default="off", description='"first-root-step" puts relevant memories before each prompt.'
+    )
+    recall_timeout_ms: int = Field(
+        default=1500, ge=1, le=60_000, description="The longest that a turn waits for recall."
+    )
+    recall_max_tokens: int = Field(
+        default=1200, ge=80, le=100_000, description="The most tokens that recall adds to a turn."
+    )
+    recall_max_items: int = Field(
+        default=60, ge=1, le=500, description="The most memories that recall considers."
+    )
 
 
 class AgentMemory:

@@ -14,7 +14,7 @@ _SHORT = 40
 """A shorter text may turn up inside another by chance."""
 
 # Where a stored text differs from what was said: redactions, cuts, and the joins of messages.
-_GAP = re.compile(r"\[redacted[^\]\n]{0,40}\]|…|\n\n", re.IGNORECASE)
+_GAP = re.compile(r"\[REDACTED\]|…|\n\n")
 
 
 def compose(found: Found, context: Sequence[str], max_tokens: int) -> str | None:
@@ -23,14 +23,15 @@ def compose(found: Found, context: Sequence[str], max_tokens: int) -> str | None
         return None
     visible = _Context(context)
     hits = [hit for hit in _distinct(found.hits) if not visible.holds(hit.text)]
-    profile = (found.user_context or "").strip()
-    profile = _cut(profile, int(max_tokens * _CHARS_PER_TOKEN * _PROFILE_SHARE))
+    budget = max_tokens * _CHARS_PER_TOKEN
+    # Cuts depend on the budget alone, so that a later turn recognizes what this one showed.
+    capacity = budget - _cost(_block.wrap(_block.choose_mark([]), []))
+    profile = _cut((found.user_context or "").strip(), int(capacity * _PROFILE_SHARE))
     mark = _block.choose_mark([profile, *(e.text for hit in hits for e in (hit, *hit.corrected))])
-    page = _Page(max_tokens * _CHARS_PER_TOKEN - _cost(_block.wrap(mark, [])))
+    page = _Page(budget - _cost(_block.wrap(mark, [])))
 
     if profile and not visible.holds(profile):
         page.add(None, _block.profile_line(mark, profile))
-    capacity = page.room
     for hit in hits:
         day = _block.date_line(mark, hit.record)
         line = _block.memory_line(mark, hit.record, hit.text)
@@ -43,6 +44,8 @@ def compose(found: Found, context: Sequence[str], max_tokens: int) -> str | None
             for old in hit.corrected:
                 if not visible.holds(old.text):
                     page.add(day, _block.memory_line(mark, old.record, old.text, outdated=True))
+        elif hit.record.role == "correction":
+            break  # What ranks below it may be the very thing that it corrects.
     return _block.wrap(mark, lines) if (lines := page.lines()) else None
 
 
@@ -50,16 +53,16 @@ class _Page:
     """Lines under their headings, within a budget. A heading is paid for once."""
 
     def __init__(self, room: int) -> None:
-        self.room = room
+        self._room = room
         self._sections: dict[str | None, list[str]] = {}
 
     def add(self, heading: str | None, line: str) -> bool:
         """Add `line` if it fits."""
         new = [heading, line] if heading and heading not in self._sections else [line]
         cost = sum(_cost(each) + 1 for each in new)
-        if cost > self.room:
+        if cost > self._room:
             return False
-        self.room -= cost
+        self._room -= cost
         self._sections.setdefault(heading, []).extend(new)
         return True
 

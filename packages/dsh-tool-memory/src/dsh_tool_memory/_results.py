@@ -27,7 +27,7 @@ def describe_hits(found: Found) -> list[Json]:
     return items
 
 
-def describe_found(found: Found, limit: int) -> Json:
+def describe_found(found: Found, limit: int | None = None) -> Json:
     """Make a search result of at most `limit` items and of bounded size."""
     result: Json = {"warning": _WARNING}
     if found.remote_error:
