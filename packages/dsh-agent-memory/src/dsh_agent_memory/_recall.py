@@ -79,11 +79,10 @@ class _Context:
 
     def holds(self, text: str) -> bool:
         text = text.strip()
-        if f"\n{text}\n" in self._text:
-            return True
-        pieces = [piece.strip() for piece in _GAP.split(text)]
-        by_chance = len(text) < _SHORT and len(pieces) == 1
-        return not by_chance and any(pieces) and all(piece in self._text for piece in pieces)
+        pieces = [piece for each in _GAP.split(text) if (piece := each.strip())]
+        if not pieces or (pieces == [text] and len(text) < _SHORT):
+            return f"\n{text}\n" in self._text
+        return all(piece in self._text for piece in pieces)
 
 
 def _distinct(hits: Sequence[Hit]) -> list[Hit]:
