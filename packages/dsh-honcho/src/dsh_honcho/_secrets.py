@@ -146,8 +146,9 @@ _PROSE = r"""(?x)(?:an?|the|to|of|in|on|is|are|be|or|and|if|for|with|from|as|not
 # The words around a noun that settle whether it names a secret.
 _SECRET_KEY = r"""(?x)(?:api|access|secret|private|account|signing|encryption|master|license|auth
     |app|client|admin|subscription|service|role|ssh|deploy|shared)[_. -]?$"""
-_PUBLIC_PREFIX = r"""(?x)(?<![a-z])(?:public(?:key)?|pub|cache|sort|primary|foreign|partition|object
-    |idempotency|max|min|num|page|next|pad|eos|bos|unk|sep|cls|mask|by|com|sur|last)[_-]?$"""
+_PUBLIC_NAME = r"""(?x)(?<![a-z])(?:(?:by|com|sur|last_)pass
+    |(?:public|pub|cache|sort|primary|foreign|partition|object|idempotency)[_-]?key
+    |(?:publickey|max|min|num|page|next|pad|eos|bos|unk|sep|cls|mask)[_-]?token)$"""
 _PUBLIC_SUFFIX = r"(?:id|hash|sha\d*|digest|fingerprint|name|env|file|path|ur[il]|type|ref|arn)s?$"
 
 
@@ -207,8 +208,11 @@ class _Name:
 
     @property
     def public(self) -> bool:
+        """Some names only resemble a secret's: `cache_key`, `token_id`, or "pass" as a verb."""
         suffix = self.link["suffix"] or ""
-        return _has(_PUBLIC_PREFIX, self.prefix.lower()) or _has(_PUBLIC_SUFFIX, suffix)
+        written = self.written.lower()
+        verb = written == "pass" and bool(self.link["hint"]) and "user" not in self.before[-24:]
+        return verb or _has(_PUBLIC_NAME, written) or _has(_PUBLIC_SUFFIX, suffix)
 
     @property
     def password(self) -> bool:
@@ -261,7 +265,7 @@ def _secret_span(name: _Name, value: re.Match[str]) -> Span | None:
 def _plain_word_span(name: _Name, text: str, start: int, end: int) -> Span | None:
     """Tell an unquoted secret that is a plain word from a variable, a type or a sentence."""
     word, rest = text[start:end], text[end : end + _LONGEST_NON_SECRET].partition("\n")[0]
-    if _is(_TYPE_OR_KEYWORD, word) or "\n" in text[name.link.end() : start]:
+    if _is(_TYPE_OR_KEYWORD, word.lstrip("(")) or "\n" in text[name.link.end() : start]:
         return None
     if word.isdigit() or (name.tight and (name.flag or name.written.isupper())):
         return start, end
