@@ -122,6 +122,10 @@ def test_a_huge_hostile_paste_is_cut_and_does_not_hang(unit):
     assert len(result.text) <= 24_000
 
 
+def test_a_marker_does_not_hide_the_rest_of_a_value():
+    assert clean(f"password={MARKER}x9") == Clean(f"password={MARKER}", True, False)
+
+
 def test_literal_secrets_are_always_redacted():
     sanitizer = Sanitizer(secrets=["a.b+c\n", "", "ACT"])
     assert sanitizer.clean("xa.b+cx aXb+c ACT").text == f"x{MARKER}x aXb+c {MARKER}"

@@ -72,7 +72,7 @@ class Sanitizer:
             bounded = _bound(safe, max_chars, max_bytes)
             if bounded == text:
                 return Clean(text, redacted, truncated)
-            redacted = redacted or not text.startswith(bounded)
+            redacted = redacted or safe != text[:end]
             truncated = truncated or len(bounded) < len(safe)
             text, partial = bounded, False
         # The text could not be shown to be safe, so none of it is kept.
