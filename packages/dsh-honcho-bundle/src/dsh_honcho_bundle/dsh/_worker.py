@@ -40,9 +40,9 @@ class Worker:
         self._running: dict[int, anyio.CancelScope] = {}
         self._last_capture = anyio.Event()
         self._last_capture.set()
-        self._queue_turn, self._turns = anyio.create_memory_object_stream[
-            tuple[Json, anyio.Event]
-        ](math.inf)
+        self._queue_turn, self._turns = anyio.create_memory_object_stream[tuple[Json, anyio.Event]](
+            math.inf
+        )
         self._handlers: dict[str, Callable[[Json], Awaitable[object]]] = {
             "recall": self._recall,
             "call": self._call,

@@ -3,6 +3,7 @@
 import { spawn, spawnSync } from 'node:child_process'
 import { readFileSync } from 'node:fs'
 import { createInterface } from 'node:readline'
+import { setTimeout as sleep } from 'node:timers/promises'
 import { parseEnv } from 'node:util'
 
 export const name = 'deepseek-honcho'
@@ -90,14 +91,16 @@ class Worker {
   }
 
   /** Hands over the last turns. The worker stores them and exits, after DSH if need be. */
-  close() {
+  async close() {
     this.#closed = true
     clearTimeout(this.#restart)
+    const release = () => { this.#child?.unref(); this.#child?.stdout.unref(); return new Promise(sent => this.#child ? this.#child.stdin.end(sent) : sent()) }
+    const unstored = () => [...this.#pending.values()].some(({ op }) => op === 'capture')
     if (this.#ping) this.#child?.kill('SIGKILL')
-    if ((this.#ping || !this.#child) && [...this.#pending.values()].some(({ op }) => op === 'capture')) this.#start()
-    this.#child?.unref()
-    this.#child?.stdout.unref()
-    return new Promise(resolve => { this.#child?.stdin.end(resolve); setTimeout(resolve, this.#child ? 3000 : 0).unref() })
+    release()
+    for (let waited = 0; waited < 500 && unstored(); waited += 10) await sleep(10)
+    // It may be dead or hung, and storing a turn twice adds nothing: give them to a new one too.
+    if (unstored()) { this.#start(); await Promise.race([release(), sleep(3000, null, { ref: false })]) }
   }
 }
 

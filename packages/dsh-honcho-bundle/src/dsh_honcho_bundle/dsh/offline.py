@@ -158,7 +158,12 @@ def offline_dsh(
         cwd=str(cwd),
         base_url=model.url,
         api_key="unused",
-        env={"DSH_TELEMETRY_DISABLED": "1", "NO_PROXY": "127.0.0.1", "no_proxy": "127.0.0.1", **env},
+        env={
+            "DSH_TELEMETRY_DISABLED": "1",
+            "NO_PROXY": "127.0.0.1",
+            "no_proxy": "127.0.0.1",
+            **env,
+        },
         **options,
     ) as dsh:
         yield dsh

@@ -1,0 +1,135 @@
+"""The worker as the bridge sees it: a process that speaks JSON lines."""
+
+import json
+import subprocess
+import sys
+from contextlib import ExitStack
+
+import pytest
+
+from dsh_honcho_bundle.dsh._wire import MAX_LINE_BYTES
+
+# A provider that misbehaves as the text written to it says.
+PROGRAM = """
+import pathlib, re, sys
+from dsh_honcho import Status, StorageError
+from dsh_honcho.testing import FakeMemory
+from dsh_honcho_bundle.dsh import _process
+
+class Moody(FakeMemory):
+    failures = 3
+
+    async def write(self, draft):
+        text = draft.parts[0].text
+        print("A library's chatter.", flush=True)
+        if text == "full" and self.failures:
+            self.failures -= 1
+            raise StorageError("disk_full", "The disk is full.")
+        if text == "bug":
+            raise KeyError("private words")
+        if text == "hang":
+            re.match("(a+)+b", "a" * 99)
+        return await super().write(draft)
+
+    async def status(self, scope):
+        if self.records and self.records[-2].text == "outage":
+            return Status(circuit="open", last_error_code="timeout", next_step="Check Honcho.")
+        return Status()
+
+_process.HARD_STOP_SECONDS = float(sys.argv.pop())
+_process.main(Moody())
+"""
+
+
+@pytest.fixture
+def start(tmp_path):
+    config = tmp_path / "worker.toml"
+    config.write_text(
+        f"provider = {{ projectId = 'p', stateRoot = '{tmp_path.resolve() / 'state'}' }}\n"
+        "agentMemory.capture = 'completed-root-turns'\n",
+        encoding="utf-8",
+    )
+    with ExitStack() as stack:
+
+        def start(hard_stop=60):
+            command = [sys.executable, "-c", PROGRAM, "serve", config, str(hard_stop)]
+            pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+            worker = stack.enter_context(subprocess.Popen(command, encoding="utf-8", **pipes))
+            stack.callback(worker.kill)
+            return worker
+
+        yield start
+
+
+def capture(id, text):
+    content = [{"type": "text", "text": text}]
+    prompt = {"id": f"u{id}", "role": "user", "content": content, "source": {"kind": "user"}}
+    reply = {"id": f"a{id}", "role": "assistant", "content": content, "source": {"kind": "model"}}
+    events = {
+        "turn/start": {"turn": id},
+        "user/message": prompt,
+        "assistant/message": {"turn": id, "step": 1, "message": reply},
+        "turn/end": {"turn": id, "reason": {"kind": "completed"}},
+    }
+    request = {
+        "id": id,
+        "op": "capture",
+        "header": {"id": "session", "version": 4, "cwd": "/"},
+        "events": [
+            {"type": type, "time": 1_800_000_000_000, "surfaceOp": "append", "data": data}
+            for type, data in events.items()
+        ],
+    }
+    return json.dumps(request) + "\n"
+
+
+def finish(worker, *lines):
+    """Send `lines` and close the input at once. Give the replies and what the user was told."""
+    out, err = worker.communicate("".join(lines), timeout=90)
+    notices = [line for line in err.splitlines() if line != "A library's chatter."]
+    return [json.loads(line) for line in out.splitlines()], notices
+
+
+def test_captures_wait_out_a_storage_failure_in_order_even_after_the_input_ends(start):
+    worker = start()
+    replies, notices = finish(worker, capture(1, "full"), capture(2, "next"))
+    assert replies == [{"id": 1, "result": None}, {"id": 2, "result": None}]
+    assert notices == [
+        "dsh-honcho: Memory has a problem. The disk is full.",
+        "dsh-honcho: Memory is working again.",
+    ]
+    assert worker.returncode == 0
+
+
+def test_an_outage_is_told_once_and_so_is_its_end(start):
+    texts = ["outage", "outage", "fine", "fine"]
+    _, notices = finish(start(), *(capture(n, text) for n, text in enumerate(texts, 1)))
+    assert notices == [
+        "dsh-honcho: Memory has a problem. The last error was timeout. Check Honcho.",
+        "dsh-honcho: Memory is working again.",
+    ]
+
+
+def test_an_unexpected_error_quotes_nothing_and_stops_nothing(start):
+    replies, notices = finish(start(), capture(1, "bug"), capture(2, "next"))
+    assert [reply["id"] for reply in replies] == [1, 2]
+    assert "KeyError" in notices[0]
+    assert "private" not in "".join(notices)
+
+
+def test_unreadable_and_oversized_lines_are_refused_one_by_one(start):
+    oversized = json.dumps({"id": 2, "op": "ping", "padding": "x" * MAX_LINE_BYTES}) + "\n"
+    lines = ["[]\n", '{"id":1,"op"\n', oversized, '{"id":3,"op":"ping","half":"\\ud83d"}\n']
+    replies, _ = finish(start(), *lines)
+    assert [(reply["id"], "error" in reply) for reply in replies] == [
+        (None, True),
+        (1, True),
+        (2, True),
+        (3, False),
+    ]
+
+
+def test_a_worker_stuck_in_c_code_ends_itself_and_acknowledges_nothing(start):
+    worker = start(hard_stop=2)
+    replies, _ = finish(worker, capture(1, "hang"))
+    assert (replies, worker.returncode) == ([], 1)

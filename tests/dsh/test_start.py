@@ -1,0 +1,106 @@
+"""What memory starts with in real DSH, and what happens when it cannot start."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from dsh_honcho_bundle.dsh import plugin_row
+from support.dsh import OLD_DSH, wait_for
+
+
+def memory_tools(dsh, session):
+    tools = dsh.model.requests[session][0].get("tools", ())
+    names = (tool.get("function", tool)["name"] for tool in tools)
+    return sorted(name for name in names if name.startswith("memory_"))
+
+
+@pytest.mark.core
+def test_the_first_prompt_has_tools_and_recall_and_edits_need_no_reinstall(site):
+    project = site.project()
+    with site.dsh(cwd=project) as dsh:
+        dsh.harness.run("Billing runs on Postgres.", session_id="one")
+        assert len(memory_tools(dsh, "one")) == 5
+    site.configure(tools={"record": False, "correct": False}, agentMemory={"capture": "off"})
+    with site.dsh(cwd=project) as dsh:
+        dsh.harness.run("What does billing run on?", session_id="two")
+        assert memory_tools(dsh, "two") == ["memory_recall", "memory_search", "memory_status"]
+        assert "Billing runs on Postgres." in dsh.model.received("two")[0]
+    assert len(site.stored(project)) == 2
+
+
+@pytest.mark.core
+def test_a_project_chooses_neither_the_environment_nor_the_code(site):
+    project = site.project()
+    names = ["HONCHO_API_KEY", "HONCHO_USER_PEER_ID", "HF_ENDPOINT", "HF_HOME", "ANYTHING"]
+    if OLD_DSH:  # A newer DSH refuses to start with these in a project's .env.
+        names += [
+            "PYTHONPATH",
+            "PYTHONUSERBASE",
+            "XDG_STATE_HOME",
+            "FTP_PROXY",
+            "DSH_HONCHO_CONFIG",
+        ]
+    lines = "".join(f"{name}=from-project\n" for name in names)
+    (project / ".env").write_text(lines, encoding="utf-8")
+    (site.home / ".env").write_text("HONCHO_USER_PEER_ID=ada\n", encoding="utf-8")
+    for module in ("json", "anyio", "sitecustomize", "dsh_honcho_bundle"):
+        (project / f"{module}.py").write_text("raise SystemExit(1)", encoding="utf-8")
+
+    with site.dsh(cwd=project, env={"FROM_SHELL": "yes", "PYTHONPATH": str(project)}) as dsh:
+        assert not dsh.call(dsh.session(project), "memory_status")["isError"]
+        (worker,) = dsh.workers()
+        environment = worker.environ()
+    assert [name for name, value in environment.items() if value == "from-project"] == []
+    assert "DEEPSEEK_API_KEY" not in environment
+    assert environment["FROM_SHELL"] == "yes"
+    assert environment.get("HONCHO_USER_PEER_ID") == (None if OLD_DSH else "ada")
+
+
+@pytest.mark.core
+@pytest.mark.parametrize("cause", ["recallTimeoutMs", "dsh-honcho install"])
+def test_dsh_goes_on_without_memory_and_says_why(site, cause):
+    row = plugin_row(site.config)
+    if cause == "recallTimeoutMs":
+        site.configure(agentMemory={"recallTimeout": 5})
+    else:
+        row["config"]["command"][0] = str(site.root / "removed-python")
+    with site.dsh(rows=[row]) as dsh:
+        session = dsh.session(site.project())
+        assert dsh.say(session, "Hello.").end == "completed"
+        assert memory_tools(dsh, session) == []
+        shown = dsh.command(session)
+    assert shown["kind"] == "error"
+    assert cause in shown["text"]
+    assert dsh.notices == [f"dsh-honcho: {shown['text']}"]
+
+
+def test_an_unknown_dsh_gets_a_message_and_its_turns_complete(site):
+    row = plugin_row(site.config)
+    script = str(Path(__file__).with_name("future_host.py"))
+    row["config"]["command"] = [sys.executable, "-P", script]
+    project = site.project()
+    with site.dsh(rows=[row]) as dsh:
+        session = dsh.session(project)
+        assert not dsh.call(session, "memory_record", note="Billing runs on Postgres.")["isError"]
+        turns = [dsh.say(session, "What does billing run on?") for _ in range(2)]
+        assert [(turn.end, turn.block) for turn in turns] == [("completed", "")] * 2
+        assert "session format 99" in dsh.command(session)["text"]
+        (notice,) = wait_for(lambda: dsh.notices)
+    assert "Upgrade dsh-honcho." in notice
+    assert site.stored(project) == [("note", "Billing runs on Postgres.")]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        [Path(sys.executable).with_name("dsh-honcho"), "demo"],
+        [sys.executable, Path(__file__).parents[2] / "examples/native/main.py"],
+    ],
+    ids=["demo", "example"],
+)
+def test_the_demo_and_the_example_show_the_fact_recalled(command, tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    shown = subprocess.check_output(command, cwd=tmp_path, encoding="utf-8")
+    assert "make ship" in shown.partition("receives:")[2]
