@@ -1,7 +1,7 @@
 """The contract of cross-session memory for DeepSeek Harness."""
 
 from dsh_honcho._admission import Admission
-from dsh_honcho._corrections import apply_corrections
+from dsh_honcho._corrections import Corrections
 from dsh_honcho._errors import (
     ConfigError,
     DshHonchoError,
@@ -19,6 +19,7 @@ from dsh_honcho._files import (
 )
 from dsh_honcho._ids import FORMAT, b32, delivery_id, name_key, source_id
 from dsh_honcho._memory import Filter, Found, Hit, Memory, Query, Status
+from dsh_honcho._projects import Projects
 from dsh_honcho._records import Draft, Part, Receipt, Record, Role
 from dsh_honcho._sanitizer import Clean, Sanitizer
 from dsh_honcho._scope import Caller, Scope
@@ -33,6 +34,7 @@ __all__ = [
     "Caller",
     "Clean",
     "ConfigError",
+    "Corrections",
     "Draft",
     "DshHonchoError",
     "Filter",
@@ -43,6 +45,7 @@ __all__ = [
     "Json",
     "Memory",
     "Part",
+    "Projects",
     "Query",
     "Receipt",
     "Record",
@@ -54,7 +57,6 @@ __all__ = [
     "StorageError",
     "Tool",
     "UnavailableError",
-    "apply_corrections",
     "b32",
     "check_root",
     "delivery_id",

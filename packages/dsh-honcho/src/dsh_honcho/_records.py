@@ -58,6 +58,11 @@ class Record:
         """Whether these are the human's own words."""
         return self.created_by_peer == self.scope.human
 
+    @property
+    def is_turn(self) -> bool:
+        """Whether this is one side of a conversation, rather than a statement of its own."""
+        return self.role in ("user", "assistant")
+
 
 @dataclass(frozen=True, slots=True)
 class Receipt:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from dsh_honcho import (
     Admission,
+    Corrections,
     Draft,
     Found,
     Hit,
@@ -14,7 +15,6 @@ from dsh_honcho import (
     Record,
     Scope,
     Status,
-    apply_corrections,
 )
 
 
@@ -42,7 +42,8 @@ class FakeMemory:
             if words & _words(record.text) and query.filter.admits(record)
         ]
         matches.sort(key=lambda r: (r.role != "correction", -len(words & _words(r.text))))
-        hits = apply_corrections((Hit(r, r.text) for r in matches), self._correction_of)
+        corrections = Corrections(Hit(record, record.text) for record in self._within(scope))
+        hits = corrections.apply(Hit(record, record.text) for record in matches)
         return Found(tuple(hits[: query.limit]), truncated=len(hits) > query.limit)
 
     async def status(self, scope: Scope) -> Status:
@@ -51,13 +52,6 @@ class FakeMemory:
 
     def _within(self, scope: Scope) -> list[Record]:
         return [record for record in self.records if record.scope == scope]
-
-    def _correction_of(self, record: Record) -> Hit | None:
-        records = self._within(record.scope)
-        targets = {r.source_id for r in records if r.delivery_id == record.delivery_id}
-        targets.add(record.supersedes or record.source_id)
-        newest = next((r for r in reversed(records) if r.supersedes in targets), record)
-        return None if newest == record else Hit(newest, newest.text)
 
 
 def _words(text: str) -> set[str]:

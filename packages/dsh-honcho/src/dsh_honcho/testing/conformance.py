@@ -131,6 +131,12 @@ class Conformance:
         assert hit.text == "Mondays."
         assert {beneath.text for beneath in hit.corrected} == {part.text for part in turn}
 
+    async def test_each_correction_of_a_turn_stands(self, memory: Memory, scope: Scope) -> None:
+        prompt = await _write(memory, scope, Part("user", "Deploy on Fridays, from Oslo."))
+        for text in ("Mondays.", "Bergen."):
+            await _write(memory, scope, Part("correction", text, supersedes=prompt.source_id))
+        assert await _texts(memory, scope, "deploy") == ["Bergen.", "Mondays."]
+
     async def test_a_correction_outranks_its_subject(self, memory: Memory, scope: Scope) -> None:
         await _write(memory, scope, Part("note", "The staging database port is 5432."))
         await _write(memory, scope, Part("correction", "The staging database moved to 6543."))

@@ -1,0 +1,59 @@
+"""The local store as one object: rows, index and vectors."""
+
+import functools
+from collections.abc import Sequence
+from pathlib import Path
+from sqlite3 import Connection
+from typing import TYPE_CHECKING
+
+from dsh_honcho import Found, Query, Record, Scope
+from dsh_honcho_sdk._search.embedder import Embedder
+from dsh_honcho_sdk._store import memories
+from dsh_honcho_sdk._store.database import Database
+
+if TYPE_CHECKING:
+    from dsh_honcho_sdk._search.searcher import Searcher
+
+_LOADED_SCOPES = 8
+_CATCH_UP_SECONDS = 2.0
+
+
+class LocalStore:
+    """Keeps admitted records, and finds them without a network."""
+
+    def __init__(self, path: Path, model: str) -> None:
+        self.database = Database(path)
+        self.embedder = Embedder(model, self.database)
+        self._searcher = functools.lru_cache(_LOADED_SCOPES)(_new_searcher)
+
+    async def add(self, records: Sequence[Record]) -> list[Record]:
+        """Keep the records that are new, in one transaction, and return those."""
+        added = await self.database.write(memories.add, records)
+        self.embedder.wake()
+        return added
+
+    async def search(self, scope: Scope, query: Query) -> Found:
+        """Answer `query`. Automatic recall makes do with the vectors that exist."""
+        if query.purpose == "prompt":
+            self.embedder.wake()
+        else:
+            await self.catch_up(scope, query.timeout)
+        return await self.database.read(self._search, scope, query)
+
+    async def catch_up(self, scope: Scope, seconds: float) -> None:
+        """Spend a moment on loading the model and embedding what is new in `scope`."""
+        if key := await self.database.read(memories.scope_key, scope):
+            await self.embedder.catch_up(key, min(seconds, _CATCH_UP_SECONDS))
+
+    async def close(self) -> None:
+        self.embedder.close()
+        await self.database.close()
+
+    def _search(self, db: Connection, scope: Scope, query: Query) -> Found:
+        return self._searcher(scope).search(db, query, self.embedder.model)
+
+
+def _new_searcher(scope: Scope) -> "Searcher":
+    from dsh_honcho_sdk._search.searcher import Searcher  # numpy: only a search needs it.
+
+    return Searcher(scope)

@@ -1,0 +1,68 @@
+"""Text to vectors, with a small ONNX model on one thread."""
+
+import hashlib
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Read when onnxruntime is imported.
+
+import numpy as np
+import onnxruntime
+import tokenizers
+
+from dsh_honcho_sdk._search.index import Array
+
+_QUERY_TOKENS = 48  # Time grows with length, and the words of a long prompt are matched anyway.
+_PASSAGE_TOKENS = 192
+_MULTILINGUAL_VOCABULARY = 60_000
+_OTHER_SCRIPTS = re.compile("[\u0370-\u1dff\u2e80-\ud7ff\uff00-\uffef]+")
+
+
+class Model:
+    """A sentence encoder with mean pooling. Several threads may use it at once."""
+
+    def __init__(self, weights: Path, tokenizer: Path) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.log_severity_level = 4
+        self._session = onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
+        self._inputs = [item.name for item in self._session.get_inputs()]
+        self._tokenizer = tokenizers.Tokenizer.from_file(tokenizer).compile()
+        self._multilingual = self._tokenizer.get_vocab_size() > _MULTILINGUAL_VOCABULARY
+        with weights.open("rb") as file:
+            self.id = int.from_bytes(hashlib.file_digest(file, "sha256").digest()[:6])
+            """Names these weights in the store, so that other weights embed everything again."""
+
+    def embed_query(self, text: str) -> Array | None:
+        """Give a unit vector, or nothing if the model cannot read most of `text`."""
+        readable = self._readable(text)
+        if len(readable.encode()) * 2 < len(text.encode()):
+            return None
+        return self._embed(readable, _QUERY_TOKENS)
+
+    def embed_passages(self, texts: Sequence[str]) -> list[bytes]:
+        """Give a vector of signed bytes for each text."""
+        # One at a time: a quantized model's output would depend on the rest of a batch.
+        vectors = [self._embed(self._readable(text), _PASSAGE_TOKENS) for text in texts]
+        return [np.rint(v * (127 / np.abs(v).max())).astype(np.int8).tobytes() for v in vectors]
+
+    def _readable(self, text: str) -> str:
+        # To an English model all Chinese texts look alike, which would make them all relevant.
+        return text if self._multilingual else _OTHER_SCRIPTS.sub(" ", text)
+
+    def _embed(self, text: str, max_tokens: int) -> Array:
+        all_ids = self._tokenizer.encode(text, padding=None, truncation=None).ids
+        if len(all_ids) > max_tokens:  # A request comes before or after what is pasted with it.
+            all_ids = all_ids[: max_tokens // 2] + all_ids[-max_tokens // 2 :]
+        ids = np.array([all_ids], np.int64)
+        feed = {
+            "input_ids": ids,
+            "attention_mask": np.ones_like(ids),
+            "token_type_ids": np.zeros_like(ids),
+        }
+        states = self._session.run(None, {name: feed[name] for name in self._inputs})[0]
+        pooled: Array = states[0].mean(axis=0)
+        pooled /= np.linalg.norm(pooled)
+        return pooled

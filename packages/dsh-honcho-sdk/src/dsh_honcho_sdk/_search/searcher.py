@@ -1,0 +1,117 @@
+"""From a query to hits, in one snapshot of the store."""
+
+import functools
+from sqlite3 import Connection
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from dsh_honcho import Corrections, Filter, Found, Hit, Query, Record, Scope
+from dsh_honcho_sdk._search import text
+from dsh_honcho_sdk._search.index import Array, Index
+from dsh_honcho_sdk._search.overrides import Overrides
+from dsh_honcho_sdk._search.ranking import Meaning, rank
+from dsh_honcho_sdk._search.words import WordMatch
+from dsh_honcho_sdk._store import memories
+from dsh_honcho_sdk._store.passages import ROLES
+
+if TYPE_CHECKING:
+    from dsh_honcho_sdk._search.model import Model
+
+
+class Searcher:
+    """Searches one scope. Only the store's reader thread may use it."""
+
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+        self._reset(key=0, removals=0)
+
+    def search(self, db: Connection, query: Query, model: "Model | None") -> Found:
+        self.refresh(db, model)
+        index = self._index
+        if len(index) == 1:
+            return Found()
+        meaning = None
+        if model and index.embedded and (vector := model.embed_query(query.text)) is not None:
+            exact = functools.partial(index.similarity, db, model.id, vector)
+            meaning = Meaning(index.agreement(vector), exact)
+        words, allowed = WordMatch(index, query.text), self._allowed(db, query.filter)
+        ranked = rank(index, words, meaning, allowed, strict=query.purpose == "prompt")
+        hits = self._hits(db, ranked.tolist(), query)
+        return Found(tuple(hits[: query.limit]), truncated=len(hits) > query.limit)
+
+    def refresh(self, db: Connection, model: "Model | None") -> None:
+        """Take in what any process has written or removed since the last search."""
+        key = memories.scope_key(db, self._scope)
+        select = "SELECT passages, removals FROM scopes WHERE id = ?"
+        last, removals = db.execute(select, (key,)).fetchone() or (0, 0)
+        if (key, removals) != (self._index.scope, self._removals):
+            self._reset(key, removals)
+        if last >= len(self._index):
+            self._index.load_passages(db, last)
+            self._load_corrections(db)
+        if model:
+            self._index.load_vectors(db, model.id)
+
+    def _reset(self, key: int, removals: int) -> None:
+        self._index, self._removals = Index(key), removals
+        self._corrections, self._overrides = Corrections(()), Overrides(())
+        self._correction_count = (0, 0)
+
+    def _load_corrections(self, db: Connection) -> None:
+        count = memories.count_corrections(db, self._index.scope)
+        if count != self._correction_count:
+            self._corrections = Corrections(map(_opening, memories.corrections(db, self._scope)))
+            self._overrides = Overrides(self._corrections.current)
+            self._correction_count = count
+
+    def _allowed(self, db: Connection, filter: Filter) -> Array:
+        facts = self._index.facts
+        allowed: Array = facts["number"] > 0
+        if filter.since:
+            allowed &= facts["time"] >= memories.to_micros(filter.since)
+        if filter.until:
+            allowed &= facts["time"] < memories.to_micros(filter.until)
+        if filter.role:
+            allowed &= facts["role"] == ROLES.index(filter.role)
+        if filter.session is not None:
+            rows = db.execute(
+                "SELECT number FROM passages p JOIN memories m ON m.id = p.memory"
+                " WHERE p.scope = ? AND m.session = ?",
+                (self._index.scope, filter.session),
+            )
+            allowed &= np.isin(facts["number"], [number for (number,) in rows])
+        return allowed
+
+    def _hits(self, db: Connection, ranked: list[int], query: Query) -> list[Hit]:
+        """Read passages in order until there is one more hit than the limit, or no more."""
+        read: dict[str, Hit] = {}
+        texts: set[str] = set()
+        hits: list[Hit] = []
+        for start in range(0, len(ranked), step := query.limit + 8):
+            for hit in self._read(db, ranked[start : start + step]):
+                if hit.record.source_id not in read and hit.text not in texts:
+                    read[hit.record.source_id] = hit
+                    texts.add(hit.text)
+            hits = self._corrections.apply(read.values())
+            if len(hits) > query.limit:
+                break
+        return self._overrides.apply(hits)
+
+    def _read(self, db: Connection, numbers: list[int]) -> list[Hit]:
+        rows = db.execute(
+            f"SELECT p.start, p.stop, {memories.COLUMNS} FROM json_each(?) wanted"
+            " CROSS JOIN passages p ON p.scope = ? AND p.number = wanted.value"
+            " CROSS JOIN memories m ON m.id = p.memory ORDER BY wanted.key",
+            (str(numbers), self._index.scope),
+        )
+        return [_passage(memories.to_record(self._scope, row), a, b) for a, b, *row in rows]
+
+
+def _passage(record: Record, start: int, stop: int) -> Hit:
+    whole = stop - start == len(record.text)
+    return Hit(record, record.text if whole else record.text[start:stop].strip("\n "))
+
+
+def _opening(record: Record) -> Hit:
+    return _passage(record, *text.passages(record.text)[0])

@@ -1,0 +1,126 @@
+"""The one tokenizer. Its output is stored, so a change here needs a migration that reindexes."""
+
+import enum
+import functools
+import hashlib
+import re
+import threading
+import unicodedata
+
+import Stemmer
+
+PASSAGE_CHARS = 600
+"""A memory up to this long is one passage."""
+
+_TERM_BITS = 36
+
+_STOP_WORDS = frozenset(
+    """
+    a about after again all also am an and any are as at be because been before being both but by
+    can could did do does doing during each for from had has have having he her here hers herself
+    him himself his how i id if ill im in into is it its itself ive just me more most my myself of
+    on or other our ours out over own please she should so some such than that thats the their
+    theirs them then there these they theyre this those through to too up us very was we were weve
+    what whats when where which while who whom why will with would you youd youll your youre yours
+    yourself youve
+    """.split()  # noqa: SIM905 - A list literal would take 120 lines.
+)
+_CHINESE_STOP_WORDS = re.compile(
+    "为什么|什么|怎么样?|如何|哪[个里些]?|[我你他她它咱]们?|[这那][个些里]?|一下|可以|[的了吗呢吧啊呀是请]"
+)
+
+# Thai, kana, Han and Hangul: scripts in which spaces do not mark where a word ends.
+_UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003134f"
+_UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
+_LETTER = r"[\w\u0900-\u0dff]"  # Indic vowel signs are part of a word, though not of `\w`.
+_COMPOUND = re.compile(rf"{_LETTER}{{1,64}}(?:[-./']{_LETTER}{{1,64}}){{0,8}}(?:\+\+|#)?")
+_JOINT = re.compile(r"[-./_]+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_ACCENT = re.compile("[\u0300-\u036f]")
+_PLAIN = str.maketrans("’øØłŁđĐı", "'oOlLdDi")
+_LABEL = re.compile(r"(\w[\w .-]{0,30}): ")
+_BREAKS = ("\n\n", "\n", "。", ". ", "? ", "! ", "；", "; ", "，", " ")
+
+_stemmer, _stemmer_lock = Stemmer.Stemmer("english", 0), threading.Lock()
+
+
+def terms(text: str, *, query: bool = False) -> list[int]:
+    """Hash the words of `text`, stemmed and without case, accents or stop words.
+
+    An identifier or a path gives its parts and its whole. Unspaced scripts give pairs of
+    characters; stored text also gives single ones, for queries that are one character long.
+    """
+    found: list[int] = []
+    if not text.isascii():
+        text = _ACCENT.sub("", unicodedata.normalize("NFKD", text)).translate(_PLAIN)
+        text = unicodedata.normalize("NFC", text)
+        for run in _UNSPACED_RUN.findall(_CHINESE_STOP_WORDS.sub(" ", text)):
+            found += [_hash(run[at : at + 2]) for at in range(len(run) - 1)]
+            if not query or len(run) == 1:
+                found += map(_hash, run)
+        text = _UNSPACED_RUN.sub(" ", text)
+    for compound in _COMPOUND.findall(text):
+        found += _compound_terms(compound)
+    return found
+
+
+def label(passage: str) -> list[int]:
+    """Give terms for a leading `name: `, which says who speaks or what the passage is about."""
+    match = _LABEL.match(passage)
+    return [as_label(term) for term in terms(match[1])] if match else []
+
+
+def as_label(term: int) -> int:
+    """Give the term that stands for `term` where it is a label."""
+    return term ^ 1
+
+
+@functools.lru_cache(maxsize=2**15)
+def _compound_terms(compound: str) -> tuple[int, ...]:
+    bare = compound.removesuffix("'s").replace("'", "")
+    words = [part.casefold() for part in _JOINT.split(bare) if part]
+    if len(words) > 1:
+        # `user_id`, `userId` and `user-id` are one name, also inside a path.
+        names = [re.sub("[-_]", "", name).casefold() for name in re.split("[./]", bare)]
+        words += [name for name in dict.fromkeys([*names, ".".join(names)]) if name not in words]
+    with _stemmer_lock:
+        stems = _stemmer.stemWords([word for word in words if word not in _STOP_WORDS])
+    return tuple(map(_hash, stems))
+
+
+def _hash(term: str) -> int:
+    return int.from_bytes(hashlib.blake2b(term.encode(), digest_size=8).digest()) >> 64 - _TERM_BITS
+
+
+class Trait(enum.IntEnum):
+    """Bits that tell a statement of fact from the talk around it."""
+
+    ASKS = 1
+    PERSONAL = 2
+    DATED = 4
+
+
+_TRAITS = {
+    Trait.ASKS: re.compile(r"[?？]\W{0,3}$"),
+    Trait.PERSONAL: re.compile(r"\b(?:i|my|we|our)\b|我"),
+    Trait.DATED: re.compile(
+        r"\b(?:yesterday|today|tomorrow|tonight|ago|recently|last|next|since|weekend"
+        r"|(?:mon|tues|wednes|thurs|fri|satur|sun)day|(?:19|20)\d\d)\b|[昨今明]天|[上下][周个]"
+    ),
+}
+
+
+def traits(passage: str) -> int:
+    lowered = passage.lower()
+    return sum(trait for trait, pattern in _TRAITS.items() if pattern.search(lowered))
+
+
+def passages(text: str) -> list[tuple[int, int]]:
+    """Cut `text` into spans, each ending at the strongest break in its latter part."""
+    spans, start = [], 0
+    while len(text) - start > PASSAGE_CHARS:
+        earliest, latest = start + PASSAGE_CHARS // 3, start + PASSAGE_CHARS
+        breaks = ((text.rfind(mark, earliest, latest), mark) for mark in _BREAKS)
+        stop = next((at + len(mark) for at, mark in breaks if at >= 0), latest)
+        spans.append((start, stop))
+        start = stop
+    return [*spans, (start, len(text))]

@@ -1,0 +1,1 @@
+"""The local store: one SQLite file that any number of processes share."""

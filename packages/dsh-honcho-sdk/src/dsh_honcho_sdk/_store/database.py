@@ -1,0 +1,114 @@
+"""Transactions on the store, off the event loop."""
+
+import asyncio
+import sqlite3
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import Concatenate, ParamSpec, TypeVar
+
+from dsh_honcho import StorageError, file_lock, make_private_folder, sync_folder
+from dsh_honcho_sdk._store.schema import pending_migrations
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_BUSY_SECONDS = 30
+
+
+class Database:
+    """One reader and one writer, so that a search never waits for a write.
+
+    The first write creates the file. Until then, reads see an empty store.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.read = _Connection(path, writes=False)
+        """`await read(job, ...)` runs `job(db, ...)` on one snapshot."""
+        self.write = _Connection(path, writes=True)
+        """`await write(job, ...)` runs `job(db, ...)` in one transaction, durable on return."""
+
+    async def close(self) -> None:
+        await self.read.close()
+        await self.write.close()
+
+
+class _Connection:
+    """A connection and the one thread that uses it."""
+
+    def __init__(self, path: Path, *, writes: bool) -> None:
+        self._path, self._writes = path, writes
+        self._thread = ThreadPoolExecutor(1, "dsh-honcho-store")
+        self._db: sqlite3.Connection | None = None
+
+    async def __call__(
+        self,
+        job: Callable[Concatenate[sqlite3.Connection, P], T],
+        *args: P.args,
+        **kwargs: P.kwargs,
+    ) -> T:
+        def run() -> T:
+            with storage_errors(self._path), self._transaction() as db:
+                return job(db, *args, **kwargs)
+
+        return await asyncio.wrap_future(self._thread.submit(run))
+
+    async def close(self) -> None:
+        await asyncio.wrap_future(self._thread.submit(self._disconnect))
+        self._thread.shutdown()
+
+    def _disconnect(self) -> None:
+        if self._db is not None:
+            self._db.close()
+
+    @contextmanager
+    def _transaction(self) -> Iterator[sqlite3.Connection]:
+        if self._db is None and not (self._writes or self._path.exists()):
+            with closing(sqlite3.connect(":memory:")) as empty:
+                empty.executescript(pending_migrations(empty))
+                yield empty
+            return
+        self._db = self._db or _open(self._path)
+        with self._db as db:
+            db.execute("BEGIN IMMEDIATE" if self._writes else "BEGIN")
+            yield db
+
+
+def _open(path: Path) -> sqlite3.Connection:
+    make_private_folder(path.parent)
+    with suppress(FileExistsError):  # SQLite gives its log files the mode of this one.
+        path.touch(mode=0o600, exist_ok=False)
+    db = sqlite3.connect(path, timeout=_BUSY_SECONDS, isolation_level=None)
+    try:
+        if pending_migrations(db):
+            # SQLite does not wait for a rival that is changing the journal mode.
+            with file_lock(path.with_suffix(".lock")).acquire(_BUSY_SECONDS):
+                db.execute("PRAGMA journal_mode = WAL")
+                db.executescript(pending_migrations(db))
+                sync_folder(path.parent)
+        db.executescript("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;")
+    except BaseException:
+        db.close()
+        raise
+    return db
+
+
+@contextmanager
+def storage_errors(path: Path) -> Iterator[None]:
+    """Translate the failures of SQLite and of the file system at `path`."""
+    try:
+        yield
+    except (OSError, sqlite3.OperationalError) as error:
+        raise StorageError(
+            "storage_failed",
+            f"{path} cannot be used: {getattr(error, 'strerror', None) or error}.",
+            "Check its permissions and the free disk space, then try again.",
+        ) from error
+    except sqlite3.DatabaseError as error:
+        raise StorageError(
+            "store_damaged",
+            f"{path} is damaged: {error}.",
+            "Stop DSH, then restore the file from a backup or move it aside.",
+        ) from error

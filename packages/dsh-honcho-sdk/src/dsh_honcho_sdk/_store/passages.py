@@ -1,0 +1,76 @@
+"""The index rows of a memory: one for each passage, written in the memory's own transaction.
+
+They are packed so that a search loads a whole project into arrays with no work per word.
+"""
+
+import struct
+import zlib
+from collections import Counter
+from sqlite3 import Connection
+
+from dsh_honcho import Record
+from dsh_honcho_sdk._search import text
+
+ROLES = ("user", "assistant", "note", "correction", "card")
+
+FACTS = {
+    "number": "I",  # From 1 within the scope. Passage 0 stands for none.
+    "previous": "I",  # The passage before this one in its conversation.
+    "thread": "I",  # The first passage of that conversation.
+    "time": "q",
+    "digest": "I",  # Equal for passages that say the same words.
+    "length": "H",  # In terms.
+    "role": "B",
+    "traits": "B",
+}
+"""What ranking knows of a passage besides its words, with `struct` codes."""
+
+NUMBER_BITS, COUNT_BITS = 24, 4
+TERM_SHIFT = NUMBER_BITS + COUNT_BITS
+"""A posting is 64 bits: term, passage number, count. Sorting postings inverts the index."""
+
+_FACTS = struct.Struct("<" + "".join(FACTS.values()))
+_MAX_COUNT = 2**COUNT_BITS - 1
+
+
+def add(db: Connection, scope: int, memory: int, record: Record, micros: int) -> None:
+    spans = text.passages(record.text)
+    (last,) = db.execute(
+        "UPDATE scopes SET passages = passages + ? WHERE id = ? RETURNING passages",
+        (len(spans), scope),
+    ).fetchone()
+    if last >> NUMBER_BITS:
+        raise OSError(0, f"a project holds at most {2**NUMBER_BITS - 1:,} passages")
+    first = last - len(spans) + 1
+    # A note stands alone, whatever was said around it.
+    thread, previous = _extend(db, scope, record, first, last) if record.is_turn else (first, 0)
+    for number, (start, stop) in enumerate(spans, first):
+        passage = record.text[start:stop]
+        terms = text.terms(passage)
+        counts = Counter(terms + text.label(passage))
+        postings = [
+            term << TERM_SHIFT | number << COUNT_BITS | min(count, _MAX_COUNT)
+            for term, count in counts.items()
+        ]
+        digest = zlib.crc32(" ".join(passage.casefold().split()).encode())
+        role, traits = ROLES.index(record.role), text.traits(passage)
+        facts = _FACTS.pack(number, previous, thread, micros, digest, len(terms), role, traits)
+        db.execute(
+            "INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?)",
+            (scope, number, memory, start, stop, facts, _pack(postings)),
+        )
+        previous = number
+
+
+def _extend(db: Connection, scope: int, record: Record, first: int, last: int) -> tuple[int, int]:
+    """Add passages to a session's thread. Give its first passage, and its last before these."""
+    thread, previous = db.execute(
+        "SELECT first_passage, last_passage FROM threads WHERE scope = ? AND session = ?",
+        (scope, record.session),
+    ).fetchone() or (first, 0)
+    db.execute("REPLACE INTO threads VALUES (?, ?, ?, ?)", (scope, record.session, thread, last))
+    return thread, previous
+
+
+def _pack(postings: list[int]) -> bytes:
+    return struct.pack(f"<{len(postings)}Q", *postings)

@@ -1,0 +1,75 @@
+"""The tables. A released migration never changes: add another to the end."""
+
+import sqlite3
+
+from dsh_honcho import StorageError
+
+MIGRATIONS = (
+    """
+    CREATE TABLE scopes (
+        id INTEGER PRIMARY KEY,
+        workspace TEXT NOT NULL,
+        human TEXT NOT NULL,
+        project TEXT NOT NULL,
+        passages INTEGER NOT NULL DEFAULT 0,  -- The last passage number given out.
+        removals INTEGER NOT NULL DEFAULT 0,  -- Tells other processes to reload their index.
+        UNIQUE (workspace, human, project)
+    );
+    CREATE TABLE memories (
+        id INTEGER PRIMARY KEY,
+        scope INTEGER NOT NULL REFERENCES scopes,
+        session TEXT NOT NULL,
+        source_id TEXT NOT NULL,
+        delivery_id TEXT NOT NULL,
+        role TEXT NOT NULL,
+        created_at INTEGER NOT NULL,  -- Microseconds since 1970, UTC.
+        created_by_peer TEXT NOT NULL,
+        observer TEXT NOT NULL,
+        supersedes TEXT,
+        text TEXT NOT NULL,
+        UNIQUE (scope, source_id)
+    );
+    CREATE INDEX memories_by_time ON memories (scope, created_at);
+    CREATE INDEX corrections ON memories (scope) WHERE role = 'correction';
+
+    -- The search index, all derived from memories. Each key starts with the scope, so a small
+    -- project never reads a large one's pages.
+    CREATE TABLE threads (
+        scope INTEGER NOT NULL,
+        session TEXT NOT NULL,
+        first_passage INTEGER NOT NULL,
+        last_passage INTEGER NOT NULL,
+        PRIMARY KEY (scope, session)
+    ) WITHOUT ROWID;
+    CREATE TABLE passages (
+        scope INTEGER NOT NULL,
+        number INTEGER NOT NULL,
+        memory INTEGER NOT NULL,
+        start INTEGER NOT NULL,
+        stop INTEGER NOT NULL,
+        facts BLOB NOT NULL,
+        postings BLOB NOT NULL,
+        PRIMARY KEY (scope, number)
+    ) WITHOUT ROWID;
+    CREATE TABLE vectors (
+        scope INTEGER NOT NULL,
+        model INTEGER NOT NULL,
+        number INTEGER NOT NULL,
+        vector BLOB NOT NULL,
+        PRIMARY KEY (scope, model, number)
+    ) WITHOUT ROWID;
+    """,
+)
+
+
+def pending_migrations(db: sqlite3.Connection) -> str:
+    """Give the script that brings `db` up to date in one transaction, or nothing."""
+    (version,) = db.execute("PRAGMA user_version").fetchone()
+    if not 0 <= version <= len(MIGRATIONS):
+        raise StorageError(
+            "unknown_format",
+            f"The store has format {version}, and this release reads up to {len(MIGRATIONS)}.",
+            "Upgrade dsh-honcho. The store has not been changed.",
+        )
+    steps = "".join(MIGRATIONS[version:])
+    return steps and f"BEGIN IMMEDIATE; {steps} PRAGMA user_version = {len(MIGRATIONS)}; COMMIT;"

@@ -1,0 +1,40 @@
+"""Which passages still need a vector. Each scope is embedded in order, so one number tells."""
+
+from collections.abc import Sequence
+from sqlite3 import Connection
+from typing import NamedTuple
+
+_EMBEDDED = "SELECT coalesce(max(number), 0) FROM vectors WHERE scope = s.id AND model = :model"
+_MISSING = f"scopes s CROSS JOIN passages p ON p.scope = s.id AND p.number > ({_EMBEDDED})"
+
+
+class Unembedded(NamedTuple):
+    scope: int
+    number: int
+    text: str
+
+
+def count_missing(db: Connection, model: int) -> int:
+    return int(db.execute(f"SELECT count(*) FROM {_MISSING}", {"model": model}).fetchone()[0])
+
+
+def missing(db: Connection, model: int, scope: int | None, limit: int) -> list[Unembedded]:
+    """Give the next passages to embed, of one scope or of any."""
+    rows = db.execute(
+        f"SELECT s.id, p.number, substr(m.text, p.start + 1, p.stop - p.start) FROM {_MISSING}"
+        " CROSS JOIN memories m ON m.id = p.memory WHERE s.id = coalesce(:scope, s.id)"
+        " ORDER BY s.id, p.number LIMIT :limit",
+        {"model": model, "scope": scope, "limit": limit},
+    )
+    return [Unembedded(*row) for row in rows]
+
+
+def add(
+    db: Connection, model: int, passages: Sequence[Unembedded], vectors: Sequence[bytes]
+) -> None:
+    """Store vectors, but for passages that were removed or embedded by a rival meanwhile."""
+    db.executemany(
+        "INSERT OR IGNORE INTO vectors"
+        " SELECT scope, ?, number, ? FROM passages WHERE scope = ? AND number = ?",
+        [(model, v, p.scope, p.number) for p, v in zip(passages, vectors, strict=True)],
+    )
