@@ -1,0 +1,40 @@
+"""`uv run nox` runs lint, types and tests. `uv run nox --list` shows the other sessions."""
+
+from pathlib import Path
+
+import nox
+
+nox.options.default_venv_backend = "none"  # `uv run` has made the locked environment.
+nox.options.sessions = ["lint", "types", "tests"]
+
+PACKAGES = sorted(Path("packages").iterdir())
+OLDEST_DSH = "deepseek-harness-sdk==0.1.0rc7"
+
+
+@nox.session
+def lint(session: nox.Session) -> None:
+    """Check style, formatting and which package may import which."""
+    session.run("ruff", "check")
+    session.run("ruff", "format", "--check")
+    session.run("lint-imports", "--no-cache")
+
+
+@nox.session
+def types(session: nox.Session) -> None:
+    """Check the source with strict mypy, for this platform and for Windows."""
+    session.run("mypy")
+    session.run("mypy", "--platform", "win32", "--cache-dir", ".mypy_cache/win32")
+
+
+@nox.session
+def tests(session: nox.Session) -> None:
+    """Run every test. Arguments after `--` go to pytest."""
+    session.run("pytest", "-q", "--numprocesses", "3", "--dist", "worksteal", *session.posargs)
+
+
+@nox.session(name="older-dsh", venv_backend="uv")
+def older_dsh(session: nox.Session) -> None:
+    """Run the core tests in the oldest supported DSH."""
+    editable = [f"--editable={package}" for package in PACKAGES]
+    session.install(OLDEST_DSH, *editable, "pytest", "pytest-timeout", "psutil")
+    session.run("pytest", "-q", "-m", "core", "tests/dsh", *session.posargs)
