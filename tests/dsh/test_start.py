@@ -34,14 +34,9 @@ def test_the_first_prompt_has_tools_and_recall_and_edits_need_no_reinstall(site)
 def test_a_project_chooses_neither_the_environment_nor_the_code(site):
     project = site.project()
     names = ["HONCHO_API_KEY", "HONCHO_USER_PEER_ID", "HF_ENDPOINT", "HF_HOME", "ANYTHING"]
+    names += ["PYTHONUSERBASE", "FTP_PROXY"]
     if OLD_DSH:  # A newer DSH refuses to start with these in a project's .env.
-        names += [
-            "PYTHONPATH",
-            "PYTHONUSERBASE",
-            "XDG_STATE_HOME",
-            "FTP_PROXY",
-            "DSH_HONCHO_CONFIG",
-        ]
+        names += ["PYTHONSTARTUP", "XDG_STATE_HOME", "DSH_HONCHO_CONFIG"]
     lines = "".join(f"{name}=from-project\n" for name in names)
     (project / ".env").write_text(lines, encoding="utf-8")
     (site.home / ".env").write_text("HONCHO_USER_PEER_ID=ada\n", encoding="utf-8")

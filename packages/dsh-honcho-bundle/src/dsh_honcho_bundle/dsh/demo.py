@@ -19,7 +19,7 @@ QUESTION = "How do we deploy billing?"
 def run_demo() -> None:
     """Print both sessions, and raise if the fact does not reach the second model."""
     try:
-        fetch_model(ProviderSettings().embedding_model)
+        fetch_model(ProviderSettings.model_validate({}).embedding_model)
     except UnavailableError as error:
         print(f"{error.cause} The demo goes on, searching by words.\n", file=sys.stderr)
     print("Two real DSH processes run one after the other in a temporary folder.")

@@ -14,7 +14,7 @@ from uuid import uuid4
 from dsh_honcho import ConfigError, Json
 
 if TYPE_CHECKING:
-    from deepseek_harness import DeepSeekHarness
+    from deepseek_harness import DeepSeekHarness  # type: ignore[import-untyped]
 
 # These would send telemetry, the session log or searches to DeepSeek.
 _ONLINE_ROWS = (
