@@ -21,7 +21,7 @@ def test_a_first_install_carries_on_without_the_model(cli, home, monkeypatch):
     done = cli("install")
     assert f"Created the configuration: {config_path()}" in done.stdout
     assert str(load_config().provider.state_root) in done.stdout
-    assert "Search works on words" in done.stderr
+    assert "words alone" in done.stderr
     assert switches() == (False, False)
     assert str(config_path()) in patch.read_text(encoding="utf-8")
     cli("uninstall")

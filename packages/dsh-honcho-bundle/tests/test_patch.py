@@ -37,6 +37,7 @@ def entry(path="/home/我/a: #b.toml"):
         USERS,
         USERS.rstrip(),
         "\ufeff" + USERS.replace("\n", "\r\n"),
+        USERS.replace("\n", "\r"),
         f"---\n{USERS}...\n",
         "  - id: a\n  -\n    id: b\n",
         "- # first - of two\n  id: a\n- id: b\n",

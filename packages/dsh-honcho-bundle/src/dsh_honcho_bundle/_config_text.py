@@ -4,7 +4,6 @@ import json
 import textwrap
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Literal, get_args, get_origin
 
 import tomlkit
 from pydantic.fields import FieldInfo
@@ -40,12 +39,9 @@ def describe_tables() -> Iterator[tuple[str, str, list[Setting]]]:
 
 
 def _describe(field: FieldInfo) -> Setting:
-    description = field.description or ""
-    if get_origin(field.annotation) is Literal:
-        choices = " or ".join(f'`"{choice}"`' for choice in get_args(field.annotation))
-        description += f" Either {choices}."
     fixed = field.default_factory is None and field.default is not None
-    return Setting(str(field.alias), json.dumps(field.default) if fixed else None, description)
+    default = json.dumps(field.default) if fixed else None
+    return Setting(str(field.alias), default, field.description or "")
 
 
 def template() -> str:

@@ -125,13 +125,12 @@ def _splice(text: str, root: SequenceNode | None, entry: Json) -> str:
     if root.flow_style:
         at = text.index("[", root.start_mark.index) + 1
         return text[:at] + json.dumps(entry) + (", " if root.value else "") + text[at:]
-    dash = text.rindex("-", 0, root.value[0].start_mark.index)
-    line = _line_start(text, dash)
-    above = text[:line].splitlines(keepends=True)
+    dash = _dash(text, root.value[0])
+    above = text[: dash.start()].splitlines(keepends=True)
     while above and above[-1].lstrip().startswith("#"):  # These are about the user's first entry.
         above.pop()
     at = sum(map(len, above))
-    return text[:at] + textwrap.indent(_block(entry), " " * (dash - line)) + text[at:]
+    return text[:at] + textwrap.indent(_block(entry), dash["indent"]) + text[at:]
 
 
 def _block(entry: Json) -> str:
@@ -158,8 +157,7 @@ def _cut(text: str, parent: SequenceNode, item: Node) -> str:
         if text[:start].rstrip().endswith(","):
             start = text.rindex(",", 0, start)
         return text[:start] + text[end:]
-    line = _line_start(text, text.rindex("-", 0, start))
-    return text[:line] + text[end - 1 :].partition("\n")[2]
+    return text[: _dash(text, item).start()] + text[end - 1 :].partition("\n")[2]
 
 
 def _end(node: Node) -> int:
@@ -169,8 +167,10 @@ def _end(node: Node) -> int:
     return int(node.end_mark.index)
 
 
-def _line_start(text: str, index: int) -> int:
-    return text.rfind("\n", 0, index) + 1
+def _dash(text: str, item: Node) -> re.Match[str]:
+    """Find the line on which an item of a block list opens."""
+    *_, last = re.finditer(r"(?m)^(?P<indent> *)-", text[: item.start_mark.index])
+    return last
 
 
 def _ended(text: str) -> str:

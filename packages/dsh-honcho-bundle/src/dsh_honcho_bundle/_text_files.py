@@ -1,5 +1,6 @@
 """Small text files that belong to the user: the configuration and DSH's patch file."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 
@@ -39,10 +40,9 @@ def read_text(path: Path) -> str | None:
 def edit_text(text: str, edit: Callable[[str], str]) -> str:
     """Apply `edit`, which sees no byte order mark and writes LF, and keep the file's own style."""
     body = text.removeprefix(BOM)
-    if 0 < body.count("\r\n") == body.count("\n"):
-        edited = edit(body.replace("\r\n", "\n")).replace("\n", "\r\n")
-    else:
-        edited = edit(body)
+    line_ends = set(re.findall(r"\r\n?|\n", body))
+    line_end = line_ends.pop() if len(line_ends) == 1 else "\n"
+    edited = edit(body.replace(line_end, "\n")).replace("\n", line_end)
     return BOM + edited if edited and text.startswith(BOM) else edited
 
 

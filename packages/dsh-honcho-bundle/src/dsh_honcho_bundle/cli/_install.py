@@ -44,7 +44,7 @@ def install(named: Path | None, dsh_home: Path | None, flags: Mapping[str, bool 
         try:
             fetch_model(config.provider.embedding_model)
         except UnavailableError as error:
-            warn(f"note: {error.cause} Search works on words; repeat `install` to add meaning.")
+            warn(f"note: {error.cause} Repeat `dsh-honcho install` to try again.")
     say("Start DSH again to use it. There, /memory shows its status.")
 
 
