@@ -1,10 +1,9 @@
 """One project's memory, opened for the length of one command."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import TypeVar
-
-import anyio
 
 from dsh_honcho_bundle._config import Config
 from dsh_honcho_bundle._memory import open_memory
@@ -28,4 +27,4 @@ def in_project(
         ):
             return await work(provider, memory.session(SESSION, cwd=Path.cwd(), project=project))
 
-    return anyio.run(run)
+    return asyncio.run(run())
