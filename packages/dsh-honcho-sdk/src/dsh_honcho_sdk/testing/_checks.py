@@ -1,0 +1,116 @@
+"""What Honcho accepts, silently alters, refuses and chokes on."""
+
+import json
+import re
+from datetime import UTC, datetime
+from typing import Any
+
+from dsh_honcho_sdk.testing._wire import Json, Refusal, crash, invalid
+
+MAX_ITEMS = 100
+"""The most messages in a batch, items on a page, hits in a search and keys in metadata."""
+
+_MAX_CONTENT = 25_000
+_MAX_DEPTH = 5
+_ID = re.compile(r"[A-Za-z0-9_-]{1,512}")
+_REFUSED_MARKER = re.compile(r"<\|endof(text|prompt)\|>")
+_FATAL_MARKER = re.compile(r"<\|fim_(prefix|middle|suffix)\|>")
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
+
+
+def body_id(body: Json, name: str = "id") -> str:
+    """An id from a request body; a malformed one is a schema error."""
+    value = body.get(name)
+    if not (isinstance(value, str) and _ID.fullmatch(value)):
+        raise invalid(name, value)
+    return value
+
+
+def path_id(value: str) -> str:
+    """An id from the path of a write; a malformed one is a server error."""
+    if not _ID.fullmatch(value):
+        raise crash()
+    return value
+
+
+def count(name: str, value: Any, most: float = MAX_ITEMS) -> int:
+    """A whole number from 1 to `most`."""
+    if not (str(value).isdecimal() and 1 <= int(value) <= most):
+        raise invalid(name, value)
+    return int(value)
+
+
+def metadata(body: Json) -> Json | None:
+    """The body's metadata as it would be stored, or None if it has none."""
+    value = body.get("metadata")
+    if value is None:
+        return None
+    if not isinstance(value, dict) or len(value) > MAX_ITEMS or _depth(value) > _MAX_DEPTH:
+        raise invalid("metadata", value)
+    return dict(_without_nul(value))
+
+
+def batch(body: Json) -> list[Json]:
+    """The messages of a write as they would be stored, or a refusal of them all."""
+    messages = body.get("messages")
+    if not (isinstance(messages, list) and 1 <= len(messages) <= MAX_ITEMS):
+        raise invalid("messages", messages)
+    now = timestamp()
+    return [_message(message, now) for message in messages]
+
+
+def storable(messages: list[Json]) -> None:
+    """Fail on what passes Honcho's schema but breaks its tokenizer or its database."""
+    try:
+        json.dumps(messages, ensure_ascii=False, allow_nan=False).encode("utf-8")
+    except ValueError as error:
+        raise crash() from error
+    if any(_FATAL_MARKER.search(message["content"]) for message in messages):
+        raise crash()
+
+
+def search_query(body: Json) -> str:
+    """The query of a search. As with Honcho, a marker is wrongly blamed on length."""
+    query = body.get("query")
+    if not isinstance(query, str):
+        raise invalid("query", query)
+    if any(trap.search(query) for trap in (_REFUSED_MARKER, _FATAL_MARKER, _SURROGATE)):
+        raise Refusal(422, "The query has too many tokens.")
+    return query
+
+
+def timestamp(text: str | None = None) -> str:
+    """`text`, or the present, in UTC. A time without a zone is taken to be in UTC."""
+    try:
+        time = datetime.now(UTC) if text is None else datetime.fromisoformat(text)
+    except (TypeError, ValueError) as error:
+        raise invalid("created_at", text) from error
+    time = time.replace(tzinfo=time.tzinfo or UTC).astimezone(UTC)
+    return time.isoformat().replace("+00:00", "Z")
+
+
+def _message(message: Json, now: str) -> Json:
+    content = message.get("content")
+    if not isinstance(content, str) or len(content) > _MAX_CONTENT:
+        raise invalid("content", content)
+    content = _without_nul(content)
+    if _REFUSED_MARKER.search(content):
+        raise invalid("messages", message)
+    return {
+        "content": content,
+        "peer_id": body_id(message, "peer_id"),
+        "metadata": metadata(message) or {},
+        "created_at": timestamp(message["created_at"]) if message.get("created_at") else now,
+    }
+
+
+def _depth(value: Any) -> int:
+    return 1 + max(map(_depth, value.values()), default=0) if isinstance(value, dict) else 0
+
+
+def _without_nul(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {_without_nul(key): _without_nul(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [_without_nul(inner) for inner in value]
+    return value.replace("\0", "") if isinstance(value, str) else value

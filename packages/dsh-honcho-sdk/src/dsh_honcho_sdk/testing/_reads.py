@@ -1,0 +1,151 @@
+"""The routes that list, search and answer."""
+
+import heapq
+import math
+import re
+from collections.abc import Collection, Iterable
+from functools import lru_cache
+
+from dsh_honcho_sdk.testing import _checks as checks
+from dsh_honcho_sdk.testing._filters import compile_filters
+from dsh_honcho_sdk.testing._state import Resource, State, Workspace
+from dsh_honcho_sdk.testing._wire import Json, Refusal, Reply, Request, invalid
+
+_COLUMNS = {"id", "workspace_id", "metadata", "configuration", "created_at"}
+_MESSAGE_COLUMNS = {
+    "workspace_id",
+    "session_id",
+    "peer_id",
+    "metadata",
+    "created_at",
+    "token_count",
+}
+_MAX_CHAT_QUERY = 10_000
+_CONCLUSIONS = 25
+
+
+def health(state: State, request: Request) -> Reply:
+    return Reply(200, {"status": "ok"})
+
+
+def list_workspaces(state: State, request: Request) -> Reply:
+    return _page(request, [space.describe() for space in state.workspaces.values()], _COLUMNS)
+
+
+def list_peers(state: State, request: Request) -> Reply:
+    space = state.read(request.ids["workspace"])
+    return _page(request, _describe(space, space.peers.values()), _COLUMNS)
+
+
+def list_sessions(state: State, request: Request) -> Reply:
+    space = state.read(request.ids["workspace"])
+    active = (session for session in space.sessions.values() if session.is_active)
+    return _page(request, _describe(space, active), {*_COLUMNS, "is_active"})
+
+
+def list_messages(state: State, request: Request) -> Reply:
+    session = state.read(request.ids["workspace"]).sessions.get(request.ids["session"])
+    return _page(request, session.messages if session else [], _MESSAGE_COLUMNS)
+
+
+def get_peer_config(state: State, request: Request) -> Reply:
+    session = state.read(request.ids["workspace"]).sessions.get(request.ids["session"])
+    if session is None or request.ids["peer"] not in session.peers:
+        raise Refusal(404, "The peer is not in the session.")
+    return Reply(200, session.peers[request.ids["peer"]])
+
+
+def get_scope(state: State, request: Request) -> Reply:
+    scope = _scope(state.read(request.ids["workspace"]), request.ids["scope"])
+    return Reply(200, {"id": scope.id, "metadata": scope.metadata, "created_at": scope.created_at})
+
+
+def search(state: State, request: Request) -> Reply:
+    """Rank by shared words. With no floor, unrelated messages fill up the limit."""
+    words = _words(checks.search_query(request.body))
+    limit = checks.count("limit", request.body.get("limit", 10))
+    matches = compile_filters(request.body.get("filters"), _MESSAGE_COLUMNS)
+    space = state.read(request.ids["workspace"])
+    peer, session = request.ids.get("peer"), request.ids.get("session")
+    candidates = (
+        message
+        for name in _in_scope(state, space, None if peer or session else request.body.get("scope"))
+        if session in (None, name)
+        for message in space.sessions[name].messages
+        if peer in (None, message["peer_id"]) and matches(message)
+    )
+    hits = heapq.nlargest(limit, candidates, key=lambda one: len(words & _words(one["content"])))
+    return Reply(200, hits)
+
+
+def representation(state: State, request: Request) -> Reply:
+    derived = _derive(state, request, session=request.body.get("session_id"))
+    text = derived if state.representation is None else state.representation
+    return Reply(200, {"representation": text})
+
+
+def chat(state: State, request: Request) -> Reply:
+    """Answer with all that is known. As with Honcho, `session_id` keeps nothing out."""
+    query = request.body.get("query")
+    if not (isinstance(query, str) and 1 <= len(query) <= _MAX_CHAT_QUERY):
+        raise invalid("query", query)
+    derived = _derive(state, request, session=None) or "Nothing is known."
+    state.create(checks.path_id(request.ids["workspace"])).peer(request.ids["peer"])
+    return Reply(200, {"content": derived if state.chat_answer is None else state.chat_answer})
+
+
+def queue_status(state: State, request: Request) -> Reply:
+    total = len(state.read(request.ids["workspace"]).observed)
+    pending = total if state.queue_stuck else 0
+    counts = {"total": total, "completed": total - pending, "in_progress": 0, "pending": pending}
+    return Reply(200, {f"{name}_work_units": n for name, n in counts.items()} | {"sessions": None})
+
+
+def _derive(state: State, request: Request, *, session: str | None) -> str:
+    """The peer's latest observed messages as Markdown, from every project unless limited."""
+    space = state.read(request.ids["workspace"])
+    matches = compile_filters(request.body.get("filters"), {"session_id"})
+    sessions = _in_scope(state, space, request.body.get("scope"))
+    most = checks.count("max_conclusions", request.body.get("max_conclusions") or _CONCLUSIONS)
+    lines = [
+        f"[{message['created_at'][:19].replace('T', ' ')}] {message['content']}"
+        for message in space.observed
+        if message["peer_id"] == request.ids["peer"]
+        and message["session_id"] in sessions
+        and session in (None, message["session_id"])
+        and matches(message)
+    ]
+    return "\n".join(["## Explicit Observations", "", *lines[-most:], ""]) if lines else ""
+
+
+def _in_scope(state: State, space: Workspace, scope: str | list[str] | None) -> Collection[str]:
+    """The sessions that `scope` lets through. An older server ignores it."""
+    if scope is None or not state.supports_scopes:
+        return space.sessions
+    wanted = {_scope(space, name).id for name in ([scope] if isinstance(scope, str) else scope)}
+    return {name: one for name, one in space.sessions.items() if one.scopes & wanted}
+
+
+def _scope(space: Workspace, name: str) -> Resource:
+    if name not in space.scopes:
+        raise Refusal(404, f"There is no scope {name}.")
+    return space.scopes[name]
+
+
+def _describe(space: Workspace, resources: Iterable[Resource]) -> list[Json]:
+    return [resource.describe() | {"workspace_id": space.id} for resource in resources]
+
+
+def _page(request: Request, items: list[Json], columns: Collection[str]) -> Reply:
+    page = checks.count("page", request.query.get("page", 1), math.inf)
+    size = checks.count("size", request.query.get("size", 50))
+    found = list(filter(compile_filters((request.body or {}).get("filters"), columns), items))
+    if request.query.get("reverse", "").lower() in ("true", "1"):
+        found.reverse()
+    counts = {"total": len(found), "page": page, "size": size, "pages": -(-len(found) // size)}
+    return Reply(200, {"items": found[(page - 1) * size : page * size], **counts})
+
+
+@lru_cache(maxsize=100_000)
+def _words(text: str) -> frozenset[str]:
+    return frozenset(re.findall(r"\w+", text.lower()))

@@ -1,0 +1,102 @@
+"""The routes that create, change and delete."""
+
+from dsh_honcho_sdk.testing import _checks as checks
+from dsh_honcho_sdk.testing._state import Resource, State, Workspace, observe_flags
+from dsh_honcho_sdk.testing._wire import Json, Refusal, Reply, Request
+
+
+def create_workspace(state: State, request: Request) -> Reply:
+    name = checks.body_id(request.body)
+    if name in state.workspaces:
+        return Reply(200, state.workspaces[name].describe())
+    return Reply(201, _replace(state.create(name), request.body))
+
+
+def update_workspace(state: State, request: Request) -> Reply:
+    return Reply(200, _replace(_workspace(state, request), request.body))
+
+
+def delete_workspace(state: State, request: Request) -> Reply:
+    space = state.workspaces.get(request.ids["workspace"])
+    if space is None:
+        raise Refusal(404, "There is no such workspace.")
+    if any(session.is_active for session in space.sessions.values()):
+        raise Refusal(409, "The workspace has active sessions.")
+    space.deleted = True
+    return Reply(202, {"message": "The workspace will be purged."})
+
+
+def create_peer(state: State, request: Request) -> Reply:
+    name = checks.body_id(request.body)
+    space = _workspace(state, request)
+    status = 200 if name in space.peers else 201
+    return Reply(status, _replace(space.peer(name), request.body) | {"workspace_id": space.id})
+
+
+def create_session(state: State, request: Request) -> Reply:
+    name = checks.body_id(request.body)
+    space = _workspace(state, request)
+    status = 200 if name in space.sessions else 201
+    session = space.session(name)
+    for peer, flags in (request.body.get("peers") or {}).items():
+        space.join(session, peer, flags)
+    if state.supports_scopes:
+        for scope in request.body.get("scopes") or ():
+            space.scopes.setdefault(scope, Resource(scope))
+            session.scopes.add(scope)
+    return Reply(status, _replace(session, request.body) | {"workspace_id": space.id})
+
+
+def update_session(state: State, request: Request) -> Reply:
+    space = _workspace(state, request)
+    session = space.session(checks.path_id(request.ids["session"]))
+    return Reply(200, _replace(session, request.body) | {"workspace_id": space.id})
+
+
+def delete_session(state: State, request: Request) -> Reply:
+    session = state.read(request.ids["workspace"]).sessions.get(request.ids["session"])
+    if session is None or not session.is_active:
+        raise Refusal(404, "There is no such session.")
+    session.is_active = False
+    return Reply(202, {"message": "The session will be purged."})
+
+
+def set_peer_config(state: State, request: Request) -> Reply:
+    space = _workspace(state, request)
+    space.peer(request.ids["peer"])
+    space.session(request.ids["session"]).peers[request.ids["peer"]] = observe_flags(request.body)
+    return Reply(204)
+
+
+def add_messages(state: State, request: Request) -> Reply:
+    messages = checks.batch(request.body)
+    name = checks.path_id(request.ids["session"])
+    space = _workspace(state, request)
+    session = space.session(name)
+    for peer in dict.fromkeys(message["peer_id"] for message in messages):
+        space.join(session, peer, {})
+    checks.storable(messages)  # Only now, as a batch that fails leaves its session behind.
+    stored = [
+        space.add(session, message, reasoning=_reasoning(sent))
+        for message, sent in zip(messages, request.body["messages"], strict=True)
+    ]
+    state.log += stored
+    return Reply(201, stored)
+
+
+def _workspace(state: State, request: Request) -> Workspace:
+    return state.create(checks.path_id(request.ids["workspace"]))
+
+
+def _replace(resource: Resource, body: Json) -> Json:
+    """Overwrite whatever the body sends, with no merging, and describe the result."""
+    if (metadata := checks.metadata(body)) is not None:
+        resource.metadata = metadata
+    if (configuration := body.get("configuration")) is not None:
+        resource.configuration = configuration
+    return resource.describe()
+
+
+def _reasoning(message: Json) -> bool:
+    reasoning = (message.get("configuration") or {}).get("reasoning") or {}
+    return reasoning.get("enabled") is not False
