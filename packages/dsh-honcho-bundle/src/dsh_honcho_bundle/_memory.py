@@ -79,6 +79,6 @@ async def open_memory(
     async with AsyncExitStack() as stack:
         if provider is None:
             provider = await stack.enter_async_context(
-                Provider(config.provider, background=background)
+                Provider(config.provider, environ=environ, background=background)
             )
         yield OpenMemory(config, provider)

@@ -1,21 +1,27 @@
 """The local store as one object: rows, index and vectors."""
 
+import asyncio
 import functools
+import time
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from sqlite3 import Connection
 from typing import TYPE_CHECKING
 
-from dsh_honcho import Found, Query, Record, Scope
+from dsh_honcho import Found, Query, Record, Scope, StorageError
 from dsh_honcho_sdk._search.embedder import Embedder
-from dsh_honcho_sdk._store import memories
-from dsh_honcho_sdk._store.database import Database
+from dsh_honcho_sdk._store import memories, vectors
+from dsh_honcho_sdk._store.database import Database, scratch_store
 
 if TYPE_CHECKING:
+    from dsh_honcho_sdk._search.model import Model
     from dsh_honcho_sdk._search.searcher import Searcher
 
 _LOADED_SCOPES = 8
 _CATCH_UP_SECONDS = 2.0
+_EMBEDDING_SHARE = 0.1
+"""Of a query's timeout, for embedding records that are not in the store."""
 
 
 class LocalStore:
@@ -40,6 +46,20 @@ class LocalStore:
             await self.catch_up(scope, query.timeout)
         return await self.database.read(self._search, scope, query)
 
+    async def search_among(self, records: Sequence[Record], scope: Scope, query: Query) -> Found:
+        """Answer `query` from `records` alone, and keep none of them."""
+        if not records:
+            return Found()
+        model = self.embedder.model if query.purpose == "prompt" else await self.embedder.load()
+        return await asyncio.to_thread(_search_among, records, scope, query, model)
+
+    async def warm(self, scope: Scope) -> None:
+        """Load the index of `scope` ahead of its first search."""
+        with suppress(StorageError):  # That search reports it.
+            await self.database.read(
+                lambda db: self._searcher(scope).refresh(db, self.embedder.model)
+            )
+
     async def catch_up(self, scope: Scope, seconds: float) -> None:
         """Spend a moment on loading the model and embedding what is new in `scope`."""
         if key := await self.database.read(memories.scope_key, scope):
@@ -51,6 +71,19 @@ class LocalStore:
 
     def _search(self, db: Connection, scope: Scope, query: Query) -> Found:
         return self._searcher(scope).search(db, query, self.embedder.model)
+
+
+def _search_among(
+    records: Sequence[Record], scope: Scope, query: Query, model: "Model | None"
+) -> Found:
+    deadline = time.monotonic() + min(query.timeout * _EMBEDDING_SHARE, _CATCH_UP_SECONDS)
+    with scratch_store() as db:
+        memories.add(db, records)
+        while model and time.monotonic() < deadline:
+            if not (batch := vectors.missing(db, model.id, None, 4)):
+                break
+            vectors.add(db, model.id, batch, model.embed_passages([each.text for each in batch]))
+        return _new_searcher(scope).search(db, query, model)
 
 
 def _new_searcher(scope: Scope) -> "Searcher":

@@ -1,8 +1,12 @@
-"""The provider: admission in front of the local store."""
+"""The provider: admission in front of the local store and, if it is set up, Honcho."""
 
 import asyncio
+import logging
+import os
+from collections.abc import Coroutine, Mapping
+from contextlib import suppress
 from dataclasses import replace
-from typing import Self
+from typing import Any, Self
 
 from dsh_honcho import (
     Admission,
@@ -15,77 +19,157 @@ from dsh_honcho import (
     Sanitizer,
     Scope,
     Status,
+    StorageError,
     check_root,
 )
+from dsh_honcho_sdk._delivery.outbox import Outbox
+from dsh_honcho_sdk._honcho.link import Link, read_key
 from dsh_honcho_sdk._local import LocalStore
+from dsh_honcho_sdk._operator.deliveries import Deliveries
+from dsh_honcho_sdk._remote import Remote
 from dsh_honcho_sdk._search.embedder import Progress
 from dsh_honcho_sdk._settings import ProviderSettings
-from dsh_honcho_sdk._store import memories
+from dsh_honcho_sdk._status import read_status
+from dsh_honcho_sdk._store import memories, scopes
 
 _QUERY_END_CHARS = 2000
 
+log = logging.getLogger("dsh_honcho")
+
 
 class Provider:
-    """A `Memory`, for use inside `async with`. Opening it creates nothing.
+    """A `Memory`, for use inside `async with`. Opening it creates nothing and makes no request.
 
-    With `background=False`, for a process that is about to exit, no task is started: what is left
-    to embed waits for the next reader.
+    `background=False` suits a process that makes one call: it starts no task, and does without
+    Honcho if the key is missing. What it writes is still offered to Honcho when it closes.
     """
 
-    def __init__(self, settings: ProviderSettings, *, background: bool = True) -> None:
+    def __init__(
+        self,
+        settings: ProviderSettings,
+        *,
+        environ: Mapping[str, str] = os.environ,
+        background: bool = True,
+    ) -> None:
         check_root("stateRoot", settings.state_root)
         self._settings, self._background = settings, background
-        self._admission = Admission(settings.assistant_peer_id, Sanitizer(settings.redact_patterns))
+        key = read_key(settings, environ)
+        sanitizer = Sanitizer(settings.redact_patterns, secrets=[key] if key else [])
+        self._admission = Admission(settings.assistant_peer_id, sanitizer)
         self._local = LocalStore(settings.state_root / "memory.sqlite3", settings.embedding_model)
-        self._tasks: list[asyncio.Task[None]] = []
+        self._database = self._local.database
+        self._outbox = Outbox(settings.state_root, keeps_text=settings.local_store)
+        self._remote = None
+        if settings.base_url:
+            link = Link(settings, key, self._database, sanitizer)
+            if link.missing_key and background:
+                raise link.missing_key
+            self._remote = Remote(link, self._outbox, self._local)
+        self.deliveries = Deliveries(self._local, self._outbox, self._remote)
+        """The operator's view of the outbox and of Honcho."""
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._healed = self._wrote = False
 
     async def __aenter__(self) -> Self:
         if self._background:
-            self._tasks.append(asyncio.create_task(self._local.embedder.run()))
+            self._start(self._local.embedder.run())
+            if self._remote:
+                self._start(self._remote.courier.run())
+                self._start(self._remote.refresher.run())
         return self
 
     async def __aexit__(self, *exc_info: object) -> None:
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
-        await self._local.close()
+        remote = self._remote
+        try:
+            if remote and not remote.link.missing_key and (self._background or self._wrote):
+                await remote.courier.drain(self._settings.drain_timeout_ms / 1000)
+        finally:
+            for task in self._tasks:
+                task.cancel()
+            await asyncio.gather(*self._tasks, return_exceptions=True)
+            if remote:
+                await remote.link.client.close()
+            await self._local.close()
+
+    async def prepare(self, scope: Scope) -> None:
+        if self._background:
+            self._start(self._local.warm(scope))
+            if remote := self._remote_of(scope):
+                remote.refresher.watch(scope)
 
     async def write(self, draft: Draft) -> Receipt:
         receipt = self._admission.admit(draft)
+        await self._heal()
         for target in filter(None, (record.supersedes for record in receipt.records)):
-            if not await self._local.database.read(memories.has, draft.scope, target):
+            known = await self._database.read(memories.has, draft.scope, target)
+            if self._settings.local_store and not known:
                 raise memories.unknown_source_id()
+        if remote := self._remote_of(draft.scope):
+            self._wrote = True
+            return replace(receipt, queued=await remote.write(receipt.records))
         await self._local.add(receipt.records)
         return receipt
 
     async def search(self, scope: Scope, query: Query) -> Found:
         clean = self._admission.sanitizer.clean
-        start = clean(query.text, max_chars=_QUERY_END_CHARS)
+        start = clean(query.text, max_chars=_QUERY_END_CHARS).text
         # A request comes before or after what is pasted with it, so both ends are searched for.
-        end = clean(query.text[_QUERY_END_CHARS:][-_QUERY_END_CHARS:])
-        text = f"{start.text}\n{end.text}".rstrip()
+        # The end is cut before it is redacted, so it never leaves this machine.
+        end = clean(query.text[_QUERY_END_CHARS:][-_QUERY_END_CHARS:]).text
+        query = replace(query, text=f"{start}\n{end}".rstrip())
+        await self._heal()
         if not self._background and query.purpose == "prompt":
-            await self._local.catch_up(scope, query.timeout)
-        return await self._local.search(scope, replace(query, text=text))
+            await self._local.catch_up(scope, query.timeout / 4)
+        if remote := self._remote_of(scope):
+            return await remote.search(scope, query, outgoing=start)
+        return await self._local.search(scope, query)
 
     async def status(self, scope: Scope) -> Status:
-        count, last_write_at = await self._local.database.read(memories.summary, scope)
-        problem = self._local.embedder.problem
-        return Status(
-            memories=count,
-            search="words+meaning" if self._settings.embedding_model and not problem else "words",
-            last_write_at=last_write_at,
-            next_step=problem,
+        link = self._remote.link if self._remote else None
+        return await self._database.read(
+            read_status, scope, self._outbox, link, self._local.embedder
         )
 
     async def history(self, scope: Scope, filter: Filter, limit: int = 50) -> list[Record]:
         """List the memories of `scope`, replaced ones too, newest first."""
-        return await self._local.database.read(memories.newest, scope, filter, limit)
+        await self._heal()
+        return await self._database.read(memories.newest, scope, filter, limit)
 
     async def expand_id(self, scope: Scope, prefix: str) -> str:
         """Give the one `source_id` of `scope` that starts with `prefix`."""
-        return (await self._local.database.read(memories.with_prefix, scope, prefix)).source_id
+        if not self._settings.local_store:
+            return prefix
+        return (await self._database.read(memories.with_prefix, scope, prefix)).source_id
 
     async def embed_all(self, progress: Progress | None = None) -> None:
         """Return once every memory can be found by meaning, or at once if there is no model."""
         await self._local.embedder.embed_all(progress)
+
+    async def holdings(self) -> dict[Scope, int]:
+        """Count the memories of every scope in the store."""
+        return await self._database.read(scopes.holdings)
+
+    async def adopt(self, source: Scope, target: Scope) -> int:
+        """Move the local memories of `source` to `target`, and count them. Nothing is uploaded."""
+        return await self._database.write(scopes.move, source, target)
+
+    def _remote_of(self, scope: Scope) -> Remote | None:
+        return self._remote if scope.workspace == self._settings.workspace_id else None
+
+    async def _heal(self) -> None:
+        """Before first use, take in what a crash left in the outbox but not in the store."""
+        if not self._healed:
+            with suppress(StorageError):  # Reading can go on without. Delivery heals too.
+                if await self._database.read(self._outbox.unrecorded):
+                    await self._database.write(self._outbox.heal)
+            self._healed = True
+
+    def _start(self, work: Coroutine[Any, Any, None]) -> None:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._ended)
+
+    def _ended(self, task: asyncio.Task[None]) -> None:
+        self._tasks.discard(task)
+        if not task.cancelled() and (error := task.exception()):
+            log.warning("Background work has stopped (%s).", type(error).__name__)

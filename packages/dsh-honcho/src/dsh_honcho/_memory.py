@@ -93,6 +93,10 @@ class Status:
 class Memory(Protocol):
     """What a provider serves. `dsh_honcho.testing.Conformance` checks the promises below."""
 
+    async def prepare(self, scope: Scope) -> None:
+        """Start getting ready for a session that has just begun. It returns at once."""
+        ...
+
     async def write(self, draft: Draft) -> Receipt:
         """Admit and keep `draft`. It is durable on return, and the very next read finds it."""
         ...

@@ -15,6 +15,7 @@ from dsh_tool_memory._arguments import (
 from dsh_tool_memory._results import describe_found, describe_receipt, describe_status
 
 _RECALL_ITEMS = 10
+_RECALL_SECONDS = 25.0  # A provider may have a model of its own answer.
 
 _RECALL = (
     "Ask what past sessions know about the user and this project: preferences, decisions, history. "
@@ -54,7 +55,9 @@ class ToolMemory:
         self._memory = memory
         switches = (settings or ToolSettings()).model_dump()
         every: tuple[Tool[Any], ...] = (
-            Tool("memory_recall", _RECALL, RecallArguments, self._recall, read_only=True),
+            Tool(
+                "memory_recall", _RECALL, RecallArguments, self._recall, True, _RECALL_SECONDS + 5
+            ),
             Tool("memory_search", _SEARCH, SearchArguments, self._search, read_only=True),
             Tool("memory_record", _RECORD, RecordArguments, self._record, read_only=False),
             Tool("memory_correct", _CORRECT, CorrectArguments, self._correct, read_only=False),
@@ -64,7 +67,9 @@ class ToolMemory:
         """The tools that are switched on."""
 
     async def _recall(self, caller: Caller, arguments: RecallArguments) -> Json:
-        return await self._read(caller, Query(arguments.question, _RECALL_ITEMS, "question"))
+        return await self._read(
+            caller, Query(arguments.question, _RECALL_ITEMS, "question", _RECALL_SECONDS)
+        )
 
     async def _search(self, caller: Caller, arguments: SearchArguments) -> Json:
         return await self._read(caller, Query(arguments.query, arguments.limit))

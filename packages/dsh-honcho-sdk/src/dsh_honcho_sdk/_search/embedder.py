@@ -29,7 +29,7 @@ class Embedder:
     def __init__(self, name: str, database: Database) -> None:
         self.model: Model | None = None
         """The model, once it is loaded."""
-        self._name, self._database = name, database
+        self.name, self._database = name, database
         self._broken = False
         self._cores = min(os.cpu_count() or 1, 8)
         self._threads = ThreadPoolExecutor(self._cores, "dsh-honcho-embed")
@@ -40,8 +40,8 @@ class Embedder:
     def problem(self) -> str | None:
         """What the user must do before search can go by meaning, if they have asked for that."""
         if self._broken:
-            return f"The embedding model cannot be loaded. Replace {model_folder(self._name)}."
-        if self._name and not self.model and not find_weights(self._name):
+            return f"The embedding model cannot be loaded. Replace {model_folder(self.name)}."
+        if self.name and not self.model and not find_weights(self.name):
             return "Search goes by words alone. Run `dsh-honcho install` to fetch the model."
         return None
 
@@ -69,7 +69,7 @@ class Embedder:
 
     async def embed_all(self, progress: Progress | None = None) -> None:
         """Embed everything, on every core."""
-        if model := await self._load():
+        if model := await self.load():
             done, total = 0, await self._database.read(vectors.count_missing, model.id)
             while count := await self._embed_batch(cores=self._cores):
                 done += count
@@ -80,7 +80,7 @@ class Embedder:
         self._threads.shutdown(cancel_futures=True)
 
     async def _embed_batch(self, scope: int | None = None, cores: int = 1) -> int:
-        model = await self._load()
+        model = await self.load()
         if model is None:
             return 0
         async with self._embedding:
@@ -100,18 +100,19 @@ class Embedder:
                 await self._database.write(vectors.add, model.id, batch, embedded)
             return len(batch)
 
-    async def _load(self) -> "Model | None":
+    async def load(self) -> "Model | None":
+        """Give the model, or None if it is not here."""
         async with self._loading:
             if self.model is None and not self._broken:
                 await asyncio.wrap_future(self._threads.submit(self._read_model))
             return self.model
 
     def _read_model(self) -> None:
-        if self.model is None and (weights := find_weights(self._name)):
+        if self.model is None and (weights := find_weights(self.name)):
             try:
                 from dsh_honcho_sdk._search.model import Model
 
-                self.model = Model(weights, model_folder(self._name) / TOKENIZER)
+                self.model = Model(weights, model_folder(self.name) / TOKENIZER)
             except Exception as error:  # noqa: BLE001 - Both libraries raise bare exceptions.
                 self._broken = True
                 log.warning("The embedding model cannot be loaded (%s).", type(error).__name__)

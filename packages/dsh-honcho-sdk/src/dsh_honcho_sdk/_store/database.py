@@ -66,14 +66,21 @@ class _Connection:
     @contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:
         if self._db is None and not (self._writes or self._path.exists()):
-            with closing(sqlite3.connect(":memory:")) as empty:
-                empty.executescript(pending_migrations(empty))
+            with scratch_store() as empty:
                 yield empty
             return
         self._db = self._db or _open(self._path)
         with self._db as db:
             db.execute("BEGIN IMMEDIATE" if self._writes else "BEGIN")
             yield db
+
+
+@contextmanager
+def scratch_store() -> Iterator[sqlite3.Connection]:
+    """Give an empty store that never touches the disk."""
+    with closing(sqlite3.connect(":memory:")) as db:
+        db.executescript(f"PRAGMA temp_store = MEMORY; {pending_migrations(db)}")
+        yield db
 
 
 def _open(path: Path) -> sqlite3.Connection:

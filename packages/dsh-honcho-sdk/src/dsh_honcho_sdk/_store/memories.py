@@ -14,6 +14,8 @@ COLUMNS = (
 )
 """What `to_record` reads, from `memories m`."""
 
+SCOPES = "SELECT id, workspace, human, project FROM scopes"
+
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 
@@ -68,6 +70,24 @@ def add(db: Connection, records: Iterable[Record]) -> list[Record]:
             passages.add(db, key, row[0], record, micros)
             added.append(record)
     return added
+
+
+def remove(db: Connection, scope: Scope, source_ids: Iterable[str]) -> None:
+    """Take memories out of the store and out of its index."""
+    key = scope_key(db, scope)
+    delete = "DELETE FROM memories WHERE scope = ? AND source_id = ?"
+    db.executemany(delete, [(key, source_id) for source_id in source_ids])
+    passages.remove_orphans(db, key)
+
+
+def exists(db: Connection, scope: Scope) -> bool:
+    return bool(select(db, scope, "true LIMIT 1"))
+
+
+def of_delivery(db: Connection, scope: Scope, delivery_id: str) -> tuple[Record, ...]:
+    """Read what was written together: a prompt before its reply."""
+    records = select(db, scope, "delivery_id = ?", delivery_id)
+    return tuple(sorted(records, key=lambda record: record.role == "assistant"))
 
 
 def has(db: Connection, scope: Scope, source_id: str) -> bool:

@@ -62,6 +62,19 @@ def add(db: Connection, scope: int, memory: int, record: Record, micros: int) ->
         previous = number
 
 
+def remove_orphans(db: Connection, scope: int) -> None:
+    """Remove the passages and vectors of memories that have gone. Their numbers stay unused."""
+    db.execute(
+        "DELETE FROM passages WHERE scope = ? AND memory NOT IN (SELECT id FROM memories)", (scope,)
+    )
+    db.execute(
+        "DELETE FROM vectors WHERE scope = :scope"
+        " AND number NOT IN (SELECT number FROM passages WHERE scope = :scope)",
+        {"scope": scope},
+    )
+    db.execute("UPDATE scopes SET removals = removals + 1 WHERE id = ?", (scope,))
+
+
 def _extend(db: Connection, scope: int, record: Record, first: int, last: int) -> tuple[int, int]:
     """Add passages to a session's thread. Give its first passage, and its last before these."""
     thread, previous = db.execute(

@@ -30,6 +30,7 @@ MIGRATIONS = (
         UNIQUE (scope, source_id)
     );
     CREATE INDEX memories_by_time ON memories (scope, created_at);
+    CREATE INDEX memories_by_delivery ON memories (scope, delivery_id);
     CREATE INDEX corrections ON memories (scope) WHERE role = 'correction';
 
     -- The search index, all derived from memories. Each key starts with the scope, so a small
@@ -58,6 +59,52 @@ MIGRATIONS = (
         vector BLOB NOT NULL,
         PRIMARY KEY (scope, model, number)
     ) WITHOUT ROWID;
+
+    -- Honcho. A destination is the URL of a workspace. Only profiles hold text.
+    CREATE TABLE deliveries (
+        id INTEGER PRIMARY KEY,
+        delivery_id TEXT NOT NULL,
+        destination TEXT NOT NULL,
+        scope INTEGER NOT NULL REFERENCES scopes,
+        session TEXT NOT NULL,
+        delivered INTEGER NOT NULL DEFAULT 0,
+        unsure_until REAL,
+        code TEXT,
+        UNIQUE (delivery_id, destination)
+    );
+    CREATE INDEX undelivered ON deliveries (id) WHERE NOT delivered;
+    CREATE TABLE health (
+        destination TEXT NOT NULL,
+        lane TEXT NOT NULL,
+        failures INTEGER NOT NULL,
+        failed_at REAL NOT NULL,
+        retry_at REAL NOT NULL,
+        error TEXT,
+        PRIMARY KEY (destination, lane)
+    ) WITHOUT ROWID;
+    CREATE TABLE facts (
+        destination TEXT NOT NULL,
+        name TEXT NOT NULL,
+        value REAL NOT NULL,
+        PRIMARY KEY (destination, name)
+    ) WITHOUT ROWID;
+    CREATE TABLE cursors (
+        destination TEXT NOT NULL,
+        scope INTEGER NOT NULL REFERENCES scopes,
+        session TEXT NOT NULL,
+        position INTEGER NOT NULL,
+        marker REAL NOT NULL,
+        read_at REAL NOT NULL,
+        watch_until REAL NOT NULL,
+        PRIMARY KEY (destination, scope, session)
+    ) WITHOUT ROWID;
+    CREATE TABLE profiles (
+        destination TEXT NOT NULL,
+        scope INTEGER NOT NULL REFERENCES scopes,
+        reach TEXT NOT NULL,
+        text TEXT NOT NULL,
+        PRIMARY KEY (destination, scope)
+    );
     """,
 )
 

@@ -26,6 +26,9 @@ class FakeMemory:
         self.records: list[Record] = []
         """Everything that was written, oldest first."""
 
+    async def prepare(self, scope: Scope) -> None:
+        """A list needs no warming up."""
+
     async def write(self, draft: Draft) -> Receipt:
         receipt = self._admission.admit(draft)
         known = {record.source_id: record for record in self._within(draft.scope)}

@@ -1,0 +1,1 @@
+"""Getting what was written to Honcho, at least once and in order."""

@@ -1,0 +1,113 @@
+"""The outbox's files: one for each delivery, whole or absent."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+import orjson
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from dsh_honcho import (
+    FORMAT,
+    DshHonchoError,
+    Record,
+    StorageError,
+    make_private_folder,
+    publish,
+    sync_folder,
+)
+from dsh_honcho_sdk._honcho.messages import fingerprint
+from dsh_honcho_sdk._store.database import storage_errors
+
+_MAX_FILE_BYTES = 2**20
+
+
+class Delivery(BaseModel):
+    """The content of a file."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    format: Literal["deepseek-honcho/v1"]
+    destination: str
+    """The workspace's URL. A delivery goes nowhere else unless the operator says so."""
+    records: tuple[Record, ...] = Field(min_length=1, max_length=2)
+    fingerprints: tuple[str, ...]
+
+    @property
+    def id(self) -> str:
+        return self.records[0].delivery_id
+
+
+class BadDelivery(StorageError):
+    """A file that must not be sent."""
+
+    def __init__(self, code: str) -> None:
+        super().__init__(code, "A file in the outbox cannot be delivered.")
+
+
+class Folder:
+    """Files named by delivery id."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def file(self, delivery_id: str) -> Path:
+        return self.path / f"{delivery_id}.json"
+
+    def ids(self) -> set[str]:
+        with storage_errors(self.path), suppress(FileNotFoundError):
+            names = os.listdir(self.path)  # noqa: PTH208 - Five times as fast on a long backlog.
+            return {name[:-5] for name in names if name.endswith(".json") and name[0] != "."}
+        return set()
+
+    def put(self, destination: str, records: tuple[Record, ...]) -> None:
+        content = {
+            "format": FORMAT,
+            "destination": destination,
+            "records": records,
+            "fingerprints": [fingerprint(record) for record in records],
+        }
+        with storage_errors(self.path):
+            make_private_folder(self.path)
+            publish(self.file(records[0].delivery_id), orjson.dumps(content))
+
+    def read(self, delivery_id: str) -> Delivery | None:
+        """Give the delivery, or None if it has gone. A damaged one raises `BadDelivery`."""
+        path = self.file(delivery_id)
+        with storage_errors(path), suppress(FileNotFoundError):
+            if path.lstat().st_size > _MAX_FILE_BYTES or not path.is_file():
+                raise BadDelivery("invalid_delivery")
+            return _parse(delivery_id, path.read_bytes())
+        return None
+
+    def move(self, delivery_id: str, to: "Folder") -> None:
+        """Move a file as it is. If it has gone, another process was first."""
+        with storage_errors(to.path), suppress(FileNotFoundError):
+            make_private_folder(to.path)
+            self.file(delivery_id).replace(to.file(delivery_id))
+            sync_folder(to.path)
+
+    def remove(self, delivery_id: str) -> None:
+        with storage_errors(self.path):
+            self.file(delivery_id).unlink(missing_ok=True)
+
+
+def _parse(delivery_id: str, content: bytes) -> Delivery:
+    try:
+        delivery = Delivery.model_validate_json(content)
+    except ValidationError as error:
+        problems = {(problem["loc"], problem["type"]) for problem in error.errors()}
+        newer = (("format",), "literal_error") in problems
+        raise BadDelivery("unknown_format" if newer else "invalid_delivery") from None
+    except DshHonchoError:  # A scope with a bad id.
+        raise BadDelivery("invalid_delivery") from None
+    first = delivery.records[0]
+    if delivery.fingerprints != tuple(map(fingerprint, delivery.records)) or any(
+        (record.delivery_id, record.scope, record.session)
+        != (delivery_id, first.scope, first.session)
+        or record.created_at.tzinfo is None
+        for record in delivery.records
+    ):
+        raise BadDelivery("inconsistent_delivery")
+    return delivery

@@ -1,0 +1,114 @@
+"""The outbox: its files, kept in step with the ledger and the local store.
+
+A write publishes its file, then commits to the store. A delivery commits, then removes its file.
+Every change to either happens inside the store's write transaction, which is what keeps processes
+from tripping over each other, and `heal` mends a crash between the two halves.
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from sqlite3 import Connection
+
+from dsh_honcho import Record
+from dsh_honcho_sdk._delivery.files import BadDelivery, Delivery, Folder
+from dsh_honcho_sdk._store import ledger, memories
+from dsh_honcho_sdk._store.ledger import Entry
+
+
+class Outbox:
+    """Methods that take `db` are jobs for the store's writer, unless they say that they read."""
+
+    def __init__(self, state_root: Path, *, keeps_text: bool) -> None:
+        self.path = state_root / "outbox"
+        self.pending = Folder(self.path / "pending")
+        self.dead = Folder(self.path / "dead-letter")
+        self._keeps_text = keeps_text
+
+    def admit(self, db: Connection, destination: str, records: tuple[Record, ...]) -> bool:
+        """Keep a write and queue it, unless it is a replay. Tell whether it is in the outbox."""
+        first = records[0]
+        if ledger.is_delivered(db, destination, first.delivery_id):
+            return False
+        for folder in (self.pending, self.dead):
+            if folder.file(first.delivery_id).exists():
+                self._adopt(db, [first.delivery_id])
+                return folder is self.pending
+        # A replay of what was stored before Honcho was turned on must not upload it.
+        if self._keeps_text and not memories.add(db, records):
+            return False
+        self.queue(db, destination, records)
+        return True
+
+    def queue(
+        self, db: Connection, destination: str, records: tuple[Record, ...], *, unsure: bool = False
+    ) -> None:
+        ledger.enqueue(db, destination, records[0], unsure=unsure)
+        self.pending.put(destination, records)
+
+    def unrecorded(self, db: Connection) -> list[str]:
+        """Read which pending files the ledger does not expect."""
+        ids = self.pending.ids()
+        return list(ids - {entry.delivery_id for entry in ledger.undelivered(db)}) if ids else []
+
+    def heal(self, db: Connection) -> None:
+        """Take in the files of writes that crashed, and clear up what was delivered or deleted."""
+        self._adopt(db, self.unrecorded(db))
+        filed = self.pending.ids() | self.dead.ids()
+        ledger.drop(db, {entry.delivery_id for entry in ledger.undelivered(db)} - filed)
+        for draft in self.pending.path.glob(".*.tmp"):  # No writer is at work: we hold the lock.
+            draft.unlink(missing_ok=True)
+
+    def waiting(self, db: Connection, destination: str) -> list[Entry]:
+        """Read what is pending for `destination`, in order."""
+        ids = self.pending.ids()
+        entries = ledger.undelivered(db) if ids else []
+        return [e for e in entries if e.delivery_id in ids and e.destination == destination]
+
+    def load(self, db: Connection, entry: Entry) -> Delivery | None:
+        """Give the delivery of `entry`. A damaged file is set aside, and made anew if it can be."""
+        try:
+            delivery = self.pending.read(entry.delivery_id)
+            first = delivery and delivery.records[0]
+            if first and (first.scope, first.session) != (entry.scope, entry.session):
+                raise BadDelivery("inconsistent_delivery")
+        except BadDelivery as damage:
+            self.set_aside(db, entry.delivery_id, damage.code)
+            records = memories.of_delivery(db, entry.scope, entry.delivery_id)
+            if not records or damage.code == "unknown_format":
+                return None
+            self.pending.put(entry.destination, records)
+            return self.pending.read(entry.delivery_id)
+        if delivery and delivery.destination != entry.destination:
+            self.set_aside(db, entry.delivery_id, "inconsistent_delivery")
+            return None
+        return delivery
+
+    def remove(self, db: Connection, ids: Sequence[str]) -> None:
+        for delivery_id in ids:
+            self.pending.remove(delivery_id)
+
+    def set_aside(self, db: Connection, delivery_id: str, code: str) -> None:
+        ledger.set_code(db, delivery_id, code)
+        self.pending.move(delivery_id, self.dead)
+
+    def _adopt(self, db: Connection, ids: Sequence[str]) -> None:
+        for delivery_id in sorted(ids, key=self._written_at):
+            try:
+                delivery = self.pending.read(delivery_id)
+            except BadDelivery:
+                self.pending.move(delivery_id, self.dead)
+                continue
+            if delivery is None:
+                continue
+            if ledger.is_delivered(db, delivery.destination, delivery_id):
+                self.pending.remove(delivery_id)
+                continue
+            if self._keeps_text:
+                memories.add(db, delivery.records)
+            ledger.enqueue(db, delivery.destination, delivery.records[0], unsure=True)
+
+    def _written_at(self, delivery_id: str) -> int:
+        with suppress(FileNotFoundError):
+            return self.pending.file(delivery_id).lstat().st_mtime_ns
+        return 0

@@ -1,0 +1,1 @@
+"""Talking to Honcho: requests, its message format, and reading from it."""

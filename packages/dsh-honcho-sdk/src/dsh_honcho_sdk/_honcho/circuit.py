@@ -1,0 +1,79 @@
+"""Pauses requests after failures, for every process that shares the store."""
+
+import random
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from typing import Literal
+
+from dsh_honcho import StorageError
+from dsh_honcho_sdk._honcho.failure import HonchoError
+from dsh_honcho_sdk._store import remotes
+from dsh_honcho_sdk._store.database import Database
+from dsh_honcho_sdk._store.remotes import Health
+
+OPENS_AFTER = 3
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 30.0
+
+
+def backoff(failures: int, first: float = _FIRST_PAUSE) -> float:
+    """Give a pause that doubles with each failure, with jitter, up to half a minute."""
+    return min(first * 2.0 ** min(failures - 1, 16), _LONGEST_PAUSE) * random.uniform(0.5, 1)
+
+
+def is_open(health: Health) -> bool:
+    return health.failures >= OPENS_AFTER
+
+
+class Circuit:
+    """Reads and writes have one each: Honcho's search can be down while it takes messages."""
+
+    def __init__(
+        self, database: Database, destination: str, lane: Literal["read", "write"]
+    ) -> None:
+        self._database, self._key = database, (destination, lane)
+        self.health = Health()
+
+    @property
+    def pause(self) -> float:
+        """Seconds until the next request is due."""
+        health = self.health
+        # A clock that was set back must not stretch the pause.
+        now = time.time()
+        return max(0, health.retry_at - now) if now >= health.failed_at else 0
+
+    async def load(self) -> Health:
+        self.health = await self._database.read(remotes.health, *self._key)
+        return self.health
+
+    async def succeeded(self) -> None:
+        if self.health.error:
+            await self._save(Health())
+
+    async def failed(self, error: HonchoError) -> None:
+        failures = self.health.failures + 1
+        if error.needs_operator:
+            failures = max(failures, OPENS_AFTER)
+        now = time.time()
+        retry_at = now + max(error.retry_after, backoff(failures))
+        await self._save(Health(failures, now, retry_at, error.code))
+
+    async def note(self, code: str) -> None:
+        """Report a failure that concerns one session, and pauses no other."""
+        if code != self.health.error:
+            await self._save(self.health._replace(error=code))
+
+    @asynccontextmanager
+    async def watching(self) -> AsyncIterator[None]:
+        """Record how the requests inside turn out."""
+        try:
+            yield
+        except HonchoError as error:
+            await self.failed(error)
+            raise
+        await self.succeeded()
+
+    async def _save(self, health: Health) -> None:
+        self.health = health
+        with suppress(StorageError):  # On a full disk, this process at least still pauses.
+            await self._database.write(remotes.set_health, *self._key, health)

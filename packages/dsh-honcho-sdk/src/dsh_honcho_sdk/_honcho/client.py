@@ -1,0 +1,124 @@
+"""Requests to one workspace of one server. This is the only code that holds the key."""
+
+import asyncio
+import email.utils
+import itertools
+import time
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+import orjson
+
+from dsh_honcho import Json
+from dsh_honcho_sdk._honcho.failure import HonchoError, bad_reply, from_status
+from dsh_honcho_sdk._settings import is_loopback
+
+if TYPE_CHECKING:
+    import httpx
+
+PAGE = 100
+"""The most that Honcho takes in a batch, or gives in a page."""
+
+_MAX_REPLY_BYTES = 32 * 2**20
+_MAX_RETRY_AFTER = 3600.0
+
+
+class Client:
+    """It never retries: a repeated write would be stored twice."""
+
+    def __init__(self, base_url: str, workspace: str, key: str, timeout: float) -> None:
+        self.workspace = workspace
+        self._base_url, self._timeout = base_url, timeout
+        self._headers = {"Content-Type": "application/json"}
+        if key:
+            self._headers["Authorization"] = f"Bearer {key}"
+        self._http: asyncio.Future[httpx.AsyncClient] | None = None
+
+    async def request(
+        self, method: str, route: str, body: Json | None = None, *, timeout: float = 0
+    ) -> Any:
+        """Call a route of the workspace, or of the server if it starts with `/`."""
+        path = route if route.startswith("/") else f"/v3/workspaces/{self.workspace}/{route}"
+        if self._http is None:
+            self._http = asyncio.ensure_future(asyncio.to_thread(self._connect))
+        http = await asyncio.shield(self._http)
+        import httpx
+
+        content = None if body is None else orjson.dumps(body)
+        try:
+            async with (
+                asyncio.timeout(timeout or self._timeout),
+                http.stream(method, self._base_url + path, content=content) as response,
+            ):
+                reply = await _read(response)
+        except TimeoutError:
+            raise HonchoError("honcho_timeout", may_commit_late=True) from None
+        except httpx.HTTPError as error:
+            reached = not isinstance(error, httpx.ConnectError | httpx.ProxyError)
+            raise HonchoError("honcho_unreachable", may_commit_late=reached) from None
+        if not response.is_success:  # The body echoes what was sent, so it is dropped unread.
+            raise from_status(response.status_code, _retry_after(response))
+        try:
+            return orjson.loads(reply)
+        except orjson.JSONDecodeError:
+            raise bad_reply() from None
+
+    async def page(self, route: str, filters: Json | None, number: int = 1) -> list[Json]:
+        """Give one page of a list."""
+        body = {"filters": filters} if filters else {}
+        reply = await self.request("POST", f"{route}?page={number}&size={PAGE}", body)
+        return objects(reply.get("items") if isinstance(reply, dict) else None)
+
+    async def items(self, route: str, filters: Json | None = None) -> AsyncIterator[Json]:
+        """Yield all of a list."""
+        for number in itertools.count(1):
+            items = await self.page(route, filters, number)
+            for item in items:
+                yield item
+            if len(items) < PAGE:
+                return
+
+    async def close(self) -> None:
+        if self._http is not None:
+            await (await self._http).aclose()
+
+    def _connect(self) -> "httpx.AsyncClient":
+        import httpx  # With its certificates this takes 0.2 s, so it is done on a thread.
+
+        return httpx.AsyncClient(
+            headers=self._headers,
+            timeout=None,
+            follow_redirects=False,
+            trust_env=not is_loopback(self._base_url),  # A proxy must not see loopback's text.
+        )
+
+
+def objects(reply: object) -> list[Json]:
+    """Check that a reply is a list of Honcho's objects, each with an id and with metadata."""
+    if not isinstance(reply, list) or not all(
+        isinstance(item, dict) and isinstance(item.get("id"), str) for item in reply
+    ):
+        raise bad_reply()
+    return [
+        item if isinstance(item.get("metadata"), dict) else item | {"metadata": {}}
+        for item in reply
+    ]
+
+
+async def _read(response: "httpx.Response") -> bytearray:
+    reply = bytearray()
+    async for chunk in response.aiter_bytes():
+        reply += chunk
+        if len(reply) > _MAX_REPLY_BYTES:
+            raise bad_reply()
+    return reply
+
+
+def _retry_after(response: "httpx.Response") -> float:
+    value, seconds = response.headers.get("Retry-After", ""), 0.0
+    with suppress(ValueError):  # It is seconds, a date, or absent.
+        seconds = float(value)
+    with suppress(ValueError):
+        seconds = email.utils.parsedate_to_datetime(value).timestamp() - time.time()
+    return min(seconds, _MAX_RETRY_AFTER) if seconds > 0 else 0.0

@@ -1,0 +1,75 @@
+"""The ways in which a request fails, and what the user can do about each."""
+
+from dsh_honcho import UnavailableError
+
+_WAIT = "Nothing is lost, and it is tried again by itself."
+
+EXPLANATIONS = {
+    "honcho_unreachable": (
+        "Honcho could not be reached.",
+        f"Check baseURL and the network. {_WAIT}",
+    ),
+    "honcho_timeout": ("Honcho did not answer in time.", f"Check the server. {_WAIT}"),
+    "honcho_rate_limited": ("Honcho is limiting the rate of requests.", _WAIT),
+    "honcho_unavailable": ("Honcho is unavailable.", f"Check the server. {_WAIT}"),
+    "honcho_server_error": ("Honcho failed on a request.", f"Check the server's log. {_WAIT}"),
+    "honcho_rejected": ("Honcho refused a request as invalid.", "Check that it is Honcho v3."),
+    "honcho_not_found": ("Honcho has no such route or session.", "Check baseURL."),
+    "honcho_redirected": ("Honcho answered with a redirect.", "Set baseURL to the final address."),
+    "honcho_bad_reply": ("The reply was not Honcho's.", "Check baseURL and any proxy."),
+    "honcho_unauthorized": (
+        "Honcho refused the key.",
+        "Put a key for this workspace in the variable that apiKeyEnv names, and restart DSH.",
+    ),
+    "workspace_unverified": (
+        "The workspace could not be shown to exist.",
+        "Create it in Honcho with at least one peer, or set workspaceAutoCreate = true.",
+    ),
+    "peer_missing": (
+        "A peer does not exist in Honcho.",
+        "Create the user's and the assistant's peers, or set peerAutoCreate = true.",
+    ),
+    "session_missing": (
+        "A session does not exist in Honcho.",
+        "Create those that `dsh-honcho outbox list` names, or set sessionAutoCreate = true.",
+    ),
+}
+"""The cause and the next step of each code."""
+
+_CODES = {
+    400: "honcho_rejected",
+    401: "honcho_unauthorized",
+    403: "honcho_unauthorized",
+    404: "honcho_not_found",
+    408: "honcho_timeout",
+    413: "honcho_rejected",
+    422: "honcho_rejected",
+    429: "honcho_rate_limited",
+    500: "honcho_server_error",
+}
+
+
+class HonchoError(UnavailableError):
+    """A request that failed. It holds nothing of the server's reply but its status."""
+
+    def __init__(self, code: str, *, may_commit_late: bool = False, retry_after: float = 0) -> None:
+        super().__init__(code, *EXPLANATIONS[code])
+        self.may_commit_late = may_commit_late
+        """Whether the server may still be working on the request."""
+        self.retry_after = retry_after
+
+    @property
+    def needs_operator(self) -> bool:
+        """Whether every request will fail so until somebody changes something."""
+        return self.code in ("honcho_unauthorized", "workspace_unverified", "peer_missing")
+
+
+def from_status(status: int, retry_after: float) -> HonchoError:
+    code = "honcho_redirected" if status < 400 else _CODES.get(status, "honcho_unavailable")
+    # These come from a gateway that gave up on a server which may not have.
+    late = status in (408, 502) or status >= 504
+    return HonchoError(code, may_commit_late=late, retry_after=retry_after)
+
+
+def bad_reply() -> HonchoError:
+    return HonchoError("honcho_bad_reply", may_commit_late=True)

@@ -1,0 +1,45 @@
+"""What reading and delivery share: one destination, its client and its circuits."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+from dsh_honcho import ConfigError, Json, Record, Sanitizer, Scope
+from dsh_honcho_sdk._honcho.circuit import Circuit
+from dsh_honcho_sdk._honcho.client import Client
+from dsh_honcho_sdk._honcho.messages import to_record
+from dsh_honcho_sdk._settings import ProviderSettings
+from dsh_honcho_sdk._store.database import Database
+
+
+def read_key(settings: ProviderSettings, environ: Mapping[str, str]) -> str:
+    return environ.get(settings.api_key_env, "").strip()
+
+
+class Link:
+    def __init__(
+        self, settings: ProviderSettings, key: str, database: Database, sanitizer: Sanitizer
+    ) -> None:
+        assert settings.base_url is not None
+        self.settings, self.database, self.sanitizer = settings, database, sanitizer
+        self.destination = f"{settings.base_url}/v3/workspaces/{settings.workspace_id}"
+        timeout = settings.request_timeout_ms / 1000
+        self.client = Client(settings.base_url, settings.workspace_id, key, timeout)
+        self.reads = Circuit(database, self.destination, "read")
+        self.writes = Circuit(database, self.destination, "write")
+        self.missing_key: ConfigError | None = None
+        """Why no request can be made, if none can."""
+        if settings.api_key_env and not (key and key.isascii() and key.isprintable()):
+            self.missing_key = ConfigError(
+                "missing_key",
+                f"The variable {settings.api_key_env} holds no usable key for Honcho.",
+                'Set it where DSH starts, or set apiKeyEnv = "" for a server without auth.',
+            )
+
+    def received(self, scope: Scope, items: Iterable[Json]) -> list[Record]:
+        """Give the messages that belong to `scope`, oldest first, as sanitized records."""
+        records = filter(None, (to_record(scope, item) for item in items))
+        return [
+            replace(record, text=text)
+            for record in sorted(records, key=lambda r: (r.created_at, r.role == "assistant"))
+            if (text := self.sanitizer.clean(record.text).text).strip()
+        ]

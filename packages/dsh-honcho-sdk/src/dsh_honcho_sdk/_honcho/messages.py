@@ -1,0 +1,105 @@
+"""Records as Honcho's messages, and back."""
+
+import hashlib
+import re
+from datetime import UTC
+from typing import Literal
+
+import orjson
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, ValidationError
+
+from dsh_honcho import FORMAT, Id, Json, Record, Role, Scope, name_key
+
+# Honcho's tokenizer fails on these. One more space defuses one, and can be taken out again.
+_MARKER = r"( *\|(?:endoftext|endofprompt|fim_prefix|fim_middle|fim_suffix)\|>)"
+_ARMED, _DEFUSED = re.compile(f"<{_MARKER}"), re.compile(f"< {_MARKER}")
+
+
+def defuse(text: str) -> str:
+    return _ARMED.sub(r"< \1", text)
+
+
+def fingerprint(record: Record) -> str:
+    """Digest what a record says, to tell a copy of it from something else with its id."""
+    said = [record.source_id, record.role, record.created_by_peer, record.supersedes, record.text]
+    return hashlib.sha256(orjson.dumps(said)).hexdigest()
+
+
+def owner(scope: Scope) -> Json:
+    """Give the metadata that marks a session or a message as belonging to `scope`."""
+    return {"human_peer_id": scope.human, "project_id": scope.project}
+
+
+def owned_by(scope: Scope, item: Json) -> bool:
+    return all(item["metadata"].get(key) == value for key, value in owner(scope).items())
+
+
+def scope_name(scope: Scope) -> str:
+    """Name the Honcho scope that limits the picture of the user to one project."""
+    return scope.project if len(scope.project) <= 90 else name_key(scope.project)
+
+
+def to_message(record: Record, *, observed: bool) -> Json:
+    """Give the message for `record`. Unless `observed`, Honcho derives nothing from it."""
+    message: Json = {
+        "peer_id": record.created_by_peer,
+        "content": defuse(record.text),
+        "created_at": record.created_at.isoformat(),
+        "metadata": {
+            "format": FORMAT,
+            **owner(record.scope),
+            "dsh_session_id": record.session,
+            "role": record.role,
+            "observer": record.observer,
+            "source_id": record.source_id,
+            "delivery_id": record.delivery_id,
+            "fingerprint": fingerprint(record),
+            **({"supersedes": record.supersedes} if record.supersedes else {}),
+        },
+    }
+    return message if observed else message | {"configuration": {"reasoning": {"enabled": False}}}
+
+
+class _Metadata(BaseModel):
+    model_config = ConfigDict(defer_build=True, str_min_length=1, str_max_length=1024)
+
+    format: Literal["deepseek-honcho/v1"]
+    dsh_session_id: str
+    role: Role
+    observer: Id
+    source_id: str
+    delivery_id: str = Field(pattern="^[0-9a-f]{64}$")
+    supersedes: str | None = None
+
+
+class _Message(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+    peer_id: Id
+    content: str
+    created_at: AwareDatetime
+    metadata: _Metadata
+
+
+def to_record(scope: Scope, item: Json) -> Record | None:
+    """Read a message, if it is one of ours and of `scope`, whatever the server filtered by."""
+    if not owned_by(scope, item) or item.get("workspace_id", scope.workspace) != scope.workspace:
+        return None
+    try:
+        message = _Message.model_validate(item)
+        created_at = message.created_at.astimezone(UTC)
+    except (ValidationError, OverflowError):
+        return None
+    metadata = message.metadata
+    return Record(
+        scope=scope,
+        session=metadata.dsh_session_id,
+        source_id=metadata.source_id,
+        delivery_id=metadata.delivery_id,
+        role=metadata.role,
+        text=_DEFUSED.sub(r"<\1", message.content),
+        created_at=created_at,
+        created_by_peer=message.peer_id,
+        observer=metadata.observer,
+        supersedes=metadata.supersedes,
+    )

@@ -1,0 +1,1 @@
+"""What only an operator may do: no model tool reaches this."""

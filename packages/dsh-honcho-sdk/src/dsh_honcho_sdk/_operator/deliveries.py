@@ -1,0 +1,153 @@
+"""Seeing and moving what is on its way to Honcho. Nothing here deletes a delivery."""
+
+import asyncio
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from sqlite3 import Connection
+from typing import Literal
+
+from dsh_honcho import ConfigError, InputError, Scope
+from dsh_honcho_sdk._delivery.files import BadDelivery
+from dsh_honcho_sdk._delivery.outbox import Outbox
+from dsh_honcho_sdk._delivery.sessions import honcho_ids
+from dsh_honcho_sdk._honcho.link import Link
+from dsh_honcho_sdk._local import LocalStore
+from dsh_honcho_sdk._remote import Remote
+from dsh_honcho_sdk._search.embedder import Progress
+from dsh_honcho_sdk._store import ledger, memories, scopes
+
+_UPLOADS_AT_ONCE = 200
+_PROGRESS_SECONDS = 0.25
+
+
+@dataclass(frozen=True, slots=True)
+class Undelivered:
+    """A file in the outbox, without its text. Of one that never could be read, little is known."""
+
+    delivery_id: str
+    state: Literal["pending", "dead-letter"]
+    code: str | None = None
+    destination: str | None = None
+    project: str | None = None
+    honcho_session: str | None = None
+
+
+class Deliveries:
+    def __init__(self, local: LocalStore, outbox: Outbox, remote: Remote | None) -> None:
+        self._database, self._outbox, self._remote = local.database, outbox, remote
+
+    async def undelivered(self) -> list[Undelivered]:
+        """List the dead letters, then what is pending, each in the order of admission."""
+        return await self._database.read(_list, self._outbox)
+
+    async def retry(self, prefixes: Collection[str] = ()) -> int:
+        """Make dead letters pending again: those whose ids start so, or else all. Count them."""
+        dead = self._outbox.dead.ids()
+        if not all(any(id_.startswith(prefix) for id_ in dead) for prefix in prefixes):
+            raise InputError(
+                "unknown_delivery", "No dead letter has that id.", "Run `dsh-honcho outbox list`."
+            )
+        ids = [id_ for id_ in dead if id_.startswith(tuple(prefixes) or "")]
+        if ids:
+            await self._database.write(_revive, self._outbox, ids)
+        return len(ids)
+
+    async def redirect(self) -> int:
+        """Address what is pending for another server or workspace to this one. Count it."""
+        return await self._database.write(_redirect, self._outbox, self._honcho().link)
+
+    async def flush(self, progress: Progress | None = None) -> int:
+        """Deliver now, whatever the backoff, and count what is still pending afterwards."""
+        total = len(self._outbox.pending.ids())
+        if total:
+            flushing = asyncio.create_task(self._online().courier.flush())
+            try:
+                while not flushing.done():
+                    await asyncio.wait([flushing], timeout=_PROGRESS_SECONDS)
+                    if progress:
+                        progress(max(0, total - len(self._outbox.pending.ids())), total)
+            finally:
+                flushing.cancel()
+                await flushing
+        return len(self._outbox.pending.ids())
+
+    async def pull(self, scope: Scope) -> int:
+        """Bring in all that Honcho holds of `scope`, and count the memories that are new."""
+        return await self._online().refresher.refresh(scope)
+
+    async def upload(self, scope: Scope, only: Collection[str] | None = None) -> int:
+        """Queue what was stored without Honcho, or `only` those deliveries of it. Count them."""
+        destination = self._honcho().link.destination
+        await self._database.write(self._outbox.heal)
+        ids = await self._database.read(ledger.never_queued, destination, scope)
+        ids = [id_ for id_ in ids if only is None or id_ in only]
+        for start in range(0, len(ids), _UPLOADS_AT_ONCE):
+            batch = ids[start : start + _UPLOADS_AT_ONCE]
+            await self._database.write(_queue, self._outbox, destination, scope, batch)
+        return len(ids)
+
+    def _honcho(self) -> Remote:
+        if self._remote is None:
+            raise ConfigError("no_honcho", "Honcho is not set up.", "Set provider.baseURL.")
+        return self._remote
+
+    def _online(self) -> Remote:
+        remote = self._honcho()
+        if remote.link.missing_key:
+            raise remote.link.missing_key
+        return remote
+
+
+def _list(db: Connection, outbox: Outbox) -> list[Undelivered]:
+    entries = {entry.delivery_id: entry for entry in ledger.undelivered(db)}
+    rows = []
+    for folder in (outbox.dead, outbox.pending):
+        ids = folder.ids()
+        for id_ in [*(id_ for id_ in entries if id_ in ids), *sorted(ids - entries.keys())]:
+            row = Undelivered(id_, "dead-letter" if folder is outbox.dead else "pending")
+            if entry := entries.get(id_):
+                session = honcho_ids(entry.scope, entry.session)[0]
+                code = entry.code if folder is outbox.dead else None
+                row = Undelivered(
+                    id_, row.state, code, entry.destination, entry.scope.project, session
+                )
+            if folder is outbox.dead and row.code is None:
+                try:
+                    folder.read(id_)
+                except BadDelivery as damage:
+                    row = replace(row, code=damage.code)
+            rows.append(row)
+    return rows
+
+
+def _revive(db: Connection, outbox: Outbox, ids: list[str]) -> None:
+    for delivery_id in ids:
+        ledger.set_code(db, delivery_id, None)
+        outbox.dead.move(delivery_id, outbox.pending)
+    outbox.heal(db)
+
+
+def _redirect(db: Connection, outbox: Outbox, link: Link) -> int:
+    outbox.heal(db)
+    count = 0
+    for entry in ledger.undelivered(db):
+        with suppress(BadDelivery):  # It stays as it is, for its own destination to set aside.
+            if entry.destination != link.destination and (
+                delivery := outbox.pending.read(entry.delivery_id)
+            ):
+                scope = replace(entry.scope, workspace=link.settings.workspace_id)
+                records = scopes.rescoped(delivery.records, scope)
+                ledger.drop(db, [entry.delivery_id])
+                outbox.queue(db, link.destination, records, unsure=True)
+                if records[0].delivery_id != entry.delivery_id:
+                    outbox.pending.remove(entry.delivery_id)
+                count += 1
+    return count
+
+
+def _queue(db: Connection, outbox: Outbox, destination: str, scope: Scope, ids: list[str]) -> None:
+    for delivery_id in ids:
+        if records := memories.of_delivery(db, scope, delivery_id):
+            # Another machine may have uploaded the same history, so Honcho is asked first.
+            outbox.queue(db, destination, records, unsure=True)

@@ -1,0 +1,65 @@
+"""The provider's health, and the one thing that the user should do about it."""
+
+from datetime import UTC, datetime
+from sqlite3 import Connection
+
+from dsh_honcho import Scope, Status
+from dsh_honcho_sdk._delivery.outbox import Outbox
+from dsh_honcho_sdk._honcho.circuit import is_open
+from dsh_honcho_sdk._honcho.failure import EXPLANATIONS
+from dsh_honcho_sdk._honcho.link import Link
+from dsh_honcho_sdk._search.embedder import Embedder
+from dsh_honcho_sdk._store import ledger, memories, remotes, scopes
+from dsh_honcho_sdk._store.remotes import Health
+
+_STALLED_SECONDS = 45 * 60  # Honcho lets a short session wait half an hour before it derives.
+
+
+def read_status(
+    db: Connection, scope: Scope, outbox: Outbox, link: Link | None, embedder: Embedder
+) -> Status:
+    count, last_write_at = memories.summary(db, scope)
+    pending, dead = len(outbox.pending.ids()), len(outbox.dead.ids())
+    destination = link.destination if link else ""
+    elsewhere = ledger.count_elsewhere(db, destination) if pending else 0
+    earlier = scopes.count_of_others(db, scope)
+    facts = remotes.facts(db, destination)
+    lanes = [
+        remotes.health(db, destination, "write") if pending else Health(),
+        remotes.health(db, destination, "read"),
+    ]
+    error = next((health.error for health in lanes if health.error), None)
+    queue = int(facts.get("queue_pending", 0))
+    stalled = queue and facts["last_sync_at"] - facts["queue_moved_at"] > _STALLED_SECONDS
+    model_problem = embedder.problem
+    steps = [
+        link and link.missing_key and str(link.missing_key),
+        error and " ".join(EXPLANATIONS[error]),
+        dead and "Some deliveries were set aside. Run `dsh-honcho outbox list`.",
+        elsewhere
+        and "Some deliveries wait for another server or workspace. Restore its settings, or run "
+        "`dsh-honcho outbox retry --redirect`.",
+        stalled and "Honcho takes messages but derives nothing. Check that its deriver is running.",
+        earlier
+        and "Memory is kept under another workspace or peer id. `dsh-honcho sync` can adopt it.",
+        pending and "Deliveries are waiting. `dsh-honcho flush` sends them now.",
+        model_problem,
+        queue and "Honcho has yet to derive from some messages. They can already be searched.",
+    ]
+    details: dict[str, str | int | None] = {"memories_under_other_ids": earlier}
+    if link:
+        details["pending_for_other_destinations"] = elsewhere
+        details["honcho_queue_pending"] = queue if "queue_pending" in facts else None
+    delivered_at = facts.get("last_delivery_at")
+    return Status(
+        memories=count if not link or link.settings.local_store else None,
+        search="words+meaning" if embedder.name and not model_problem else "words",
+        circuit="disabled" if not link else "open" if any(map(is_open, lanes)) else "closed",
+        pending_deliveries=pending,
+        dead_letter_count=dead,
+        last_write_at=last_write_at,
+        last_delivery_at=datetime.fromtimestamp(delivered_at, UTC) if delivered_at else None,
+        last_error_code=error,
+        next_step=next((step for step in steps if isinstance(step, str)), None),
+        details=details,
+    )
