@@ -7,6 +7,7 @@ import shutil
 import stat
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -140,9 +141,10 @@ def test_memory_follows_a_folder_through_its_life(tmp_path, resolve):
     assert resolve(folder) == project
 
 
-def test_a_clone_finds_the_memory_of_a_folder_not_opened_since_it_was_pushed(tmp_path, resolve):
-    project = resolve(first := repository(tmp_path / "first"))
-    git(first, "remote", "add", "origin", BILLING)
+@pytest.mark.parametrize("make", [plain, repository])
+def test_a_clone_finds_the_memory_of_a_folder_not_opened_since_its_push(tmp_path, resolve, make):
+    project = resolve(first := make(tmp_path / "first"))
+    repository(first, BILLING)
     assert resolve(repository(tmp_path / "clone", BILLING)) == resolve(first) == project
 
 
@@ -194,6 +196,60 @@ def test_projects_that_began_from_one_template_are_apart(tmp_path, resolve):
     remove(copies[2] / ".git")
     repository(copies[2])
     assert len({resolve(each) for each in (template, *copies)}) == 4
+
+
+@pytest.fixture
+def pushed(tmp_path, monkeypatch):
+    """Give a function that clones one remote and pushes to it."""
+    git(tmp_path, "init", "--bare", "old.git")
+
+    def pushed(name, *, seconds_later=5):
+        git(tmp_path, "clone", "old.git", name)
+        # Git logs whole seconds.
+        monkeypatch.setenv("GIT_COMMITTER_DATE", f"{int(time.time()) + seconds_later} +0000")
+        git(commit(tmp_path / name), "push", "origin", "HEAD")
+        return tmp_path / name
+
+    return pushed
+
+
+@pytest.mark.parametrize("clone_first", [False, True])
+def test_a_renamed_remote_keeps_the_memory_of_those_who_push(
+    tmp_path, resolve, pushed, clone_first
+):
+    project = resolve(web := pushed("web"))
+    for name in ("renamed", "again"):
+        git(web, "remote", "set-url", "origin", url := f"git@git.example:acme/{name}")
+        folders = [web, repository(tmp_path / name, url)]
+        assert {resolve(each) for each in folders[:: -1 if clone_first else 1]} == {project}
+
+
+def test_a_project_follows_one_new_remote_and_no_second(resolve, pushed):
+    first, second = pushed("first"), pushed("second")
+    assert resolve(first) == resolve(second)
+    for folder in (first, second):
+        git(folder, "remote", "set-url", "origin", f"git@git.example:acme/{folder.name}")
+    assert resolve(first) != resolve(second)
+
+
+def test_pushes_by_the_original_or_to_the_new_remote_make_no_author(tmp_path, resolve, pushed):
+    template = pushed("template", seconds_later=0)
+    copy = shutil.copytree(template, tmp_path / "copy")
+    git(tmp_path, "clone", "old.git", clone := tmp_path / "clone")
+    assert resolve(copy) == resolve(clone) == resolve(template)
+    for folder in (copy, clone):
+        git(tmp_path, "init", "--bare", bare := tmp_path / f"{folder.name}.git")
+        git(folder, "remote", "set-url", "origin", bare)
+        git(commit(folder), "push", "origin", "HEAD")
+    assert len({resolve(each) for each in (template, copy, clone)}) == 3
+
+
+@pytest.mark.parametrize("make", [plain, repository])
+def test_a_folder_that_came_before_its_remote_can_change_it(tmp_path, resolve, make):
+    project = resolve(web := make(tmp_path / "web"))
+    assert resolve(repository(web, "git@git.example:acme/biling")) == project
+    git(web, "remote", "set-url", "origin", BILLING)
+    assert resolve(repository(tmp_path / "clone", BILLING)) == resolve(web) == project
 
 
 def test_folders_that_are_gone_still_resolve(tmp_path, resolve):

@@ -25,6 +25,8 @@ class Binding:
     """The digest of the last remote that it had."""
     path: str
     """Where it was last seen."""
+    author: bool = False
+    """Whether it came before that remote or has pushed to it, as no copy of a template does."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +45,7 @@ class Bindings:
     folders: dict[str, Binding] = field(default_factory=dict)
     """By `identity`: of the git folder for a repository, and otherwise of the folder itself."""
     remotes: dict[str, str] = field(default_factory=dict)
-    """Projects, by the digest of their remote."""
+    """Projects, by the digest of their remote, oldest first."""
     paths: dict[str, Sighting] = field(default_factory=dict)
 
     def copy(self) -> "Bindings":
@@ -126,6 +128,14 @@ def identity(folder: Path) -> str | None:
     return f"{status.st_ino}@{_birth(folder, status) or folder}"
 
 
+def born_before(folder: Path, seconds: int) -> bool:
+    """Tell whether `folder` is known to be older than a Unix time."""
+    try:
+        return 0 < _birth(folder, folder.stat()) < seconds * 10**9
+    except OSError:
+        return False
+
+
 if sys.platform == "linux":
     import ctypes
 
@@ -144,4 +154,4 @@ else:
 
     def _birth(folder: Path, status: os.stat_result) -> int:
         # Before Python 3.12, Windows gives the time of birth as `st_ctime`.
-        return int(getattr(status, "st_birthtime", status.st_ctime) * 1000)
+        return int(getattr(status, "st_birthtime", status.st_ctime) * 1000) * 10**6

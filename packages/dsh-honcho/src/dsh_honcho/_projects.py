@@ -8,7 +8,7 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from dsh_honcho._bindings import Binding, Bindings, BindingsFile, Sighting, identity
+from dsh_honcho._bindings import Binding, Bindings, BindingsFile, Sighting, born_before, identity
 from dsh_honcho._errors import InputError
 from dsh_honcho._ids import name_key
 from dsh_honcho._repository import Checkout, checkout_at, checkouts_around, real
@@ -112,7 +112,7 @@ def _derive(known: Bindings, folder: Path, checkout: Checkout | None) -> str:
     if (key := identity(folder)) is None:
         return _new_id(folder.name, path)
     project = known.folders[key].project if key in known.folders else _new_id(folder.name, key)
-    known.folders[key] = Binding(project=project, remote=None, path=path)
+    known.folders[key] = Binding(project, remote=None, path=path, author=True)
     known.paths[path] = Sighting(project, None)
     return project
 
@@ -135,14 +135,29 @@ def _bind_repository(known: Bindings, key: str, checkout: Checkout) -> str:
     bound = known.folders.get(key) or known.folders.pop(identity(checkout.main) or "", None)
     if bound and (digest is None or bound.remote in (None, digest)):
         project, digest = bound.project, digest or bound.remote
+    elif bound and digest not in known.remotes and _leads(known, bound):
+        project = bound.project  # The remote was renamed or moved.
     elif remote:
         project = _project_of_remote(known, remote)
     else:
         project = _new_id(checkout.main.name, key)
     if digest:
         known.remotes.setdefault(digest, project)
-    known.folders[key] = Binding(project=project, remote=digest, path=str(checkout.main))
+    if bound and bound.project == project and bound.author:
+        author = True
+    else:  # A push counts only if it is this folder's: a copy has its original's in its log.
+        author = digest is None or born_before(checkout.git, checkout.last_push())
+    known.folders[key] = Binding(project, digest, str(checkout.main), author=author)
     return project
+
+
+def _leads(known: Bindings, bound: Binding) -> bool:
+    """Tell whether a folder takes its project along to the next remote that it is given.
+
+    Only an author at the project's latest remote does, so a project never branches into two.
+    """
+    remotes = [digest for digest, project in known.remotes.items() if project == bound.project]
+    return bound.remote is None or (bound.author and remotes[-1:] in ([], [bound.remote]))
 
 
 def _project_of_remote(known: Bindings, remote: str | Path) -> str:
@@ -150,7 +165,7 @@ def _project_of_remote(known: Bindings, remote: str | Path) -> str:
         return project
     # A folder here may have been given this remote since it was last seen.
     for key, bound in known.folders.items():
-        source = checkout_at(Path(bound.path)) if bound.remote is None else None
+        source = checkout_at(Path(bound.path)) if _leads(known, bound) else None
         if source and source.remote() == remote and key in _identities(source):
             return bound.project
     if isinstance(remote, str):

@@ -14,6 +14,7 @@ _URL_SETTING = re.compile(r'\s*url\s*=\s*(?:"([^"]+)"|([^#;]+))', re.IGNORECASE)
 _URL = re.compile(r"[a-z][a-z0-9+.-]*://(?:[^/]*@)?(\[[^\]/]*\]|[^/:]+)(?::\d*)?(/[^?#]*)", re.I)
 # One letter before the colon is a Windows drive.
 _SCP = re.compile(r"(?:[^/@]*@)?(\[[^\]/]*\]|[^/\\:]{2,}):(.*)")
+_PUSH = re.compile(r"> (\d{1,12}) [+-]\d{4}\tupdate by push$", re.MULTILINE)
 _SERVICE_PREFIX = re.compile(r"^(?:www|ssh|altssh)\.")
 
 
@@ -41,6 +42,12 @@ class Checkout:
                 urls.setdefault(remote, (setting[1] or setting[2]).strip().replace("\\\\", "\\"))
         url = urls.get("origin") or next(iter(urls.values()), None)
         return _address(url, self.main) if url else None
+
+    def last_push(self) -> int:
+        """Give the Unix time at which the current branch was last pushed to `origin`, or 0."""
+        branch = _read(self.git / "HEAD").removeprefix("ref: refs/heads/")
+        log = _read(self.git / "logs/refs/remotes/origin" / branch)
+        return max(map(int, _PUSH.findall(log)), default=0)
 
     def worktrees(self) -> list[Path]:
         """List the linked worktrees, with those that were deleted but not yet pruned."""
