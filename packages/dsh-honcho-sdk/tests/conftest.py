@@ -1,7 +1,11 @@
+import asyncio
+from contextlib import asynccontextmanager
+
 import pytest
 
 from dsh_honcho import Draft, Part, Query, Scope
 from dsh_honcho_sdk import Provider, ProviderSettings, fetch_model
+from dsh_honcho_sdk.testing import StandInHoncho
 
 
 class Project:
@@ -56,3 +60,54 @@ async def project(settings):
 async def project_with_meaning(settings, model):
     async with Provider(settings.model_copy(update={"embedding_model": model})) as provider:
         yield Project(provider)
+
+
+@pytest.fixture
+def honcho():
+    with StandInHoncho(workspaces=["dsh"], key="made-up-" + "k7" * 12) as server:
+        yield server
+
+
+@pytest.fixture
+def honcho_settings(honcho, tmp_path):
+    """Make the settings of one machine that uses `honcho`, with short waits."""
+
+    def make(machine="state", **changes):
+        usual = {
+            "state_root": tmp_path.resolve() / machine,
+            "embedding_model": "",
+            "base_url": honcho.url,
+            "workspace_id": "dsh",
+            "user_peer_id": "user",
+            "late_commit_ms": 300,
+            "drain_timeout_ms": 0,
+        }
+        return ProviderSettings(**usual | changes)
+
+    return make
+
+
+@pytest.fixture
+def connect(honcho, honcho_settings):
+    """`async with connect(machine, **settings) as project` opens a provider on `honcho`."""
+    environ = {"HONCHO_API_KEY": honcho.key}
+
+    @asynccontextmanager
+    async def opened(machine="state", *, background=True, environ=environ, **changes):
+        settings = honcho_settings(machine, **changes)
+        async with Provider(settings, environ=environ, background=background) as provider:
+            yield Project(provider)
+
+    return opened
+
+
+@pytest.fixture
+def until():
+    """`await until(check)` returns once `check()`, plain or async, is true."""
+
+    async def wait(check):
+        async with asyncio.timeout(30):
+            while not (await result if asyncio.iscoroutine(result := check()) else result):
+                await asyncio.sleep(0.01)
+
+    return wait
