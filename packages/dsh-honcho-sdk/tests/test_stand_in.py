@@ -117,11 +117,18 @@ def test_observe_flags_are_fixed_on_joining(api):
 
 
 def test_a_repeat_is_stored_again_and_nul_is_removed(api):
-    message = said("a\0b", id="mine", metadata={"k": ["c\0d"]}, created_at="2020-01-02T03:04:05")
+    message = said("a\0b", id="mine", metadata={"k": ["c\0d"]})
     first, second = api.add(message).body[0], api.add(message).body[0]
     assert len({first["id"], second["id"], "mine"}) == 3
-    assert (first["metadata"], first["created_at"]) == ({"k": ["cd"]}, "2020-01-02T03:04:05Z")
+    assert first["metadata"] == {"k": ["cd"]}
     assert api.texts() == ["ab", "ab"]
+
+
+@pytest.mark.parametrize("sent", ["2020-01-02T03:04:05", "2020-01-02T05:04:05+02:00"])
+def test_a_time_is_echoed_as_sent_but_listed_in_utc(api, sent):
+    assert api.add(said(created_at=sent)).body[0]["created_at"] == sent
+    [listed] = api.post("sessions/s/messages/list").body["items"]
+    assert listed["created_at"] == "2020-01-02T03:04:05Z"
 
 
 @pytest.mark.parametrize(
@@ -159,6 +166,30 @@ def test_bad_requests_are_refused_and_echoed(api):
     assert api.post("peers/ada/representation", filters={"metadata": {"a": 1}}).status == 422
     assert api.post("messages/list").status == 404
     assert api.send("DELETE", "sessions/s/messages/m").status == 405
+
+
+@pytest.mark.parametrize(
+    ("path", "body"),
+    [
+        ("sessions", {"id": "t", "scopes": ["a.b"]}),
+        ("sessions", {"id": "t", "peers": {"a.b": {}}}),
+        ("search", {"query": "tea " * 9000}),
+        ("search", {"query": "tea", "scope": ["P"]}),
+        ("search", {"query": "tea", "scope": "P", "filters": {"session_id": "s"}}),
+        ("peers/ada/representation", {"scope": []}),
+        ("peers/ada/representation", {"scope": "P", "session_id": "s"}),
+        ("peers/ada/chat", {"query": "Who?", "reasoning_level": "utmost"}),
+    ],
+)
+def test_bad_options_are_refused(api, path, body):
+    api.post("sessions", id="s", scopes=["P"])
+    assert api.post(path, **body).status == 422
+
+
+def test_a_failed_batch_can_leave_an_empty_session(api):
+    api.add(said("<|fim_prefix|>"), session="marker")
+    api.add(said("\ud800"), session="surrogate")
+    assert api.ids("sessions/list") == ["marker"]
 
 
 def test_pages_follow_insertion_and_not_time(api):
@@ -203,6 +234,7 @@ def test_sessions_filter_on_containment_and_a_number_at_once(api):
     filters = {"AND": [{"metadata": project}, {"metadata": recent}]}
     assert api.ids("sessions/list", filters=filters) == ["c", "b"]
     assert api.ids("sessions/list?reverse=true", filters=filters) == ["b", "c"]
+    assert api.post("sessions/list", filters={"metadata": project | recent}).status == 422
 
 
 def test_search_has_no_floor_and_ignores_unknown_fields(api):

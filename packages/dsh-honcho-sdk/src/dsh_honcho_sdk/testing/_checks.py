@@ -12,15 +12,15 @@ MAX_ITEMS = 100
 
 _MAX_CONTENT = 25_000
 _MAX_DEPTH = 5
+_MAX_QUERY_TOKENS = 8192
 _ID = re.compile(r"[A-Za-z0-9_-]{1,512}")
 _REFUSED_MARKER = re.compile(r"<\|endof(text|prompt)\|>")
 _FATAL_MARKER = re.compile(r"<\|fim_(prefix|middle|suffix)\|>")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 
-def body_id(body: Json, name: str = "id") -> str:
+def body_id(value: object, name: str = "id") -> str:
     """An id from a request body; a malformed one is a schema error."""
-    value = body.get(name)
     if not (isinstance(value, str) and _ID.fullmatch(value)):
         raise invalid(name, value)
     return value
@@ -47,7 +47,7 @@ def metadata(body: Json) -> Json | None:
         return None
     if not isinstance(value, dict) or len(value) > MAX_ITEMS or _depth(value) > _MAX_DEPTH:
         raise invalid("metadata", value)
-    return dict(_without_nul(value))
+    return dict(_stored(value))
 
 
 def batch(body: Json) -> list[Json]:
@@ -59,12 +59,8 @@ def batch(body: Json) -> list[Json]:
     return [_message(message, now) for message in messages]
 
 
-def storable(messages: list[Json]) -> None:
-    """Fail on what passes Honcho's schema but breaks its tokenizer or its database."""
-    try:
-        json.dumps(messages, ensure_ascii=False, allow_nan=False).encode("utf-8")
-    except ValueError as error:
-        raise crash() from error
+def embeddable(messages: list[Json]) -> None:
+    """Fail on the markers that pass Honcho's schema but break its embedding tokenizer."""
     if any(_FATAL_MARKER.search(message["content"]) for message in messages):
         raise crash()
 
@@ -74,9 +70,15 @@ def search_query(body: Json) -> str:
     query = body.get("query")
     if not isinstance(query, str):
         raise invalid("query", query)
-    if any(trap.search(query) for trap in (_REFUSED_MARKER, _FATAL_MARKER, _SURROGATE)):
+    trapped = any(trap.search(query) for trap in (_REFUSED_MARKER, _FATAL_MARKER, _SURROGATE))
+    if trapped or token_count(query) > _MAX_QUERY_TOKENS:
         raise Refusal(422, "The query has too many tokens.")
     return query
+
+
+def token_count(text: str) -> int:
+    """A low estimate, as Honcho's tokenizer spends at least one token on each word."""
+    return len(text.split())
 
 
 def timestamp(text: str | None = None) -> str:
@@ -85,7 +87,16 @@ def timestamp(text: str | None = None) -> str:
         time = datetime.now(UTC) if text is None else datetime.fromisoformat(text)
     except (TypeError, ValueError) as error:
         raise invalid("created_at", text) from error
-    time = time.replace(tzinfo=time.tzinfo or UTC).astimezone(UTC)
+    return _iso(time.replace(tzinfo=time.tzinfo or UTC).astimezone(UTC))
+
+
+def echo(stored: Json, sent: Json) -> Json:
+    """A message as its write returns it: the time keeps the zone it was sent in, or lacks one."""
+    time = sent.get("created_at")
+    return stored | {"created_at": _iso(datetime.fromisoformat(time))} if time else stored
+
+
+def _iso(time: datetime) -> str:
     return time.isoformat().replace("+00:00", "Z")
 
 
@@ -93,12 +104,12 @@ def _message(message: Json, now: str) -> Json:
     content = message.get("content")
     if not isinstance(content, str) or len(content) > _MAX_CONTENT:
         raise invalid("content", content)
-    content = _without_nul(content)
+    content = _stored(content)
     if _REFUSED_MARKER.search(content):
         raise invalid("messages", message)
     return {
         "content": content,
-        "peer_id": body_id(message, "peer_id"),
+        "peer_id": body_id(message.get("peer_id"), "peer_id"),
         "metadata": metadata(message) or {},
         "created_at": timestamp(message["created_at"]) if message.get("created_at") else now,
     }
@@ -106,6 +117,15 @@ def _message(message: Json, now: str) -> Json:
 
 def _depth(value: Any) -> int:
     return 1 + max(map(_depth, value.values()), default=0) if isinstance(value, dict) else 0
+
+
+def _stored(value: Any) -> Any:
+    """`value` as the database keeps it. A lone surrogate or a NaN is a server error."""
+    try:
+        json.dumps(value, ensure_ascii=False, allow_nan=False).encode("utf-8")
+    except ValueError as error:
+        raise crash() from error
+    return _without_nul(value)
 
 
 def _without_nul(value: Any) -> Any:

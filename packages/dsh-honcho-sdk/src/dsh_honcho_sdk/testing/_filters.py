@@ -38,8 +38,10 @@ def _clause(name: str, wanted: Any, columns: Collection[str]) -> Test:
 
 
 def _metadata(wanted: Json) -> Test:
-    if "contains" in wanted:
-        # A key named like an operator is taken as one, so its neighbours are not read as keys.
+    if wanted.keys() & _OPERATORS:
+        # A key named like an operator is taken as one, and then so are its neighbours.
+        if wanted.keys() != {"contains"}:
+            raise Refusal(422, "Metadata as a whole takes no operator but contains.")
         return lambda metadata: _contains(metadata, wanted["contains"])
     return _every([_key(key, _value(value)) for key, value in wanted.items() if value != _ANY])
 

@@ -21,6 +21,7 @@ _MESSAGE_COLUMNS = {
     "token_count",
 }
 _MAX_CHAT_QUERY = 10_000
+_REASONING_LEVELS = ("minimal", "low", "medium", "high", "max")
 _CONCLUSIONS = 25
 
 
@@ -67,9 +68,12 @@ def search(state: State, request: Request) -> Reply:
     matches = compile_filters(request.body.get("filters"), _MESSAGE_COLUMNS)
     space = state.read(request.ids["workspace"])
     peer, session = request.ids.get("peer"), request.ids.get("session")
+    scope = None if peer or session else _requested_scope(state, request)
+    if isinstance(scope, list):
+        raise invalid("scope", scope)
     candidates = (
         message
-        for name in _in_scope(state, space, None if peer or session else request.body.get("scope"))
+        for name in _in_scope(space, scope)
         if session in (None, name)
         for message in space.sessions[name].messages
         if peer in (None, message["peer_id"]) and matches(message)
@@ -89,6 +93,8 @@ def chat(state: State, request: Request) -> Reply:
     query = request.body.get("query")
     if not (isinstance(query, str) and 1 <= len(query) <= _MAX_CHAT_QUERY):
         raise invalid("query", query)
+    if (level := request.body.get("reasoning_level", "low")) not in _REASONING_LEVELS:
+        raise invalid("reasoning_level", level)
     derived = _derive(state, request, session=None) or "Nothing is known."
     state.create(checks.path_id(request.ids["workspace"])).peer(request.ids["peer"])
     return Reply(200, {"content": derived if state.chat_answer is None else state.chat_answer})
@@ -105,7 +111,7 @@ def _derive(state: State, request: Request, *, session: str | None) -> str:
     """The peer's latest observed messages as Markdown, from every project unless limited."""
     space = state.read(request.ids["workspace"])
     matches = compile_filters(request.body.get("filters"), {"session_id"})
-    sessions = _in_scope(state, space, request.body.get("scope"))
+    sessions = _in_scope(space, _requested_scope(state, request))
     most = checks.count("max_conclusions", request.body.get("max_conclusions") or _CONCLUSIONS)
     lines = [
         f"[{message['created_at'][:19].replace('T', ' ')}] {message['content']}"
@@ -118,9 +124,19 @@ def _derive(state: State, request: Request, *, session: str | None) -> str:
     return "\n".join(["## Explicit Observations", "", *lines[-most:], ""]) if lines else ""
 
 
-def _in_scope(state: State, space: Workspace, scope: str | list[str] | None) -> Collection[str]:
-    """The sessions that `scope` lets through. An older server ignores it."""
-    if scope is None or not state.supports_scopes:
+def _requested_scope(state: State, request: Request) -> str | list[str] | None:
+    """The body's `scope`, which an older server ignores. It cannot be combined with sessions."""
+    body = request.body
+    scope: str | list[str] | None = body.get("scope") if state.supports_scopes else None
+    by_session = body.get("session_id") or "session_id" in (body.get("filters") or ())
+    if scope == [] or (scope and by_session):
+        raise invalid("scope", scope)
+    return scope
+
+
+def _in_scope(space: Workspace, scope: str | list[str] | None) -> Collection[str]:
+    """The sessions that `scope` lets through."""
+    if scope is None:
         return space.sessions
     wanted = {_scope(space, name).id for name in ([scope] if isinstance(scope, str) else scope)}
     return {name: one for name, one in space.sessions.items() if one.scopes & wanted}

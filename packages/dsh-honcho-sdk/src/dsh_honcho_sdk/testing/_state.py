@@ -4,7 +4,7 @@ import secrets
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from dsh_honcho_sdk.testing._checks import timestamp
+from dsh_honcho_sdk.testing._checks import timestamp, token_count
 from dsh_honcho_sdk.testing._wire import Json, Refusal
 
 
@@ -75,7 +75,7 @@ class Workspace(Resource):
             "id": secrets.token_urlsafe(16)[:21],
             "session_id": session.id,
             "workspace_id": self.id,
-            "token_count": len(message["content"].split()),
+            "token_count": token_count(message["content"]),
         }
         session.messages.append(stored)
         observe = session.peers[peer]["observe_me"]

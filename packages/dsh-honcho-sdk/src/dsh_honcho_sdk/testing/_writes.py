@@ -6,7 +6,7 @@ from dsh_honcho_sdk.testing._wire import Json, Refusal, Reply, Request
 
 
 def create_workspace(state: State, request: Request) -> Reply:
-    name = checks.body_id(request.body)
+    name = checks.body_id(request.body.get("id"))
     if name in state.workspaces:
         return Reply(200, state.workspaces[name].describe())
     return Reply(201, _replace(state.create(name), request.body))
@@ -27,24 +27,27 @@ def delete_workspace(state: State, request: Request) -> Reply:
 
 
 def create_peer(state: State, request: Request) -> Reply:
-    name = checks.body_id(request.body)
+    name = checks.body_id(request.body.get("id"))
     space = _workspace(state, request)
     status = 200 if name in space.peers else 201
     return Reply(status, _replace(space.peer(name), request.body) | {"workspace_id": space.id})
 
 
 def create_session(state: State, request: Request) -> Reply:
-    name = checks.body_id(request.body)
+    body = request.body
+    name = checks.body_id(body.get("id"))
+    peers = [checks.body_id(peer, "peers") for peer in body.get("peers") or ()]
+    sent_scopes = body.get("scopes") if state.supports_scopes else None
+    scopes = [checks.body_id(scope, "scopes") for scope in sent_scopes or ()]
     space = _workspace(state, request)
     status = 200 if name in space.sessions else 201
     session = space.session(name)
-    for peer, flags in (request.body.get("peers") or {}).items():
-        space.join(session, peer, flags)
-    if state.supports_scopes:
-        for scope in request.body.get("scopes") or ():
-            space.scopes.setdefault(scope, Resource(scope))
-            session.scopes.add(scope)
-    return Reply(status, _replace(session, request.body) | {"workspace_id": space.id})
+    for peer in peers:
+        space.join(session, peer, body["peers"][peer])
+    for scope in scopes:
+        space.scopes.setdefault(scope, Resource(scope))
+        session.scopes.add(scope)
+    return Reply(status, _replace(session, body) | {"workspace_id": space.id})
 
 
 def update_session(state: State, request: Request) -> Reply:
@@ -75,13 +78,13 @@ def add_messages(state: State, request: Request) -> Reply:
     session = space.session(name)
     for peer in dict.fromkeys(message["peer_id"] for message in messages):
         space.join(session, peer, {})
-    checks.storable(messages)  # Only now, as a batch that fails leaves its session behind.
+    checks.embeddable(messages)  # Only now, as a batch that fails leaves its session behind.
     stored = [
         space.add(session, message, reasoning=_reasoning(sent))
         for message, sent in zip(messages, request.body["messages"], strict=True)
     ]
     state.log += stored
-    return Reply(201, stored)
+    return Reply(201, list(map(checks.echo, stored, request.body["messages"])))
 
 
 def _workspace(state: State, request: Request) -> Workspace:
