@@ -1,5 +1,6 @@
 """`uv run nox` runs lint, types and tests. `uv run nox --list` shows the other sessions."""
 
+import os
 from pathlib import Path
 
 import nox
@@ -30,6 +31,14 @@ def types(session: nox.Session) -> None:
 def tests(session: nox.Session) -> None:
     """Run every test. Arguments after `--` go to pytest."""
     session.run("pytest", "-q", "--numprocesses", "3", "--dist", "worksteal", *session.posargs)
+
+
+@nox.session
+def e2e(session: nox.Session) -> None:
+    """Run the contract and two machines against a real Honcho. See docs/honcho.md."""
+    if os.environ.get("HONCHO_LIVE_TEST") != "1":
+        session.skip("set HONCHO_LIVE_TEST=1")
+    session.run("pytest", "-q", "tests/live", *session.posargs)
 
 
 @nox.session(name="older-dsh", venv_backend="uv")

@@ -78,7 +78,7 @@ async def open_memory(
         config = load_config(config, environ)
     async with AsyncExitStack() as stack:
         if provider is None:
-            provider = await stack.enter_async_context(
-                Provider(config.provider, environ=environ, background=background)
-            )
+            built_in = Provider(config.provider, environ=environ, background=background)
+            built_in.check_key()
+            provider = await stack.enter_async_context(built_in)
         yield OpenMemory(config, provider)

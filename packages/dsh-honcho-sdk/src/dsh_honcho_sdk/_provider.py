@@ -11,8 +11,10 @@ from typing import Any, Self
 from dsh_honcho import (
     Admission,
     Draft,
+    DshHonchoError,
     Filter,
     Found,
+    InputError,
     Query,
     Receipt,
     Record,
@@ -29,10 +31,11 @@ from dsh_honcho_sdk._operator.deliveries import Deliveries
 from dsh_honcho_sdk._remote import Remote
 from dsh_honcho_sdk._search.embedder import Progress
 from dsh_honcho_sdk._settings import ProviderSettings
-from dsh_honcho_sdk._status import read_status
+from dsh_honcho_sdk._status import read_status, why_pending
 from dsh_honcho_sdk._store import memories, scopes
 
 _QUERY_END_CHARS = 2000
+_WHOLE_ID_CHARS = 64
 
 log = logging.getLogger("dsh_honcho")
 
@@ -62,9 +65,9 @@ class Provider:
         self._remote = None
         if settings.base_url:
             link = Link(settings, key, self._database, sanitizer)
-            if link.missing_key and background:
-                raise link.missing_key
             self._remote = Remote(link, self._outbox, self._local)
+        if background:
+            self.check_key()
         self.deliveries = Deliveries(self._local, self._outbox, self._remote)
         """The operator's view of the outbox and of Honcho."""
         self._tasks: set[asyncio.Task[None]] = set()
@@ -90,6 +93,11 @@ class Provider:
             if remote:
                 await remote.link.client.close()
             await self._local.close()
+
+    def check_key(self) -> None:
+        """Raise `ConfigError` if Honcho is set up and its key is missing."""
+        if self._remote and self._remote.link.missing_key:
+            raise self._remote.link.missing_key
 
     async def prepare(self, scope: Scope) -> None:
         if self._background:
@@ -130,6 +138,10 @@ class Provider:
             read_status, scope, self._outbox, link, self._local.embedder
         )
 
+    async def why_pending(self) -> DshHonchoError:
+        """Give the reason, to raise or to show, why a flush has left deliveries pending."""
+        return await self._database.read(why_pending, self._remote.link if self._remote else None)
+
     async def history(self, scope: Scope, filter: Filter, limit: int = 50) -> list[Record]:
         """List the memories of `scope`, replaced ones too, newest first."""
         await self._heal()
@@ -138,6 +150,12 @@ class Provider:
     async def expand_id(self, scope: Scope, prefix: str) -> str:
         """Give the one `source_id` of `scope` that starts with `prefix`."""
         if not self._settings.local_store:
+            if len(prefix) < _WHOLE_ID_CHARS:
+                raise InputError(
+                    "ambiguous_id",
+                    "With localStore = false, the start of an id is not enough.",
+                    "Give the whole source_id, which `dsh-honcho search --json` shows.",
+                )
             return prefix
         return (await self._database.read(memories.with_prefix, scope, prefix)).source_id
 

@@ -55,7 +55,8 @@ class ProviderSettings(Settings):
     base_url: str | None = Field(
         default=None,
         alias="baseURL",
-        description="Honcho's address. If absent, nothing goes to Honcho.",
+        description="Honcho's address, like `https://api.honcho.dev`. It needs `workspaceId` and "
+        "`userPeerId`. If absent, nothing goes to Honcho.",
     )
     api_key_env: str = Field(
         default="HONCHO_API_KEY",

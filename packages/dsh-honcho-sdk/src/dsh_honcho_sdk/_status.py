@@ -3,16 +3,21 @@
 from datetime import UTC, datetime
 from sqlite3 import Connection
 
-from dsh_honcho import Scope, Status
+from dsh_honcho import DshHonchoError, Scope, Status, UnavailableError
 from dsh_honcho_sdk._delivery.outbox import Outbox
 from dsh_honcho_sdk._honcho.circuit import is_open
-from dsh_honcho_sdk._honcho.failure import EXPLANATIONS
+from dsh_honcho_sdk._honcho.failure import EXPLANATIONS, HonchoError
 from dsh_honcho_sdk._honcho.link import Link
 from dsh_honcho_sdk._search.embedder import Embedder
 from dsh_honcho_sdk._store import ledger, memories, remotes, scopes
 from dsh_honcho_sdk._store.remotes import Health
 
 _STALLED_SECONDS = 45 * 60  # Honcho lets a short session wait half an hour before it derives.
+
+_ELSEWHERE = (
+    "Some deliveries wait for another server or workspace.",
+    "Restore its settings, or run `dsh-honcho outbox retry --redirect`.",
+)
 
 
 def read_status(
@@ -30,18 +35,21 @@ def read_status(
     ]
     error = next((health.error for health in lanes if health.error), None)
     queue = int(facts.get("queue_pending", 0))
-    stalled = queue and facts["last_sync_at"] - facts["queue_moved_at"] > _STALLED_SECONDS
+    stalled = queue and facts["queue_seen_at"] - facts["queue_moved_at"] > _STALLED_SECONDS
     model_problem = embedder.problem
+    mirrored = not link or link.settings.local_store
+    unsearched = count and not mirrored and len(ledger.never_queued(db, destination, scope))
     steps = [
-        link and link.missing_key and str(link.missing_key),
         error and " ".join(EXPLANATIONS[error]),
         dead and "Some deliveries were set aside. Run `dsh-honcho outbox list`.",
-        elsewhere
-        and "Some deliveries wait for another server or workspace. Restore its settings, or run "
-        "`dsh-honcho outbox retry --redirect`.",
+        elsewhere and " ".join(_ELSEWHERE),
+        link and link.missing_key and str(link.missing_key),
         stalled and "Honcho takes messages but derives nothing. Check that its deriver is running.",
         earlier
         and "Memory is kept under another workspace or peer id. `dsh-honcho sync` can adopt it.",
+        unsearched
+        and "With localStore = false, what was stored here before is not searched. "
+        "`dsh-honcho sync --upload` sends it to Honcho.",
         pending and "Deliveries are waiting. `dsh-honcho flush` sends them now.",
         model_problem,
         queue and "Honcho has yet to derive from some messages. They can already be searched.",
@@ -52,7 +60,7 @@ def read_status(
         details["honcho_queue_pending"] = queue if "queue_pending" in facts else None
     delivered_at = facts.get("last_delivery_at")
     return Status(
-        memories=count if not link or link.settings.local_store else None,
+        memories=count if mirrored else None,
         search="words+meaning" if embedder.name and not model_problem else "words",
         circuit="disabled" if not link else "open" if any(map(is_open, lanes)) else "closed",
         pending_deliveries=pending,
@@ -62,4 +70,18 @@ def read_status(
         last_error_code=error,
         next_step=next((step for step in steps if isinstance(step, str)), None),
         details=details,
+    )
+
+
+def why_pending(db: Connection, link: Link | None) -> DshHonchoError:
+    destination = link.destination if link else ""
+    here = any(entry.destination == destination for entry in ledger.undelivered(db))
+    if here and (code := remotes.health(db, destination, "write").error):
+        return HonchoError(code)
+    if ledger.count_elsewhere(db, destination):
+        return UnavailableError("other_destination", *_ELSEWHERE)
+    return UnavailableError(
+        "still_pending",
+        "Another process is delivering, or an earlier write may yet appear in Honcho.",
+        "Nothing is lost. Try again in a minute.",
     )

@@ -13,7 +13,7 @@ from dsh_honcho_bundle._config_text import SWITCHED_ON, template, with_switches
 from dsh_honcho_bundle._patch import entry_for, with_entry, without_entry
 from dsh_honcho_bundle._text_files import read_text, write_text
 from dsh_honcho_bundle.cli._output import say, warn
-from dsh_honcho_sdk import fetch_model
+from dsh_honcho_sdk import Provider, ProviderSettings, fetch_model
 
 _QUESTIONS = {
     "capture": "Capture: remember your prompts and the agent's final replies, secrets redacted?",
@@ -38,7 +38,7 @@ def install(named: Path | None, dsh_home: Path | None, flags: Mapping[str, bool 
     for switch in SWITCHED_ON:
         state = "on" if _is_on(config, switch) else f"off (`dsh-honcho install --{switch}`)"
         say(f"{switch.capitalize()} is {'now ' if switch in changes else ''}{state}.")
-    say(f"Memory is kept on this machine, in {config.provider.state_root}")
+    _say_where(config.provider)
     say("What is recalled or found by a tool goes to your model, as part of the conversation.")
     if config.provider.embedding_model:
         try:
@@ -67,6 +67,22 @@ def uninstall(named: Path | None, dsh_home: Path | None) -> None:
         say("Kept the configuration and your memory.")
     else:
         say(f"Kept the configuration, {config_path(named)}, and your memory, in {state_root}")
+
+
+def _say_where(settings: ProviderSettings) -> None:
+    kept = "Memory is kept" if settings.local_store else "Until it is delivered, memory waits"
+    say(f"{kept} on this machine, in {settings.state_root}")
+    if not settings.base_url:
+        return
+    say(
+        f"New memories and search queries go to Honcho at {settings.base_url}, secrets redacted, "
+        f"in the workspace {settings.workspace_id} as {settings.user_peer_id}."
+    )
+    say("Earlier memories go there only if you run `dsh-honcho sync --upload`.")
+    try:
+        Provider(settings, background=False).check_key()
+    except ConfigError as error:
+        warn(f"note: {error}")
 
 
 def _patch_file(dsh_home: Path | None) -> Path:

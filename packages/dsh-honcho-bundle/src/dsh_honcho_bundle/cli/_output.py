@@ -3,7 +3,8 @@
 import json
 import re
 import sys
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
 
 # Controls but for tab and line feed, and the marks that reorder or break a line unseen.
 _ACTIVE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]")
@@ -27,6 +28,24 @@ def say(text: str) -> None:
 def warn(text: str) -> None:
     """Print a remark or an error, apart from the result."""
     print(inert(text), file=sys.stderr, flush=True)
+
+
+def counted(number: int, one: str, many: str = "") -> str:
+    """Put a number before its noun."""
+    return f"{number:,} {one if number == 1 else many or one + 's'}"
+
+
+def progress(doing: str) -> Callable[[int, int], None]:
+    """Make a callback that says how far long work has come, about once a second."""
+    said_at, said = time.monotonic(), None
+
+    def report(done: int, total: int) -> None:
+        nonlocal said_at, said
+        if done != said and time.monotonic() - said_at >= 1:
+            said_at, said = time.monotonic(), done
+            warn(f"{doing}: {done:,} of {total:,}")
+
+    return report
 
 
 def say_json(value: object) -> None:

@@ -1,4 +1,4 @@
-"""One project's memory, opened for the length of one command."""
+"""The store, or one project's memory, opened for the length of one command."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -15,16 +15,23 @@ SESSION = "cli"
 T = TypeVar("T")
 
 
+def in_store(config: Config, work: Callable[[Provider], Awaitable[T]]) -> T:
+    """Run `work` on the whole store. Only what goes to Honcho needs its key."""
+
+    async def run() -> T:
+        async with Provider(config.provider, background=False) as provider:
+            return await work(provider)
+
+    return asyncio.run(run())
+
+
 def in_project(
     config: Config, project: str | None, work: Callable[[Provider, Session], Awaitable[T]]
 ) -> T:
     """Run `work` on `project`, or else on the working folder's."""
 
-    async def run() -> T:
-        async with (
-            Provider(config.provider, background=False) as provider,
-            open_memory(config, provider=provider) as memory,
-        ):
+    async def run(provider: Provider) -> T:
+        async with open_memory(config, provider=provider) as memory:
             return await work(provider, memory.session(SESSION, cwd=Path.cwd(), project=project))
 
-    return asyncio.run(run())
+    return in_store(config, run)

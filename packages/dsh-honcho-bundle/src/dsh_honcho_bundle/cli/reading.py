@@ -58,7 +58,12 @@ def search(
     elif found.hits:
         say_table(_HEADER, list(_found_rows(found)))
     else:
-        warn("Nothing found.")
+        warn("Nothing found here." if found.remote_error else "Nothing found.")
+    if found.remote_error and not as_json:
+        warn(
+            f"note: Honcho did not answer, so memories may be missing. [{found.remote_error}]\n"
+            "`dsh-honcho status` says what to do."
+        )
 
 
 @commands.command(epilog=examples('recall "Add a migration for invoices."'))

@@ -6,11 +6,12 @@ it again. The mirror lists sessions with a recent marker, and watches each for t
 session its cursor is a position, not a time, so a message that is delivered late is not missed.
 """
 
+import re
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from sqlite3 import Connection
 
-from dsh_honcho import Record, Scope
+from dsh_honcho import Json, Record, Scope
 from dsh_honcho_sdk._honcho import messages
 from dsh_honcho_sdk._honcho.client import PAGE
 from dsh_honcho_sdk._honcho.link import Link
@@ -22,7 +23,7 @@ MARKER = "dsh_touched_at"
 MARKER_SECONDS = 900
 
 _WATCH_SECONDS = MARKER_SECONDS + 120  # The last request under a marker may commit late.
-_LISTING_OVERLAP_SECONDS = 60
+_LISTING_OVERLAP_SECONDS = 300  # Clocks may differ by this much and delay nothing.
 _FULL_LISTING_SECONDS = 3600  # It finds the sessions of a machine whose clock is behind.
 
 
@@ -31,25 +32,25 @@ class Mirror:
         self._link, self._scope = link, scope
         self._listed_at = self._listed_all_at = 0.0
 
-    async def pull(self) -> int:
-        """Bring in what is new, and count it. The first pull, and one an hour, miss nothing.
+    async def pull(self, *, everything: bool = False) -> int:
+        """Bring in what is new, and count it.
 
-        The others make three requests and one for each session with a new marker.
+        The first pull, and one an hour, list all sessions. The others make at most four requests,
+        and one for each session with a new marker. `everything` spares no request.
         """
         link, scope, now = self._link, self._scope, time.time()
-        thorough = not 0 <= now - self._listed_all_at < _FULL_LISTING_SECONDS
+        thorough = everything or not 0 <= now - self._listed_all_at < _FULL_LISTING_SECONDS
         cursors = await link.database.read(remotes.cursors, link.destination, scope)
         changed = {
-            session: Cursor(session, known.position, marker, 0, _watch_until(marker, now))
+            session: Cursor(session, known.position, marker, 0, now + _WATCH_SECONDS)
             for session, marker in (await self._markers(thorough)).items()
             if (known := cursors.get(session, Cursor(session, marker=-1))).marker != marker
         }
         watched = [
             c for c in cursors.values() if c.read_at < c.watch_until and c.session not in changed
         ]
-        if watched and not thorough:
-            # The session most likely to be in use, and the one that has waited longest.
-            watched = [max(watched, key=lambda c: c.marker), min(watched, key=lambda c: c.read_at)]
+        if not everything:
+            watched = _due(watched, now, thorough)
         added = 0
         for cursor in dict.fromkeys([*changed.values(), *watched]):
             added += await self._read(cursor)
@@ -60,12 +61,13 @@ class Mirror:
 
     async def _markers(self, thorough: bool) -> dict[str, float]:
         since = int((self._listed_at - _LISTING_OVERLAP_SECONDS) * 1000)
-        wanted = {"contains": messages.owner(self._scope)} if thorough else {MARKER: {"gt": since}}
-        filters = {"metadata": wanted}
+        filters: Json = {"metadata": {"contains": messages.owner(self._scope)}}
+        if not thorough:
+            filters = {"AND": [filters, {"metadata": {MARKER: {"gt": since}}}]}
         return {
             item["id"]: marker if isinstance(marker := item["metadata"].get(MARKER), int) else 0
             async for item in self._link.client.items("sessions/list", filters)
-            if messages.owned_by(self._scope, item) and item["id"].replace("_", "").isalnum()
+            if messages.owned_by(self._scope, item) and re.fullmatch(r"[\w-]+", item["id"], re.A)
         }
 
     async def _read(self, cursor: Cursor) -> int:
@@ -91,6 +93,17 @@ class Mirror:
         return len(ledger.add_received(db, self._link.destination, records))
 
 
-def _watch_until(marker: float, now: float) -> float:
-    """By our clock, as the sender's may be off. An hour-old marker needs just one read."""
-    return now if now - marker / 1000 > _FULL_LISTING_SECONDS else now + _WATCH_SECONDS
+def _due(watched: Collection[Cursor], now: float, thorough: bool) -> list[Cursor]:
+    """Choose which of the watched sessions to read this time."""
+    recent, old = [], []
+    for cursor in watched:
+        seen_at = cursor.watch_until - _WATCH_SECONDS
+        if seen_at - cursor.marker / 1000 < _FULL_LISTING_SECONDS:
+            recent.append(cursor)
+        elif now >= cursor.watch_until:
+            # Most likely history. But its sender's clock may be behind, so it gets one last read.
+            old.append(cursor)
+    if recent and not thorough:
+        # The session most likely to be in use, and the one that has waited longest.
+        recent = [max(recent, key=lambda c: c.marker), min(recent, key=lambda c: c.read_at)]
+    return recent + sorted(old, key=lambda c: -c.marker)[:1]

@@ -14,7 +14,7 @@ from dsh_honcho_sdk._local import LocalStore
 from dsh_honcho_sdk._store import remotes
 
 _IN_USE_SECONDS = 3600
-_DERIVED_SECONDS = 300
+_PULLS_PER_DERIVED = 5
 """Honcho derives in batches, so asking more often would bring nothing new."""
 
 
@@ -23,7 +23,7 @@ class _Watch:
     mirror: Mirror
     used_at: float = 0
     pull_at: float = 0
-    derived_at: float = 0
+    pulls: int = 0
 
 
 class Refresher:
@@ -37,6 +37,12 @@ class Refresher:
             self._watches[scope] = _Watch(Mirror(self._link, scope))
             self._wanted.set()
         self._watches[scope].used_at = time.monotonic()
+
+    def hurry(self, scope: Scope) -> None:
+        """Have `scope` refreshed soon, so that the end of a failure is noticed without a query."""
+        self.watch(scope)
+        self._watches[scope].pull_at = time.monotonic()
+        self._wanted.set()
 
     async def run(self) -> None:
         circuit, interval = self._link.reads, self._link.settings.mirror_interval_ms / 1000
@@ -61,17 +67,25 @@ class Refresher:
 
     async def refresh(self, scope: Scope) -> int:
         """Bring all of `scope` up to date now, and count the memories that are new."""
-        return await self._refresh(scope, _Watch(Mirror(self._link, scope)))
+        return await self._refresh(scope, _Watch(Mirror(self._link, scope)), everything=True)
 
-    async def _refresh(self, scope: Scope, watch: _Watch) -> int:
+    async def _refresh(self, scope: Scope, watch: _Watch, *, everything: bool = False) -> int:
         link, added = self._link, 0
-        await link.reads.load()
-        async with link.reads.watching():
-            if link.settings.local_store and (added := await watch.mirror.pull()):
-                self._local.embedder.wake()
-            if not watch.derived_at or time.monotonic() - watch.derived_at > _DERIVED_SECONDS:
+        failing = (await link.reads.load()).error
+        try:
+            if link.settings.local_store:
+                added = await watch.mirror.pull(everything=everything)
+            if watch.pulls % _PULLS_PER_DERIVED == 0:
                 await self._refresh_derived(scope)
-                watch.derived_at = time.monotonic()
+            if failing:  # Search can be down while the rest works, so only it shows a recovery.
+                await self._reader.search(scope, "memory")
+                await link.reads.succeeded()
+        except HonchoError as error:
+            await link.reads.failed(error)
+            raise
+        finally:
+            self._local.embedder.wake()
+        watch.pulls += 1
         return added
 
     async def _refresh_derived(self, scope: Scope) -> None:
@@ -88,5 +102,5 @@ class Refresher:
             queue_done=done,
             queue_pending=pending,
             queue_moved_at=known["queue_moved_at"] if stuck else time.time(),
-            last_sync_at=time.time(),
+            queue_seen_at=time.time(),
         )

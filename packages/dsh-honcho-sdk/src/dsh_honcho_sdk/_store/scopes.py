@@ -1,6 +1,5 @@
 """Whole scopes: what each holds, and moving one's memories to another."""
 
-import itertools
 from collections.abc import Sequence
 from dataclasses import replace
 from sqlite3 import Connection
@@ -46,7 +45,9 @@ def move(db: Connection, source: Scope, target: Scope) -> int:
     if source == target:
         return 0
     records = memories.select(db, source, "true ORDER BY id")
-    for _, delivery in itertools.groupby(records, lambda record: record.delivery_id):
-        memories.add(db, rescoped(list(delivery), target))
+    for old_id in dict.fromkeys(record.delivery_id for record in records):
+        memories.add(db, rescoped(memories.of_delivery(db, source, old_id), target))
+    # If the earlier ids are ever used again, the mirror must start over.
+    db.execute("DELETE FROM cursors WHERE scope = ?", (memories.scope_key(db, source),))
     memories.remove(db, source, [record.source_id for record in records])
     return len(records)

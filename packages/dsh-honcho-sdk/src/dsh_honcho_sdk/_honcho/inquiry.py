@@ -1,0 +1,70 @@
+"""One query put to Honcho: its requests run side by side, and whatever arrives in time is kept."""
+
+import asyncio
+from collections.abc import Awaitable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from dsh_honcho import DshHonchoError, Query, Record, Scope
+from dsh_honcho_sdk._honcho.circuit import is_open
+from dsh_honcho_sdk._honcho.failure import HonchoError
+from dsh_honcho_sdk._honcho.link import Link
+from dsh_honcho_sdk._honcho.reader import Reader
+
+T = TypeVar("T")
+
+_NETWORK_SHARE = 0.85
+"""Of a query's timeout. The rest is for ranking what arrived."""
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """A part that was not asked for, or did not arrive, is None."""
+
+    records: list[Record] | None = None
+    profile: str | None = None
+    error: DshHonchoError | None = None
+
+
+async def inquire(link: Link, reader: Reader, scope: Scope, query: Query) -> Answer:
+    """Send `query`, which must be sanitized, unless Honcho is being left alone."""
+    if refusal := await _refusal(link):
+        return Answer(error=refusal)
+    errors: list[HonchoError] = []
+
+    async def within(seconds: float, request: Awaitable[T]) -> T | None:
+        try:
+            return await asyncio.wait_for(request, seconds)
+        except TimeoutError:
+            errors.append(HonchoError("honcho_timeout"))
+        except HonchoError as error:
+            errors.append(error)
+        return None
+
+    seconds = longest = query.timeout * _NETWORK_SHARE
+    if query.purpose != "prompt":
+        seconds = min(longest, link.settings.search_timeout_ms / 1000)
+
+    async def about_user() -> str | None:
+        if query.purpose == "question" and link.settings.dialectic:
+            return await within(longest, reader.chat(scope, query.text, longest)) or None
+        return None if query.purpose == "search" else await within(seconds, reader.profile(scope))
+
+    hits, corrections, profile = await asyncio.gather(
+        within(seconds, reader.search(scope, query.text)),
+        # A hit may have been corrected in words that the query does not match.
+        within(seconds, reader.search(scope, query.text, corrections=True)),
+        about_user(),
+    )
+    error = max(errors, key=lambda error: error.retry_after, default=None)
+    await (link.reads.failed(error) if error else link.reads.succeeded())
+    return Answer(None if hits is None else hits + (corrections or []), profile, error)
+
+
+async def _refusal(link: Link) -> DshHonchoError | None:
+    """Say why nothing may be asked now. One failure is no reason, but a request to slow down is."""
+    if link.missing_key:
+        return link.missing_key
+    health = await link.reads.load()
+    paused = link.reads.pause and (is_open(health) or health.error == "honcho_rate_limited")
+    return HonchoError(health.error) if paused and health.error else None
