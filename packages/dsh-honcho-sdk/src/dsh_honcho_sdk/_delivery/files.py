@@ -1,6 +1,8 @@
 """The outbox's files: one for each delivery, whole or absent."""
 
 import os
+import stat
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
@@ -56,10 +58,11 @@ class Folder:
         return self.path / f"{delivery_id}.json"
 
     def ids(self) -> set[str]:
-        with storage_errors(self.path), suppress(FileNotFoundError):
-            names = os.listdir(self.path)  # noqa: PTH208 - Five times as fast on a long backlog.
-            return {name[:-5] for name in names if name.endswith(".json") and name[0] != "."}
-        return set()
+        return set(self._ids())
+
+    def is_empty(self) -> bool:
+        """Tell, in a time that does not grow with the backlog."""
+        return next(self._ids(), None) is None
 
     def put(self, destination: str, records: tuple[Record, ...]) -> None:
         content = {
@@ -76,9 +79,11 @@ class Folder:
         """Give the delivery, or None if it has gone. A damaged one raises `BadDelivery`."""
         path = self.file(delivery_id)
         with storage_errors(path), suppress(FileNotFoundError):
-            if path.lstat().st_size > _MAX_FILE_BYTES or not path.is_file():
-                raise BadDelivery("invalid_delivery")
-            return _parse(delivery_id, path.read_bytes())
+            status = path.lstat()
+            if status.st_size <= _MAX_FILE_BYTES and stat.S_ISREG(status.st_mode):
+                with suppress(PermissionError):
+                    return _parse(delivery_id, path.read_bytes())
+            raise BadDelivery("invalid_delivery")
         return None
 
     def move(self, delivery_id: str, to: "Folder") -> None:
@@ -88,9 +93,26 @@ class Folder:
             self.file(delivery_id).replace(to.file(delivery_id))
             sync_folder(to.path)
 
+    def copy(self, delivery_id: str, to: "Folder") -> None:
+        """Give a file a second name, which needs no room. What cannot have one is moved."""
+        with storage_errors(to.path):
+            make_private_folder(to.path)
+        try:
+            to.file(delivery_id).hardlink_to(self.file(delivery_id))
+        except FileExistsError:
+            pass
+        except OSError:
+            self.move(delivery_id, to)
+
     def remove(self, delivery_id: str) -> None:
         with storage_errors(self.path):
             self.file(delivery_id).unlink(missing_ok=True)
+
+    def _ids(self) -> Iterator[str]:
+        with storage_errors(self.path), suppress(FileNotFoundError), os.scandir(self.path) as files:
+            for file in files:
+                if file.name.endswith(".json") and not file.name.startswith("."):
+                    yield file.name.removesuffix(".json")
 
 
 def _parse(delivery_id: str, content: bytes) -> Delivery:

@@ -27,13 +27,15 @@ class Outbox:
 
     def admit(self, db: Connection, destination: str, records: tuple[Record, ...]) -> bool:
         """Keep a write and queue it, unless it is a replay. Tell whether it is in the outbox."""
-        first = records[0]
-        if ledger.is_delivered(db, destination, first.delivery_id):
+        id_ = records[0].delivery_id
+        if not ledger.is_queued(db, id_):
+            self._adopt(db, [id_])  # An earlier try may have crashed after it wrote the file.
+        if ledger.is_delivered(db, destination, id_):
             return False
-        for folder in (self.pending, self.dead):
-            if folder.file(first.delivery_id).exists():
-                self._adopt(db, [first.delivery_id])
-                return folder is self.pending
+        if self.pending.file(id_).exists():
+            return True
+        if ledger.is_queued(db, id_) and self.dead.file(id_).exists():
+            return False
         # A replay of what was stored before Honcho was turned on must not upload it.
         if self._keeps_text and not memories.add(db, records):
             return False
@@ -73,10 +75,12 @@ class Outbox:
             if first and (first.scope, first.session) != (entry.scope, entry.session):
                 raise BadDelivery("inconsistent_delivery")
         except BadDelivery as damage:
-            self.set_aside(db, entry.delivery_id, damage.code)
             records = memories.of_delivery(db, entry.scope, entry.delivery_id)
             if not records or damage.code == "unknown_format":
+                self.set_aside(db, entry.delivery_id, damage.code)
                 return None
+            # Copied, not moved: the delivery keeps its place in line if this goes no further.
+            self.pending.copy(entry.delivery_id, self.dead)
             self.pending.put(entry.destination, records)
             return self.pending.read(entry.delivery_id)
         if delivery and delivery.destination != entry.destination:

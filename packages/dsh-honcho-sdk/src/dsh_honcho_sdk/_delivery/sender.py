@@ -1,6 +1,5 @@
 """Sends one session's deliveries, in order, without storing any twice."""
 
-import itertools
 import time
 from collections.abc import Sequence
 from sqlite3 import Connection
@@ -20,7 +19,9 @@ from dsh_honcho_sdk._store.ledger import Entry
 BATCH = PAGE // 2
 """Deliveries in a request: each has at most two messages."""
 
-_LOOKUP_PAUSE, _SUSPECT_PAUSE = 2.0, 0.1
+_LOOKUP_PAUSE, _SUSPECT_PAUSE = 1.0, 0.1
+_LONGEST_LATE_COMMIT = 30.0
+"""A longer wait can only come from a clock that was set back."""
 
 Unsent = dict[str, list[Record]]
 """By delivery id, in order."""
@@ -29,17 +30,18 @@ Unsent = dict[str, list[Record]]
 class Later(Exception):
     """The session must wait. Others need not."""
 
-    def __init__(self, seconds: float, code: str | None = None) -> None:
-        self.seconds, self.code = seconds, code
+    def __init__(self, seconds: float, code: str | None = None, *, stuck: bool = False) -> None:
+        self.until, self.code = time.monotonic() + seconds, code
+        self.stuck = stuck
+        """Whether waiting alone is unlikely to help."""
 
 
 class Sender:
     """Its caller holds the delivery lock."""
 
-    def __init__(self, link: Link, outbox: Outbox) -> None:
-        self._link, self._outbox = link, outbox
+    def __init__(self, link: Link, outbox: Outbox, sessions: Sessions) -> None:
+        self._link, self._outbox, self._sessions = link, outbox, sessions
         self._write = link.database.write
-        self.sessions = Sessions(link.client, link.settings)
         self._suspects = Suspects()
 
     async def send(self, key: Key, entries: Sequence[Entry]) -> None:
@@ -50,7 +52,7 @@ class Sender:
             await self._reconcile(key, unsure, unsent)
         if unsent:
             authors = {record.created_by_peer for part in unsent.values() for record in part}
-            await self.sessions.open(key, authors)
+            await self._sessions.open(key, authors)
             await self._send_in_parts(key, unsent)
 
     def _load(self, db: Connection, entries: Sequence[Entry]) -> Unsent:
@@ -60,7 +62,7 @@ class Sender:
     async def _reconcile(self, key: Key, unsure: list[Entry], unsent: Unsent) -> None:
         """Take out of `unsent` what Honcho has, and wait for what it may yet commit."""
         asked_at = time.time()
-        route = f"sessions/{self.sessions.id(key)}/messages/list"
+        route = f"{self._route(key)}/list"
         filters = {"metadata": {"delivery_id": {"in": [entry.delivery_id for entry in unsure]}}}
         held: dict[str, set[object]] = {}
         async for item in self._link.client.items(route, filters):
@@ -75,8 +77,8 @@ class Sender:
                 del unsent[id_]
             elif missing := [record for record in records if record.source_id not in held]:
                 left = (entry.unsure_until or 0) - asked_at
-                # A batch commits whole, so part of one is no late commit. Nor is a clock's jump.
-                if missing == records and left <= self._link.settings.late_commit_ms / 1000:
+                # A batch commits whole, so if part of one is there, no more is on its way.
+                if missing == records and left <= _LONGEST_LATE_COMMIT:
                     wait = max(wait, left)
                 unsent[id_] = missing
             else:
@@ -89,64 +91,79 @@ class Sender:
 
     async def _send_in_parts(self, key: Key, unsent: Unsent) -> None:
         """Post `unsent`. If Honcho fails on it, narrow down which delivery is the cause."""
-        ids = list(unsent)
-        while ids:
-            batch = self._suspects.batch(ids)
+        while unsent:
+            batch = self._suspects.batch(list(unsent))
             try:
-                await self._post(key, {id_: unsent[id_] for id_ in batch})
+                await self._post(key, {id_: unsent.pop(id_) for id_ in batch})
             except HonchoError as error:
                 if error.code == "honcho_rejected":
-                    await self._rejected(batch)
-                    raise Later(0) from None
+                    raise await self._rejected(batch) from None
                 if error.code == "honcho_server_error":
-                    await self._choked(key, batch, unsent)
+                    await self._rule_out_outage(key)
+                    raise await self._choked(key, batch, unsent) from None
                 raise
-            ids = ids[len(batch) :]
 
-    async def _rejected(self, batch: list[str]) -> None:
-        self._suspects.failed(batch, time.monotonic())
+    async def _rejected(self, batch: list[str]) -> Later:
+        self._suspects.failed(batch)
         if len(batch) == 1:
             await self._set_aside(batch[0], "honcho_rejected")
+        return Later(0)
 
-    async def _choked(self, key: Key, batch: list[str], unsent: Unsent) -> None:
-        suspects, head = self._suspects, batch[0]
-        suspects.failed(batch, time.monotonic())
-        if suspects.exhausted(head):
-            await self._set_aside(head, "exhausted")
-            raise Later(0)
-        behind = list(itertools.dropwhile(head.__ne__, unsent))[1:]
-        if len(batch) == 1 and behind and (place := suspects.witness(head)):
-            witness = behind[(place - 1) % len(behind)]
-            try:
-                await self._post(key, {witness: unsent[witness]})
-            except HonchoError as error:
-                if error.code != "honcho_server_error":
-                    raise
-            else:
-                raise Later(0)
-        raise Later(backoff(suspects.failures(head), _SUSPECT_PAUSE), "honcho_server_error")
+    async def _rule_out_outage(self, key: Key) -> None:
+        """Post no messages. A route that works refuses that, and one that is down fails again."""
+        try:
+            await self._link.client.request("POST", self._route(key), {"messages": []})
+        except HonchoError as error:
+            if error.code == "honcho_server_error":
+                self._suspects.acquit_all()
+            if error.code != "honcho_rejected":
+                raise
+
+    async def _choked(self, key: Key, batch: list[str], behind: Unsent) -> Later:
+        """Weigh a 500 against the first of `batch`, and say when to try again."""
+        suspect = self._suspects.failed(batch)
+        if suspect.exhausted:
+            await self._set_aside(batch[0], "exhausted")
+            return Later(0)
+        if suspect.needs_witness and behind:
+            # With no other session at work, only its own can show whether Honcho is well.
+            for witness in suspect.call_witnesses(list(behind)):
+                if await self._passes(key, witness, behind[witness]):
+                    return Later(0)
+        pause = backoff(suspect.strikes or suspect.failures, _SUSPECT_PAUSE)
+        return Later(pause, "honcho_server_error", stuck=suspect.needs_witness)
+
+    async def _passes(self, key: Key, delivery_id: str, records: list[Record]) -> bool:
+        try:
+            await self._post(key, {delivery_id: records})
+        except HonchoError as error:
+            if error.code not in ("honcho_server_error", "honcho_rejected"):
+                raise
+            self._suspects.failed([delivery_id])
+            return False
+        return True
 
     async def _post(self, key: Key, unsent: Unsent) -> None:
         link, ids = self._link, list(unsent)
         body = {"messages": [self._message(record) for part in unsent.values() for record in part]}
         late = link.settings.late_commit_ms / 1000
+        await link.client.pace()
         # Noted first, because a process that is killed in mid-request can note nothing after.
         await self._write(ledger.set_unsure, link.destination, ids, time.time() + late)
         sent_at = time.monotonic()
         try:
-            route = f"sessions/{self.sessions.id(key)}/messages"
-            objects(await link.client.request("POST", route, body))
+            objects(await link.client.request("POST", self._route(key), body))
         except HonchoError as error:
-            until = time.time() + late if error.may_commit_late else 0
-            refused = error.code in (
-                "honcho_rate_limited",
-                "honcho_rejected",
-                "honcho_unauthorized",
-            )
-            await self._write(ledger.set_unsure, link.destination, ids, None if refused else until)
+            until: float | None = time.time() + late if error.may_commit_late else 0
+            if error.refused and not any(map(_may_be_remainder, unsent.values())):
+                until = None
+            await self._write(ledger.set_unsure, link.destination, ids, until)
             raise
-        self._suspects.accepted(ids, sent_at)
+        self._suspects.accepted(sent_at)
         await self._settle(ids)
+
+    def _route(self, key: Key) -> str:
+        return f"sessions/{self._sessions.id(key)}/messages"
 
     def _message(self, record: Record) -> Json:
         said_by_agent = record.role == "assistant" and self._link.settings.assistant_observation
@@ -161,3 +178,8 @@ class Sender:
     async def _set_aside(self, delivery_id: str, code: str) -> None:
         self._suspects.forget([delivery_id])
         await self._write(self._outbox.set_aside, delivery_id, code)
+
+
+def _may_be_remainder(records: list[Record]) -> bool:
+    """Whether Honcho may hold the other side of this turn already."""
+    return len(records) == 1 and records[0].is_turn

@@ -4,7 +4,7 @@ Honcho creates whatever a write names, so each switch that is off needs a read b
 """
 
 import time
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from dsh_honcho import Json, Scope, name_key
@@ -31,6 +31,12 @@ class _Session:
     """As Honcho has it. Creating a session again replaces it, so it is sent back whole."""
     exists: bool
 
+    @property
+    def is_marked(self) -> bool:
+        """Whether mirrors are still watching it."""
+        marker = self.metadata.get(MARKER)
+        return isinstance(marker, int) and 0 <= time.time() - marker / 1000 < MARKER_SECONDS
+
 
 class Sessions:
     def __init__(self, client: Client, settings: ProviderSettings) -> None:
@@ -39,13 +45,14 @@ class Sessions:
         self._peers: set[str] = set()
         self._workspace_exists = settings.workspace_auto_create
 
-    async def look_up(self, keys: Iterable[Key]) -> None:
+    async def look_up(self, keys: Collection[Key]) -> None:
         """Find the place of many sessions in few requests. Call it before `open`."""
         if not self._workspace_exists:
             await self._check_workspace()
-        # Another machine may since have taken an id that was free.
-        self._known = {key: known for key, known in self._known.items() if known.exists}
-        new = [key for key in keys if key not in self._known]
+        # What is not marked as ours may since have been taken, changed or deleted.
+        new = [key for key in keys if not (key in self._known and self._known[key].is_marked)]
+        for key in new:
+            self.forget(key)
         found = await self._list("sessions/list", [id_ for key in new for id_ in honcho_ids(*key)])
         taken = {known.id for known in self._known.values()}
         for scope, session in new:
@@ -61,6 +68,9 @@ class Sessions:
     def id(self, key: Key) -> str:
         return self._known[key].id
 
+    def forget(self, key: Key) -> None:
+        self._known.pop(key, None)
+
     async def open(self, key: Key, authors: Collection[str]) -> None:
         """Have the session exist with its flags, and with a marker that mirrors will notice."""
         scope, known, settings = key[0], self._known[key], self._settings
@@ -72,16 +82,16 @@ class Sessions:
             await self._check_peers({*peers, *authors})
         if not (known.exists or settings.session_auto_create):
             raise HonchoError("session_missing")
-        marker, now = known.metadata.get(MARKER), time.time()
-        if isinstance(marker, int) and 0 <= now - marker / 1000 < MARKER_SECONDS:
+        if known.is_marked:
             return
-        metadata = known.metadata | messages.owner(scope) | {MARKER: int(now * 1000)}
+        metadata = known.metadata | messages.owner(scope) | {MARKER: int(time.time() * 1000)}
         body = {
             "id": known.id,
             "metadata": metadata,
             "peers": {peer: flags | {"observe_others": False} for peer, flags in peers.items()},
             "scopes": [messages.scope_name(scope)],
         }
+        await self._client.pace()
         await self._client.request("POST", "sessions", body)
         known.metadata, known.exists = metadata, True
 

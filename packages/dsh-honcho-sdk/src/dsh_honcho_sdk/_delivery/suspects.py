@@ -1,25 +1,44 @@
 """Tells a text that Honcho chokes on from an outage. Both are answered with 500."""
 
+import time
 from dataclasses import dataclass
 
-STRIKES = 6
+_STRIKES = 5
 
 
 @dataclass(slots=True)
-class _Suspect:
+class Suspect:
+    """A delivery that has been in a request that Honcho failed on."""
+
     company: int = 1
-    """How many deliveries were in the request that it last failed in."""
+    """How many deliveries were in the last such request."""
     failures: int = 0
     """Of requests that held it alone."""
     strikes: int = 0
-    """Failures in a row while Honcho was taking other deliveries."""
+    """Such failures in a row since Honcho was seen to take other deliveries."""
+    hearings: int = 0
+    """How often later deliveries of its session have been let past it."""
+    heard_at: int = 0
+    """Its `failures` at the last of those times."""
+
+    @property
+    def exhausted(self) -> bool:
+        return self.strikes >= _STRIKES
+
+    @property
+    def needs_witness(self) -> bool:
+        """Whether it keeps failing, with nothing to show that Honcho takes anything at all."""
+        return not self.strikes and self.failures - self.heard_at >= _STRIKES
+
+    def call_witnesses(self, behind: list[str]) -> list[str]:
+        """Choose which deliveries may try to pass it: more each time, as they may be bad too."""
+        self.hearings, self.heard_at = self.hearings + 1, self.failures
+        return behind[: 2**self.hearings]
 
 
 class Suspects:
-    """The deliveries that have been in a request that Honcho failed on."""
-
     def __init__(self) -> None:
-        self._suspects: dict[str, _Suspect] = {}
+        self._suspects: dict[str, Suspect] = {}
         self._troubled_at = self._well_at = 0.0
 
     def batch(self, ids: list[str]) -> list[str]:
@@ -27,37 +46,24 @@ class Suspects:
         suspect = self._suspects.get(ids[0])
         return ids[: max(1, suspect.company // 2)] if suspect else ids
 
-    def accepted(self, ids: list[str], sent_at: float) -> None:
+    def accepted(self, sent_at: float) -> None:
         self._well_at = max(self._well_at, sent_at)
-        self.forget(ids)
 
-    def failed(self, ids: list[str], now: float) -> None:
+    def failed(self, ids: list[str]) -> Suspect:
+        """Suspect the deliveries of a request, and give the first."""
         if any(id_ not in self._suspects for id_ in ids):
-            self._troubled_at = now  # Only what is sent after this shows that Honcho is well.
+            self._troubled_at = time.monotonic()  # Only what is sent later shows Honcho to be well.
         for id_ in ids:
-            suspect = self._suspects.setdefault(id_, _Suspect())
-            suspect.company = len(ids)
+            self._suspects.setdefault(id_, Suspect()).company = len(ids)
+        first = self._suspects[ids[0]]
         if len(ids) == 1:
-            suspect.failures += 1
-            suspect.strikes = suspect.strikes + 1 if self._well_at > self._troubled_at else 0
+            first.failures += 1
+            first.strikes = first.strikes + 1 if self._well_at > self._troubled_at else 0
+        return first
 
     def forget(self, ids: list[str]) -> None:
         for id_ in ids:
             self._suspects.pop(id_, None)
 
-    def failures(self, delivery_id: str) -> int:
-        """Count what the pause before the next try grows with."""
-        suspect = self._suspects.get(delivery_id, _Suspect())
-        return suspect.strikes or suspect.failures
-
-    def exhausted(self, delivery_id: str) -> bool:
-        return self._suspects.get(delivery_id, _Suspect()).strikes >= STRIKES
-
-    def witness(self, delivery_id: str) -> int:
-        """Say how far behind the delivery is one that should overtake it now, or 0 for none.
-
-        With no other session at work, nothing else can show whether Honcho is well.
-        """
-        suspect = self._suspects.get(delivery_id, _Suspect())
-        rounds, rest = divmod(suspect.failures, STRIKES)
-        return 0 if rest or suspect.strikes else rounds
+    def acquit_all(self) -> None:
+        self._suspects.clear()

@@ -2,8 +2,7 @@
 
 import random
 import time
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import suppress
 from typing import Literal
 
 from dsh_honcho import StorageError
@@ -60,18 +59,8 @@ class Circuit:
 
     async def note(self, code: str) -> None:
         """Report a failure that concerns one session, and pauses no other."""
-        if code != self.health.error:
-            await self._save(self.health._replace(error=code))
-
-    @asynccontextmanager
-    async def watching(self) -> AsyncIterator[None]:
-        """Record how the requests inside turn out."""
-        try:
-            yield
-        except HonchoError as error:
-            await self.failed(error)
-            raise
-        await self.succeeded()
+        if self.health != Health(error=code):
+            await self._save(Health(error=code))
 
     async def _save(self, health: Health) -> None:
         self.health = health

@@ -22,6 +22,9 @@ PAGE = 100
 
 _MAX_REPLY_BYTES = 32 * 2**20
 _MAX_RETRY_AFTER = 3600.0
+_PACE_SECONDS = 0.21
+"""The hosted service takes five requests a second."""
+_PACED_FOR_SECONDS = 30.0
 
 
 class Client:
@@ -33,36 +36,29 @@ class Client:
         self._headers = {"Content-Type": "application/json"}
         if key:
             self._headers["Authorization"] = f"Bearer {key}"
-        self._http: asyncio.Future[httpx.AsyncClient] | None = None
+        self._http: asyncio.Future[httpx.AsyncClient | None] | None = None
+        self._paced_until = self._next_slot = 0.0
 
     async def request(
         self, method: str, route: str, body: Json | None = None, *, timeout: float = 0
     ) -> Any:
         """Call a route of the workspace, or of the server if it starts with `/`."""
         path = route if route.startswith("/") else f"/v3/workspaces/{self.workspace}/{route}"
-        if self._http is None:
-            self._http = asyncio.ensure_future(asyncio.to_thread(self._connect))
-        http = await asyncio.shield(self._http)
-        import httpx
-
         content = None if body is None else orjson.dumps(body)
         try:
-            async with (
-                asyncio.timeout(timeout or self._timeout),
-                http.stream(method, self._base_url + path, content=content) as response,
-            ):
-                reply = await _read(response)
+            async with asyncio.timeout(timeout or self._timeout):
+                return orjson.loads(await self._exchange(method, self._base_url + path, content))
         except TimeoutError:
             raise HonchoError("honcho_timeout", may_commit_late=True) from None
-        except httpx.HTTPError as error:
-            reached = not isinstance(error, httpx.ConnectError | httpx.ProxyError)
-            raise HonchoError("honcho_unreachable", may_commit_late=reached) from None
-        if not response.is_success:  # The body echoes what was sent, so it is dropped unread.
-            raise from_status(response.status_code, _retry_after(response))
-        try:
-            return orjson.loads(reply)
         except orjson.JSONDecodeError:
             raise bad_reply() from None
+
+    async def pace(self) -> None:
+        """Wait for a turn, if Honcho has lately limited the rate. It is for work in bulk."""
+        now = time.monotonic()
+        if now < self._paced_until:
+            self._next_slot = max(now, self._next_slot + _PACE_SECONDS)
+            await asyncio.sleep(self._next_slot - now)
 
     async def page(self, route: str, filters: Json | None, number: int = 1) -> list[Json]:
         """Give one page of a list."""
@@ -80,18 +76,42 @@ class Client:
                 return
 
     async def close(self) -> None:
-        if self._http is not None:
-            await (await self._http).aclose()
+        if self._http is not None and (http := await self._http):
+            await http.aclose()
 
-    def _connect(self) -> "httpx.AsyncClient":
+    async def _exchange(self, method: str, url: str, content: bytes | None) -> bytearray:
+        self._http = self._http or asyncio.ensure_future(asyncio.to_thread(self._connect))
+        http = await asyncio.shield(self._http)
+        if http is None:
+            raise HonchoError("honcho_misconfigured")
+        import httpx
+
+        try:
+            async with http.stream(method, url, content=content) as response:
+                if response.is_success:
+                    return await _read(response)
+        except httpx.HTTPError as error:
+            reached = not isinstance(error, httpx.ConnectError | httpx.ProxyError)
+            raise HonchoError("honcho_unreachable", may_commit_late=reached) from None
+        if response.status_code == httpx.codes.TOO_MANY_REQUESTS:
+            self._paced_until = time.monotonic() + _PACED_FOR_SECONDS
+        # The body echoes what was sent, so it is dropped unread.
+        raise from_status(response.status_code, _retry_after(response))
+
+    def _connect(self) -> "httpx.AsyncClient | None":
+        """Give None if the environment names a proxy or certificates that cannot be used."""
         import httpx  # With its certificates this takes 0.2 s, so it is done on a thread.
 
-        return httpx.AsyncClient(
-            headers=self._headers,
-            timeout=None,
-            follow_redirects=False,
-            trust_env=not is_loopback(self._base_url),  # A proxy must not see loopback's text.
-        )
+        with suppress(OSError, ImportError, ValueError, httpx.InvalidURL):
+            return httpx.AsyncClient(
+                headers=self._headers,
+                timeout=None,
+                follow_redirects=False,
+                # Honcho hangs up after five idle seconds. A write that met that would be in doubt.
+                limits=httpx.Limits(keepalive_expiry=4),
+                trust_env=not is_loopback(self._base_url),  # A proxy must not see loopback's text.
+            )
+        return None
 
 
 def objects(reply: object) -> list[Json]:
@@ -119,6 +139,6 @@ def _retry_after(response: "httpx.Response") -> float:
     value, seconds = response.headers.get("Retry-After", ""), 0.0
     with suppress(ValueError):  # It is seconds, a date, or absent.
         seconds = float(value)
-    with suppress(ValueError):
+    with suppress(ValueError, OverflowError):
         seconds = email.utils.parsedate_to_datetime(value).timestamp() - time.time()
     return min(seconds, _MAX_RETRY_AFTER) if seconds > 0 else 0.0

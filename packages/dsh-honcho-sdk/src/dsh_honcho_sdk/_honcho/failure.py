@@ -17,6 +17,10 @@ EXPLANATIONS = {
     "honcho_not_found": ("Honcho has no such route or session.", "Check baseURL."),
     "honcho_redirected": ("Honcho answered with a redirect.", "Set baseURL to the final address."),
     "honcho_bad_reply": ("The reply was not Honcho's.", "Check baseURL and any proxy."),
+    "honcho_misconfigured": (
+        "The environment names a proxy or certificates that cannot be used.",
+        "Check HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE, and restart DSH.",
+    ),
     "honcho_unauthorized": (
         "Honcho refused the key.",
         "Put a key for this workspace in the variable that apiKeyEnv names, and restart DSH.",
@@ -57,6 +61,11 @@ class HonchoError(UnavailableError):
         self.may_commit_late = may_commit_late
         """Whether the server may still be working on the request."""
         self.retry_after = retry_after
+
+    @property
+    def refused(self) -> bool:
+        """Whether the request surely had no effect."""
+        return self.code in ("honcho_rate_limited", "honcho_rejected", "honcho_unauthorized")
 
     @property
     def needs_operator(self) -> bool:

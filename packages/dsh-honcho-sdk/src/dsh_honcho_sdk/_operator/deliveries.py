@@ -8,7 +8,7 @@ from sqlite3 import Connection
 from typing import Literal
 
 from dsh_honcho import ConfigError, InputError, Scope
-from dsh_honcho_sdk._delivery.files import BadDelivery
+from dsh_honcho_sdk._delivery.files import BadDelivery, Folder
 from dsh_honcho_sdk._delivery.outbox import Outbox
 from dsh_honcho_sdk._delivery.sessions import honcho_ids
 from dsh_honcho_sdk._honcho.link import Link
@@ -101,24 +101,32 @@ class Deliveries:
 
 def _list(db: Connection, outbox: Outbox) -> list[Undelivered]:
     entries = {entry.delivery_id: entry for entry in ledger.undelivered(db)}
-    rows = []
-    for folder in (outbox.dead, outbox.pending):
-        ids = folder.ids()
-        for id_ in [*(id_ for id_ in entries if id_ in ids), *sorted(ids - entries.keys())]:
-            row = Undelivered(id_, "dead-letter" if folder is outbox.dead else "pending")
-            if entry := entries.get(id_):
-                session = honcho_ids(entry.scope, entry.session)[0]
-                code = entry.code if folder is outbox.dead else None
-                row = Undelivered(
-                    id_, row.state, code, entry.destination, entry.scope.project, session
-                )
-            if folder is outbox.dead and row.code is None:
-                try:
-                    folder.read(id_)
-                except BadDelivery as damage:
-                    row = replace(row, code=damage.code)
-            rows.append(row)
-    return rows
+
+    def in_order(ids: set[str]) -> list[str]:
+        return [id_ for id_ in entries if id_ in ids] + sorted(ids - entries.keys())
+
+    def described(row: Undelivered) -> Undelivered:
+        if (entry := entries.get(row.delivery_id)) is None:
+            return row
+        session = honcho_ids(entry.scope, entry.session)[0]
+        return replace(
+            row, destination=entry.destination, project=entry.scope.project, honcho_session=session
+        )
+
+    def code(id_: str) -> str | None:
+        return (entries[id_].code if id_ in entries else None) or _damage(outbox.dead, id_)
+
+    dead = [Undelivered(id_, "dead-letter", code(id_)) for id_ in in_order(outbox.dead.ids())]
+    pending = [Undelivered(id_, "pending") for id_ in in_order(outbox.pending.ids())]
+    return [described(row) for row in dead + pending]
+
+
+def _damage(folder: Folder, delivery_id: str) -> str | None:
+    try:
+        folder.read(delivery_id)
+    except BadDelivery as damage:
+        return damage.code
+    return None
 
 
 def _revive(db: Connection, outbox: Outbox, ids: list[str]) -> None:

@@ -34,6 +34,11 @@ def enqueue(db: Connection, destination: str, record: Record, *, unsure: bool = 
     )
 
 
+def is_queued(db: Connection, delivery_id: str) -> bool:
+    select = "SELECT 1 FROM deliveries WHERE delivery_id = ? AND NOT delivered"
+    return db.execute(select, (delivery_id,)).fetchone() is not None
+
+
 def is_delivered(db: Connection, destination: str, delivery_id: str) -> bool:
     select = "SELECT 1 FROM deliveries WHERE delivery_id = ? AND destination = ? AND delivered"
     return db.execute(select, (delivery_id, destination)).fetchone() is not None
@@ -51,7 +56,9 @@ def undelivered(db: Connection) -> list[Entry]:
 
 def count_elsewhere(db: Connection, destination: str) -> int:
     """Count the deliveries that wait for another server or workspace."""
-    select = "SELECT count(*) FROM deliveries WHERE NOT delivered AND destination != ?"
+    select = (
+        "SELECT count(*) FROM deliveries WHERE NOT delivered AND code IS NULL AND destination != ?"
+    )
     return int(db.execute(select, (destination,)).fetchone()[0])
 
 

@@ -1,0 +1,111 @@
+"""Sends the sessions of the outbox side by side, each of them in order."""
+
+import asyncio
+import time
+from collections import defaultdict, deque
+from collections.abc import Collection
+
+from dsh_honcho_sdk._delivery.outbox import Outbox
+from dsh_honcho_sdk._delivery.sender import BATCH, Later, Sender
+from dsh_honcho_sdk._delivery.sessions import Key, Sessions
+from dsh_honcho_sdk._honcho.failure import HonchoError
+from dsh_honcho_sdk._honcho.link import Link
+from dsh_honcho_sdk._store.ledger import Entry
+
+_PARALLEL_SESSIONS = 4
+_BLOCKED_SECONDS = 30.0
+_SHORTEST_SCAN_PAUSE = 0.1
+_SCAN_SHARE = 0.05
+"""Of the time, at most, goes on looking through a backlog for something new."""
+
+
+class Dispatcher:
+    """Its caller holds the delivery lock."""
+
+    def __init__(self, link: Link, outbox: Outbox) -> None:
+        self._link, self._outbox = link, outbox
+        self._sessions = Sessions(link.client, link.settings)
+        self._sender = Sender(link, outbox, self._sessions)
+        self._waits: dict[Key, Later] = {}
+        self._failures: list[BaseException] = []
+        self._healed = False
+        self.scan_pause = _SHORTEST_SCAN_PAUSE
+        """Seconds to leave between two looks at the outbox."""
+
+    async def send_due(self, *, forced: bool) -> list[Later]:
+        """Send until nothing is due, and tell what the remaining sessions wait for.
+
+        A failure that concerns all sessions is raised once the requests in flight have ended.
+        """
+        if forced:
+            self._waits.clear()
+        self._failures.clear()
+        busy: dict[asyncio.Task[None], Key] = {}
+        try:
+            await self._dispatch(busy)
+        finally:  # Nothing may go on after the lock is released.
+            for task in busy:
+                task.cancel()
+            await asyncio.gather(*busy, return_exceptions=True)
+        if self._failures:
+            raise max(self._failures, key=lambda error: getattr(error, "retry_after", 0))
+        return list(self._waits.values())
+
+    async def _dispatch(self, busy: dict[asyncio.Task[None], Key]) -> None:
+        """Keep every lane in use, so that a slow session does not hold up one that starts later."""
+        due: deque[tuple[Key, list[Entry]]] = deque()
+        while True:
+            if not (due or self._failures) and len(busy) < _PARALLEL_SESSIONS:
+                try:
+                    due.extend((await self._find_due(busy.values())).items())
+                except HonchoError as error:
+                    self._failures.append(error)
+            while due and not self._failures and len(busy) < _PARALLEL_SESSIONS:
+                key, entries = due.popleft()
+                busy[asyncio.create_task(self._send_session(key, entries))] = key
+            if not busy:
+                return
+            ended, _ = await asyncio.wait(
+                busy, timeout=self.scan_pause, return_when=asyncio.FIRST_COMPLETED
+            )
+            for task in ended:
+                del busy[task]
+                if failure := task.exception():
+                    self._failures.append(failure)
+
+    async def _find_due(self, busy: Collection[Key]) -> dict[Key, list[Entry]]:
+        database, started_at = self._link.database, time.monotonic()
+        unrecorded = await database.read(self._outbox.unrecorded)
+        if unrecorded or not self._healed:
+            await database.write(self._outbox.heal)
+            self._healed = True
+        queues: defaultdict[Key, list[Entry]] = defaultdict(list)
+        for entry in await database.read(self._outbox.waiting, self._link.destination):
+            queues[entry.scope, entry.session].append(entry)
+        now = time.monotonic()
+        self.scan_pause = min(max((now - started_at) / _SCAN_SHARE, _SHORTEST_SCAN_PAUSE), 2)
+        self._waits = {k: w for k, w in self._waits.items() if k in queues and w.until > now}
+        due = {key: queues[key] for key in queues if key not in self._waits and key not in busy}
+        if due:
+            await self._sessions.look_up(due)
+        return due
+
+    async def _send_session(self, key: Key, entries: list[Entry]) -> None:
+        try:
+            for start in range(0, len(entries), BATCH):
+                if self._failures:
+                    return
+                await self._sender.send(key, entries[start : start + BATCH])
+        except Later as later:
+            await self._postpone(key, later)
+        except HonchoError as error:
+            # A session that is being deleted answers 404, and that is no reason to stop others.
+            if error.code not in ("session_missing", "honcho_not_found"):
+                raise
+            self._sessions.forget(key)
+            await self._postpone(key, Later(_BLOCKED_SECONDS, error.code, stuck=True))
+
+    async def _postpone(self, key: Key, later: Later) -> None:
+        self._waits[key] = later.with_traceback(None)  # Its frames hold the texts.
+        if later.code:
+            await self._link.writes.note(later.code)
