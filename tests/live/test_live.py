@@ -1,0 +1,169 @@
+"""Against a real Honcho: `nox -s e2e`. It uses new `synthetic_*` ids, and deletes nothing."""
+
+import os
+import uuid
+
+import anyio
+import httpx
+import pytest
+
+from dsh_honcho import Draft, Filter, Part, Query, Scope
+from dsh_honcho.testing.conformance import Conformance
+from dsh_honcho_sdk import Provider, ProviderSettings
+
+ENVIRON = dict(os.environ)  # Before the fixtures take Honcho's variables away.
+BASE_URL = ENVIRON.get("HONCHO_BASE_URL", "https://api.honcho.dev").rstrip("/")
+WORKSPACE = ENVIRON.get("HONCHO_LIVE_WORKSPACE_ID")
+
+pytestmark = pytest.mark.skipif(
+    ENVIRON.get("HONCHO_LIVE_TEST") != "1", reason="set HONCHO_LIVE_TEST=1"
+)
+
+
+def new_id():
+    return f"synthetic_{uuid.uuid4().hex}"
+
+
+@pytest.fixture(scope="module", autouse=True)
+def api():
+    """Look at Honcho directly. A peer is added, since only one shows that a workspace exists."""
+    for name in ("HONCHO_API_KEY", "HONCHO_LIVE_WORKSPACE_ID"):
+        if not ENVIRON.get(name):
+            pytest.fail(f"Set {name}.", pytrace=False)
+    with httpx.Client(
+        base_url=f"{BASE_URL}/v3/workspaces/{WORKSPACE}/",
+        headers={"Authorization": f"Bearer {ENVIRON['HONCHO_API_KEY']}"},
+        timeout=30,
+    ) as client:
+        client.post("peers", json={"id": new_id()}).raise_for_status()
+        yield client
+
+
+@pytest.fixture
+def scope():
+    return Scope(WORKSPACE, new_id(), new_id())
+
+
+@pytest.fixture
+def machine(tmp_path, scope):
+    """Make a provider with a stateRoot of its own."""
+
+    def make(name="laptop", *, background=False, **changes):
+        usual = {
+            "state_root": tmp_path.resolve() / name,
+            "embedding_model": "",
+            "base_url": BASE_URL,
+            "workspace_id": WORKSPACE,
+            "user_peer_id": scope.human,
+            "assistant_peer_id": f"{scope.human}_assistant",
+            "search_timeout_ms": 8000,
+        }
+        return Provider(ProviderSettings(**usual | changes), environ=ENVIRON, background=background)
+
+    return make
+
+
+async def write(provider, scope, *parts, session=None):
+    return (await provider.write(Draft(scope, session or new_id(), parts))).records[0]
+
+
+async def eventually(check):
+    with anyio.fail_after(90):
+        while not (value := await check()):
+            await anyio.sleep(0.5)
+    return value
+
+
+def listed(api, route, **filters):
+    return api.post(f"{route}/list", json={"filters": filters}).raise_for_status().json()["items"]
+
+
+class TestContract(Conformance):
+    @pytest.fixture
+    def workspace(self):
+        return WORKSPACE
+
+    @pytest.fixture(params=[True, False], ids=["local copy", "Honcho only"])
+    async def memory(self, request, machine):
+        async with machine(background=True, local_store=request.param) as provider:
+            yield provider
+            assert await provider.deliveries.flush() == 0
+            assert await provider.deliveries.undelivered() == []
+
+
+async def test_two_machines_share_turns_and_corrections(machine, scope):
+    markers = "<|endoftext|> <|endofprompt|> <|fim_prefix|> <|fim_middle|> <|fim_suffix|> 好"
+    session = new_id()
+    async with (
+        machine() as laptop,
+        machine("desktop", background=True, mirror_interval_ms=500) as desktop,
+    ):
+
+        async def in_step():
+            return await desktop.history(scope, Filter()) == await laptop.history(scope, Filter())
+
+        npm = await write(laptop, scope, Part("note", "We install with npm."), session=session)
+        assert await laptop.deliveries.flush() == 0
+        await desktop.prepare(scope)
+        await eventually(in_step)
+        for where in (session, new_id()):
+            await write(
+                laptop, scope, Part("user", "Which?"), Part("assistant", markers), session=where
+            )
+        assert await laptop.deliveries.flush() == 0
+        await eventually(in_step)
+        assert (await laptop.search(scope, Query(markers))).remote_error is None
+
+        await write(desktop, scope, Part("correction", "It is pnpm.", supersedes=npm.source_id))
+        assert await desktop.deliveries.flush() == 0
+        assert await laptop.deliveries.pull(scope) == 1
+        found = await laptop.search(scope, Query("install", purpose="prompt"))
+        assert [hit.text for hit in found.hits] == ["It is pnpm."]
+
+
+@pytest.mark.parametrize(
+    ("switch", "code"),
+    [("peer_auto_create", "peer_missing"), ("session_auto_create", "session_missing")],
+)
+async def test_a_switch_that_is_off_creates_nothing(api, machine, scope, switch, code):
+    async with machine(**{switch: False}) as provider:
+        await write(provider, scope, Part("note", "It waits."))
+        assert await provider.deliveries.flush() == 1
+        assert (await provider.why_pending()).code == code
+    assert listed(api, "peers", id=scope.human) == []
+    assert listed(api, "sessions", metadata={"project_id": scope.project}) == []
+
+
+@pytest.mark.parametrize("observed", [False, True])
+async def test_the_assistant_is_observed_only_on_request(api, machine, scope, observed):
+    async with machine(assistant_observation=observed) as provider:
+        turn = await write(provider, scope, Part("user", "Hello."), Part("assistant", "Hi."))
+        assert await provider.deliveries.flush() == 0
+    (session,) = listed(api, "sessions", metadata={"project_id": scope.project})
+    for peer, expected in ((scope.human, True), (turn.observer, observed)):
+        flags = api.get(f"sessions/{session['id']}/peers/{peer}/config").json()
+        assert flags == {"observe_me": expected, "observe_others": False}
+
+
+async def test_the_picture_of_the_user_stays_within_the_project(api, machine, scope):
+    other = Scope(WORKSPACE, scope.human, new_id())
+    # Honcho lets a session that is short wait before it derives from it.
+    padding = "\n" + "The weather was mild and nothing else happened. " * 130
+    question = Query("Which language do I write?", purpose="question", timeout=60)
+    async with machine(user_context="global") as everywhere, machine("desktop") as limited:
+
+        async def knows_both():
+            picture = (await everywhere.search(scope, question)).user_context or ""
+            return "Haskell" in picture and "Fortran" in picture
+
+        async def picture():
+            return (await limited.search(scope, question)).user_context
+
+        await write(everywhere, scope, Part("note", f"I write only Haskell.{padding}"))
+        await write(everywhere, other, Part("note", f"I love Fortran.{padding}"))
+        assert await everywhere.deliveries.flush() == 0
+        await eventually(knows_both)
+        pictures = [await eventually(picture)]
+    async with machine("asking", dialectic=True) as asking:
+        pictures.append((await asking.search(scope, question)).user_context)
+    assert [("Haskell" in text, "Fortran" in text) for text in pictures] == [(True, False)] * 2
