@@ -1,0 +1,1 @@
+"""Benchmarks and campaigns. Run one with `python -m evaluation.NAME`."""
