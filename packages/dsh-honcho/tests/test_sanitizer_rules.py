@@ -46,6 +46,9 @@ SURE_PLACES = [
     "docker login -u ci -p § example.com",
     "sshpass -p '§' ssh host",
     "redis-cli -h cache -a §",
+    "sqlcmd -S db -U sa -P § -d billing",
+    "echo § | docker login -u ci --password-stdin",
+    "DB_PW=§",
     "postgres://app:§@db:5432/billing",
     "redis://:§@cache",
     "app:§@tcp(db:3306)/billing",
@@ -220,3 +223,31 @@ def test_private_keys_go_whole_and_the_text_around_them_stays(key):
 @pytest.mark.parametrize("text", HARMLESS)
 def test_ordinary_text_is_left_alone(text):
     assert clean(text) == Clean(text, False, False)
+
+
+@pytest.mark.parametrize(
+    ("text", "left"),
+    [
+        ("GH_PAT=§", "GH_PAT=§"),
+        ('psk="§"', 'psk="§"'),
+        ("API_KEYS=§,§", "API_KEYS=§"),
+        ("secrets: ['§', '§']", "secrets: [§]"),
+        ('APP_SECRET="two words §"', 'APP_SECRET="§"'),
+    ],
+)
+def test_short_names_plurals_and_phrases_are_redacted(text, left):
+    assert clean(text.replace("§", RANDOM)).text == left.replace("§", MARKER)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "secrets: inherit",
+        "api_keys = load_keys()",
+        "pw = getpass()",
+        'FILE_PAT="*.py"',
+        "echo $TOKEN | docker login --password-stdin",
+    ],
+)
+def test_their_lookalikes_are_kept(text):
+    assert clean(text).text == text

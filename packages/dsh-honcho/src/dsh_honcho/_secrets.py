@@ -83,16 +83,22 @@ _PLACES = {
     (" login ", "mongo"): rf"""(?x)((?:docker|podman|az|oc|registry)[ ]login
         |mongo(?:sh|dump|restore)?(?=[ ][-"'m])){_OPTIONS}-p[ ]{_ARGUMENT}""",
     ("sshpass",): rf"sshpass -p ?{_ARGUMENT}",
+    ("sqlcmd",): rf"(sqlcmd){_OPTIONS}-P ?{_ARGUMENT}",
+    ("--password-stdin",): rf"echo (?:-n )?{_ARGUMENT} ?\|[^\n|]{{0,200}}?--password-stdin",
+    ("_pat", "psk"): r"""(?:_PAT|PSK|\bpsk)["']? ?[=:] ?["']?(?=[\w-]{0,64}\d)([\w+/=-]{8,})""",
+    ("passwords", "secrets", "keys", "tokens"): r"""(?ix)
+        (?:passwords|secrets|(?:api|access|auth|secret)[_-]?(?:keys|tokens))["']?[ ]?[=:][ ]?
+        (?=\[?["']?[\w+/-]{0,40}\d[a-z]{1,12}\d)(?:\[([^\]\n]{8,}+)|["']?([^\s"'`]{8,}+))""",
     ("redis-cli",): rf"(redis-cli){_OPTIONS}-a {_ARGUMENT}",
     ("identified ",): r"(?i)identified (?:with \w{1,32} )?by '([^'\n]{1,512})'",
     ("machine ", "login "): r"(?:machine|login) \S{1,256}\s{1,16}password (\S++)(?= *$| machine)",
 }
 _PATTERN_BY_CUE = {cue: pattern for cues, pattern in _PLACES.items() for cue in cues}
 
-_PASSWORD = "passw(?:or)?d|pass_?phrase|passcode|pass|pwd|密码|口令"
+_PASSWORD = "passw(?:or)?d|pass_?phrase|passcode|pass|pwd|(?<![a-z])pw|密码|口令"
 _NOUN = f"{_PASSWORD}|secret|token|key|credentials?|authorization|auth|密钥|秘钥|令牌"
 _NAME_CHARACTERS = ascii_letters + digits + "_-"
-_NOUN_CUES = ("pass", "pwd", "secret", "token", "key", "credential", "auth", "密", "秘", "令")
+_NOUN_CUES = ("pass", "pw", "secret", "token", "key", "credential", "auth", "密", "秘", "令")
 # A noun and what links it to a value, in lower-case text: markup (`pair`), an operator
 # (`assign`), or something looser (`hint`), such as "is", a table's bar or a space.
 _NAME = rf"""(?x)(?P<noun>{_NOUN})
@@ -258,7 +264,7 @@ def _secret_span(name: _Name, value: re.Match[str]) -> Span | None:
         return _plain_word_span(name, text, start, end)
     else:
         sentence = form in ("quoted", "styled") and _has(r"(?i)^(?!bearer |basic ).* ", found)
-        secret = name.password or not sentence
+        secret = name.password or name.written.endswith("SECRET") or not sentence
     return (start, end) if secret else None
 
 
