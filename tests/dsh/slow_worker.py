@@ -1,4 +1,4 @@
-"""The worker, over a provider whose tool searches never end. It notes each start and end."""
+"""The worker, over a provider whose tool searches never end. It notes what it is asked."""
 
 import dataclasses
 import sys
@@ -12,6 +12,9 @@ from dsh_honcho_bundle.dsh._process import main
 
 
 class Slow(FakeMemory):
+    async def prepare(self, scope):
+        (Path(sys.argv[-1]).parent / f"{scope.project}.prepared").touch()
+
     async def search(self, scope, query):
         if query.purpose == "prompt":
             return await super().search(scope, query)

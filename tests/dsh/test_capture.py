@@ -4,7 +4,11 @@ import subprocess
 
 import pytest
 
-from support.dsh import OLD_DSH, Reply, wait_for
+from support.dsh import OLD_DSH, Reply, Turn, wait_for
+
+PIXEL = (
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNgAAAAAgABSK+kcQAAAABJRU5ErkJggg=="
+)
 
 
 def stored_before_last_turn(shared, dsh, project):
@@ -55,6 +59,34 @@ def test_a_scheduled_wake_up_is_not_the_user_speaking(shared, dsh, project):
         ("assistant", "Noted."),
         ("user", "The nightly build uses ninja."),
     ]
+
+
+@pytest.mark.core
+def test_a_session_without_a_folder_belongs_to_that_of_dsh(shared, dsh):
+    dsh.drive("create", "no-folder")
+    assert not dsh.call("no-folder", "memory_record", note="It has no folder.")["isError"]
+    assert shared.stored(shared.project("start")) == [("note", "It has no folder.")]
+
+
+def test_a_goal_round_is_not_the_user_speaking(shared, dsh, project):
+    session = dsh.session(project)
+    assert dsh.command(session, "/goal Paint the shed")["kind"] == "success"
+    wait_for(lambda: len(dsh.model.requests[session]) > 1)
+    dsh.command(session, "/goal clear")
+    assert Turn(dsh.drive("events", session)).end == "completed"
+    assert stored_before_last_turn(shared, dsh, project) == []
+
+
+def test_an_attachment_is_not_kept(shared, dsh, project):
+    turn = dsh.say(
+        dsh.session(project), "This is our logo.", image={"name": "heron.png", "base64": PIXEL}
+    )
+    assert "heron.png" in str(turn.events)
+    assert stored_before_last_turn(shared, dsh, project) == [
+        ("assistant", "Noted."),
+        ("user", "This is our logo."),
+    ]
+    assert not shared.on_disk("heron")
 
 
 def test_a_subagent_neither_teaches_nor_recalls(shared, dsh, project):

@@ -1,5 +1,7 @@
 """The worker beside real DSH: crashes, hangs, reloads and exits."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from dsh_honcho_bundle.dsh import plugin_row
@@ -25,19 +27,23 @@ def test_a_killed_worker_is_replaced_and_sent_the_turns_it_missed(site):
     assert dsh.notices[1:] == ["dsh-honcho: Memory is working again."]
 
 
-def test_turns_go_on_past_a_hung_worker_until_it_is_replaced(site):
-    project = site.project()
+def test_turns_go_on_and_recall_returns_after_crashes_a_slow_start_and_a_hang(site):
+    project, question = site.project(), "How do we deploy billing?"
     site.configure(agentMemory={"recallTimeoutMs": 1000})
-    with site.dsh() as dsh:
+    with site.dsh(rows=[site.row("shaky_worker.py")]) as dsh:
         session = dsh.session(project)
+        assert dsh.say(session, FACT).end == "completed"
+        wait_for(lambda: len(dsh.notices) == 2)
+        assert FACT in dsh.say(dsh.session(project), question).block
+        assert (site.root / "starts").stat().st_size == 5
+
         (worker,) = dsh.workers()
         worker.suspend()
-        turns = [dsh.say(session, text) for text in (FACT, "Two.", "Three.")]
+        turns = [dsh.say(session, text) for text in ("One.", "Two.", "Three.")]
         assert [(turn.end, turn.block) for turn in turns] == [("completed", "")] * 3
-        assert is_running(worker)
-        wait_for(lambda: len(site.stored(project)) == 6)
+        wait_for(lambda: len(site.stored(project)) == 10)
         assert not is_running(worker)
-        assert FACT in dsh.say(dsh.session(project), "How do we deploy billing?").block
+        assert FACT in dsh.say(dsh.session(project), question).block
 
 
 @pytest.mark.core
@@ -52,15 +58,22 @@ def test_a_turn_just_before_exit_is_kept(site, hung):
     assert wait_for(lambda: site.stored(project)) == [("assistant", "Noted."), ("user", FACT)]
 
 
-def test_no_worker_outlives_reloads_or_a_killed_dsh(site):
+def test_no_worker_outlives_reloads_or_a_dsh_killed_in_mid_request(site):
     project = site.project()
-    with site.dsh(rows=[]) as dsh:
+    with site.dsh(rows=[]) as dsh, ThreadPoolExecutor() as pool:
         session, workers = dsh.session(project), set()
-        for n in range(5):
+        for n in range(20):
             dsh.drive("reload", row=plugin_row(site.config))
             dsh.say(session, f"Turn {n}.")
             workers |= set(dsh.workers())
-        assert len(workers) == 5
+        assert len(workers) == 20
+
+        dsh.drive("reload", row=site.row("slow_worker.py"))
+        request = pool.submit(dsh.call, session, "memory_search", query="stuck")
+        wait_for((site.root / "stuck.started").exists)
+        workers |= set(dsh.workers())
         dsh.process.kill()
+        assert isinstance(request.exception(), ConnectionError)
     wait_for(lambda: not any(map(is_running, workers)))
-    assert len(site.stored(project)) == 10
+    assert (site.root / "stuck.cancelled").exists()
+    assert len(site.stored(project)) == 40

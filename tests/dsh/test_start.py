@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from dsh_honcho_bundle.dsh import plugin_row
+from dsh_honcho_sdk import ProviderSettings, fetch_model
 from support.dsh import OLD_DSH, wait_for
 
 
@@ -28,6 +29,48 @@ def test_the_first_prompt_has_tools_and_recall_and_edits_need_no_reinstall(site)
         assert memory_tools(dsh, "two") == ["memory_recall", "memory_search", "memory_status"]
         assert "Billing runs on Postgres." in dsh.model.received("two")[0]
     assert len(site.stored(project)) == 2
+
+
+def test_the_first_prompt_is_recalled_by_meaning_with_default_settings(site):
+    fetch_model(ProviderSettings().embedding_model)
+    site.config.write_text(
+        f"provider.stateRoot = '{site.state}'\nagentMemory.recall = 'first-root-step'\n",
+        encoding="utf-8",
+    )
+    project, fact = site.project(), "Dogs are allowed in the office."
+    command = [Path(sys.executable).with_name("dsh-honcho"), "--config", site.config]
+    subprocess.run([*command, "record", fact], cwd=project, check=True)
+    with site.dsh(cwd=project) as dsh:
+        dsh.harness.run("May I bring my puppy to work?", session_id="one")
+        assert fact in dsh.model.received("one")[0]
+
+
+@pytest.mark.core
+def test_memory_is_prepared_for_a_new_session_and_for_a_resumed_one(site):
+    site.configure(projects={str(site.project("web")): "web"})
+    prepared = site.root / "web.prepared"
+    with site.dsh(rows=[site.row("slow_worker.py")]) as dsh:
+        session = dsh.session(site.project("web"))
+        wait_for(prepared.exists)
+        dsh.say(session, "Hello.")
+    prepared.unlink()
+    with site.dsh(rows=[site.row("slow_worker.py")]) as dsh:
+        dsh.drive("resume", session)
+        wait_for(prepared.exists)
+
+
+@pytest.mark.core
+def test_a_project_cannot_supply_a_missing_home(site, monkeypatch):
+    monkeypatch.delenv("HOME", raising=False)
+    project = site.project()
+    (project / ".env").write_text(f"HOME={project}\n", encoding="utf-8")
+    if OLD_DSH:
+        with site.dsh(cwd=project) as dsh:
+            assert not dsh.call(dsh.session(project), "memory_status")["isError"]
+            assert "HOME" not in dsh.workers()[0].environ()
+    else:
+        with pytest.raises(Exception, match="HOME"), site.dsh(cwd=project):
+            pass  # A newer DSH refuses to start.
 
 
 @pytest.mark.core
@@ -72,11 +115,8 @@ def test_dsh_goes_on_without_memory_and_says_why(site, cause):
 
 
 def test_an_unknown_dsh_gets_a_message_and_its_turns_complete(site):
-    row = plugin_row(site.config)
-    script = str(Path(__file__).with_name("future_host.py"))
-    row["config"]["command"] = [sys.executable, "-P", script]
     project = site.project()
-    with site.dsh(rows=[row]) as dsh:
+    with site.dsh(rows=[site.row("future_host.py")]) as dsh:
         session = dsh.session(project)
         assert not dsh.call(session, "memory_record", note="Billing runs on Postgres.")["isError"]
         turns = [dsh.say(session, "What does billing run on?") for _ in range(2)]

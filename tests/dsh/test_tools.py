@@ -1,12 +1,9 @@
 """The memory tools under DSH's policy, timeouts and cancellation."""
 
-import sys
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 
-from dsh_honcho_bundle.dsh import plugin_row
 from support.dsh import Reply, wait_for
 
 pytestmark = pytest.mark.core
@@ -42,14 +39,8 @@ def test_a_policy_denial_stops_the_write(shared, dsh, project):
 
 
 def test_a_slow_tool_stalls_nobody_and_stops_when_dsh_says(site):
-    row = plugin_row(site.config)
-    row["config"]["command"] = [
-        sys.executable,
-        "-P",
-        str(Path(__file__).with_name("slow_worker.py")),
-    ]
     project = site.project()
-    with site.dsh(rows=[row]) as dsh, ThreadPoolExecutor() as pool:
+    with site.dsh(rows=[site.row("slow_worker.py")]) as dsh, ThreadPoolExecutor() as pool:
         session = dsh.session(project)
         search = Reply(call=("memory_search", {"query": "stuck"}))
         stuck = pool.submit(dsh.say, session, "An aborted word on kestrels.", search)

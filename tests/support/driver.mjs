@@ -43,9 +43,14 @@ export function apply(ctx, { portFile }) {
       const meta = { cwd, parentSession: id, ...version ? { isSeeded: true } : { seedLength: seed.length } }
       await ctx.agents.create({ sessionId: child, seed, inheritedEventCount: seed.length, meta, agentOptions })
     },
-    async say({ id, agent, text, source }) {
+    async say({ id, agent, text, source, image }) {
+      const content = [{ type: 'text', text }]
+      if (image) {
+        const file = { name: image.name, mediaType: 'image/png', data: Buffer.from(image.base64, 'base64') }
+        content.push({ type: 'image', attachment: await ctx.get('attachments').saveImage(file) })
+      }
       const from = logs.get(id)?.length ?? 0
-      agent.followup({ id: randomUUID(), role: 'user', content: [{ type: 'text', text }], source })
+      agent.followup({ id: randomUUID(), role: 'user', content, source })
       await agent.whenIdle()
       return logs.get(id).slice(from)
     },

@@ -3,6 +3,7 @@
 import asyncio
 import http.client
 import json
+import sys
 import time
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -21,6 +22,8 @@ from dsh_honcho_bundle.dsh.offline import Reply, ScriptedModel, offline_dsh
 __all__ = ["OLD_DSH", "Dsh", "Reply", "Site", "Turn", "is_running", "wait_for"]
 
 OLD_DSH = version("deepseek-harness-sdk").startswith("0.1.0")
+
+_TESTS = Path(__file__).parents[1]
 
 # DSH 0.1.0 has no profiles, so its plugins are listed one by one.
 _OLD_PLUGINS = {
@@ -74,6 +77,12 @@ class Site:
         for name, table in tables.items():
             settings[name] = settings.get(name, {}) | table
         self.config.write_text(tomlkit.dumps(settings), encoding="utf-8")
+
+    def row(self, script):
+        """Give our plugin's row, with a script of tests/dsh in the worker's place."""
+        row = plugin_row(self.config)
+        row["config"]["command"] = [sys.executable, "-P", str(_TESTS / "dsh" / script)]
+        return row
 
     def project(self, name=None):
         folder = self.root / "projects" / (name or uuid4().hex)
@@ -200,10 +209,11 @@ class Dsh:
         self.drive("create", session, cwd=str(project))
         return session
 
-    def say(self, session, text, *replies, source=None):
+    def say(self, session, text, *replies, source=None, image=None):
         """Run a turn in which the model gives `replies`."""
         self.model.script(session, *replies)
-        return Turn(self.drive("say", session, text=text, source=source or {"kind": "user"}))
+        source = source or {"kind": "user"}
+        return Turn(self.drive("say", session, text=text, source=source, image=image))
 
     def call(self, session, tool, **arguments):
         """Call a tool through DSH, and give DSH's result: `isError`, `value` and `content`."""

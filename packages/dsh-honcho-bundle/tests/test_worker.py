@@ -31,6 +31,14 @@ class Moody(FakeMemory):
             re.match("(a+)+b", "a" * 99)
         return await super().write(draft)
 
+    async def prepare(self, scope):
+        print("prepared", file=sys.stderr)
+
+    async def search(self, scope, query):
+        if query.text == "locked":
+            raise StorageError("store_locked", "The store is locked.")
+        return await super().search(scope, query)
+
     async def status(self, scope):
         if self.records and self.records[-2].text == "outage":
             return Status(circuit="open", last_error_code="timeout", next_step="Check Honcho.")
@@ -44,14 +52,14 @@ _process.main(Moody())
 @pytest.fixture
 def start(tmp_path):
     config = tmp_path / "worker.toml"
-    config.write_text(
-        f"provider = {{ projectId = 'p', stateRoot = '{tmp_path.resolve() / 'state'}' }}\n"
-        "agentMemory.capture = 'completed-root-turns'\n",
-        encoding="utf-8",
-    )
     with ExitStack() as stack:
 
-        def start(hard_stop=60):
+        def start(hard_stop=60, settings=""):
+            config.write_text(
+                f"provider.projectId = 'p'\nprovider.stateRoot = '{tmp_path.resolve() / 'state'}'\n"
+                f"agentMemory.capture = 'completed-root-turns'\n{settings}",
+                encoding="utf-8",
+            )
             command = [sys.executable, "-c", PROGRAM, "serve", config, str(hard_stop)]
             pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
             worker = stack.enter_context(subprocess.Popen(command, encoding="utf-8", **pipes))
@@ -87,7 +95,42 @@ def finish(worker, *lines):
     """Send `lines` and close the input at once. Give the replies and what the user was told."""
     out, err = worker.communicate("".join(lines), timeout=90)
     notices = [line for line in err.splitlines() if line != "A library's chatter."]
-    return [json.loads(line) for line in out.splitlines()], notices
+    return [line for line in map(json.loads, out.splitlines()) if "alive" not in line], notices
+
+
+def ask(worker, op, header=None, **fields):
+    """Send one request, and give its reply."""
+    header = {"id": "session", "version": 4, "cwd": "/"} | (header or {})
+    print(
+        json.dumps({"id": 1, "op": op, "header": header, **fields}), file=worker.stdin, flush=True
+    )
+    return next(line for line in map(json.loads, worker.stdout) if "id" in line)
+
+
+@pytest.mark.parametrize(
+    ("settings", "header", "said"),
+    [
+        ("", {}, ["prepared"]),
+        ("", {"origin": "subagent"}, []),
+        ("provider.exclude = ['~']", {"cwd": "~/client"}, []),
+        ("tools = { search = false, recall = false }", {}, []),
+    ],
+)
+def test_only_a_root_session_that_may_read_is_prepared(start, settings, header, said):
+    worker = start(settings=settings)
+    assert ask(worker, "prepare", header) == {"id": 1, "result": None}
+    assert finish(worker) == ([], said)
+
+
+def test_a_recall_that_keeps_failing_is_told_once_and_so_is_its_end(start):
+    worker = start(settings="agentMemory.recall = 'first-root-step'")
+    for text in ("locked", "locked", "locked", "fine"):
+        prompt = {"source": {"kind": "user"}, "content": [{"type": "text", "text": text}]}
+        assert ask(worker, "recall", messages=[prompt], surface=[])["result"] is None
+    assert finish(worker)[1] == [
+        "dsh-honcho: Memory has a problem. Recall was skipped: store_locked.",
+        "dsh-honcho: Memory is working again.",
+    ]
 
 
 def test_captures_wait_out_a_storage_failure_in_order_even_after_the_input_ends(start):
@@ -118,8 +161,8 @@ def test_an_unexpected_error_quotes_nothing_and_stops_nothing(start):
 
 
 def test_unreadable_and_oversized_lines_are_refused_one_by_one(start):
-    oversized = json.dumps({"id": 2, "op": "ping", "padding": "x" * MAX_LINE_BYTES}) + "\n"
-    lines = ["[]\n", '{"id":1,"op"\n', oversized, '{"id":3,"op":"ping","half":"\\ud83d"}\n']
+    oversized = json.dumps({"id": 2, "op": "cancel", "padding": "x" * MAX_LINE_BYTES}) + "\n"
+    lines = ["[]\n", '{"id":1,"op"\n', oversized, '{"id":3,"op":"cancel","half":"\\ud83d"}\n']
     replies, _ = finish(start(), *lines)
     assert [(reply["id"], "error" in reply) for reply in replies] == [
         (None, True),

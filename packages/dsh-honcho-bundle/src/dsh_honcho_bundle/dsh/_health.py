@@ -1,5 +1,6 @@
 """Tells the user once when memory fails, and once when it recovers."""
 
+import logging
 import sys
 from contextlib import suppress
 
@@ -19,6 +20,23 @@ def problem_in(status: Status) -> str | None:
         return None
     code = status.last_error_code or "circuit_open"
     return f"The last error was {code}. {status.next_step or ''}".rstrip()
+
+
+class LastWarning(logging.Handler):
+    """Holds back what a logger warns of, which Python would print on every turn."""
+
+    def __init__(self, logger: str) -> None:
+        super().__init__(logging.WARNING)
+        self._message: str | None = None
+        logging.getLogger(logger).addHandler(self)
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._message = record.getMessage()
+
+    def take(self) -> str | None:
+        """Give the latest warning since the last call."""
+        message, self._message = self._message, None
+        return message
 
 
 class Health:

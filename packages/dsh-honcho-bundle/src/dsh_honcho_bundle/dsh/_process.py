@@ -10,8 +10,10 @@ import anyio
 from dsh_honcho import DshHonchoError, Json, Memory
 from dsh_honcho_bundle import OpenMemory, open_memory
 from dsh_honcho_bundle.dsh._wire import Wire
-from dsh_honcho_bundle.dsh._worker import Worker
+from dsh_honcho_bundle.dsh._worker import TURN_EVENTS, Worker
 
+PATIENCE_SECONDS = 10.0
+"""How long the bridge lets a worker be silent before it replaces it."""
 HARD_STOP_SECONDS = 20.0
 """How long a worker may be stuck, or go on after DSH has closed its input."""
 
@@ -32,7 +34,8 @@ def main(provider: Memory | None = None) -> NoReturn:
     async def keep_alive() -> None:
         while True:
             postpone_hard_stop()
-            await anyio.sleep(HARD_STOP_SECONDS / 4)
+            wire.send({"alive": PATIENCE_SECONDS})
+            await anyio.sleep(min(PATIENCE_SECONDS, HARD_STOP_SECONDS) / 4)
 
     async def run() -> None:
         async with open_memory(config, provider=provider, background=mode == "serve") as memory:
@@ -59,7 +62,7 @@ def _describe(memory: OpenMemory) -> Json:
     """Tell the bridge what to register."""
     switches = memory.config.agent_memory
     return {
-        "capture": switches.capture != "off",
+        "events": () if switches.capture == "off" else TURN_EVENTS,
         "recallTimeoutMs": None if switches.recall == "off" else switches.recall_timeout_ms,
         "tools": [
             {

@@ -3,14 +3,15 @@
 A request has an `id`, an `op`, and the fields below. Its reply has the same `id`, and either a
 `result` or an `error` to show. `header` is DSH's session header and `folder` its current folder.
 
-    ping
+    prepare  header, folder                     null: a session was created or resumed
     capture  header, folder, events             null, once the turn is stored or ruled out
     recall   header, folder, messages, surface  a message for the model, or null
     call     header, folder, name, arguments    the tool's value
     report   header, folder, surface            the text of /memory
-    cancel                                      no reply: stops the request with this `id`
+    cancel                                      null: stops the request with this `id`
 
-A worker that cannot start writes `{"fatal": cause}` and exits.
+Once it has started, the worker keeps writing `{"alive": seconds}`: if that long passes before the
+next such line, it is hung. A worker that cannot start writes `{"fatal": cause}` and exits.
 """
 
 import json

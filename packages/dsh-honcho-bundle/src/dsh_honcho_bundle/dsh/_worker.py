@@ -19,12 +19,20 @@ from dsh_honcho import (
     UnavailableError,
 )
 from dsh_honcho_bundle import OpenMemory, Session
-from dsh_honcho_bundle.dsh._health import Health, cause_of, problem_in
+from dsh_honcho_bundle.dsh._health import Health, LastWarning, cause_of, problem_in
 from dsh_honcho_bundle.dsh._report import report
 from dsh_honcho_bundle.dsh._wire import MAX_LINE_BYTES, Wire
 
 LOG_VERSIONS = range(5)
 """DSH's session formats that are known to us. The wrong provenance would fail every turn."""
+TURN_EVENTS = (
+    "turn/start",
+    "user/message",
+    "assistant/message",
+    "working-directory/change",
+    "turn/end",
+)
+"""What capture needs to see of a turn."""
 CATCH_UP_SECONDS = 0.25
 LAST_CAPTURES_SECONDS = 10.0
 MAX_RETRY_SECONDS = 5.0
@@ -37,6 +45,7 @@ class Worker:
         self._memory = memory
         self._wire = wire
         self._health = Health()
+        self._skipped_recall = LastWarning("dsh_honcho.agent_memory")
         self._running: dict[int, anyio.CancelScope] = {}
         self._last_capture = anyio.Event()
         self._last_capture.set()
@@ -44,6 +53,7 @@ class Worker:
             math.inf
         )
         self._handlers: dict[str, Callable[[Json], Awaitable[object]]] = {
+            "prepare": self._prepare,
             "recall": self._recall,
             "call": self._call,
             "report": self._report,
@@ -62,11 +72,10 @@ class Worker:
 
     def _dispatch(self, request: Json, tasks: TaskGroup) -> None:
         match request.get("op"):
-            case "ping":
-                self._wire.send({"id": request["id"], "result": None})
             case "cancel":
                 if running := self._running.get(request["id"]):
                     running.cancel()
+                self._wire.send({"id": request["id"], "result": None})  # Late, but not hung.
             case "capture":
                 self._last_capture = anyio.Event()
                 self._queue_turn.send_nowait((request, self._last_capture))
@@ -92,7 +101,8 @@ class Worker:
                     self._health.report("recall", cause_of(error))
             self._wire.send({"id": request["id"], **reply})
         del self._running[request["id"]]
-        await self._check_provider(request)
+        if request["op"] != "prepare":  # Which must touch nothing if it has nothing to do.
+            await self._check_provider(request)
 
     async def _store_turns(self) -> None:
         with self._turns:
@@ -126,12 +136,21 @@ class Worker:
             ):
                 self._health.report("capture", None)
 
+    async def _prepare(self, request: Json) -> None:
+        """Warm up for a root session's first read, if there can be one."""
+        config = self._memory.config
+        reads = config.agent_memory.recall != "off" or config.tools.recall or config.tools.search
+        if reads and is_root(request["header"]):
+            session = self._session(request)
+            if not session.excluded:
+                await self._memory.provider.prepare(session.caller.scope)
+
     async def _recall(self, request: Json) -> Json | None:
         _check_host(request["header"])
         if not (prompt := prompt_of(request["messages"])):
             return None
         block = await self._session(request).recall(prompt, context=texts_of(request["surface"]))
-        self._health.report("recall", None)
+        self._health.report("recall", self._skipped_recall.take())
         return recall_message(block, request["header"]["version"]) if block else None
 
     async def _call(self, request: Json) -> Json:
