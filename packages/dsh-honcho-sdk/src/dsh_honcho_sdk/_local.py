@@ -54,11 +54,11 @@ class LocalStore:
         return await asyncio.to_thread(_search_among, records, scope, query, model)
 
     async def warm(self, scope: Scope) -> None:
-        """Load the index of `scope` ahead of its first search."""
+        """Load the index of `scope` ahead of its first search: its words, then its meaning."""
         with suppress(StorageError):  # That search reports it.
-            await self.database.read(
-                lambda db: self._searcher(scope).refresh(db, self.embedder.model)
-            )
+            await self.database.read(lambda db: self._searcher(scope).refresh(db, None))
+            model = await self.embedder.load()
+            await self.database.read(lambda db: self._searcher(scope).refresh(db, model))
 
     async def catch_up(self, scope: Scope, seconds: float) -> None:
         """Spend a moment on loading the model and embedding what is new in `scope`."""
