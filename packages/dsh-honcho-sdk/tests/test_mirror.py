@@ -9,6 +9,7 @@ import pytest
 
 from dsh_honcho import Draft, Filter, Part, Scope
 from dsh_honcho_sdk._honcho import mirror
+from dsh_honcho_sdk.testing import Fault
 
 
 @pytest.fixture
@@ -108,6 +109,15 @@ async def test_a_long_session_is_read_from_where_it_was_left(honcho, laptop, con
     async with connect("desktop", background=False) as desktop:
         assert await pull(desktop) == 1
     assert [r.query["page"] for r in honcho.requests if r.route == "list_messages"] == ["2"]
+
+
+async def test_a_rate_limit_slows_a_pull_but_does_not_end_it(honcho, laptop, desktop):
+    for number in range(3):
+        await laptop.note(f"Note {number}.", session=f"s{number}")
+    await send(laptop)
+    faults = iter([None, None, Fault.status(429, retry_after=0.1)])
+    honcho.fault = lambda request: next(faults, None)
+    assert await pull(desktop) == 3
 
 
 async def test_corrections_hold_across_machines(laptop, desktop, connect):

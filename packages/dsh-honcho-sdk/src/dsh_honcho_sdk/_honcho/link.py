@@ -1,14 +1,23 @@
 """What reading and delivery share: one destination, its client and its circuits."""
 
-from collections.abc import Iterable, Mapping
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import replace
+from typing import TypeVar, TypeVarTuple
 
 from dsh_honcho import ConfigError, Json, Record, Sanitizer, Scope
 from dsh_honcho_sdk._honcho.circuit import Circuit
 from dsh_honcho_sdk._honcho.client import Client
+from dsh_honcho_sdk._honcho.failure import HonchoError
 from dsh_honcho_sdk._honcho.messages import to_record
 from dsh_honcho_sdk._settings import ProviderSettings
 from dsh_honcho_sdk._store.database import Database
+
+T = TypeVar("T")
+Args = TypeVarTuple("Args")
+
+_RATE_LIMITS_WAITED_OUT = 3
+_LONGEST_WAIT_SECONDS = 5
 
 
 def read_key(settings: ProviderSettings, environ: Mapping[str, str]) -> str:
@@ -34,6 +43,18 @@ class Link:
                 f"The variable {settings.api_key_env} holds no usable key for Honcho.",
                 'Set it where DSH starts, or set apiKeyEnv = "" for a server without auth.',
             )
+
+    async def patiently(self, read: Callable[[*Args], Awaitable[T]], *args: *Args) -> T:
+        """Make a read that no turn waits for. A brief rate limit slows it, and does not end it."""
+        for _ in range(_RATE_LIMITS_WAITED_OUT):
+            await self.client.pace()
+            try:
+                return await read(*args)
+            except HonchoError as error:
+                if error.code != "honcho_rate_limited" or error.retry_after > _LONGEST_WAIT_SECONDS:
+                    raise
+                await asyncio.sleep(error.retry_after or 1)
+        return await read(*args)
 
     def received(self, scope: Scope, items: Iterable[Json]) -> list[Record]:
         """Give the messages that belong to `scope`, oldest first, as sanitized records."""

@@ -43,7 +43,7 @@ class Mirror:
         cursors = await link.database.read(remotes.cursors, link.destination, scope)
         changed = {
             session: Cursor(session, known.position, marker, 0, now + _WATCH_SECONDS)
-            for session, marker in (await self._markers(thorough)).items()
+            for session, marker in (await link.patiently(self._markers, thorough)).items()
             if (known := cursors.get(session, Cursor(session, marker=-1))).marker != marker
         }
         watched = [
@@ -75,7 +75,7 @@ class Mirror:
         route = f"sessions/{cursor.session}/messages/list"
         while True:
             page = cursor.position // PAGE
-            items = await link.client.page(route, None, page + 1)
+            items = await link.patiently(link.client.page, route, None, page + 1)
             if len(items) < cursor.position % PAGE:  # It was deleted, and made anew.
                 cursor = cursor._replace(position=0)
                 continue

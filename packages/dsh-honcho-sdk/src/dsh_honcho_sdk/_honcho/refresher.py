@@ -78,7 +78,7 @@ class Refresher:
             if watch.pulls % _PULLS_PER_DERIVED == 0:
                 await self._refresh_derived(scope)
             if failing:  # Search can be down while the rest works, so only it shows a recovery.
-                await self._reader.search(scope, "memory")
+                await link.patiently(self._reader.search, scope, "memory")
                 await link.reads.succeeded()
         except HonchoError as error:
             await link.reads.failed(error)
@@ -91,9 +91,10 @@ class Refresher:
     async def _refresh_derived(self, scope: Scope) -> None:
         link = self._link
         if link.settings.local_store:
-            profile, reach = await self._reader.profile(scope), link.settings.user_context
+            reach = link.settings.user_context
+            profile = await link.patiently(self._reader.profile, scope)
             await link.database.write(remotes.set_profile, link.destination, scope, reach, profile)
-        done, pending = await self._reader.queue()
+        done, pending = await link.patiently(self._reader.queue)
         known = await link.database.read(remotes.facts, link.destination)
         stuck = pending and known.get("queue_pending") and done == known.get("queue_done")
         await link.database.write(
