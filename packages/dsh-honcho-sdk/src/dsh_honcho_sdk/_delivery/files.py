@@ -65,6 +65,7 @@ class Folder:
         return next(self._ids(), None) is None
 
     def put(self, destination: str, records: tuple[Record, ...]) -> None:
+        records = tuple(record.as_shared() for record in records)
         content = {
             "format": FORMAT,
             "destination": destination,

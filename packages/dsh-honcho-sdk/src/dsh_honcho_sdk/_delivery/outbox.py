@@ -37,7 +37,7 @@ class Outbox:
         if ledger.is_queued(db, id_) and self.dead.file(id_).exists():
             return False
         # A replay of what was stored before Honcho was turned on must not upload it.
-        if self._keeps_text and not memories.add(db, records):
+        if self._keeps(records) and not memories.add(db, records):
             return False
         self.queue(db, destination, records)
         return True
@@ -108,9 +108,13 @@ class Outbox:
             if ledger.is_delivered(db, delivery.destination, delivery_id):
                 self.pending.remove(delivery_id)
                 continue
-            if self._keeps_text:
+            if self._keeps(delivery.records):
                 memories.add(db, delivery.records)
             ledger.enqueue(db, delivery.destination, delivery.records[0], unsure=True)
+
+    def _keeps(self, records: Sequence[Record]) -> bool:
+        # A card's text is on this machine anyway, and must be found when Honcho is down.
+        return self._keeps_text or records[0].role == "card"
 
     def _written_at(self, delivery_id: str) -> int:
         with suppress(FileNotFoundError):
