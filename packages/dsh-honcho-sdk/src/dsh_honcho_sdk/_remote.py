@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 from sqlite3 import Connection
 
-from dsh_honcho import Found, Query, Record, Scope, StorageError
+from dsh_honcho import Filter, Found, Query, Record, Scope, StorageError
 from dsh_honcho_sdk._delivery.courier import Courier
 from dsh_honcho_sdk._delivery.files import BadDelivery
 from dsh_honcho_sdk._delivery.outbox import Outbox
@@ -72,10 +72,17 @@ class Remote:
     async def _with_outbox(self, scope: Scope, query: Query, answer: Answer) -> Found:
         """With no local store, what was just written is found in the outbox."""
         pending = await self.link.database.read(self._pending_records, scope)
-        found = await self._local.search_among([*pending, *(answer.records or ())], scope, query)
+        records = [*await self._local_cards(scope, query), *pending, *(answer.records or ())]
+        found = await self._local.search_among(records, scope, query)
         if answer.error and answer.records is None and not (found.hits or answer.profile):
             raise answer.error
         return replace(found, user_context=answer.profile)
+
+    async def _local_cards(self, scope: Scope, query: Query) -> list[Record]:
+        if not query.cards:
+            return []
+        found = await self._local.search(scope, replace(query, filter=Filter(role="card")))
+        return [hit.record for hit in found.hits]
 
     def _pending_records(self, db: Connection, scope: Scope) -> list[Record]:
         entries = [e for e in self._outbox.waiting(db, self.link.destination) if e.scope == scope]

@@ -57,6 +57,7 @@ def read_status(
     details: dict[str, str | int | None] = {"memories_under_other_ids": earlier}
     if link:
         details["pending_for_other_destinations"] = elsewhere
+        details["foreign_hits_dropped"] = link.dropped
         details["honcho_queue_pending"] = queue if "queue_pending" in facts else None
     delivered_at = facts.get("last_delivery_at")
     return Status(

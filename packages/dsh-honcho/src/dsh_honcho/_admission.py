@@ -43,6 +43,7 @@ class Admission:
                 ),
                 observer=self.assistant,
                 supersedes=part.supersedes,
+                shared=part.shared and self.sanitizer.clean(part.shared).text,
             )
             for part, clean, source_id in zip(draft.parts, cleaned, source_ids, strict=True)
         )

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Literal, Protocol
+from typing import Any, Literal, Protocol
 
 from dsh_honcho._records import Draft, Receipt, Record, Role
 from dsh_honcho._scope import Scope
@@ -43,6 +43,12 @@ class Query:
     timeout: float = 5.0
     """Seconds after which a provider stops waiting for a server and returns what it has."""
     filter: Filter = Filter()
+    cards: bool = False
+    """Whether experiment cards may be among the hits. Only artifact memory can present them."""
+
+    def admits(self, record: Record) -> bool:
+        """Tell whether `record` may be a hit."""
+        return (self.cards or record.role != "card") and self.filter.admits(record)
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +60,8 @@ class Hit:
     """The record's text or, if that is long, the passage of it that matched."""
     corrected: tuple["Hit", ...] = ()
     """Turns that this correction overrides. They may hold other facts: show them beneath it."""
+    card: dict[str, Any] | None = None
+    """What artifact memory shows of an experiment card, starting with its `experiment_id`."""
 
 
 @dataclass(frozen=True, slots=True)

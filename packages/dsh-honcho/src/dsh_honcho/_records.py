@@ -1,12 +1,12 @@
 """What goes into memory, and what it is once admitted."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Literal
 
 from dsh_honcho._scope import Scope
 
-Role = Literal["user", "assistant", "note", "correction"]
+Role = Literal["user", "assistant", "note", "correction", "card"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,6 +19,8 @@ class Part:
     """Whether the agent wrote this note or correction. A reply is always the agent's."""
     supersedes: str | None = None
     """The `source_id` of the memory that this correction replaces."""
+    shared: str | None = None
+    """What may leave this machine, if that is less than `text`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +54,12 @@ class Record:
     observer: str
     """The agent that remembers it. The peer observed is `scope.human`."""
     supersedes: str | None = None
+    shared: str | None = None
+    """What a server gets in place of `text`, if anything."""
+
+    def as_shared(self) -> "Record":
+        """Give the record as it may leave this machine."""
+        return self if self.shared is None else replace(self, text=self.shared, shared=None)
 
     @property
     def by_human(self) -> bool:

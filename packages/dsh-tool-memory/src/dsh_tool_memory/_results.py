@@ -85,6 +85,8 @@ def _describe_hit(hit: Hit) -> Json:
         "session_id": record.session,
         "created_at": _timestamp(record.created_at),
     }
+    if hit.card is not None:
+        return item | {"kind": "experiment-card"} | hit.card
     return item | {"supersedes": record.supersedes} if record.supersedes else item
 
 

@@ -1,7 +1,7 @@
 """What reading and delivery share: one destination, its client and its circuits."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeVar, TypeVarTuple
 
@@ -35,6 +35,8 @@ class Link:
         self.client = Client(settings.base_url, settings.workspace_id, key, timeout)
         self.reads = Circuit(database, self.destination, "read")
         self.writes = Circuit(database, self.destination, "write")
+        self.dropped = 0
+        """How many messages have arrived that were another scope's, or not ours."""
         self.missing_key: ConfigError | None = None
         """Why no request can be made, if none can."""
         if settings.api_key_env and not (key and key.isascii() and key.isprintable()):
@@ -56,9 +58,10 @@ class Link:
                 await asyncio.sleep(error.retry_after or 1)
         return await read(*args)
 
-    def received(self, scope: Scope, items: Iterable[Json]) -> list[Record]:
+    def received(self, scope: Scope, items: Sequence[Json]) -> list[Record]:
         """Give the messages that belong to `scope`, oldest first, as sanitized records."""
-        records = filter(None, (to_record(scope, item) for item in items))
+        records = [record for item in items if (record := to_record(scope, item))]
+        self.dropped += len(items) - len(records)
         return [
             replace(record, text=text)
             for record in sorted(records, key=lambda r: (r.created_at, r.role == "assistant"))

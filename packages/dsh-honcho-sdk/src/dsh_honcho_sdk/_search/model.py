@@ -18,6 +18,7 @@ _QUERY_TOKENS = 48  # Time grows with length, and the words of a long prompt are
 _PASSAGE_TOKENS = 192
 _MULTILINGUAL_VOCABULARY = 60_000
 _OTHER_SCRIPTS = re.compile("[\u0370-\u1dff\u2e80-\ud7ff\uff00-\uffef]+")
+_DIGEST = re.compile(r"\w{32,}", re.ASCII)
 
 
 class Model:
@@ -37,8 +38,9 @@ class Model:
 
     def embed_query(self, text: str) -> Array | None:
         """Give a unit vector, or nothing if the model cannot read most of `text`."""
+        text = _DIGEST.sub("", text).strip()
         readable = self._readable(text)
-        if len(readable.encode()) * 2 < len(text.encode()):
+        if len(readable.encode()) * 2 <= len(text.encode()):
             return None
         return self._embed(readable, _QUERY_TOKENS)
 
@@ -49,6 +51,7 @@ class Model:
         return [np.rint(v * (127 / np.abs(v).max())).astype(np.int8).tobytes() for v in vectors]
 
     def _readable(self, text: str) -> str:
+        text = _DIGEST.sub(" ", text)  # It means nothing, and would be most of the tokens.
         # To an English model all Chinese texts look alike, which would make them all relevant.
         return text if self._multilingual else _OTHER_SCRIPTS.sub(" ", text)
 

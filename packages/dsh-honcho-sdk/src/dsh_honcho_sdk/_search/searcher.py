@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from dsh_honcho import Corrections, Filter, Found, Hit, Query, Record, Scope
+from dsh_honcho import Corrections, Found, Hit, Query, Record, Scope
 from dsh_honcho_sdk._search import text
 from dsh_honcho_sdk._search.index import Array, Index
 from dsh_honcho_sdk._search.overrides import Overrides
@@ -35,7 +35,7 @@ class Searcher:
         if model and index.embedded and (vector := model.embed_query(query.text)) is not None:
             exact = functools.partial(index.similarity, db, model.id, vector)
             meaning = Meaning(index.agreement(vector), exact)
-        words, allowed = WordMatch(index, query.text), self._allowed(db, query.filter)
+        words, allowed = WordMatch(index, query.text), self._allowed(db, query)
         ranked = rank(index, words, meaning, allowed, strict=query.purpose == "prompt")
         hits = self._hits(db, ranked.tolist(), query)
         return Found(tuple(hits[: query.limit]), truncated=len(hits) > query.limit)
@@ -65,9 +65,11 @@ class Searcher:
             self._overrides = Overrides(self._corrections.current)
             self._correction_count = count
 
-    def _allowed(self, db: Connection, filter: Filter) -> Array:
-        facts = self._index.facts
+    def _allowed(self, db: Connection, query: Query) -> Array:
+        facts, filter = self._index.facts, query.filter
         allowed: Array = facts["number"] > 0
+        if not query.cards:
+            allowed &= facts["role"] != ROLES.index("card")
         if filter.since:
             allowed &= facts["time"] >= memories.to_micros(filter.since)
         if filter.until:

@@ -10,7 +10,7 @@ from dsh_honcho_sdk._store import passages
 
 COLUMNS = (
     "m.session, m.source_id, m.delivery_id, m.role, m.text, m.created_at, m.created_by_peer,"
-    " m.observer, m.supersedes"
+    " m.observer, m.supersedes, m.shared"
 )
 """What `to_record` reads, from `memories m`."""
 
@@ -59,11 +59,12 @@ def add(db: Connection, records: Iterable[Record]) -> list[Record]:
         key, micros = ensure_scope(db, record.scope), to_micros(record.created_at)
         row = db.execute(
             "INSERT INTO memories (scope, session, source_id, delivery_id, role, text, created_at,"
-            " created_by_peer, observer, supersedes) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+            " created_by_peer, observer, supersedes, shared) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
             " ON CONFLICT DO NOTHING RETURNING id",
             (
                 *(key, record.session, record.source_id, record.delivery_id, record.role),
                 *(record.text, micros, record.created_by_peer, record.observer, record.supersedes),
+                record.shared,
             ),
         ).fetchone()
         if row:
@@ -131,7 +132,8 @@ def newest(db: Connection, scope: Scope, filter: Filter, limit: int) -> list[Rec
         "session = ?": filter.session,
     }
     given = {test: value for test, value in conditions.items() if value is not None}
-    condition = f"{' AND '.join(given) or 'true'} ORDER BY created_at DESC, id DESC LIMIT ?"
+    tests = " AND ".join(["role != 'card'", *given])
+    condition = f"{tests} ORDER BY created_at DESC, id DESC LIMIT ?"
     return select(db, scope, condition, *given.values(), limit)
 
 

@@ -27,6 +27,7 @@ MIGRATIONS = (
         observer TEXT NOT NULL,
         supersedes TEXT,
         text TEXT NOT NULL,
+        shared TEXT,
         UNIQUE (scope, source_id)
     );
     CREATE INDEX memories_by_time ON memories (scope, created_at);

@@ -42,7 +42,7 @@ class FakeMemory:
         matches = [
             record
             for record in reversed(self._within(scope))
-            if words & _words(record.text) and query.filter.admits(record)
+            if words & _words(record.text) and query.admits(record)
         ]
         matches.sort(key=lambda r: (r.role != "correction", -len(words & _words(r.text))))
         corrections = Corrections(Hit(record, record.text) for record in self._within(scope))

@@ -143,6 +143,13 @@ class Conformance:
         texts = await _texts(memory, scope, "staging database port")
         assert texts[0] == "The staging database moved to 6543."
 
+    async def test_a_card_is_found_only_on_request(self, memory: Memory, scope: Scope) -> None:
+        card = Part("card", "Invoices by month, from SELECT 1.", by_agent=True, shared="Invoices.")
+        await _write(memory, scope, card)
+        assert not await _hits(memory, scope, "invoices")
+        (hit,) = (await memory.search(scope, Query("invoices", cards=True))).hits
+        assert (hit.record.role, hit.text) == ("card", card.text)
+
     async def test_status_is_content_free(self, memory: Memory, scope: Scope) -> None:
         await _write(memory, scope, Part("note", "Invoices are monthly."))
         assert "Invoices" not in repr(await memory.status(scope))
