@@ -14,6 +14,7 @@ from dsh_honcho import (
     DshHonchoError,
     Filter,
     Found,
+    Identity,
     InputError,
     Query,
     Receipt,
@@ -58,7 +59,9 @@ class Provider:
         self._settings, self._background = settings, background
         key = read_key(settings, environ)
         sanitizer = Sanitizer(settings.redact_patterns, secrets=[key] if key else [])
-        self._admission = Admission(settings.assistant_peer_id, sanitizer)
+        self._admission = Admission(
+            Identity(settings.user_peer_id, settings.assistant_peer_id), sanitizer
+        )
         self._local = LocalStore(settings.state_root / "memory.sqlite3", settings.embedding_model)
         self._database = self._local.database
         self._outbox = Outbox(settings.state_root, keeps_text=settings.local_store)

@@ -9,6 +9,7 @@ from dsh_honcho._errors import (
     StorageError,
     UnavailableError,
 )
+from dsh_honcho._events import EventLog
 from dsh_honcho._files import (
     check_root,
     file_lock,
@@ -17,6 +18,7 @@ from dsh_honcho._files import (
     publish,
     sync_folder,
 )
+from dsh_honcho._identity import Identity, PeerClass
 from dsh_honcho._ids import FORMAT, b32, delivery_id, name_key, source_id
 from dsh_honcho._memory import Filter, Found, Hit, Memory, Query, Status
 from dsh_honcho._projects import Projects
@@ -37,14 +39,17 @@ __all__ = [
     "Corrections",
     "Draft",
     "DshHonchoError",
+    "EventLog",
     "Filter",
     "Found",
     "Hit",
     "Id",
+    "Identity",
     "InputError",
     "Json",
     "Memory",
     "Part",
+    "PeerClass",
     "Projects",
     "Query",
     "Receipt",

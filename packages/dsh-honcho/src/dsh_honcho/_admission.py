@@ -1,34 +1,41 @@
 """The one way into memory."""
 
 import uuid
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
 from dsh_honcho import _ids
 from dsh_honcho._errors import InputError
-from dsh_honcho._records import Draft, Receipt, Record
+from dsh_honcho._events import EventLog
+from dsh_honcho._identity import Identity
+from dsh_honcho._records import Draft, Part, Receipt, Record
 from dsh_honcho._sanitizer import Sanitizer
-from dsh_honcho._scope import check_source_name
+from dsh_honcho._scope import check_id, check_source_name
 
 
 @dataclass(frozen=True, slots=True)
 class Admission:
     """Turns drafts into records. A provider passes every write through it before keeping any."""
 
-    assistant: str = "assistant"
-    """The peer id of the agent."""
+    identity: Identity = field(default_factory=Identity)
     sanitizer: Sanitizer = field(default_factory=Sanitizer)
+    events: EventLog = field(default_factory=EventLog)
 
     def admit(self, draft: Draft) -> Receipt:
-        """Sanitize, attribute and name each part of `draft`."""
+        """Sanitize each part of `draft`, resolve its peers, and only then give it ids."""
         _check(draft)
         cleaned = [self.sanitizer.clean(part.text) for part in draft.parts]
         if not all(clean.text.strip() for clean in cleaned):
             raise InputError("empty_text", "There is no text to remember.")
-        scope, key = draft.scope, draft.key or uuid.uuid4().hex
-        source_ids = [_ids.source_id(scope, draft.session, key, part.role) for part in draft.parts]
+        agent = self.identity.declared_assistant
+        observer = self._resolve("observer", draft.observer or agent)
+        scope = replace(draft.scope, human=self._resolve("observed", draft.scope.human))
+        key, now = draft.key or uuid.uuid4().hex, datetime.now(UTC)
+        source_ids = [
+            part.source_id or _ids.source_id(scope, draft.session, part.key or key, part.role)
+            for part in draft.parts
+        ]
         delivery_id = _ids.delivery_id(scope, source_ids)
-        created_at = (draft.created_at or datetime.now(UTC)).astimezone(UTC)
         records = tuple(
             Record(
                 scope=scope,
@@ -37,11 +44,9 @@ class Admission:
                 delivery_id=delivery_id,
                 role=part.role,
                 text=clean.text,
-                created_at=created_at,
-                created_by_peer=(
-                    self.assistant if part.by_agent or part.role == "assistant" else scope.human
-                ),
-                observer=self.assistant,
+                created_at=(part.created_at or draft.created_at or now).astimezone(UTC),
+                created_by_peer=self._resolve("created_by_peer", _author(draft, part, agent)),
+                observer=observer,
                 supersedes=part.supersedes,
                 shared=part.shared and self.sanitizer.clean(part.shared).text,
             )
@@ -53,18 +58,35 @@ class Admission:
             truncated=any(clean.truncated for clean in cleaned),
         )
 
+    def _resolve(self, field: str, peer: str) -> str:
+        """An unexpected peer is reported, never refused: refusing would lose the memory."""
+        resolved = self.identity.resolve(peer)
+        peer_class = self.identity.classify(resolved)
+        if resolved != peer or peer_class == "unexpected":
+            fields = {"field": field, "original": peer, "resolved": resolved, "class": peer_class}
+            self.events.emit("memory_identity", fields)
+        return resolved
+
+
+def _author(draft: Draft, part: Part, agent: str) -> str:
+    by_agent = part.by_agent or part.role == "assistant"
+    return part.created_by_peer or (agent if by_agent else draft.scope.human)
+
 
 def _check(draft: Draft) -> None:
-    check_source_name("session", draft.session)
-    if draft.key is not None:
-        check_source_name("turn", draft.key)
-    roles = [part.role for part in draft.parts]
-    if len(roles) != 1 and roles != ["user", "assistant"]:
+    parts = draft.parts
+    if len(parts) != 1 and [part.role for part in parts] != ["user", "assistant"]:
         raise InputError("invalid_draft", "A write is one text, or a prompt and its reply.")
-    if draft.created_at is not None and draft.created_at.utcoffset() is None:
-        raise InputError("invalid_draft", "The time of a write needs a time zone.")
-    for part in draft.parts:
-        if part.supersedes is not None:
-            check_source_name("superseded", part.supersedes)
-            if part.role != "correction":
-                raise InputError("invalid_draft", "Only a correction supersedes a memory.")
+    check_source_name("session", draft.session)
+    for part in parts:
+        names = {"turn": part.key or draft.key, "source": part.source_id}
+        for name, value in (names | {"superseded": part.supersedes}).items():
+            if value is not None:
+                check_source_name(name, value)
+        for peer in (draft.observer, part.created_by_peer):
+            if peer is not None:
+                check_id("peer", peer)
+        if (time := part.created_at or draft.created_at) and time.utcoffset() is None:
+            raise InputError("invalid_draft", "The time of a write needs a time zone.")
+        if part.supersedes is not None and part.role != "correction":
+            raise InputError("invalid_draft", "Only a correction supersedes a memory.")

@@ -22,6 +22,12 @@ class Part:
     shared: str | None = None
     """What may leave this machine, if that is less than `text`."""
 
+    # An import knows these of each part. They take the place of what the draft would give.
+    source_id: str | None = None
+    key: str | None = None
+    created_at: datetime | None = None
+    created_by_peer: str | None = None
+
 
 @dataclass(frozen=True, slots=True)
 class Draft:
@@ -34,6 +40,8 @@ class Draft:
     """The source's id for this write within its session. With one, a replay adds nothing."""
     created_at: datetime | None = None
     """When it was said, with a time zone. The default is now."""
+    observer: str | None = None
+    """The agent that remembers it, if that is not the configured assistant."""
 
 
 @dataclass(frozen=True, slots=True)

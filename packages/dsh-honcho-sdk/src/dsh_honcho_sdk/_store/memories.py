@@ -59,8 +59,8 @@ def add(db: Connection, records: Iterable[Record]) -> list[Record]:
         key, micros = ensure_scope(db, record.scope), to_micros(record.created_at)
         row = db.execute(
             "INSERT INTO memories (scope, session, source_id, delivery_id, role, text, created_at,"
-            " created_by_peer, observer, supersedes, shared) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
-            " ON CONFLICT DO NOTHING RETURNING id",
+            " created_by_peer, observer, supersedes, shared)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING id",
             (
                 *(key, record.session, record.source_id, record.delivery_id, record.role),
                 *(record.text, micros, record.created_by_peer, record.observer, record.supersedes),

@@ -54,7 +54,8 @@ class FakeMemory:
         return Status(memories=len(times), last_write_at=max(times, default=None))
 
     def _within(self, scope: Scope) -> list[Record]:
-        return [record for record in self.records if record.scope == scope]
+        resolved = self._admission.identity.scope(scope)
+        return [record for record in self.records if record.scope == resolved]
 
 
 def _words(text: str) -> set[str]:

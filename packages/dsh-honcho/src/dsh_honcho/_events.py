@@ -1,0 +1,70 @@
+"""`agent_events`: a bounded, content-free log that integrators can subscribe to."""
+
+import json
+import logging
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+
+from dsh_honcho._errors import StorageError
+from dsh_honcho._files import make_private_folder
+from dsh_honcho._tool import Json
+
+_FORMAT = 1
+_FILE_BYTES = 256 * 1024
+
+log = logging.getLogger("dsh_honcho")
+
+
+class EventLog:
+    """Keeps the latest events in two files under `folder`, or in none if that is None."""
+
+    def __init__(self, folder: Path | None = None) -> None:
+        names = ("agent_events.1.jsonl", "agent_events.jsonl")
+        self._files = [folder / name for name in names] if folder else []
+        self._listeners: list[Callable[[Json], object]] = []
+
+    def subscribe(self, listener: Callable[[Json], object]) -> Callable[[], None]:
+        """Call `listener` with each event of this process. The returned function ends that."""
+        self._listeners.append(listener)
+        return lambda: self._listeners.remove(listener)
+
+    def emit(self, type: str, fields: Json) -> None:
+        """Report an event. Neither a full disk nor a listener can make that fail."""
+        now = datetime.now(UTC).isoformat(timespec="milliseconds")
+        event = {"format": _FORMAT, "time": now, "type": type, **fields}
+        if self._files:
+            with suppress(OSError):
+                self._append(json.dumps(event))
+        for listener in tuple(self._listeners):
+            try:
+                listener(dict(event))
+            except Exception as error:  # noqa: BLE001 - It must not stop a write, or the others.
+                log.warning("An event listener failed (%s).", error.__class__.__name__)
+
+    def read(self) -> list[Json]:
+        """Give the events of all processes, oldest first."""
+        events = []
+        for file in filter(Path.exists, self._files):
+            for line in file.read_bytes().splitlines():
+                with suppress(ValueError):  # A crash can tear a line.
+                    events.append(json.loads(line))
+        for event in events:
+            if not isinstance(event, dict) or event.get("format") != _FORMAT:
+                raise StorageError(
+                    "unknown_format",
+                    f"The event log {self._files[-1]} has a format other than {_FORMAT}.",
+                    "Upgrade dsh-honcho.",
+                )
+        return events
+
+    def _append(self, line: str) -> None:
+        older, newer = self._files
+        make_private_folder(newer.parent)
+        with open(newer, "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            file.write(f"{line}\n".encode())
+            full = file.tell() > _FILE_BYTES
+        if full:
+            newer.replace(older)
