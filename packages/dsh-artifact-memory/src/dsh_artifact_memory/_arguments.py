@@ -1,0 +1,55 @@
+"""What the model may pass. Nothing here names a workspace, a project, a peer or a session."""
+
+from typing import Annotated, Any
+
+from pydantic import Field, StringConstraints
+from pydantic.json_schema import SkipJsonSchema
+
+from dsh_artifact_memory._cards import EXPERIMENT_ID
+from dsh_honcho import Arguments
+
+
+def _text(most: int) -> StringConstraints:
+    return StringConstraints(max_length=most, pattern=r"\S")
+
+
+def _optional(description: str) -> Any:
+    # A plain default would put `null` in the schema.
+    return Field(default_factory=lambda: None, description=description)
+
+
+_Name = Annotated[str, _text(256)]
+_Dimensions = Annotated[list[Annotated[int, Field(ge=0, lt=2**63)]], Field(max_length=32)]
+
+
+class RecordArguments(Arguments):
+    source_path: Annotated[str, _text(4096)] = Field(
+        description="A file in this session's exports/ folder: absolute, or relative to exports/."
+    )
+    title: Annotated[str, _text(200)] = Field(description="What the result is, in plain words.")
+    summary: Annotated[str, _text(2000)] = Field(
+        description="What it holds and is good for. No paths, SQL, code or rows."
+    )
+    query_fingerprint: str = Field(
+        pattern=r"^[0-9a-fA-F]{64}$",
+        description="The hex SHA-256 of the query or code, with its parameters.",
+    )
+    source: _Name = Field(description="The name of the data's origin.")
+    source_version: _Name = Field(description="The origin's snapshot or revision, or 'unknown'.")
+    media_type: _Name | SkipJsonSchema[None] = _optional("Such as text/csv.")
+    tags: list[Annotated[str, _text(100)]] = Field(
+        default_factory=list, max_length=20, description="Labels to search for."
+    )
+    shape: _Name | _Dimensions | SkipJsonSchema[None] = _optional("Such as [rows, columns].")
+    columns: list[Annotated[str, StringConstraints(max_length=256)]] = Field(
+        default_factory=list, max_length=256, description="The names of the columns."
+    )
+
+
+class ResolveArguments(Arguments):
+    experiment_id: str = Field(
+        pattern=rf"^{EXPERIMENT_ID.pattern}$", description="From a card that memory_search found."
+    )
+    current_source_version: _Name | SkipJsonSchema[None] = _optional(
+        "The origin's version now, to learn whether the result is stale."
+    )

@@ -1,0 +1,68 @@
+"""The only files that a session may record: those in its own `exports` folder."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from io import FileIO
+from pathlib import Path
+
+from dsh_artifact_memory._plain import NotPlain, is_unchanged, open_plain
+from dsh_honcho import InputError
+
+_RLM_SESSION = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,199}")
+
+
+@dataclass(frozen=True, slots=True)
+class Export:
+    """An open file that may be recorded."""
+
+    folder: Path
+    path: Path
+    file: FileIO
+    status: os.stat_result
+
+    def check_unchanged(self) -> None:
+        """Refuse what was read if the file has been written to, linked or replaced since."""
+        if self.file.tell() != self.status.st_size or not is_unchanged(self.path, self.status):
+            raise _refusal(self.folder, "source_changed", "changed while it was read")
+
+
+@contextmanager
+def open_export(rlm_root: Path, session: str, source_path: str) -> Iterator[Export]:
+    """Open `source_path`, which is absolute or relative to the session's exports folder."""
+    if not _RLM_SESSION.fullmatch(session):
+        raise InputError(
+            "no_exports_folder",
+            "This session has no exports folder, since RLM does not accept its id.",
+            "Use a session id of up to 200 ASCII letters, digits, '.', '_' or '-'.",
+        )
+    folder = rlm_root / "sessions" / session / "exports"
+    path = folder / source_path
+    if ".." in path.parts or not path.is_relative_to(folder):
+        raise _refusal(folder, "source_outside_exports", "is outside the folder, or uses '..'")
+    if os.name == "nt" and ":" in str(path.relative_to(folder)):
+        raise _refusal(folder, "unsafe_source", "is an alternate data stream")
+    try:
+        file = open_plain(path)
+    except NotPlain as error:
+        raise _refusal(folder, "unsafe_source", str(error)) from None
+    except (FileNotFoundError, NotADirectoryError, ValueError):  # ValueError: no legal file name.
+        raise _refusal(folder, "source_not_found", "does not exist") from None
+    except OSError as error:
+        raise _refusal(folder, "source_unreadable", f"cannot be read: {error.strerror}") from None
+    with file:
+        status = os.fstat(file.fileno())
+        if status.st_nlink > 1:
+            raise _refusal(folder, "unsafe_source", "has another hard link")
+        yield Export(folder, path, file, status)
+
+
+def _refusal(folder: Path, code: str, why: str) -> InputError:
+    return InputError(
+        code,
+        f"source_path {why}.",
+        f"Write a regular file in this session's exports folder, {folder}, and close it. "
+        "Then give its absolute path, or its path relative to that folder.",
+    )

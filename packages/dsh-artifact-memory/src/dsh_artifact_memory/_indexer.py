@@ -1,0 +1,100 @@
+"""Gets one shelf's cards into the provider, and keeps trying until they are all there."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from dsh_artifact_memory._cards import BadCard, Card
+from dsh_artifact_memory._projection import draft_of
+from dsh_artifact_memory._shelf import Shelf
+from dsh_artifact_memory._threads import Threads
+from dsh_honcho import Draft, Memory, StorageError
+
+if TYPE_CHECKING:
+    from dsh_artifact_memory._catalog import Catalog
+
+_FAILURES_PER_PASS = 20
+
+log = logging.getLogger("dsh_honcho.artifact_memory")
+
+
+class Indexer:
+    def __init__(
+        self, memory: Memory, shelf: Shelf, threads: Threads, conceal: Callable[[str], str]
+    ) -> None:
+        self._memory, self._shelf, self._threads, self._conceal = memory, shelf, threads, conceal
+        self.has_reconciled = asyncio.Event()
+        """Set once the first pass is over."""
+
+    async def index(self, experiment: str) -> str:
+        """Write a card as its file now is, and give its state. A failure is only noted."""
+        try:
+            card = await self._write(experiment)
+        except Exception as error:  # noqa: BLE001 - The card is safe, whatever the provider raised.
+            log.debug("A card was not indexed (%s).", type(error).__name__)
+            card = None
+
+        def note(catalog: "Catalog") -> str:
+            # If it was described anew meanwhile, that description has yet to be written.
+            if card is None or card == self._shelf.own_card(experiment):
+                catalog.note_attempt(experiment, admitted=card is not None)
+            return "indexed" if card else catalog.state(experiment) or "pending"
+
+        with suppress(StorageError):  # It stays pending, and writing it again adds nothing.
+            return await self._threads.run(self._shelf.consult, note)
+        return "indexed" if card else "pending"
+
+    async def run(self, interval: float | None) -> None:
+        """Reconcile now, and then every `interval` seconds if there is one."""
+        while True:
+            try:
+                await self._reconcile()
+            except Exception as error:  # noqa: BLE001 - The next pass tries again.
+                log.debug("Cards were not reconciled (%s).", type(error).__name__)
+            self.has_reconciled.set()
+            if interval is None:
+                return
+            await asyncio.sleep(interval)
+
+    async def _reconcile(self) -> None:
+        shelf, run = self._shelf, self._threads.run
+        if not shelf.exists():
+            return
+        await run(shelf.consult, shelf.scan)
+        if not self.has_reconciled.is_set() and await self._provider_has_lost_cards():
+            await run(shelf.consult, lambda catalog: catalog.unindex_all())
+        failures = 0
+        for experiment in await run(shelf.consult, lambda catalog: catalog.waiting()):
+            failures += await self.index(experiment) != "indexed"
+            if failures == _FAILURES_PER_PASS:
+                return
+
+    async def _provider_has_lost_cards(self) -> bool:
+        """Replay the oldest card, which adds a memory only if the store was lost."""
+        scope = self._shelf.scope
+        oldest = await self._threads.run(self._shelf.consult, lambda c: c.oldest_indexed())
+        if oldest is None or (before := (await self._memory.status(scope)).memories) is None:
+            return False
+        if before:
+            await self._write(oldest)
+        return not before or (await self._memory.status(scope)).memories != before
+
+    async def _write(self, experiment: str) -> Card | None:
+        if prepared := await self._threads.run(self._prepare, experiment):
+            card, draft = prepared
+            holder = card.holder(draft.scope)
+            # A write would upload a card that was recorded without Honcho.
+            if (holder and holder.shared) or (
+                await self._memory.status(draft.scope)
+            ).circuit == "disabled":
+                await self._memory.write(draft)
+            return card
+        return None
+
+    def _prepare(self, experiment: str) -> tuple[Card, Draft] | None:
+        with suppress(BadCard):  # The next scan counts it.
+            if card := self._shelf.own_card(experiment):
+                return card, draft_of(card, self._shelf.scope, self._conceal)
+        return None

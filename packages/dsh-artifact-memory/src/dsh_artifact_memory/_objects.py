@@ -1,0 +1,162 @@
+"""One project's bytes: immutable files, named by their SHA-256."""
+
+import hashlib
+import os
+import tempfile
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from io import FileIO
+from itertools import cycle
+from pathlib import Path
+from typing import IO, Literal
+
+from dsh_artifact_memory._cards import ARTIFACT_ID, artifact_id
+from dsh_artifact_memory._plain import is_unchanged, open_plain, stamp
+from dsh_artifact_memory._threads import checkpoint
+from dsh_honcho import ConfigError, StorageError, check_root, make_private_folder, sync_folder
+
+Condition = Literal["intact", "missing", "damaged"]
+
+_CHUNK = 1024 * 1024
+_BUFFERS = 4
+_SECOND_NS = 10**9
+_TICK_NS = 20_000_000
+
+
+@dataclass(frozen=True, slots=True)
+class Staged:
+    """A whole copy that is not yet an object."""
+
+    artifact: str
+    size: int
+    path: Path
+    is_duplicate: bool
+    """Whether an intact object had these bytes already."""
+
+
+class Objects:
+    def __init__(self, project_folder: Path) -> None:
+        self._folder, self._tmp = project_folder / "objects", project_folder / "tmp"
+        self._verified: dict[str, str] = {}
+
+    def path(self, artifact: str) -> Path:
+        return self._folder / artifact.removeprefix("art_")[:2] / artifact
+
+    def is_here(self, artifact: str, size: int) -> bool:
+        """Tell whether the object seems to be here, without reading it."""
+        try:
+            with open_plain(self.path(artifact)) as file:
+                return os.fstat(file.fileno()).st_size == size
+        except OSError:
+            return False
+
+    def sizes(self) -> dict[str, int]:
+        """List every object."""
+        return {
+            path.name: path.lstat().st_size
+            for path in self._folder.glob("*/art_*")
+            if ARTIFACT_ID.fullmatch(path.name)
+        }
+
+    def unfinished(self) -> list[str]:
+        """List the copies that are under way, or that a crash has left."""
+        return sorted(path.name for path in self._tmp.glob("*"))
+
+    @contextmanager
+    def stage(self, source: FileIO, size: int) -> Iterator[Staged]:
+        """Copy and hash `source` in one pass. The copy is removed unless it is committed."""
+        own_folder(self._tmp)
+        descriptor, name = tempfile.mkstemp(dir=self._tmp, suffix=".tmp")
+        try:
+            with os.fdopen(descriptor, "wb") as copy:
+                artifact = _copy(source, size, copy)
+                is_duplicate = self.verify(artifact, size) == "intact"
+                if not is_duplicate:
+                    copy.flush()
+                    os.fsync(descriptor)
+            yield Staged(artifact, size, Path(name), is_duplicate)
+        finally:
+            Path(name).unlink(missing_ok=True)
+
+    def commit(self, staged: Staged) -> None:
+        """Make a copy the object of its digest, in the place of a damaged one if need be."""
+        path = self.path(staged.artifact)
+        own_folder(path.parent)
+        staged.path.replace(path)
+        sync_folder(path.parent)
+
+    def verify(
+        self,
+        artifact: str,
+        size: int,
+        *,
+        always: bool = False,
+        on_read: Callable[[int], None] = lambda _: None,
+    ) -> Condition:
+        """Check place, size and digest. An object untouched since it passed is not read again."""
+        path = self.path(artifact)
+        try:
+            with open_plain(path) as file:
+                now, status = time.time_ns(), os.fstat(file.fileno())
+                if status.st_size != size:
+                    return "damaged"
+                if not always and self._verified.get(artifact) == stamp(status):
+                    return "intact"
+                self._verified.pop(artifact, None)
+                digest = hashlib.sha256()
+                for chunk in _chunks(file, size, buffers=1):
+                    digest.update(chunk)
+                    on_read(len(chunk))
+        except FileNotFoundError:
+            return "missing"
+        except OSError:
+            return "damaged"
+        if artifact_id(digest.digest()) != artifact or not is_unchanged(path, status):
+            return "damaged"
+        if _would_show_a_rewrite(status, now):
+            self._verified[artifact] = stamp(status)
+        return "intact"
+
+
+def own_folder(folder: Path) -> None:
+    """Create a folder to write in, unless a link would lead the writing somewhere else."""
+    try:
+        check_root("A folder of artifactRoot", folder)
+    except ConfigError as error:
+        raise StorageError(error.code, error.cause, "Put a real folder in its place.") from None
+    make_private_folder(folder)
+
+
+def _would_show_a_rewrite(status: os.stat_result, now: int) -> bool:
+    """A rewrite moves the ctime, unless the disk's clock has not ticked. Windows has no ctime."""
+    tick = _TICK_NS if status.st_ctime_ns % _SECOND_NS else 2 * _SECOND_NS
+    return os.name != "nt" and now - status.st_ctime_ns > tick
+
+
+def _copy(source: FileIO, size: int, target: IO[bytes]) -> str:
+    """Hash each chunk while a second thread writes it, and name the whole."""
+    digest = hashlib.sha256()
+    writes: deque[Future[int]] = deque()
+    with ThreadPoolExecutor(1, "dsh-artifact-write") as writer:
+        for chunk in _chunks(source, size, _BUFFERS):
+            writes.append(writer.submit(target.write, chunk))
+            digest.update(chunk)
+            if len(writes) == _BUFFERS:
+                writes.popleft().result()  # Its buffer is the next to be filled.
+        for write in writes:
+            write.result()
+    return artifact_id(digest.digest())
+
+
+def _chunks(file: FileIO, size: int, buffers: int) -> Iterator[memoryview]:
+    """Read up to `size` bytes into a ring of buffers, however much the file grows meanwhile."""
+    for buffer in cycle(memoryview(bytearray(min(size, _CHUNK))) for _ in range(buffers)):
+        checkpoint()
+        if not (count := file.readinto(buffer[:size])):
+            return
+        size -= count
+        yield buffer[:count]

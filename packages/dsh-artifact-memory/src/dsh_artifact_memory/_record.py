@@ -1,0 +1,129 @@
+"""Recording: first the bytes, then the card."""
+
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any
+
+from dsh_artifact_memory._arguments import RecordArguments
+from dsh_artifact_memory._cards import BadCard, Card, Holder, experiment_id
+from dsh_artifact_memory._exports import Export
+from dsh_artifact_memory._objects import Staged
+from dsh_artifact_memory._settings import ArtifactSettings
+from dsh_artifact_memory._shelf import Shelf
+from dsh_artifact_memory._threads import checkpoint
+from dsh_honcho import Caller, InputError, Json, Sanitizer
+
+if TYPE_CHECKING:
+    from dsh_artifact_memory._catalog import Catalog
+
+
+def describe(arguments: RecordArguments, sanitizer: Sanitizer) -> Json:
+    """Give the fields of a card that the model chooses, without secrets."""
+
+    def clean(value: Any) -> Any:
+        if isinstance(value, list):
+            return [clean(each) for each in value]
+        return sanitizer.clean(value).text if isinstance(value, str) else value
+
+    if sanitizer.clean(arguments.source_version).redacted:
+        # It is part of the experiment's identity, so it cannot be redacted.
+        raise InputError(
+            "invalid_arguments",
+            "source_version looks like a secret.",
+            "Name the snapshot or revision without credentials.",
+        )
+    exact = {
+        "query_fingerprint": arguments.query_fingerprint.lower(),
+        "source_version": arguments.source_version,
+    }
+    fields = arguments.model_dump(exclude={"source_path", *exact})
+    return {name: clean(value) for name, value in fields.items()} | exact
+
+
+class Recorder:
+    """Keeps exports on one shelf, within the limits."""
+
+    def __init__(self, shelf: Shelf, settings: ArtifactSettings) -> None:
+        self._shelf, self._settings = shelf, settings
+
+    def record(
+        self, caller: Caller, export: Export, fields: Json, *, shared: bool
+    ) -> tuple[Card, bool]:
+        """Give the card as it is kept, and whether the project had its bytes already."""
+        size, scope = export.status.st_size, caller.scope
+        if size > (most := self._settings.max_artifact_bytes):
+            raise InputError(
+                "artifact_too_large",
+                f"The file has {size:,} bytes, and maxArtifactBytes allows {most:,}.",
+                "Split it or compress it.",
+            )
+        fingerprint, version = fields["query_fingerprint"], fields["source_version"]
+        # Before anything is read, refuse what does not fit and cannot be a repeat.
+        self._shelf.consult(
+            lambda catalog: self._check_room(
+                catalog,
+                cards=0 if any(catalog.matching(fingerprint)) else 1,
+                size=0 if catalog.has_object_of(size) else size,
+            )
+        )
+        with self._shelf.objects.stage(export.file, size) as staged:
+            export.check_unchanged()
+            holder = Holder(
+                workspace=scope.workspace,
+                human=scope.human,
+                session=caller.session,
+                recorded_at=datetime.now(UTC),
+                shared=shared,
+            )
+            card = Card(
+                experiment_id=experiment_id(scope.project, staged.artifact, fingerprint, version),
+                project_id=scope.project,
+                artifact_id=staged.artifact,
+                bytes=size,
+                holders=(holder,),
+                **fields,
+            )
+            return self._shelf.consult(lambda catalog: self._commit(catalog, staged, card))
+
+    def _commit(self, catalog: "Catalog", staged: Staged, card: Card) -> tuple[Card, bool]:
+        shelf, objects = self._shelf, self._shelf.objects
+        try:
+            old = shelf.read(card.experiment_id)
+        except BadCard as error:
+            if error.code == "unknown_format":
+                raise
+            old = None  # Recording again is how a damaged card is mended.
+        # Another process may have committed the same bytes since they were staged.
+        is_duplicate = (
+            staged.is_duplicate or objects.verify(staged.artifact, staged.size) == "intact"
+        )
+        self._check_room(
+            catalog,
+            cards=0 if catalog.state(card.experiment_id) else 1,
+            size=0 if objects.is_here(staged.artifact, staged.size) else staged.size,
+        )
+        checkpoint()
+        if not is_duplicate:
+            objects.commit(staged)
+        catalog.add_objects({staged.artifact: staged.size})
+        card = card.replacing(old, shelf.scope) if old else card
+        if card is not old:
+            shelf.publish(catalog, card)
+        return card, is_duplicate
+
+    def _check_room(self, catalog: "Catalog", *, cards: int, size: int) -> None:
+        if self._exceeded(catalog, cards, size):
+            self._shelf.recount(catalog)  # The operator may have made room.
+            if limit := self._exceeded(catalog, cards, size):
+                raise InputError(
+                    "project_full",
+                    f"The project has no room within {limit}.",
+                    "Ask the user to raise that limit, or to remove artifacts from artifactRoot.",
+                )
+
+    def _exceeded(self, catalog: "Catalog", cards: int, size: int) -> str | None:
+        totals, settings = catalog.totals(), self._settings
+        if cards and totals["cards"] + cards > settings.max_cards:
+            return f"maxCards ({settings.max_cards:,})"
+        if size and totals["bytes"] + size > settings.max_project_bytes:
+            return f"maxProjectBytes ({settings.max_project_bytes:,})"
+        return None

@@ -1,0 +1,71 @@
+"""Where artifacts may be kept, and where they may come from."""
+
+import os
+from collections.abc import Mapping
+from itertools import combinations
+from pathlib import Path
+
+from dsh_artifact_memory._settings import ArtifactSettings
+from dsh_honcho import ConfigError, check_root
+
+_PROFILE_FILES = ("cordis.yml", "cordis.patch.yml")
+
+
+def home_folder(environ: Mapping[str, str]) -> Path:
+    return Path(environ.get("USERPROFILE" if os.name == "nt" else "HOME") or Path.home())
+
+
+def check_roots(
+    settings: ArtifactSettings, state_root: Path, environ: Mapping[str, str]
+) -> tuple[Path, Path]:
+    """Give `artifactRoot` and `rlmArtifactRoot`, or refuse them and name the cause."""
+    ours, rlm = settings.artifact_root, settings.rlm_artifact_root
+    if ours is None or rlm is None:
+        raise ConfigError(
+            "missing_root",
+            "Artifact memory needs both artifactRoot and rlmArtifactRoot.",
+            "Set them under [artifactMemory].",
+        )
+    roots = {"artifactRoot": ours, "rlmArtifactRoot": rlm}
+    for setting, root in roots.items():
+        check_root(setting, root)
+        if purpose := _other_purpose(root, environ):
+            raise _unsafe(f"{setting} ({root}) is {purpose}.")
+    for (name, one), (other_name, other) in combinations(
+        [*roots.items(), ("stateRoot", state_root)], 2
+    ):
+        if _holds(one, other) or _holds(other, one):
+            raise _unsafe(f"{name} ({one}) overlaps {other_name} ({other}).")
+    return ours, rlm
+
+
+def _other_purpose(root: Path, environ: Mapping[str, str]) -> str | None:
+    home = home_folder(environ)
+    if _same(root, home):
+        return "the home folder"
+    if os.path.lexists(root / ".git"):
+        return "a repository root"
+    dsh = Path(environ.get("DSH_HOME", "").strip() or home / ".dsh").expanduser()
+    if (
+        _same(root, dsh)
+        or any(_same(folder, dsh / "profiles") for folder in (root, root.parent))
+        or any(os.path.lexists(root / name) for name in _PROFILE_FILES)
+    ):
+        return "a DSH profile root"
+    return None
+
+
+def _holds(outer: Path, inner: Path) -> bool:
+    return any(_same(outer, folder) for folder in (inner, *inner.parents))
+
+
+def _same(one: Path, other: Path) -> bool:
+    """Ask the disk, which knows whether it ignores case. Missing folders go by their names."""
+    try:
+        return one.samefile(other)
+    except OSError:
+        return one.resolve() == other.resolve()
+
+
+def _unsafe(cause: str) -> ConfigError:
+    return ConfigError("unsafe_root", cause, "Give each root a folder of its own.")

@@ -1,0 +1,91 @@
+"""Cards among search results. The card file, not the provider's text, decides what is shown."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from dsh_artifact_memory._cards import EXPERIMENT_ID, BadCard, Card
+from dsh_artifact_memory._projection import draft_of, experiment_in
+from dsh_artifact_memory._shelf import Shelf
+from dsh_honcho import Admission, Hit, Query, StorageError
+
+if TYPE_CHECKING:
+    from dsh_artifact_memory._catalog import Catalog
+
+_IDENTIFIER = re.compile(r"\b(?:(?:exp|art)_[a-z2-7]{52}|[0-9a-f]{64})\b")
+_MAX_QUERY_CHARS = 8_000
+_SHOWN = ("title", "source", "source_version", "media_type", "tags", "shape")
+
+
+@dataclass(slots=True)
+class CardSearch:
+    shelf: Shelf
+    admission: Admission
+    conceal: Callable[[str], str]
+    dropped: int = 0
+    """How many of the provider's hits were another project's cards."""
+
+    def exact(self, query: Query) -> list[tuple[Card, Hit]]:
+        """Find cards with an id or digest that `query` holds, or a tag or version that it is."""
+        text = query.text[:_MAX_QUERY_CHARS].encode(errors="replace").decode()
+        identifiers = _IDENTIFIER.findall(text.lower())
+        named = list(filter(EXPERIMENT_ID.fullmatch, identifiers))
+
+        def find(experiments: Iterable[str]) -> list[tuple[Card, Hit]]:
+            pairs = ((card, self._hit(card)) for card in self._cards(experiments))
+            admitted = (pair for pair in pairs if query.filter.admits(pair[1].record))
+            return list(islice(admitted, query.limit + 1))
+
+        def candidates(catalog: "Catalog") -> Iterator[str]:
+            yield from named
+            for term in (*identifiers, text):
+                yield from catalog.matching(term)
+
+        if not self.shelf.exists() or query.filter.role not in (None, "card"):
+            return []
+        with suppress(StorageError, OSError):  # Status reports it. Other memory still answers.
+            return self.shelf.consult(lambda catalog: find(candidates(catalog)))
+        return find(named)
+
+    def merge(self, exact: Iterable[Hit], ranked: Iterable[Hit]) -> list[Hit]:
+        """Put the provider's hits after the exact ones, with each experiment once."""
+        hits = list(exact)
+        seen = {hit.card["experiment_id"] for hit in hits if hit.card}
+        for hit in ranked:
+            if hit.record.role != "card":
+                hits.append(hit)
+            elif hit.record.scope != self.shelf.scope:
+                self.dropped += 1
+            elif (experiment := experiment_in(hit.record.text)) and experiment not in seen:
+                seen.add(experiment)
+                with suppress(BadCard):  # Status counts it.
+                    card = self.shelf.own_card(experiment)
+                    hits.append(self._hit(card) if card else _elsewhere(hit, experiment))
+        return hits
+
+    def _cards(self, experiments: Iterable[str]) -> Iterator[Card]:
+        seen = set()
+        for experiment in experiments:
+            with suppress(BadCard):  # Status counts it.
+                if experiment not in seen and (card := self.shelf.own_card(experiment)):
+                    yield card
+            seen.add(experiment)
+
+    def _hit(self, card: Card) -> Hit:
+        (record,) = self.admission.admit(draft_of(card, self.shelf.scope, self.conceal)).records
+        is_here = self.shelf.objects.is_here(card.artifact_id, card.size)
+        shown = {name: value for name, value in card.description().items() if name in _SHOWN}
+        fields = _marks(card.experiment_id, is_here) | {"bytes": card.size} | shown
+        return Hit(record, record.text, card=fields)
+
+
+def _elsewhere(hit: Hit, experiment: str) -> Hit:
+    """Show a card of which this machine has only the text, as when it came from another."""
+    return replace(hit, card=_marks(experiment, is_here=False))
+
+
+def _marks(experiment: str, is_here: bool) -> dict[str, object]:
+    return {"experiment_id": experiment, "untrusted": True, "local_available": is_here}

@@ -1,0 +1,174 @@
+"""One project's folder, as one human sees it. Everything here blocks, so run it on a thread."""
+
+import os
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+from dsh_artifact_memory._cards import EXPERIMENT_ID, BadCard, Card, read_card
+from dsh_artifact_memory._objects import Objects, own_folder
+from dsh_artifact_memory._plain import stamp
+from dsh_artifact_memory._threads import checkpoint
+from dsh_honcho import Scope, StorageError, file_lock, name_key, publish
+
+if TYPE_CHECKING:
+    from dsh_artifact_memory._catalog import Catalog
+
+T = TypeVar("T")
+
+_LOCK_SECONDS = 0.05
+_POLL_SECONDS = 0.002
+_FEW_CARDS = 200
+"""Up to so many, looking at every card file is cheap enough for each status call."""
+
+
+class ProjectFolder:
+    """The files of a project, whoever recorded them."""
+
+    def __init__(self, root: Path, project: str) -> None:
+        self.project = project
+        self.path = root / "projects" / name_key(project)
+        self.cards = self.path / "cards"
+        self.objects = Objects(self.path)
+
+    def card_path(self, experiment: str) -> Path:
+        return self.cards / f"{experiment}.json"
+
+    def read(self, experiment: str) -> Card | None:
+        """Read a card from its file. One that cannot be trusted raises `BadCard`."""
+        return read_card(self.card_path(experiment), self.project)
+
+    def stamps(self) -> dict[str, str]:
+        """List the version of each card file, without reading any."""
+        with suppress(FileNotFoundError), os.scandir(self.cards) as entries:
+            return {
+                entry.name.removesuffix(".json"): stamp(entry.stat(follow_symlinks=False))
+                for entry in entries
+                if entry.name.endswith(".json") and EXPERIMENT_ID.match(entry.name)
+            }
+        return {}
+
+
+class Shelf(ProjectFolder):
+    """A project's folder together with its catalog, which it keeps in step across processes."""
+
+    def __init__(self, root: Path, state_root: Path, scope: Scope) -> None:
+        super().__init__(root, scope.project)
+        self.scope = scope
+        name = name_key(ascii((str(root), scope.workspace, scope.human, scope.project)))
+        self._catalog_path = state_root / "artifacts" / f"{name}.v1.sqlite3"
+        self._catalog: Catalog | None = None
+        self._thread_lock = threading.Lock()
+        self._has_scanned = False
+
+    def exists(self) -> bool:
+        return self.cards.is_dir()
+
+    def consult(self, job: Callable[["Catalog"], T]) -> T:
+        """Run `job` on a current catalog, under the project's lock. It may be run twice."""
+        import sqlite3  # The configuration imports this package, even when it is switched off.
+
+        with self._locked():
+            with suppress(sqlite3.DatabaseError):  # It is only an index: start again.
+                return self._consult(job)
+            self._discard_catalog()
+            try:
+                return self._consult(job)
+            except sqlite3.DatabaseError as error:
+                raise StorageError(
+                    "artifact_storage",
+                    f"The catalog of artifacts cannot be written: {error}.",
+                    "Check the free space and the permissions of stateRoot.",
+                ) from error
+
+    def publish(self, catalog: "Catalog", card: Card) -> None:
+        """Write a card, and enter it in the catalog as waiting to be indexed."""
+        path = self.card_path(card.experiment_id)
+        publish(path, card.to_bytes())
+        # A disk's clock is too coarse to tell other catalogs of two cards in quick succession.
+        os.utime(self.cards, ns=(time.time_ns(),) * 2)
+        self._enter(catalog, card.experiment_id, stamp(path.lstat()))
+        catalog.set_folder_stamp(stamp(self.cards.lstat()))
+
+    def scan(self, catalog: "Catalog") -> None:
+        """Take in what was changed behind the catalog's back. Only changed cards are read."""
+        catalog.set_folder_stamp(stamp(self.cards.lstat()))
+        known, present = catalog.stamps(), self.stamps()
+        for experiment in known.keys() - present.keys():
+            catalog.remove(experiment)
+        for experiment, version in present.items() - known.items():
+            checkpoint()
+            self._enter(catalog, experiment, version)
+        self._has_scanned = True
+
+    def recount(self, catalog: "Catalog") -> None:
+        """Scan the cards, and measure the objects too."""
+        self.scan(catalog)
+        catalog.set_objects(self.objects.sizes())
+
+    def totals(self) -> Counter[str]:
+        def count(catalog: "Catalog") -> Counter[str]:
+            # A card that is damaged in place leaves its folder's stamp as it was.
+            if not self._has_scanned or catalog.totals()["cards"] <= _FEW_CARDS:
+                self.scan(catalog)
+            return catalog.totals()
+
+        return self.consult(count) if self.exists() else Counter()
+
+    def own_card(self, experiment: str) -> Card | None:
+        """Read a card that this human holds. A bad one raises, and is counted from then on."""
+        try:
+            card = self.read(experiment)
+        except BadCard:
+            self._has_scanned = False
+            raise
+        return card if card and card.holder(self.scope) else None
+
+    def close(self) -> None:
+        if self._catalog:
+            self._catalog.db.close()
+            self._catalog = None
+
+    def _consult(self, job: Callable[["Catalog"], T]) -> T:
+        from dsh_artifact_memory._catalog import Catalog
+
+        catalog = self._catalog = self._catalog or Catalog(self._catalog_path)
+        if catalog.folder_stamp() != stamp(self.cards.lstat()):
+            with catalog.db:
+                self.recount(catalog)
+        with catalog.db:
+            return job(catalog)
+
+    def _discard_catalog(self) -> None:
+        self.close()
+        for suffix in ("", "-wal", "-shm"):
+            Path(f"{self._catalog_path}{suffix}").unlink(missing_ok=True)
+
+    def _enter(self, catalog: "Catalog", experiment: str, version: str) -> None:
+        try:
+            card = self.read(experiment)
+        except BadCard as error:
+            catalog.put(experiment, version, error.code)
+            return
+        holder = card.holder(self.scope) if card else None
+        catalog.put(experiment, version, "pending" if holder else "not_held")
+        if card and holder:
+            catalog.add_terms(card, holder)
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        with self._thread_lock:
+            own_folder(self.cards)
+            lock = file_lock(self.path / "project.lock")
+            while not lock.is_locked:
+                checkpoint()
+                with suppress(TimeoutError):
+                    lock.acquire(_LOCK_SECONDS, _POLL_SECONDS)
+            try:
+                yield
+            finally:
+                lock.release()
