@@ -16,6 +16,7 @@ _HOME = r"(?:~|\$HOME|\$\{HOME\}|%USERPROFILE%)"
 _RELATIVE = (
     rf"(?<![\w./\\-])(?:\.{_SLASH}|\$\{{?RLM_SESSION_DIR\}}?{_SLASH}|sessions{_SLASH}[\w.-]+{_SLASH})?"
     r"exports(?=[\\/][^\s`'\"])"
+    r"(?![\w/.-]{1,200}\.(?:[cm]?[jt]sx?|py|go|rs|rb|java)\b)"  # Not a source file.
 )
 _DIGEST = re.compile(
     r"(?P<id>art_[a-z2-7]{52})|(?<![a-z0-9])(?:0x)?(?:(?P<hex>[0-9a-f]{64})|[a-z2-7]{52})(?![a-z0-9])",
@@ -31,6 +32,7 @@ class Concealer:
         quoted = [rf"(?<={mark}){start}[^{mark}\n]{{0,1000}}(?={mark})" for mark in "`'\""]
         bare = rf"{start}(?:(?:\\ |[^\s`'\"<>|])*[^\s`'\"<>|.,;:!?)\]*])?"
         self._paths = re.compile("|".join([*quoted, bare]), re.IGNORECASE)
+        self._clues = {"exports"} | {form.lower() for root in roots for form in _forms(root.name)}
 
     def conceal(self, text: str, is_held: Callable[[str], bool], marker: str = MARKER) -> str:
         """Replace paths and artifact ids, and each digest whose artifact id passes `is_held`."""
@@ -40,7 +42,10 @@ class Concealer:
             artifact = artifact_id(bytes.fromhex(digest)) if digest else f"art_{match[0][-52:]}"
             return marker if match["id"] or is_held(artifact.lower()) else match[0]
 
-        return _DIGEST.sub(replace, self._paths.sub(marker, text))
+        lowered = text.lower()
+        if any(clue in lowered for clue in self._clues):  # Far quicker than the pattern.
+            text = self._paths.sub(marker, text)
+        return _DIGEST.sub(replace, text)
 
 
 def _spellings(root: Path, home: Path) -> Iterator[str]:
@@ -50,11 +55,10 @@ def _spellings(root: Path, home: Path) -> Iterator[str]:
 
 
 def _below(names: Sequence[str]) -> str:
-    """Match folder names as a shell, a URL, JSON or macOS would write them."""
+    return "".join(f"{_SLASH}(?:{'|'.join(map(re.escape, _forms(name)))})" for name in names)
 
-    def forms(name: str) -> str:
-        normal = [unicodedata.normalize(form, name) for form in ("NFC", "NFD")]
-        escaped = name.replace(" ", "\\ "), quote(name), json.dumps(name)[1:-1]
-        return "|".join(map(re.escape, sorted({name, *normal, *escaped})))
 
-    return "".join(f"{_SLASH}(?:{forms(name)})" for name in names)
+def _forms(name: str) -> list[str]:
+    """Spell a folder's name as a shell, a URL, JSON or macOS would."""
+    normal = unicodedata.normalize("NFC", name), unicodedata.normalize("NFD", name)
+    return sorted({name, *normal, name.replace(" ", "\\ "), quote(name), json.dumps(name)[1:-1]})

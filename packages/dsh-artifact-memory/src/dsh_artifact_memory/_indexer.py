@@ -50,7 +50,7 @@ class Indexer:
         """Reconcile now, and then every `interval` seconds if there is one."""
         while True:
             try:
-                await self._reconcile()
+                await self.reconcile()
             except Exception as error:  # noqa: BLE001 - The next pass tries again.
                 log.debug("Cards were not reconciled (%s).", type(error).__name__)
             self.has_reconciled.set()
@@ -58,7 +58,8 @@ class Indexer:
                 return
             await asyncio.sleep(interval)
 
-    async def _reconcile(self) -> None:
+    async def reconcile(self) -> None:
+        """Take in changed card files, and write every card that the provider lacks."""
         shelf, run = self._shelf, self._threads.run
         if not shelf.exists():
             return

@@ -145,7 +145,7 @@ class ArtifactMemory:
         project = self._project(scope)
         if query.purpose == "prompt" and not query.cards:
             return await self._memory.search(scope, self._outgoing(scope, query, set()))
-        if not self._reconcile(project).is_set():
+        if not self._start_reconciling(project).is_set():
             with suppress(TimeoutError):  # Many restored cards take longer, and come in later.
                 await asyncio.wait_for(project.indexer.has_reconciled.wait(), _CATCH_UP_SECONDS)
         matches = await self._quick.run(project.search.exact, query)
@@ -184,6 +184,10 @@ class ArtifactMemory:
             "artifact_cards_dropped": totals["foreign_card"] + project.search.dropped,
         }
         return replace(status, details=status.details | counts)
+
+    async def reconcile(self, scope: Scope) -> None:
+        """Index the cards of `scope` that are waiting, and return when each has been tried."""
+        await self._project(scope).indexer.reconcile()
 
     async def list(self, project: str) -> builtins.list[Json]:
         """List the readable cards of `project`, newest first."""
@@ -248,10 +252,10 @@ class ArtifactMemory:
             search = CardSearch(shelf, self._admission, conceal)
             self._projects[scope] = _Project(shelf, indexer, search)
             if self._background:
-                self._reconcile(self._projects[scope])
+                self._start_reconciling(self._projects[scope])
         return self._projects[scope]
 
-    def _reconcile(self, project: _Project) -> asyncio.Event:
+    def _start_reconciling(self, project: _Project) -> asyncio.Event:
         if project.reconciling is None:
             interval = self._settings.reconcile_interval_ms / 1000 if self._background else None
             project.reconciling = asyncio.create_task(project.indexer.run(interval))

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import sys
 import tempfile
 import time
 from collections import deque
@@ -140,16 +141,25 @@ def _would_show_a_rewrite(status: os.stat_result, now: int) -> bool:
 def _copy(source: FileIO, size: int, target: IO[bytes]) -> str:
     """Hash each chunk while a second thread writes it, and name the whole."""
     digest = hashlib.sha256()
-    writes: deque[Future[int]] = deque()
+    writes: deque[Future[None]] = deque()
     with ThreadPoolExecutor(1, "dsh-artifact-write") as writer:
         for chunk in _chunks(source, size, _BUFFERS):
-            writes.append(writer.submit(target.write, chunk))
+            writes.append(writer.submit(_write, target, chunk))
             digest.update(chunk)
             if len(writes) == _BUFFERS:
                 writes.popleft().result()  # Its buffer is the next to be filled.
         for write in writes:
             write.result()
     return artifact_id(digest.digest())
+
+
+def _write(target: IO[bytes], chunk: memoryview) -> None:
+    start = target.tell()
+    target.write(chunk)
+    if (
+        sys.platform == "linux"
+    ):  # This starts the disk now, so the last fsync has little left to do.
+        os.posix_fadvise(target.fileno(), start, len(chunk), os.POSIX_FADV_DONTNEED)
 
 
 def _chunks(file: FileIO, size: int, buffers: int) -> Iterator[memoryview]:

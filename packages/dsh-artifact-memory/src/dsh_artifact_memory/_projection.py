@@ -32,7 +32,7 @@ _PATH = r"""
 _SQL = r"""
     (?-i:\b(?:SELECT|WHERE|JOIN|HAVING|GROUP\ BY|ORDER\ BY)\b)
   | \bselect\s+(?:distinct\s+)?(?:[*\d'"]|[\w.]+\s*(?:[,(+*|]|\s(?:as|from)\b))
-  | \bselect\b.*\bfrom\s+\S+\s+(?:\w+\s+)?(?:where|join|limit|group|order)\b
+  | \bselect\b.*\bfrom\s+[\w.]+\s+(?:\w+\s+)?(?:where|join|limit|group|order)\b
   | \b(?:insert|merge)\s+into\b | \bdelete\s+from\b | \bupdate\s+\S+\s+set\b
   | \b(?:create|drop|alter|truncate)\s+(?:or\s+replace\s+)?(?:table|view|index)\b
   | \bwith\s+\w+\s+as\s*\( | \bwhere\s+[\w.]+\s*(?:[<>]|(?:in|like|between)\s*[('\d])
