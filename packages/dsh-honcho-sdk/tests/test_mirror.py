@@ -151,10 +151,10 @@ async def test_replies_are_found_under_their_human_and_project_only(
         honcho.fault = lambda request: request.body and request.body.pop("filters", None) and None
     async with connect("searching", background=False) as machine:
         assert await machine.texts("deploy") == ["Deploy billing as user."]
-        assert list(await machine.provider.holdings()) == [ours]
+        assert list(await machine.provider.peers.holdings()) == [ours]
     async with connect("mirroring", background=False) as machine:
         await pull(machine)
-        assert await machine.provider.holdings() == {ours: 2}
+        assert await machine.provider.peers.holdings() == {ours: 2}
         assert "Deploy billing as user." in await held(machine)
 
 
@@ -174,7 +174,7 @@ async def test_adopted_memory_is_uploaded_only_on_request(honcho, laptop):
     assert status.details["memories_under_other_ids"] == 2
     assert "dsh-honcho sync" in status.next_step
 
-    assert await laptop.provider.adopt(earlier, laptop.scope) == 2
+    assert await laptop.provider.peers.adopt(earlier) == 2
     await send(laptop)
     assert honcho.messages() == []
     assert await laptop.provider.deliveries.upload(laptop.scope) == 1

@@ -12,9 +12,9 @@ from dsh_honcho import (
     Admission,
     Draft,
     DshHonchoError,
+    EventLog,
     Filter,
     Found,
-    Identity,
     InputError,
     Query,
     Receipt,
@@ -29,11 +29,12 @@ from dsh_honcho_sdk._delivery.outbox import Outbox
 from dsh_honcho_sdk._honcho.link import Link, read_key
 from dsh_honcho_sdk._local import LocalStore
 from dsh_honcho_sdk._operator.deliveries import Deliveries
+from dsh_honcho_sdk._operator.peers import Peers
 from dsh_honcho_sdk._remote import Remote
 from dsh_honcho_sdk._search.embedder import Progress
 from dsh_honcho_sdk._settings import ProviderSettings
 from dsh_honcho_sdk._status import read_status, why_pending
-from dsh_honcho_sdk._store import memories, scopes
+from dsh_honcho_sdk._store import memories
 
 _QUERY_END_CHARS = 2000
 _WHOLE_ID_CHARS = 64
@@ -46,6 +47,8 @@ class Provider:
 
     `background=False` suits a process that makes one call: it starts no task, and does without
     Honcho if the key is missing. What it writes is still offered to Honcho when it closes.
+
+    Give it scopes as they are configured: it resolves aliases, once. A record's scope is resolved.
     """
 
     def __init__(
@@ -59,20 +62,26 @@ class Provider:
         self._settings, self._background = settings, background
         key = read_key(settings, environ)
         sanitizer = Sanitizer(settings.redact_patterns, secrets=[key] if key else [])
-        self._admission = Admission(
-            Identity(settings.user_peer_id, settings.assistant_peer_id), sanitizer
-        )
+        self.events = EventLog(settings.state_root)
+        """The `agent_events` log, to read or to subscribe to."""
+        self._identity = identity = settings.identity
+        self.admission = Admission(identity, sanitizer, self.events)
+        """What every write passes."""
         self._local = LocalStore(settings.state_root / "memory.sqlite3", settings.embedding_model)
         self._database = self._local.database
         self._outbox = Outbox(settings.state_root, keeps_text=settings.local_store)
         self._remote = None
         if settings.base_url:
-            link = Link(settings, key, self._database, sanitizer)
+            resolved = {"assistant_peer_id": identity.assistant}  # It joins Honcho's sessions.
+            link = Link(settings.model_copy(update=resolved), key, self._database, sanitizer)
             self._remote = Remote(link, self._outbox, self._local)
         if background:
             self.check_key()
-        self.deliveries = Deliveries(self._local, self._outbox, self._remote)
+        parts = self.admission, self._local, self._outbox, self._remote
+        self.deliveries = Deliveries(*parts)
         """The operator's view of the outbox and of Honcho."""
+        self.peers = Peers(settings, self._local, self._outbox, self._remote)
+        """Whom memory is filed under, and moving it."""
         self._tasks: set[asyncio.Task[None]] = set()
         self._healed = self._wrote = False
 
@@ -104,25 +113,26 @@ class Provider:
 
     async def prepare(self, scope: Scope) -> None:
         if self._background:
+            scope = self._identity.scope(scope)
             self._start(self._local.warm(scope))
             if remote := self._remote_of(scope):
                 remote.refresher.watch(scope)
 
     async def write(self, draft: Draft) -> Receipt:
-        receipt = self._admission.admit(draft)
+        receipt = self.admission.admit(draft)
         await self._heal()
         for target in filter(None, (record.supersedes for record in receipt.records)):
-            known = await self._database.read(memories.has, draft.scope, target)
+            known = await self._database.read(memories.has, receipt.records[0].scope, target)
             if self._settings.local_store and not known:
                 raise memories.unknown_source_id()
-        if remote := self._remote_of(draft.scope):
+        if not draft.local and (remote := self._remote_of(draft.scope)):
             self._wrote = True
             return replace(receipt, queued=await remote.write(receipt.records))
         await self._local.add(receipt.records)
         return receipt
 
     async def search(self, scope: Scope, query: Query) -> Found:
-        clean = self._admission.sanitizer.clean
+        scope, clean = self._identity.scope(scope), self.admission.sanitizer.clean
         start = clean(query.text, max_chars=_QUERY_END_CHARS).text
         # A request comes before or after what is pasted with it, so both ends are searched for.
         # The end is cut before it is redacted, so it never leaves this machine.
@@ -138,7 +148,7 @@ class Provider:
     async def status(self, scope: Scope) -> Status:
         link = self._remote.link if self._remote else None
         return await self._database.read(
-            read_status, scope, self._outbox, link, self._local.embedder
+            read_status, self._identity.scope(scope), self._outbox, link, self._local.embedder
         )
 
     async def why_pending(self) -> DshHonchoError:
@@ -148,7 +158,9 @@ class Provider:
     async def history(self, scope: Scope, filter: Filter, limit: int = 50) -> list[Record]:
         """List the memories of `scope`, replaced ones too, newest first."""
         await self._heal()
-        return await self._database.read(memories.newest, scope, filter, limit)
+        return await self._database.read(
+            memories.newest, self._identity.scope(scope), filter, limit
+        )
 
     async def expand_id(self, scope: Scope, prefix: str) -> str:
         """Give the one `source_id` of `scope` that starts with `prefix`."""
@@ -160,19 +172,12 @@ class Provider:
                     "Give the whole source_id, which `dsh-honcho search --json` shows.",
                 )
             return prefix
+        scope = self._identity.scope(scope)
         return (await self._database.read(memories.with_prefix, scope, prefix)).source_id
 
     async def embed_all(self, progress: Progress | None = None) -> None:
         """Return once every memory can be found by meaning, or at once if there is no model."""
         await self._local.embedder.embed_all(progress)
-
-    async def holdings(self) -> dict[Scope, int]:
-        """Count the memories of every scope in the store."""
-        return await self._database.read(scopes.holdings)
-
-    async def adopt(self, source: Scope, target: Scope) -> int:
-        """Move the local memories of `source` to `target`, and count them. Nothing is uploaded."""
-        return await self._database.write(scopes.move, source, target)
 
     def _remote_of(self, scope: Scope) -> Remote | None:
         return self._remote if scope.workspace == self._settings.workspace_id else None

@@ -7,9 +7,9 @@ from typing import Literal, Self
 from urllib.parse import urlsplit
 
 import platformdirs
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from dsh_honcho import AbsolutePath, Id, Settings
+from dsh_honcho import AbsolutePath, Id, Identity, Settings
 
 
 def _default_state_root() -> Path:
@@ -33,6 +33,16 @@ class ProviderSettings(Settings):
         default="user", description="The one human. If absent, `HONCHO_USER_PEER_ID` comes first."
     )
     assistant_peer_id: Id = Field(default="assistant", description="The agent.")
+    agent_peer_ids: str = Field(
+        default="",
+        description='The other legitimate agents, like `"reviewer,planner"`. With any, a peer that '
+        "is not listed is reported. If absent, `HONCHO_AGENT_PEER_IDS`.",
+    )
+    peer_aliases: str = Field(
+        default="",
+        description='Other names of peers, like `"alias=canonical,bot=assistant"`. '
+        "If absent, `HONCHO_PEER_ALIASES`.",
+    )
     project_id: Id | None = Field(
         default=None,
         description="One project for everything. If absent, each repository is a project.",
@@ -105,6 +115,25 @@ class ProviderSettings(Settings):
         default=60_000, ge=100, description="How often to look for other machines' memories."
     )
 
+    @property
+    def identity(self) -> Identity:
+        """Who the peers are, aliases and roster considered."""
+        return Identity(
+            self.user_peer_id, self.assistant_peer_id, self.agent_peer_ids, self.peer_aliases
+        )
+
+    @field_validator("agent_peer_ids", "peer_aliases", mode="before")
+    @classmethod
+    def _join(cls, value: object, info: ValidationInfo) -> object:
+        """Take a TOML list, or a table of aliases, as the text that the variable would hold."""
+        if isinstance(value, dict) and info.field_name == "peer_aliases":
+            if not all(isinstance(canonical, str) for canonical in value.values()):
+                raise ValueError('must give each alias one peer, like bot = "assistant"')
+            value = [f"{alias}={canonical}" for alias, canonical in value.items()]
+        if isinstance(value, list | tuple) and all(isinstance(each, str) for each in value):
+            return ",".join(value)
+        return value
+
     @field_validator("base_url")
     @classmethod
     def _check_url(cls, url: str | None) -> str | None:
@@ -125,8 +154,9 @@ class ProviderSettings(Settings):
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:
-        if self.user_peer_id == self.assistant_peer_id:
-            raise ValueError("userPeerId and assistantPeerId must differ")
+        if (identity := self.identity).user == identity.assistant:
+            through = ", also after peerAliases" if self.peer_aliases else ""
+            raise ValueError(f"userPeerId and assistantPeerId must differ{through}")
         if self.base_url is None:
             if not self.local_store:
                 raise ValueError("localStore = false needs a baseURL")

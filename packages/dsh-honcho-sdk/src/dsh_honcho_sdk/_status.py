@@ -46,7 +46,8 @@ def read_status(
         link and link.missing_key and str(link.missing_key),
         stalled and "Honcho takes messages but derives nothing. Check that its deriver is running.",
         earlier
-        and "Memory is kept under another workspace or peer id. `dsh-honcho sync` can adopt it.",
+        and "Memory is kept under another workspace or peer id. `dsh-honcho sync` can adopt it, "
+        "and `dsh-honcho sweep` folds what is under an alias.",
         unsearched
         and "With localStore = false, what was stored here before is not searched. "
         "`dsh-honcho sync --upload` sends it to Honcho.",

@@ -24,12 +24,13 @@ class EventLog:
     def __init__(self, folder: Path | None = None) -> None:
         names = ("agent_events.1.jsonl", "agent_events.jsonl")
         self._files = [folder / name for name in names] if folder else []
-        self._listeners: list[Callable[[Json], object]] = []
+        self._listeners: dict[object, Callable[[Json], object]] = {}
 
-    def subscribe(self, listener: Callable[[Json], object]) -> Callable[[], None]:
+    def subscribe(self, listener: Callable[[Json], object]) -> Callable[[], object]:
         """Call `listener` with each event of this process. The returned function ends that."""
-        self._listeners.append(listener)
-        return lambda: self._listeners.remove(listener)
+        token = object()
+        self._listeners[token] = listener
+        return lambda: self._listeners.pop(token, None)
 
     def emit(self, type: str, fields: Json) -> None:
         """Report an event. Neither a full disk nor a listener can make that fail."""
@@ -38,7 +39,7 @@ class EventLog:
         if self._files:
             with suppress(OSError):
                 self._append(json.dumps(event))
-        for listener in tuple(self._listeners):
+        for listener in tuple(self._listeners.values()):
             try:
                 listener(dict(event))
             except Exception as error:  # noqa: BLE001 - It must not stop a write, or the others.
@@ -47,10 +48,11 @@ class EventLog:
     def read(self) -> list[Json]:
         """Give the events of all processes, oldest first."""
         events = []
-        for file in filter(Path.exists, self._files):
-            for line in file.read_bytes().splitlines():
-                with suppress(ValueError):  # A crash can tear a line.
-                    events.append(json.loads(line))
+        for file in self._files:
+            with suppress(FileNotFoundError):
+                for line in file.read_bytes().splitlines():
+                    with suppress(ValueError):  # A crash can tear a line.
+                        events.append(json.loads(line))
         for event in events:
             if not isinstance(event, dict) or event.get("format") != _FORMAT:
                 raise StorageError(

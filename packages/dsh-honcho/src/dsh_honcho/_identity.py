@@ -26,7 +26,8 @@ class Identity:
             if not usable or self._aliases.setdefault(alias, canonical) != canonical:
                 self.malformed.append(entry)
         self.malformed += [entry for entry in _entries(agents) if not is_id(entry)]
-        self._roster = {self.resolve(entry) for entry in _entries(agents) if is_id(entry)}
+        declared = {entry for entry in _entries(agents) if is_id(entry)}
+        self._roster = declared | set(map(self.resolve, declared))
         self.declared_assistant = assistant
         """As configured. Admission resolves it, as it does every peer that it is given."""
         self.user, self.assistant = self.resolve(user), self.resolve(assistant)
@@ -47,6 +48,21 @@ class Identity:
         if resolved == self.assistant or resolved in self._roster:
             return "known_agent"
         return "unexpected" if self._roster else "undeclared_roster"
+
+    def folds(self) -> dict[str, str]:
+        """Give the aliases that are safe to apply, any number of times, to what is already stored.
+
+        What is stored may have been resolved already. So nothing is folded out of the user or the
+        assistant, and an id that is both an alias and canonical is folded only into those two.
+        """
+        ours, canonical = {self.user, self.assistant}, set(self._aliases.values())
+        pairs = {alias: to for alias, to in self._aliases.items() if alias not in ours}
+        into_ours = {alias: to for alias, to in pairs.items() if to in ours}
+        return into_ours | {
+            alias: to
+            for alias, to in pairs.items()
+            if alias not in canonical and to not in into_ours
+        }
 
 
 def _entries(text: str) -> list[str]:

@@ -42,6 +42,8 @@ class Draft:
     """When it was said, with a time zone. The default is now."""
     observer: str | None = None
     """The agent that remembers it, if that is not the configured assistant."""
+    local: bool = False
+    """Whether it stays on this machine until an operator uploads it."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,7 +3,7 @@
 import sys
 from collections import defaultdict
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import typer
@@ -37,7 +37,8 @@ def sync(
 
     async def work(provider: Provider, session: Session) -> _Report:
         scope = session.caller.scope
-        report = _Report(scope.project, *await _adopt(provider, scope, adopt, may_ask))
+        us = provider.admission.identity.scope(scope)
+        report = _Report(scope.project, *await _adopt(provider, us, adopt, may_ask))
         try:
             # Pulling comes first, so that what Honcho has already is not uploaded.
             if config.provider.base_url or upload:
@@ -65,7 +66,7 @@ async def _adopt(
 ) -> tuple[int, dict[str, int]]:
     """Adopt only what a person has claimed: another peer's memory may be another human's."""
     others: defaultdict[str, dict[Scope, int]] = defaultdict(dict)
-    for scope, count in (await provider.holdings()).items():
+    for scope, count in (await provider.peers.holdings()).items():
         if (scope.workspace, scope.human) != (us.workspace, us.human):
             others[f"{scope.workspace}/{scope.human}"][scope] = count
     if not others.keys() >= set(named):
@@ -83,7 +84,7 @@ async def _adopt(
         )
         if ids in named or (may_ask and typer.confirm(question, default=False)):
             for scope in held:
-                adopted += await provider.adopt(scope, replace(us, project=scope.project))
+                adopted += await provider.peers.adopt(scope)
         else:
             left[ids] = total
     return adopted, left

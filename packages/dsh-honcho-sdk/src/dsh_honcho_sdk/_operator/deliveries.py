@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from sqlite3 import Connection
 from typing import Literal
 
-from dsh_honcho import ConfigError, InputError, Scope
+from dsh_honcho import Admission, ConfigError, InputError, Scope
 from dsh_honcho_sdk._delivery.files import BadDelivery, Folder
 from dsh_honcho_sdk._delivery.outbox import Outbox
 from dsh_honcho_sdk._delivery.sessions import honcho_ids
@@ -34,7 +34,12 @@ class Undelivered:
 
 
 class Deliveries:
-    def __init__(self, local: LocalStore, outbox: Outbox, remote: Remote | None) -> None:
+    """Scopes are the host's, as for the provider."""
+
+    def __init__(
+        self, admission: Admission, local: LocalStore, outbox: Outbox, remote: Remote | None
+    ) -> None:
+        self._identity = admission.identity
         self._database, self._outbox, self._remote = local.database, outbox, remote
 
     async def undelivered(self) -> list[Undelivered]:
@@ -74,11 +79,11 @@ class Deliveries:
 
     async def pull(self, scope: Scope) -> int:
         """Bring in all that Honcho holds of `scope`, and count the memories that are new."""
-        return await self._online().refresher.refresh(scope)
+        return await self._online().refresher.refresh(self._identity.scope(scope))
 
     async def upload(self, scope: Scope, only: Collection[str] | None = None) -> int:
         """Queue what was stored without Honcho, or `only` those deliveries of it. Count them."""
-        destination = self._honcho().link.destination
+        scope, destination = self._identity.scope(scope), self._honcho().link.destination
         await self._database.write(self._outbox.heal)
         ids = await self._database.read(ledger.never_queued, destination, scope)
         ids = [id_ for id_ in ids if only is None or id_ in only]
