@@ -9,6 +9,7 @@ import platformdirs
 from pydantic import Field, ValidationError
 
 from dsh_agent_memory import AgentMemorySettings
+from dsh_artifact_memory import ArtifactSettings
 from dsh_honcho import AbsolutePath, ConfigError, Id, Json, Settings, explain
 from dsh_honcho_bundle._text_files import BOM, read_text
 from dsh_honcho_sdk import ProviderSettings
@@ -33,6 +34,7 @@ class Config(Settings):
     )
     agent_memory: AgentMemorySettings = Field(default_factory=AgentMemorySettings)
     tools: ToolSettings = Field(default_factory=ToolSettings)
+    artifact_memory: ArtifactSettings = Field(default_factory=ArtifactSettings)
 
 
 def config_path(path: str | Path | None = None, environ: Mapping[str, str] = os.environ) -> Path:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from dsh_agent_memory import AgentMemory
+from dsh_artifact_memory import ArtifactMemory
 from dsh_honcho import Caller, Memory, Projects, Scope, Tool
 from dsh_honcho_bundle._config import Config, load_config
 from dsh_honcho_bundle._session import Context, Session
@@ -20,12 +21,21 @@ MAX_CONTEXTS = 128
 class OpenMemory:
     """Memory for any number of sessions and projects at once. Get it from `open_memory`."""
 
-    def __init__(self, config: Config, provider: Memory) -> None:
+    def __init__(
+        self, config: Config, provider: Memory, artifacts: ArtifactMemory | None = None
+    ) -> None:
         self.config = config
         self.provider = provider
-        self.tools: tuple[Tool[Any], ...] = ToolMemory(provider, config.tools).tools
+        self.artifacts = artifacts
+        """Artifact memory, if it is enabled."""
+        self.memory: Memory = provider if artifacts is None else artifacts
+        """What to read and write through: the provider, within artifact memory if that is on."""
+        self.tools: tuple[Tool[Any], ...] = (
+            *ToolMemory(self.memory, config.tools).tools,
+            *(() if artifacts is None else artifacts.tools),
+        )
         """The model tools that are switched on."""
-        self._agent = AgentMemory(provider, config.agent_memory)
+        self._agent = AgentMemory(self.memory, config.agent_memory)
         self._projects = Projects(
             config.provider.state_root,
             project_id=config.provider.project_id,
@@ -58,7 +68,7 @@ class OpenMemory:
             settings = self.config.provider
             scope = Scope(settings.workspace_id, settings.user_peer_id, project)
             caller = Caller(scope, id, subagent)
-        return Session(caller, self._agent, self.tools, self._context_of(caller))
+        return Session(self.memory, caller, self._agent, self.tools, self._context_of(caller))
 
 
 @asynccontextmanager
@@ -81,4 +91,16 @@ async def open_memory(
             built_in = Provider(config.provider, environ=environ, background=background)
             built_in.check_key()
             provider = await stack.enter_async_context(built_in)
-        yield OpenMemory(config, provider)
+        artifacts = None
+        if config.artifact_memory.enabled:
+            artifacts = await stack.enter_async_context(
+                ArtifactMemory(
+                    provider,
+                    config.artifact_memory,
+                    state_root=config.provider.state_root,
+                    environ=environ,
+                    background=background,
+                    admission=provider.admission if isinstance(provider, Provider) else None,
+                )
+            )
+        yield OpenMemory(config, provider, artifacts)

@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from dsh_agent_memory import AgentMemory
-from dsh_honcho import Caller, InputError, Json, Receipt, Tool
+from dsh_honcho import Caller, InputError, Json, Memory, Receipt, Tool
 
 MAX_CONTEXT_CHARS = 400_000
 
@@ -31,6 +31,8 @@ class Context:
 class Session:
     """One conversation in one project. Get it from `OpenMemory.session`."""
 
+    memory: Memory
+    """What the session reads and writes through: `OpenMemory.memory`."""
     _caller: Caller | None
     _agent: AgentMemory
     _tools: tuple[Tool[Any], ...]

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from dsh_honcho_bundle.cli import health, honcho, reading, starting, writing
+from dsh_honcho_bundle.cli import artifacts, health, honcho, reading, starting, writing
 from dsh_honcho_bundle.cli._options import ConfigFile, examples
 from dsh_honcho_bundle.cli._output import say
 
@@ -14,7 +14,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for group in (starting, writing, reading, health, honcho):
+for group in (starting, writing, reading, health, honcho, artifacts):
     app.add_typer(group.commands)
 
 

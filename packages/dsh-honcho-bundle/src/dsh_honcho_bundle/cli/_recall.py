@@ -13,10 +13,10 @@ from dsh_honcho_sdk import Provider
 def preview(named: Path | None, project: str | None, prompt: str) -> str | None:
     """Give the block that a new session would get for `prompt`."""
 
-    async def recall(provider: Provider, session: Session) -> str | None:
+    async def recall(_: Provider, session: Session) -> str | None:
         # Recall hides failures, and its deadline is meant for a warm worker. A search first
         # raises what is wrong, and loads the index and the model.
-        await provider.search(session.caller.scope, Query(prompt))
+        await session.memory.search(session.caller.scope, Query(prompt))
         return await session.recall(prompt)
 
     config = load_config(named)

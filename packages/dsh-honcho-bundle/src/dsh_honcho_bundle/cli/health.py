@@ -22,9 +22,9 @@ def status(project: Project = None, as_json: AsJson = False, config: ConfigFile 
     from dsh_honcho_bundle.cli._project import in_project
     from dsh_tool_memory import describe_status
 
-    async def look(provider: "Provider", session: "Session") -> tuple[str, "Status"]:
+    async def look(_: "Provider", session: "Session") -> tuple[str, "Status"]:
         scope = session.caller.scope
-        return scope.project, await provider.status(scope)
+        return scope.project, await session.memory.status(scope)
 
     settings, file = load_config(config), config_path(config)
     project, health = in_project(settings, project, look)

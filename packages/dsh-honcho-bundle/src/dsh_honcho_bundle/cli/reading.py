@@ -51,7 +51,7 @@ def search(
 
     asked = Query(query, limit, filter=_filter(since, until, role, session))
     found = in_project(
-        load_config(config), project, lambda provider, us: provider.search(us.caller.scope, asked)
+        load_config(config), project, lambda _, us: us.memory.search(us.caller.scope, asked)
     )
     if as_json:
         say_json(describe_found(found, limit))

@@ -59,7 +59,7 @@ def _write(
         scope = session.caller.scope
         replaced = None if supersedes is None else await provider.expand_id(scope, supersedes)
         part = Part(role, text, supersedes=replaced)
-        return await provider.write(Draft(scope, session.caller.session, (part,)))
+        return await session.memory.write(Draft(scope, session.caller.session, (part,)))
 
     if text == "-":
         text = sys.stdin.buffer.read().decode("utf-8-sig", errors="replace").strip()

@@ -143,7 +143,7 @@ class Worker:
         if reads and is_root(request["header"]):
             session = self._session(request)
             if not session.excluded:
-                await self._memory.provider.prepare(session.caller.scope)
+                await self._memory.memory.prepare(session.caller.scope)
 
     async def _recall(self, request: Json) -> Json | None:
         _check_host(request["header"])
@@ -196,7 +196,7 @@ class Worker:
 
     async def _status(self, scope: Scope) -> Status:
         try:
-            status = await self._memory.provider.status(scope)
+            status = await self._memory.memory.status(scope)
         except DshHonchoError as error:
             self._health.report("provider", str(error))
             raise
