@@ -1,0 +1,197 @@
+"""History in bulk: many drafts in, and all of a project's records out."""
+
+import asyncio
+import time
+import zlib
+from collections import Counter, defaultdict
+from collections.abc import AsyncIterator, Callable, Sequence
+from dataclasses import dataclass, replace
+from sqlite3 import Connection
+from typing import Literal
+
+from dsh_honcho import Admission, ConfigError, Draft, EventLog, InputError, Receipt, Record, Scope
+from dsh_honcho_sdk._delivery.outbox import Outbox
+from dsh_honcho_sdk._local import LocalStore
+from dsh_honcho_sdk._remote import Remote
+from dsh_honcho_sdk._store import ledger, memories, scopes
+
+Outcome = Literal["added", "known", "forgotten", "conflict"]
+Report = Callable[[str, InputError], None]
+"""Called with where a problem is, and what it is."""
+
+_BATCH_DRAFTS, _BATCH_CHARS = 2000, 500_000
+_LOCK_SECONDS = 0.2
+_PAUSE_SECONDS = 0.11
+"""Longer than SQLite sleeps between two tries, so that a waiting writer gets its turn."""
+_PAGE = 500
+
+
+class Archive:
+    def __init__(
+        self, admission: Admission, local: LocalStore, outbox: Outbox, remote: Remote | None
+    ) -> None:
+        self._admission, self._database = admission, local.database
+        self._local, self._outbox, self._remote = local, outbox, remote
+
+    def intake(self, report: Report, *, dry_run: bool = False, upload: bool = False) -> "Intake":
+        """Start an import. It queues nothing for Honcho without `upload`."""
+        link = self._remote.link if self._remote else None
+        if upload and link is None:
+            raise ConfigError("no_honcho", "Honcho is not set up.", "Set provider.baseURL.")
+        keeps_text = link is None or link.settings.local_store
+        if not (keeps_text or upload):
+            raise ConfigError(
+                "upload_needed",
+                "With localStore = false, imported memories can be kept only in Honcho.",
+                "Add --upload to send them there.",
+            )
+        admission = replace(self._admission, events=EventLog()) if dry_run else self._admission
+        destination = link.destination if link and upload else None
+        keeper = _Keeper(self._outbox, destination, keeps_text, dry_run)
+        return Intake(admission, self._local, keeper, report)
+
+    async def records(self, workspace: str, project: str) -> AsyncIterator[Record]:
+        """Give all of a project but its cards, whatever the peers, in order of insertion."""
+        ids = await self._database.read(_ids, workspace, project)
+        for start in range(0, len(ids), _PAGE):
+            page = ids[start : start + _PAGE]
+            for record in await self._database.read(_page, workspace, project, page):
+                yield record
+
+
+@dataclass(frozen=True, slots=True)
+class _Admitted:
+    records: tuple[Record, ...]
+    places: tuple[str | None, ...]
+    """Where each record came from, if its source named it: only then can its text conflict."""
+
+
+class Intake:
+    """Admits drafts one by one, and keeps them a batch at a time."""
+
+    def __init__(
+        self, admission: Admission, local: LocalStore, keeper: "_Keeper", report: Report
+    ) -> None:
+        self.counts: defaultdict[Scope, Counter[Outcome]] = defaultdict(Counter)
+        """What became of the records that have been flushed."""
+        self._admission, self._local, self._keeper, self._report = admission, local, keeper, report
+        self._batch: list[_Admitted] = []
+        self._chars = 0
+
+    async def add(self, draft: Draft, places: Sequence[str] = ("a draft",) * 2) -> Receipt:
+        """Admit `draft`, whose parts are from `places`. It is durable after the next `flush`.
+
+        Unlike a live write, a correction may come before the memory that it supersedes.
+        """
+        receipt = self._admission.admit(draft)
+        named = (part.source_id and place for part, place in zip(draft.parts, places, strict=False))
+        self._batch.append(_Admitted(receipt.records, tuple(named)))
+        self._chars += sum(len(record.text) for record in receipt.records)
+        if len(self._batch) >= _BATCH_DRAFTS or self._chars >= _BATCH_CHARS:
+            await self.flush()
+        return receipt
+
+    async def flush(self) -> None:
+        """Keep what has been admitted, in transactions too short to hold up a live capture."""
+        batch, self._batch, self._chars = self._batch, [], 0
+        database = self._local.database
+        transaction = database.read if self._keeper.dry_run else database.write
+        while batch:
+            done = await transaction(self._keeper.keep_some, batch)
+            for admitted, outcomes in zip(batch, done, strict=False):
+                self.counts[admitted.records[0].scope].update(outcomes)
+                for place, outcome in zip(admitted.places, outcomes, strict=True):
+                    if place and outcome == "conflict":
+                        self._report(place, _conflict())
+            if batch := batch[len(done) :]:
+                await asyncio.sleep(_PAUSE_SECONDS)
+        self._local.embedder.wake()
+
+
+class _Keeper:
+    """The part of an import that runs inside a transaction."""
+
+    def __init__(
+        self, outbox: Outbox, destination: str | None, keeps_text: bool, dry_run: bool
+    ) -> None:
+        self._outbox, self._destination, self._keeps_text = outbox, destination, keeps_text
+        self.dry_run = dry_run
+        self._unstored: dict[tuple[Scope, str], int] = {}
+        """Checksums of what this import has taken but the store will not show."""
+
+    def keep_some(self, db: Connection, batch: Sequence[_Admitted]) -> list[list[Outcome]]:
+        """Keep as many of `batch` as there is time for, and say what became of those."""
+        deadline, done = time.monotonic() + _LOCK_SECONDS, []
+        for admitted in batch:
+            done.append(self._keep(db, admitted))
+            if time.monotonic() > deadline and not self.dry_run:
+                break
+        return done
+
+    def _keep(self, db: Connection, admitted: _Admitted) -> list[Outcome]:
+        records, scope = admitted.records, admitted.records[0].scope
+        key = memories.scope_key(db, scope)
+        outcomes, deliveries = [], []
+        for record, place in zip(records, admitted.places, strict=True):
+            outcome, delivery_id = self._look_up(db, key, record, is_named=place is not None)
+            outcomes.append(outcome)
+            deliveries += [delivery_id] if delivery_id else []
+        new = tuple(r for r, outcome in zip(records, outcomes, strict=True) if outcome == "added")
+        if new and new != records:  # The other half of the exchange has a delivery of its own.
+            new = scopes.rescoped(new, scope)
+        if self.dry_run or not self._keeps_text:
+            self._unstored |= {(scope, r.source_id): _checksum(r.text) for r in new}
+        elif len(memories.add(db, new)) < len(new):
+            return ["forgotten" if outcome == "added" else outcome for outcome in outcomes]
+        if self._destination and not self.dry_run:
+            known = [memories.of_delivery(db, scope, id_) for id_ in dict.fromkeys(deliveries)]
+            for delivery in filter(None, [*known, new]):
+                if not self._is_sent(db, delivery[0]):
+                    # Another machine may have uploaded the same history, so Honcho is asked first.
+                    self._outbox.queue(db, self._destination, delivery, unsure=True)
+        return outcomes
+
+    def _look_up(
+        self, db: Connection, key: int, record: Record, *, is_named: bool
+    ) -> tuple[Outcome, str | None]:
+        """Give what is to become of `record` and, if the store has it, its delivery there."""
+        select = "SELECT text, delivery_id FROM memories WHERE scope = ? AND source_id = ?"
+        if row := db.execute(select, (key, record.source_id)).fetchone():
+            return ("conflict", None) if is_named and row[0] != record.text else ("known", row[1])
+        if (checksum := self._unstored.get((record.scope, record.source_id))) is not None:
+            return "conflict" if is_named and checksum != _checksum(record.text) else "known", None
+        return "known" if not self._keeps_text and self._is_sent(db, record) else "added", None
+
+    def _is_sent(self, db: Connection, record: Record) -> bool:
+        id_, destination = record.delivery_id, self._destination or ""
+        return ledger.is_queued(db, id_) or ledger.is_delivered(db, destination, id_)
+
+
+def _checksum(text: str) -> int:
+    return zlib.crc32(text.encode())
+
+
+def _conflict() -> InputError:
+    return InputError(
+        "source_id_conflict",
+        "A memory with this source_id and another text exists, and stays as it is.",
+        "Give the row an id of its own, or none.",
+    )
+
+
+_OF_PROJECT = "m.scope = s.id AND s.workspace = ? AND s.project = ? AND m.role != 'card'"
+
+
+def _ids(db: Connection, workspace: str, project: str) -> list[int]:
+    select = f"SELECT m.id FROM scopes s CROSS JOIN memories m ON {_OF_PROJECT} ORDER BY m.id"
+    return [id_ for (id_,) in db.execute(select, (workspace, project))]
+
+
+def _page(db: Connection, workspace: str, project: str, ids: list[int]) -> list[Record]:
+    rows = db.execute(
+        f"SELECT s.human, {memories.COLUMNS} FROM json_each(?) wanted"
+        " CROSS JOIN memories m ON m.id = wanted.value"
+        f" CROSS JOIN scopes s ON {_OF_PROJECT} ORDER BY wanted.key",
+        (str(ids), workspace, project),
+    )
+    return [memories.to_record(Scope(workspace, human, project), row) for human, *row in rows]
