@@ -85,12 +85,7 @@ class Indexer:
     async def _write(self, experiment: str) -> Card | None:
         if prepared := await self._threads.run(self._prepare, experiment):
             card, draft = prepared
-            holder = card.holder(draft.scope)
-            # A write would upload a card that was recorded without Honcho.
-            if (holder and holder.shared) or (
-                await self._memory.status(draft.scope)
-            ).circuit == "disabled":
-                await self._memory.write(draft)
+            await self._memory.write(draft)
             return card
         return None
 

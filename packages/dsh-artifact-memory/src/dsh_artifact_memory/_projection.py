@@ -60,7 +60,7 @@ def draft_of(card: Card, scope: Scope, conceal: Callable[[str], str]) -> Draft:
     part = Part("card", _text(card, conceal), by_agent=True, shared=_text(card, shareable))
     version = name_key(ascii((card.description(), holder.shared)))
     key = f"{card.experiment_id}:{version}"
-    return Draft(scope, holder.session, (part,), key, holder.recorded_at)
+    return Draft(scope, holder.session, (part,), key, holder.recorded_at, local=not holder.shared)
 
 
 def experiment_in(text: str) -> str | None:

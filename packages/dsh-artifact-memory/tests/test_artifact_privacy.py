@@ -1,0 +1,107 @@
+import json
+
+import pytest
+
+from dsh_honcho import Draft, Part
+
+
+async def test_honcho_gets_the_allowlist_and_no_more(lab, desk):
+    lab.provider.honcho = True
+    recorded = await desk.record(
+        media_type="text/csv", tags=["churn", "q3"], shape=[40, 2], columns=["region", "rate"]
+    )
+    assert recorded["index_state"] == "queued"
+    assert lab.provider.records[0].shared.splitlines() == [
+        "Experiment card: Quarterly churn by region",
+        "Summary: Customers who left, for each region and quarter.",
+        "Source: warehouse",
+        "Source version: snapshot-7",
+        "Media type: text/csv",
+        "Tags: churn, q3",
+        "Shape: 40, 2",
+        "Columns: region, rate",
+        f"Experiment id: {recorded['experiment_id']}",
+    ]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Read from /srv/lake/raw",
+        "In ~/data",
+        r"In C:\Users\ann\out",
+        "In data/out.csv",
+        "s3://lake/raw",
+        "SELECT name FROM customers",
+        "select * from orders",
+        "select a, b\nfrom t",
+        "select count(*) from t",
+        "with t as (select 1)",
+        "delete from orders",
+        "df.groupby('region').sum()",
+        "import pandas as pd",
+        "for x in rows: total += x",
+        "region=EU and year=2026",
+        "id,name\n1,Ann",
+        "It hashes to " + "0f" * 32,
+    ],
+)
+async def test_a_field_with_a_path_sql_or_code_is_withheld(lab, desk, text):
+    await desk.record(title=text, summary=text, source=text, tags=["fine", text], columns=[text])
+    (record,) = lab.provider.records
+    assert record.shared.count("[withheld]") == 5
+    assert "fine" in record.shared
+    assert " ".join(text.split()) in record.text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Revenue (net) for 2026/03/01 to 2026/04/01, in EUR/USD.",
+        "An A/B test on a select group of customers from Spain, where churn is high.",
+        "Import duties by country: 12.5% on average; see the file(s).",
+        "按地区划分的季度客户流失率",
+    ],
+)
+async def test_plain_words_are_sent(lab, desk, text):
+    await desk.record(summary=text)
+    assert text in lab.provider.records[0].shared
+
+
+async def test_a_write_loses_paths_ids_and_digests(lab, desk):
+    recorded = await desk.record()
+    path, digest = lab.object_file(recorded), recorded["sha256"]
+    quotes = [
+        *(path, lab.exports / "out.csv", lab.root, json.dumps(str(path))[1:-1]),
+        *("~/rlm/sessions/monday/exports/a", "$HOME/artifacts/projects", "exports/out.csv"),
+        *("./exports/a/b.csv", "sessions/monday/exports/a", "$RLM_SESSION_DIR/exports/a"),
+        *(recorded["artifact_id"], recorded["artifact_id"][4:], digest, digest.upper()),
+    ]
+    for quote in quotes:
+        parts = Part("user", f"Is it {quote}?"), Part("assistant", f"Yes (`{quote}`), done.")
+        receipt = await desk.memory.write(Draft(lab.scope, "monday", parts))
+        texts = [record.text for record in receipt.records]
+        assert texts == ["Is it [REDACTED]?", "Yes (`[REDACTED]`), done."]
+        assert receipt.redacted
+
+
+async def test_a_quoted_path_may_hold_spaces(lab, desk):
+    text = f'Open "{lab.exports / "third quarter.csv"}" now.'
+    assert desk.memory.conceal(lab.scope, text) == 'Open "[REDACTED]" now.'
+
+
+async def test_other_text_is_left_alone(lab, desk):
+    recorded = await desk.record()
+    text = (
+        f"{lab.rlm}-old/a, src/exports/a.csv, exports/index.ts, module.exports, our exports, "
+        f"{'0f' * 32} and {recorded['experiment_id']}"
+    )
+    assert desk.memory.conceal(lab.scope, text) == text
+
+
+@pytest.mark.parametrize("purpose", ["search", "question", "prompt"])
+async def test_a_query_loses_them_too(lab, desk, purpose):
+    recorded = await desk.record()
+    text = f"about {recorded['artifact_id']} {recorded['sha256']} {lab.exports}"
+    await desk.search(text, purpose=purpose)
+    assert [query.text.strip() for query in lab.provider.queries] == ["about"]
