@@ -6,7 +6,6 @@ from sqlite3 import Connection
 
 from dsh_honcho import Filter, Found, Query, Record, Scope, StorageError
 from dsh_honcho_sdk._delivery.courier import Courier
-from dsh_honcho_sdk._delivery.files import BadDelivery
 from dsh_honcho_sdk._delivery.outbox import Outbox
 from dsh_honcho_sdk._honcho.inquiry import Answer, inquire
 from dsh_honcho_sdk._honcho.link import Link
@@ -14,9 +13,10 @@ from dsh_honcho_sdk._honcho.profile import fitting
 from dsh_honcho_sdk._honcho.reader import Reader
 from dsh_honcho_sdk._honcho.refresher import Refresher
 from dsh_honcho_sdk._local import LocalStore
-from dsh_honcho_sdk._store import ledger, memories, remotes
+from dsh_honcho_sdk._store import ledger, memories, remotes, tombstones
 
 _PENDING_SEARCHED = 200
+_QUERY_CHARS = 2000
 
 
 class Remote:
@@ -50,6 +50,17 @@ class Remote:
             remote_error=answer.error.code if answer.error else None,
         )
 
+    async def fetch(self, scope: Scope, source_id: str) -> tuple[tuple[Record, ...], list[Record]]:
+        """Read from Honcho the exchange that has `source_id`, and the messages most like it."""
+        if self.link.missing_key:
+            raise self.link.missing_key
+        if not (found := await self._reader.having(scope, "source_id", source_id)):
+            return (), []
+        found += await self._reader.having(scope, "delivery_id", found[0].delivery_id)
+        exchange = sorted({r.source_id: r for r in found}.values(), key=lambda r: r.role != "user")
+        text = "\n".join(record.text for record in exchange)[:_QUERY_CHARS]
+        return tuple(exchange), await self._reader.search(scope, text)
+
     async def _must_ask(self, scope: Scope, query: Query) -> bool:
         """A turn waits for Honcho only where there is no local copy, and then only once."""
         if query.purpose != "prompt" or not self.link.settings.local_store:
@@ -73,6 +84,7 @@ class Remote:
         """With no local store, what was just written is found in the outbox."""
         pending = await self.link.database.read(self._pending_records, scope)
         records = [*await self._local_cards(scope, query), *pending, *(answer.records or ())]
+        records = await self.link.database.read(tombstones.sift, records)
         found = await self._local.search_among(records, scope, query)
         if answer.error and answer.records is None and not (found.hits or answer.profile):
             raise answer.error
@@ -86,9 +98,4 @@ class Remote:
 
     def _pending_records(self, db: Connection, scope: Scope) -> list[Record]:
         entries = [e for e in self._outbox.waiting(db, self.link.destination) if e.scope == scope]
-        records: list[Record] = []
-        for entry in entries[-_PENDING_SEARCHED:]:
-            with suppress(BadDelivery):  # Delivery sets it aside.
-                if delivery := self._outbox.pending.read(entry.delivery_id):
-                    records += [record for record in delivery.records if record.scope == scope]
-        return records
+        return self._outbox.records(scope, [e.delivery_id for e in entries[-_PENDING_SEARCHED:]])

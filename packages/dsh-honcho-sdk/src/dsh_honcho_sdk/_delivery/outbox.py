@@ -5,14 +5,14 @@ Every change to either happens inside the store's write transaction, which is wh
 from tripping over each other, and `heal` mends a crash between the two halves.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from sqlite3 import Connection
 
-from dsh_honcho import Record
+from dsh_honcho import Record, Scope
 from dsh_honcho_sdk._delivery.files import BadDelivery, Delivery, Folder
-from dsh_honcho_sdk._store import ledger, memories
+from dsh_honcho_sdk._store import ledger, memories, tombstones
 from dsh_honcho_sdk._store.ledger import Entry
 
 
@@ -23,10 +23,12 @@ class Outbox:
         self.path = state_root / "outbox"
         self.pending = Folder(self.path / "pending")
         self.dead = Folder(self.path / "dead-letter")
-        self._keeps_text = keeps_text
+        self.keeps_text = keeps_text
 
     def admit(self, db: Connection, destination: str, records: tuple[Record, ...]) -> bool:
         """Keep a write and queue it, unless it is a replay. Tell whether it is in the outbox."""
+        if not (records := tuple(tombstones.sift(db, records))):
+            return False
         id_ = records[0].delivery_id
         if not ledger.is_queued(db, id_):
             self._adopt(db, [id_])  # An earlier try may have crashed after it wrote the file.
@@ -55,6 +57,8 @@ class Outbox:
 
     def heal(self, db: Connection) -> None:
         """Take in the files of writes that crashed, and clear up what was delivered or deleted."""
+        for delivery_id in ledger.take_withdrawn(db):
+            self._discard(delivery_id)
         self._adopt(db, self.unrecorded(db))
         filed = self.pending.ids() | self.dead.ids()
         ledger.drop(db, {entry.delivery_id for entry in ledger.undelivered(db)} - filed)
@@ -65,10 +69,30 @@ class Outbox:
         """Read what is pending for `destination`, in order."""
         ids = self.pending.ids()
         entries = ledger.undelivered(db) if ids else []
-        return [e for e in entries if e.delivery_id in ids and e.destination == destination]
+        filed = (e for e in entries if e.delivery_id in ids and e.code != ledger.WITHDRAWN)
+        return [entry for entry in filed if entry.destination == destination]
+
+    def records(self, scope: Scope, ids: Iterable[str]) -> list[Record]:
+        """Read what the files of `ids`, pending or dead, hold of `scope`."""
+        records: list[Record] = []
+        for id_ in ids:
+            with suppress(BadDelivery):  # Delivery sets it aside.
+                if delivery := self.pending.read(id_) or self.dead.read(id_):
+                    records += [record for record in delivery.records if record.scope == scope]
+        return records
+
+    def relink(self, db: Connection, scope: Scope) -> None:
+        """Lead unsent corrections past forgotten ones, which other machines may never see."""
+        for entry in ledger.undelivered(db):
+            if entry.scope == scope and entry.unsure_until is None and not entry.code:
+                records = self.records(scope, [entry.delivery_id])
+                if (relinked := [tombstones.relinked(db, r) for r in records]) != records:
+                    self.pending.put(entry.destination, tuple(relinked))
 
     def load(self, db: Connection, entry: Entry) -> Delivery | None:
         """Give the delivery of `entry`. A damaged file is set aside, and made anew if it can be."""
+        if not ledger.is_queued(db, entry.delivery_id):
+            return None
         try:
             delivery = self.pending.read(entry.delivery_id)
             first = delivery and delivery.records[0]
@@ -105,16 +129,21 @@ class Outbox:
                 continue
             if delivery is None:
                 continue
-            if ledger.is_delivered(db, delivery.destination, delivery_id):
+            forgotten = not tombstones.sift(db, delivery.records)
+            if forgotten or ledger.is_delivered(db, delivery.destination, delivery_id):
                 self.pending.remove(delivery_id)
                 continue
             if self._keeps(delivery.records):
                 memories.add(db, delivery.records)
             ledger.enqueue(db, delivery.destination, delivery.records[0], unsure=True)
 
+    def _discard(self, delivery_id: str) -> None:
+        self.pending.remove(delivery_id)
+        self.dead.remove(delivery_id)
+
     def _keeps(self, records: Sequence[Record]) -> bool:
         # A card's text is on this machine anyway, and must be found when Honcho is down.
-        return self._keeps_text or records[0].role == "card"
+        return self.keeps_text or records[0].role == "card"
 
     def _written_at(self, delivery_id: str) -> int:
         with suppress(FileNotFoundError):

@@ -149,7 +149,8 @@ class Sender:
         late = link.settings.late_commit_ms / 1000
         await link.client.pace()
         # Noted first, because a process that is killed in mid-request can note nothing after.
-        await self._write(ledger.set_unsure, link.destination, ids, time.time() + late)
+        if not await self._write(ledger.begin_sending, link.destination, ids, time.time() + late):
+            raise Later(0)
         sent_at = time.monotonic()
         try:
             objects(await link.client.request("POST", self._route(key), body))

@@ -2,6 +2,7 @@
 
 import asyncio
 import sqlite3
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
@@ -29,6 +30,10 @@ class Database:
         """`await read(job, ...)` runs `job(db, ...)` on one snapshot."""
         self.write = _Connection(path, writes=True)
         """`await write(job, ...)` runs `job(db, ...)` in one transaction, durable on return."""
+
+    async def scrub(self) -> None:
+        """Leave no byte of what has been deleted in the store's files, whoever has them open."""
+        await asyncio.to_thread(_scrub, self.path)
 
     async def close(self) -> None:
         await self.read.close()
@@ -100,6 +105,25 @@ def _open(path: Path) -> sqlite3.Connection:
         db.close()
         raise
     return db
+
+
+def _scrub(path: Path) -> None:
+    with storage_errors(path), closing(_open(path)) as db:
+        try:
+            # `secure_delete` misses the stale copies that SQLite leaves when it moves rows about.
+            db.execute("VACUUM")
+        finally:
+            _empty_log(db)
+
+
+def _empty_log(db: sqlite3.Connection) -> None:
+    # Writers are locked out while this waits for readers, so it waits in short spells.
+    db.execute("PRAGMA busy_timeout = 100")
+    deadline = time.monotonic() + _BUSY_SECONDS
+    while db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+        if time.monotonic() > deadline:
+            raise sqlite3.OperationalError("another process is still reading it")
+        time.sleep(0.15)
 
 
 @contextmanager

@@ -6,7 +6,10 @@ from sqlite3 import Connection
 from typing import NamedTuple
 
 from dsh_honcho import Record, Scope
-from dsh_honcho_sdk._store import memories, remotes
+from dsh_honcho_sdk._store import memories, remotes, tombstones
+
+WITHDRAWN = "forgotten"
+"""The code of a delivery that must not be made, until its file has been removed."""
 
 
 class Entry(NamedTuple):
@@ -35,8 +38,8 @@ def enqueue(db: Connection, destination: str, record: Record, *, unsure: bool = 
 
 
 def is_queued(db: Connection, delivery_id: str) -> bool:
-    select = "SELECT 1 FROM deliveries WHERE delivery_id = ? AND NOT delivered"
-    return db.execute(select, (delivery_id,)).fetchone() is not None
+    select = "SELECT 1 FROM deliveries WHERE delivery_id = ? AND NOT delivered AND code IS NOT ?"
+    return db.execute(select, (delivery_id, WITHDRAWN)).fetchone() is not None
 
 
 def is_delivered(db: Connection, destination: str, delivery_id: str) -> bool:
@@ -69,7 +72,7 @@ def set_unsure(db: Connection, destination: str, ids: Iterable[str], until: floa
 
 def set_code(db: Connection, delivery_id: str, code: str | None) -> None:
     update = "UPDATE deliveries SET code = ? WHERE delivery_id = ? AND NOT delivered"
-    db.execute(update, (code, delivery_id))
+    db.execute(f"{update} AND code IS NOT ?", (code, delivery_id, WITHDRAWN))
 
 
 def set_delivered(db: Connection, destination: str, ids: Iterable[str]) -> None:
@@ -80,13 +83,44 @@ def set_delivered(db: Connection, destination: str, ids: Iterable[str]) -> None:
 
 def add_received(db: Connection, destination: str, records: Sequence[Record]) -> list[Record]:
     """Keep records that came from Honcho, so that they are never uploaded to it again."""
-    added = memories.add(db, records)
+    note_received(db, destination, records)
+    kept = {record.source_id for record in tombstones.sift(db, records)}
+    for record in records:
+        if record.source_id not in kept:
+            remotes.add_remnant(db, destination, record.scope, record.session, record.delivery_id)
+    return memories.add(db, records)
+
+
+def note_received(db: Connection, destination: str, records: Sequence[Record]) -> None:
+    keys = {scope: memories.ensure_scope(db, scope) for scope in {r.scope for r in records}}
     db.executemany(
         "INSERT OR IGNORE INTO deliveries (delivery_id, destination, scope, session, delivered)"
         " VALUES (?, ?, ?, ?, 1)",
-        [(r.delivery_id, destination, memories.scope_key(db, r.scope), r.session) for r in records],
+        [(r.delivery_id, destination, keys[r.scope], r.session) for r in records],
     )
-    return added
+
+
+def withdraw(db: Connection, delivery_id: str, session: str) -> list[tuple[str, int, float | None]]:
+    """Stop a delivery. Give each destination, whether it has arrived, and its `unsure_until`."""
+    return db.execute(
+        "UPDATE deliveries SET code = ? WHERE delivery_id = ? AND session = ?"
+        " RETURNING destination, delivered, unsure_until",
+        (WITHDRAWN, delivery_id, session),
+    ).fetchall()
+
+
+def take_withdrawn(db: Connection) -> list[str]:
+    """Remove the withdrawn deliveries, and list them for their files to be removed too."""
+    delete = f"DELETE FROM deliveries WHERE code = '{WITHDRAWN}' RETURNING delivery_id"
+    return [id_ for (id_,) in db.execute(delete)]
+
+
+def begin_sending(db: Connection, destination: str, ids: Sequence[str], until: float) -> bool:
+    """Note that deliveries may reach Honcho, unless one has been withdrawn since it was read."""
+    if not all(is_queued(db, id_) for id_ in ids):
+        return False
+    set_unsure(db, destination, ids, until)
+    return True
 
 
 def drop(db: Connection, ids: Iterable[str]) -> None:

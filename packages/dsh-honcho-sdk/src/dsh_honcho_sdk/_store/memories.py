@@ -6,7 +6,7 @@ from sqlite3 import Connection
 from typing import Any
 
 from dsh_honcho import Filter, InputError, Record, Scope
-from dsh_honcho_sdk._store import passages
+from dsh_honcho_sdk._store import passages, tombstones
 
 COLUMNS = (
     "m.session, m.source_id, m.delivery_id, m.role, m.text, m.created_at, m.created_by_peer,"
@@ -53,9 +53,9 @@ def ensure_scope(db: Connection, scope: Scope) -> int:
 
 
 def add(db: Connection, records: Iterable[Record]) -> list[Record]:
-    """Store and index the records that are new, and return those."""
+    """Store and index the records that are neither known nor forgotten, and return those."""
     added = []
-    for record in records:
+    for record in tombstones.sift(db, records):
         key, micros = ensure_scope(db, record.scope), to_micros(record.created_at)
         row = db.execute(
             "INSERT INTO memories (scope, session, source_id, delivery_id, role, text, created_at,"
@@ -81,6 +81,23 @@ def remove(db: Connection, scope: Scope, source_ids: Iterable[str]) -> None:
     passages.remove_orphans(db, key)
 
 
+def forget(db: Connection, scope: Scope, records: Sequence[Record]) -> None:
+    """Remove memories so that `add` refuses them, and close the gaps in chains of corrections."""
+    key = ensure_scope(db, scope)
+    for record in records:
+        tombstones.add(db, key, record)
+    remove(db, scope, [record.source_id for record in records])
+    for correction in select(db, scope, "role = 'correction'"):
+        if (target := tombstones.relinked(db, correction).supersedes) != correction.supersedes:
+            update = "UPDATE memories SET supersedes = ? WHERE scope = ? AND source_id = ?"
+            db.execute(update, (target, key, correction.source_id))
+
+
+def inherit_forgotten(db: Connection, source: Scope, target: Scope) -> None:
+    """Have `target` refuse all that `source` has forgotten."""
+    tombstones.copy(db, scope_key(db, source), ensure_scope(db, target))
+
+
 def exists(db: Connection, scope: Scope) -> bool:
     return bool(select(db, scope, "true LIMIT 1"))
 
@@ -104,16 +121,24 @@ def select(db: Connection, scope: Scope, condition: str, *values: object) -> lis
     return [to_record(scope, row) for row in rows]
 
 
-def with_prefix(db: Connection, scope: Scope, prefix: str) -> Record:
-    """Find the one record whose `source_id` is, or starts with, `prefix`."""
+def starting(db: Connection, scope: Scope, prefix: str) -> list[Record]:
+    """Read the first two records whose `source_id` starts with `prefix`."""
     condition = "source_id >= ? AND source_id < ? ORDER BY source_id LIMIT 2"
     usable = prefix and prefix.isprintable()
-    found = select(db, scope, condition, prefix, prefix + "\U0010ffff") if usable else []
-    if not found:
+    return select(db, scope, condition, prefix, prefix + "\U0010ffff") if usable else []
+
+
+def with_prefix(db: Connection, scope: Scope, prefix: str) -> Record:
+    """Find the one record whose `source_id` is, or starts with, `prefix`."""
+    if not (found := starting(db, scope, prefix)):
         raise unknown_source_id()
     if len(found) > 1 and found[0].source_id != prefix:
-        raise InputError("ambiguous_id", "Several memories' ids start so.", "Give more of the id.")
+        raise ambiguous_id()
     return found[0]
+
+
+def ambiguous_id() -> InputError:
+    return InputError("ambiguous_id", "Several memories' ids start so.", "Give more of the id.")
 
 
 def unknown_source_id() -> InputError:

@@ -1,5 +1,6 @@
 """What is known of each destination: its health, and how far it has been mirrored."""
 
+import time
 from sqlite3 import Connection
 from typing import NamedTuple
 
@@ -26,6 +27,15 @@ class Cursor(NamedTuple):
     read_at: float = 0
     watch_until: float = 0
     """It may gain messages until then without a new marker."""
+
+
+class Remnant(NamedTuple):
+    """A delivery that is forgotten here, from which Honcho may still derive."""
+
+    scope: Scope
+    session: str
+    delivery_id: str
+    noted_at: float
 
 
 def health(db: Connection, destination: str, lane: str) -> Health:
@@ -73,5 +83,32 @@ def profile(db: Connection, destination: str, scope: Scope, reach: str) -> str |
 
 
 def set_profile(db: Connection, destination: str, scope: Scope, reach: str, text: str) -> None:
-    row = (destination, ensure_scope(db, scope), reach, text)
-    db.execute("REPLACE INTO profiles VALUES (?, ?, ?, ?)", row)
+    if not remnants(db, destination, scope, reach):  # One may have come while it was fetched.
+        row = (destination, ensure_scope(db, scope), reach, text)
+        db.execute("REPLACE INTO profiles VALUES (?, ?, ?, ?)", row)
+
+
+def add_remnant(
+    db: Connection, destination: str, scope: Scope, session: str, delivery_id: str
+) -> None:
+    """Note a remnant, and drop each picture of the user that may be drawn from it."""
+    key = ensure_scope(db, scope)
+    row = (destination, delivery_id, key, session, time.time())
+    db.execute("INSERT OR IGNORE INTO remnants VALUES (?, ?, ?, ?, ?)", row)
+    delete = "DELETE FROM profiles WHERE destination = ? AND (scope = ? OR reach = 'global')"
+    db.execute(delete, (destination, key))
+
+
+def remnants(db: Connection, destination: str, scope: Scope, reach: str) -> list[Remnant]:
+    """List the remnants that a picture of the user with this `userContext` can draw on."""
+    rows = db.execute(
+        "SELECT project, session, delivery_id, noted_at FROM remnants JOIN scopes s ON s.id = scope"
+        " WHERE destination = ? AND human = ? AND (project = ? OR ? = 'global')",
+        (destination, scope.human, scope.project, reach),
+    )
+    return [Remnant(Scope(scope.workspace, scope.human, project), *rest) for project, *rest in rows]
+
+
+def drop_remnant(db: Connection, destination: str, delivery_id: str) -> None:
+    delete = "DELETE FROM remnants WHERE destination = ? AND delivery_id = ?"
+    db.execute(delete, (destination, delivery_id))

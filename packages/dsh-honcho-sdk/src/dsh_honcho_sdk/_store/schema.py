@@ -33,6 +33,14 @@ MIGRATIONS = (
     CREATE INDEX memories_by_time ON memories (scope, created_at);
     CREATE INDEX memories_by_delivery ON memories (scope, delivery_id);
     CREATE INDEX corrections ON memories (scope) WHERE role = 'correction';
+    CREATE TABLE forgotten (
+        scope INTEGER NOT NULL REFERENCES scopes,
+        source_id TEXT NOT NULL,
+        trace BLOB NOT NULL,  -- Knows the memory under another id.
+        heir TEXT,  -- What a correction of it supersedes instead.
+        PRIMARY KEY (scope, source_id)
+    ) WITHOUT ROWID;
+    CREATE INDEX forgotten_by_trace ON forgotten (trace);
 
     -- The search index, all derived from memories. Each key starts with the scope, so a small
     -- project never reads a large one's pages.
@@ -74,6 +82,7 @@ MIGRATIONS = (
         UNIQUE (delivery_id, destination)
     );
     CREATE INDEX undelivered ON deliveries (id) WHERE NOT delivered;
+    CREATE INDEX withdrawn ON deliveries (id) WHERE code = 'forgotten';
     CREATE TABLE health (
         destination TEXT NOT NULL,
         lane TEXT NOT NULL,
@@ -98,6 +107,14 @@ MIGRATIONS = (
         read_at REAL NOT NULL,
         watch_until REAL NOT NULL,
         PRIMARY KEY (destination, scope, session)
+    ) WITHOUT ROWID;
+    CREATE TABLE remnants (  -- Forgotten here, and possibly still in Honcho.
+        destination TEXT NOT NULL,
+        delivery_id TEXT NOT NULL,
+        scope INTEGER NOT NULL REFERENCES scopes,
+        session TEXT NOT NULL,
+        noted_at REAL NOT NULL,
+        PRIMARY KEY (destination, delivery_id)
     ) WITHOUT ROWID;
     CREATE TABLE profiles (
         destination TEXT NOT NULL,
