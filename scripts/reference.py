@@ -12,7 +12,7 @@ from typer.main import get_command
 
 from dsh_honcho_bundle._config_text import PIN_EXAMPLE, describe_tables
 from dsh_honcho_bundle._text_files import MAX_BYTES
-from dsh_honcho_bundle.cli import app
+from dsh_honcho_bundle.cli._app import create_app
 
 DOCS = Path(__file__).parents[1] / "docs"
 NOTICE = "<!-- Written by scripts/reference.py. Edit the source, then run that script. -->"
@@ -66,7 +66,7 @@ def configuration() -> Iterator[str]:
 
 def cli() -> Iterator[str]:
     yield CLI
-    yield from help_pages(get_command(app), "dsh-honcho")
+    yield from help_pages(get_command(create_app()), "dsh-honcho")
 
 
 def help_pages(command, name, parent=None) -> Iterator[str]:

@@ -1,21 +1,51 @@
 """The root command, which the groups of commands join."""
 
+from collections.abc import Sequence
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
-from dsh_honcho_bundle.cli import artifacts, health, honcho, reading, starting, writing
 from dsh_honcho_bundle.cli._options import ConfigFile, examples
 from dsh_honcho_bundle.cli._output import say
 
-app = typer.Typer(
-    no_args_is_help=True,
-    rich_markup_mode=None,  # Importing rich would double the time that help takes.
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-)
-for group in (starting, writing, reading, health, honcho, artifacts):
-    app.add_typer(group.commands)
+_GROUPS = {
+    "starting": ("demo", "install", "uninstall"),
+    "doctor": ("doctor",),
+    "writing": ("record", "correct"),
+    "reading": ("search", "recall", "list"),
+    "forgetting": ("forget",),
+    "moving": ("import", "export"),
+    "health": ("status",),
+    "honcho": ("flush", "sync", "outbox"),
+    "peers": ("list-peers", "sweep", "events"),
+    "artifacts": ("artifacts",),
+    "agents": ("mcp",),
+}
+"""Each module of commands, and the commands in it."""
+
+
+def create_app(arguments: Sequence[str] = ()) -> typer.Typer:
+    """Make the command line. If `arguments` name a command, only its group is loaded."""
+    app = typer.Typer(
+        no_args_is_help=True,
+        rich_markup_mode=None,  # Importing rich would double the time that help takes.
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    app.callback(
+        epilog=examples(
+            "demo", "install --capture --recall", 'search "which database did we pick?"'
+        )
+    )(_root)
+    match arguments:
+        case ["--config", _, command, *_] | [command, *_]:
+            needed = [group for group, names in _GROUPS.items() if command in names]
+        case _:
+            needed = []
+    for group in needed or _GROUPS:
+        app.add_typer(import_module(f"{__package__}.{group}").commands)
+    return app
 
 
 def _show_version(asked: bool) -> None:
@@ -26,9 +56,6 @@ def _show_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback(
-    epilog=examples("demo", "install --capture --recall", 'search "which database did we pick?"')
-)
 def _root(
     context: typer.Context,
     config: ConfigFile = None,
