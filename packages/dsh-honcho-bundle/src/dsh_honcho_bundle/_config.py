@@ -7,6 +7,7 @@ from pathlib import Path
 
 import platformdirs
 from pydantic import Field, ValidationError
+from pydantic.alias_generators import to_snake
 
 from dsh_agent_memory import AgentMemorySettings
 from dsh_artifact_memory import ArtifactSettings
@@ -16,7 +17,13 @@ from dsh_honcho_sdk import ProviderSettings
 from dsh_tool_memory import ToolSettings
 
 CONFIG_VARIABLE = "DSH_HONCHO_CONFIG"
-USER_VARIABLE = "HONCHO_USER_PEER_ID"
+
+_FROM_ENVIRONMENT = {
+    "userPeerId": "HONCHO_USER_PEER_ID",
+    "agentPeerIds": "HONCHO_AGENT_PEER_IDS",
+    "peerAliases": "HONCHO_PEER_ALIASES",
+}
+"""The settings of `[provider]` that a variable gives if the file does not."""
 
 _USE_SINGLE_QUOTES = (
     "In double quotes a backslash starts an escape: put Windows paths and regular expressions "
@@ -67,10 +74,11 @@ def parse_config(text: str, file: Path, environ: Mapping[str, str] = os.environ)
     tables = _parse_toml(text, file)
     source = str(file)
     provider = tables.setdefault("provider", {})
-    user = environ.get(USER_VARIABLE)
-    if user and isinstance(provider, dict) and not provider.keys() & {"userPeerId", "user_peer_id"}:
-        provider["userPeerId"] = user
-        source += f" (with userPeerId from {USER_VARIABLE})"
+    for key, variable in _FROM_ENVIRONMENT.items():
+        value = environ.get(variable)
+        if value and isinstance(provider, dict) and not provider.keys() & {key, to_snake(key)}:
+            provider[key] = value
+            source += f" (with {key} from {variable})"
     try:
         return Config.model_validate(tables)
     except ValidationError as error:

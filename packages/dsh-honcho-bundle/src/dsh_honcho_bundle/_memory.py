@@ -9,7 +9,7 @@ from typing import Any
 
 from dsh_agent_memory import AgentMemory
 from dsh_artifact_memory import ArtifactMemory
-from dsh_honcho import Caller, Memory, Projects, Scope, Tool
+from dsh_honcho import Caller, EventLog, Memory, Projects, Scope, Tool
 from dsh_honcho_bundle._config import Config, load_config
 from dsh_honcho_bundle._session import Context, Session
 from dsh_honcho_sdk import Provider
@@ -26,6 +26,8 @@ class OpenMemory:
     ) -> None:
         self.config = config
         self.provider = provider
+        self.events: EventLog = getattr(provider, "events", None) or EventLog()
+        """The provider's `agent_events` log. If it has none, this stays empty."""
         self.artifacts = artifacts
         """Artifact memory, if it is enabled."""
         self.memory: Memory = provider if artifacts is None else artifacts
@@ -36,12 +38,13 @@ class OpenMemory:
         )
         """The model tools that are switched on."""
         self._agent = AgentMemory(self.memory, config.agent_memory)
-        self._projects = Projects(
+        self.projects = Projects(
             config.provider.state_root,
             project_id=config.provider.project_id,
             pins=config.projects,
             exclude=config.provider.exclude,
         )
+        """Which project a folder belongs to."""
         self._context_of: Callable[[Caller | None], Context] = lru_cache(MAX_CONTEXTS)(
             lambda _: Context()
         )
@@ -60,7 +63,7 @@ class OpenMemory:
         """
         if cwd is not None or project is None:
             folder = Path(cwd or "").expanduser().absolute()
-            derived = self._projects.resolve(folder, remember=project is None)
+            derived = self.projects.resolve(folder, remember=project is None)
             if derived is None or project is None:
                 project = derived
         caller = None

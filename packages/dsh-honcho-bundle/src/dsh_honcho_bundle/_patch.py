@@ -10,6 +10,7 @@ import re
 import textwrap
 from collections.abc import Iterator
 from pathlib import Path
+from typing import cast
 
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
@@ -17,7 +18,7 @@ from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
 from dsh_honcho import ConfigError, Json
 from dsh_honcho_bundle._config import config_path, load_config
-from dsh_honcho_bundle._text_files import edit_text, write_text
+from dsh_honcho_bundle._text_files import BOM, edit_text, write_text
 from dsh_honcho_bundle.dsh import PLUGIN_ID, plugin_row
 
 
@@ -71,6 +72,16 @@ def without_entry(text: str, file: Path) -> str:
         return rest
 
     return edit_text(text, remove)
+
+
+def read_rows(text: str, file: Path) -> list[Json]:
+    """Give our rows in the patch `file`, as its other entries leave them. Scalars are text."""
+    root = _parse(text.removeprefix(BOM), file)
+    rows = [cast("Json", _outline(row)) for _, _, row in _our_rows(root)]
+    for entry in map(_outline, root.value if root else ()):
+        if isinstance(entry, dict) and entry.get("id") == PLUGIN_ID:
+            rows = [row | entry for row in rows]
+    return rows
 
 
 def _refusal(file: Path, why: str) -> ConfigError:

@@ -28,7 +28,10 @@ from dsh_honcho import (
 from dsh_honcho_sdk._delivery.outbox import Outbox
 from dsh_honcho_sdk._honcho.link import Link, read_key
 from dsh_honcho_sdk._local import LocalStore
+from dsh_honcho_sdk._operator.archive import Archive
+from dsh_honcho_sdk._operator.checkup import Checkup
 from dsh_honcho_sdk._operator.deliveries import Deliveries
+from dsh_honcho_sdk._operator.forgetting import Forgetting
 from dsh_honcho_sdk._operator.peers import Peers
 from dsh_honcho_sdk._remote import Remote
 from dsh_honcho_sdk._search.embedder import Progress
@@ -80,8 +83,14 @@ class Provider:
         parts = self.admission, self._local, self._outbox, self._remote
         self.deliveries = Deliveries(*parts)
         """The operator's view of the outbox and of Honcho."""
+        self.archive = Archive(*parts)
+        """Import and export."""
+        self.forgetting = Forgetting(*parts)
+        """Removing memories for good."""
         self.peers = Peers(settings, self._local, self._outbox, self._remote)
         """Whom memory is filed under, and moving it."""
+        self.checkup = Checkup(settings, self._local, self._remote)
+        """Checks of the store, the model and Honcho."""
         self._tasks: set[asyncio.Task[None]] = set()
         self._healed = self._wrote = False
 

@@ -24,7 +24,7 @@ from dsh_honcho._memory import Filter, Found, Hit, Memory, Query, Status
 from dsh_honcho._projects import Projects
 from dsh_honcho._records import Draft, Part, Receipt, Record, Role
 from dsh_honcho._sanitizer import Clean, Sanitizer
-from dsh_honcho._scope import Caller, Scope
+from dsh_honcho._scope import Caller, Scope, is_id
 from dsh_honcho._settings import AbsolutePath, Id, Settings, explain
 from dsh_honcho._tool import Arguments, Json, Tool
 
@@ -67,6 +67,7 @@ __all__ = [
     "delivery_id",
     "explain",
     "file_lock",
+    "is_id",
     "is_link",
     "make_private_folder",
     "name_key",

@@ -23,7 +23,7 @@ _QUESTIONS = {
 
 def install(named: Path | None, dsh_home: Path | None, flags: Mapping[str, bool | None]) -> None:
     """Check both files before changing either, then write them and fetch the model."""
-    config_file, patch_file = config_path(named), _patch_file(dsh_home)
+    config_file, patch_file = config_path(named), patch_file_in(dsh_home)
     old_config, old_patch = read_text(config_file), read_text(patch_file)
     new_patch = with_entry(old_patch or "", entry_for(config_file), patch_file)
     new_config = template() if old_config is None else old_config
@@ -50,7 +50,7 @@ def install(named: Path | None, dsh_home: Path | None, flags: Mapping[str, bool 
 
 def uninstall(named: Path | None, dsh_home: Path | None) -> None:
     """Take our row out, even if the configuration is broken."""
-    patch_file = _patch_file(dsh_home)
+    patch_file = patch_file_in(dsh_home)
     old = read_text(patch_file) or ""
     new = without_entry(old, patch_file)
     if new == old:
@@ -85,7 +85,7 @@ def _say_where(settings: ProviderSettings) -> None:
         warn(f"note: {error}")
 
 
-def _patch_file(dsh_home: Path | None) -> Path:
+def patch_file_in(dsh_home: Path | None) -> Path:
     home = dsh_home or Path(os.environ.get("DSH_HOME", "").strip() or "~/.dsh")
     return home.expanduser().absolute() / "cordis.patch.yml"
 

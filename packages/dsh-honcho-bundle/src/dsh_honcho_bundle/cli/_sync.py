@@ -8,6 +8,7 @@ from pathlib import Path
 
 import typer
 
+from dsh_artifact_memory import ArtifactMemory
 from dsh_honcho import DshHonchoError, InputError, Json, Scope
 from dsh_honcho_bundle._config import load_config
 from dsh_honcho_bundle._session import Session
@@ -44,6 +45,10 @@ def sync(
             if config.provider.base_url or upload:
                 report.pulled = await provider.deliveries.pull(scope)
             if upload:
+                if isinstance(
+                    session.memory, ArtifactMemory
+                ):  # A crash can leave a card unindexed.
+                    await session.memory.reconcile(scope)
                 report.queued = await provider.deliveries.upload(scope)
                 report.flushed = await deliver(provider)
                 report.failure = report.flushed.failure

@@ -1,19 +1,67 @@
-"""Whom memory is filed under, and moving it to the peer who reads it."""
+"""Whom memory is filed under, and moving it to the peer who reads it. Nothing remote is deleted."""
 
-from dsh_honcho import Scope
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from sqlite3 import Connection
+
+from dsh_honcho import DshHonchoError, PeerClass, Record, Scope
+from dsh_honcho_sdk._delivery.files import BadDelivery
 from dsh_honcho_sdk._delivery.outbox import Outbox
+from dsh_honcho_sdk._honcho.failure import HonchoError
 from dsh_honcho_sdk._local import LocalStore
+from dsh_honcho_sdk._operator.census import Census, take_census
 from dsh_honcho_sdk._remote import Remote
+from dsh_honcho_sdk._search.embedder import Progress
 from dsh_honcho_sdk._settings import ProviderSettings
-from dsh_honcho_sdk._store import scopes
+from dsh_honcho_sdk._store import ledger, memories, scopes, tombstones
+from dsh_honcho_sdk._store.ledger import Entry
+
+_COPIES_AT_ONCE = 200
+
+Records = tuple[Record, ...]
+"""Those of one delivery."""
+
+
+@dataclass(frozen=True, slots=True)
+class Peer:
+    """One id. A memory counts for it if it names it as author, observer or observed."""
+
+    id: str
+    peer_class: PeerClass
+    alias_of: str | None
+    memories: int
+    """In the local store."""
+    honcho_messages: int | None
+    """None if Honcho does not know the peer, or did not answer."""
+    foreign_messages: int
+    """Those of Honcho's that another tool wrote. They have no project, and cannot be folded."""
+    foldable: int
+
+
+@dataclass(frozen=True, slots=True)
+class Survey:
+    """The peers that hold anything, and what `Peers.fold` would do about them."""
+
+    peers: tuple[Peer, ...]
+    foldable: int
+    """Memories that name an alias, wherever they are held."""
+    honcho_error: DshHonchoError | None
+    """Why Honcho's peers are left out, if it is set up and they are."""
+    _in_honcho: Sequence[Records]
 
 
 class Peers:
     def __init__(
         self, settings: ProviderSettings, local: LocalStore, outbox: Outbox, remote: Remote | None
     ) -> None:
-        self._settings, self._identity = settings, settings.identity
-        self._database = local.database
+        self._workspace, self._keeps_text = settings.workspace_id, settings.local_store
+        self._identity = settings.identity
+        self._folds = self._identity.folds()
+        self._database, self._outbox = local.database, outbox
+        self._link = remote.link if remote else None
+        self._destination = remote.link.destination if remote else ""
 
     async def holdings(self) -> dict[Scope, int]:
         """Count the memories of every scope in the store."""
@@ -21,5 +69,103 @@ class Peers:
 
     async def adopt(self, source: Scope) -> int:
         """Make the local memories of a stored scope the user's, and count them. None is sent."""
-        target = Scope(self._settings.workspace_id, self._identity.user, source.project)
+        target = Scope(self._workspace, self._identity.user, source.project)
         return await self._database.write(scopes.move, source, target)
+
+    async def survey(self, progress: Progress | None = None) -> Survey:
+        """Look through the store, the outbox and Honcho. Nothing is changed or created."""
+        census = Census()
+        error: DshHonchoError | None = self._link.missing_key if self._link else None
+        if self._link and not error:
+            try:
+                census = await take_census(self._link, self._folds, progress)
+            except HonchoError as failure:
+                error = failure
+        return await self._database.read(self._survey, census, error)
+
+    async def fold(self, survey: Survey) -> None:
+        """File what names an alias under the canonical peer. Repeating it changes nothing.
+
+        What Honcho holds under an aliased human stays there, and a copy is queued for the
+        canonical one. What Honcho never had is not queued.
+        """
+        if survey.foldable:
+            await self._database.write(self._fold_here)
+        for start in range(0, len(survey._in_honcho), _COPIES_AT_ONCE):
+            batch = survey._in_honcho[start : start + _COPIES_AT_ONCE]
+            await self._database.write(self._copy, batch)
+
+    def _survey(self, db: Connection, census: Census, error: DshHonchoError | None) -> Survey:
+        in_honcho = self._uncopied(db, census.stranded)
+        stranded = {
+            (record.scope, record.source_id): scopes.peers_of(record) & self._folds.keys()
+            for records in (
+                scopes.naming(db, self._workspace, self._folds),
+                *(records for _, records in self._misfiled(db)),
+                *in_honcho,
+            )
+            for record in records
+        }
+        foldable = Counter(alias for aliases in stranded.values() for alias in aliases)
+        here = scopes.count_by_peer(db)
+        peers = tuple(
+            Peer(
+                peer,
+                self._identity.classify(self._alias_of(peer) or peer),
+                self._alias_of(peer),
+                here[peer],
+                census.messages.get(peer),
+                census.foreign[peer],
+                foldable[peer],
+            )
+            for peer in sorted({*here, *census.messages, *foldable})
+        )
+        return Survey(peers, sum(map(bool, stranded.values())), error, in_honcho)
+
+    def _alias_of(self, peer: str) -> str | None:
+        identity = self._identity
+        canonical = identity.resolve(peer)
+        return None if peer in (canonical, identity.user, identity.assistant) else canonical
+
+    def _misfiled(self, db: Connection) -> Iterator[tuple[Entry, Records]]:
+        """Find the pending deliveries that name an alias and can still be changed."""
+        for entry in self._outbox.waiting(db, self._destination) if self._folds else ():
+            # If Honcho may have it already, another author under the same id would look damaged.
+            if entry.unsure_until is None or entry.scope.human in self._folds:
+                with suppress(BadDelivery):  # Delivery sets it aside.
+                    delivery = self._outbox.pending.read(entry.delivery_id)
+                    records = delivery.records if delivery else ()
+                    if any(scopes.peers_of(record) & self._folds.keys() for record in records):
+                        yield entry, records
+
+    def _uncopied(self, db: Connection, deliveries: Sequence[Records]) -> list[Records]:
+        """Leave out what has been forgotten, and what an earlier sweep has copied or queued."""
+
+        def is_settled(records: Records) -> bool:
+            copy = scopes.folded(records, self._folds)
+            return (
+                ledger.is_queued(db, copy[0].delivery_id)
+                or ledger.is_delivered(db, self._destination, copy[0].delivery_id)
+                or any(tombstones.covers(db, record) for record in (*records, *copy))
+            )
+
+        return [records for records in deliveries if not is_settled(records)]
+
+    def _fold_here(self, db: Connection) -> None:
+        self._outbox.heal(db)
+        for entry, records in list(self._misfiled(db)):
+            copy = scopes.folded(records, self._folds)
+            moves = copy[0].delivery_id != entry.delivery_id
+            self._outbox.queue(db, self._destination, copy, unsure=moves)
+            if moves:
+                ledger.drop(db, [entry.delivery_id])
+                self._outbox.pending.remove(entry.delivery_id)
+        scopes.fold(db, self._workspace, self._folds)
+
+    def _copy(self, db: Connection, deliveries: Sequence[Records]) -> None:
+        for records in self._uncopied(db, deliveries):
+            copy = scopes.folded(records, self._folds)
+            if self._keeps_text:
+                memories.add(db, copy)
+            # Another machine may be sweeping too, so Honcho is asked first.
+            self._outbox.queue(db, self._destination, copy, unsure=True)

@@ -1,6 +1,7 @@
 """Whole scopes: what each holds, and moving one's memories to another."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from sqlite3 import Connection
 
@@ -26,6 +27,66 @@ def count_of_others(db: Connection, scope: Scope) -> int:
     return int(db.execute(select, (scope.workspace, scope.human)).fetchone()[0])
 
 
+def peers_of(record: Record) -> set[str]:
+    return {record.scope.human, record.observer, record.created_by_peer}
+
+
+def count_by_peer(db: Connection) -> Counter[str]:
+    """Count the memories that name each peer, as author, observer or observed."""
+    counts: Counter[str] = Counter()
+    for *peers, count in db.execute(
+        "SELECT human, observer, created_by_peer, count(*) FROM scopes s"
+        " JOIN memories m ON m.scope = s.id GROUP BY 1, 2, 3"
+    ):
+        counts.update(dict.fromkeys(peers, count))
+    return counts
+
+
+def naming(db: Connection, workspace: str, peers: Iterable[str]) -> list[Record]:
+    """Read the memories of `workspace` that name any of `peers`."""
+    condition = "? IN (?, observer, created_by_peer)"
+    return [
+        record
+        for peer in peers
+        for scope in _within(db, workspace)
+        for record in memories.select(db, scope, condition, peer, scope.human)
+    ]
+
+
+def folded(records: Sequence[Record], folds: Mapping[str, str]) -> tuple[Record, ...]:
+    """Give one delivery's records with each alias of `folds` replaced."""
+    scope = records[0].scope
+    if scope.human in folds:
+        records = rescoped(records, replace(scope, human=folds[scope.human]))
+    return tuple(
+        replace(
+            record,
+            observer=folds.get(record.observer, record.observer),
+            created_by_peer=folds.get(record.created_by_peer, record.created_by_peer),
+        )
+        for record in records
+    )
+
+
+def fold(db: Connection, workspace: str, folds: Mapping[str, str]) -> None:
+    """Replace each alias of `folds` in all that `workspace` holds."""
+    for scope in _within(db, workspace):
+        move(db, scope, replace(scope, human=folds.get(scope.human, scope.human)))
+    for column in ("observer", "created_by_peer"):
+        db.executemany(
+            f"UPDATE memories SET {column} = ? WHERE {column} = ?"
+            " AND scope IN (SELECT id FROM scopes WHERE workspace = ?)",
+            [(canonical, alias, workspace) for alias, canonical in folds.items()],
+        )
+    # Running processes keep corrections in memory, with their authors. This has them reload.
+    db.execute("UPDATE scopes SET removals = removals + 1 WHERE workspace = ?", (workspace,))
+
+
+def _within(db: Connection, workspace: str) -> list[Scope]:
+    rows = db.execute(f"{memories.SCOPES} WHERE workspace = ?", (workspace,))
+    return [Scope(*ids) for _, *ids in rows]
+
+
 def rescoped(records: Sequence[Record], scope: Scope) -> tuple[Record, ...]:
     """Give one delivery's records as `scope` would hold them. Their source ids stay."""
     new_id = delivery_id(scope, [record.source_id for record in records])
@@ -44,6 +105,7 @@ def move(db: Connection, source: Scope, target: Scope) -> int:
     """Move every memory of `source` to `target`, and count them."""
     if source == target:
         return 0
+    memories.inherit_forgotten(db, source, target)
     records = memories.select(db, source, "true ORDER BY id")
     for old_id in dict.fromkeys(record.delivery_id for record in records):
         memories.add(db, rescoped(memories.of_delivery(db, source, old_id), target))

@@ -1,0 +1,186 @@
+"""What `doctor` checks of memory itself, and how it reports."""
+
+import asyncio
+import os
+import re
+import stat
+import sys
+from collections.abc import Awaitable, Iterator
+from dataclasses import asdict
+from pathlib import Path
+
+import typer
+
+from dsh_artifact_memory import ArtifactMemory
+from dsh_honcho import DshHonchoError, Sanitizer
+from dsh_honcho_bundle._config import Config, config_path, load_config
+from dsh_honcho_bundle.cli._doctor_check import Check, failed
+from dsh_honcho_bundle.cli._doctor_dsh import check_row, check_version, is_in_env_file
+from dsh_honcho_bundle.cli._install import patch_file_in
+from dsh_honcho_bundle.cli._output import counted, say, say_json
+from dsh_honcho_sdk import Provider, ProviderSettings
+
+_HIDDEN_FROM_SHELL = re.compile("KEY|PASSWORD|SECRET|TOKEN|^DSH_", re.IGNORECASE)
+"""The variables that DSH keeps from the commands that a model runs."""
+
+_NEED_CONFIGURATION = ("peers", "permissions", "store", "model", "key", "honcho")
+
+
+def doctor(named: Path | None, dsh_home: Path | None, as_json: bool) -> None:
+    patch_file = patch_file_in(dsh_home)
+    checks = [
+        *asyncio.run(_check_memory(named, patch_file.parent)),
+        *check_row(patch_file, config_path(named)),
+        check_version(patch_file.parent),
+    ]
+    failures = sum(check.status == "failed" for check in checks)
+    if as_json:
+        say_json({"ok": not failures, "checks": [asdict(check) for check in checks]})
+    else:
+        width = max(len(check.name) for check in checks)
+        for check in checks:
+            say(f"{check.status:<7}  {check.name:<{width}}  {check.detail}")
+            if check.fix:
+                say(f"{'':<{width + 9}}  Fix: {check.fix}")
+        say(f"\n{counted(failures, 'check')} failed." if failures else "\nNo check failed.")
+    if failures:
+        raise typer.Exit(1)
+
+
+async def _check_memory(named: Path | None, dsh_home: Path) -> list[Check]:
+    try:
+        config = load_config(named)
+        provider = Provider(config.provider, background=False)
+    except DshHonchoError as error:
+        why = "It needs a valid configuration."
+        skipped = (Check(name, "skipped", why) for name in _NEED_CONFIGURATION)
+        return [failed("configuration", error), *skipped]
+    settings, checkup = config.provider, provider.checkup
+    async with provider:
+        model = settings.embedding_model or "None is configured: search goes by words."
+        key = _check_key(provider, settings, dsh_home)
+        checks = [
+            _check_configuration(config, config_path(named)),
+            _check_peers(settings, provider.admission.sanitizer),
+            _check_permissions(settings.state_root),
+            await _attempt("store", checkup.store(), f"{settings.state_root} has no damage."),
+            await _attempt("model", checkup.model(), model),
+            *_check_artifacts(config, provider),
+            key,
+            *_check_key_name(settings.api_key_env),
+        ]
+        if not settings.base_url:
+            return [*checks, Check("honcho", "skipped", "Not set up: memory stays here.")]
+        if key.status != "ok":
+            return [*checks, Check("honcho", "skipped", "It needs the key.")]
+        fine = f"{settings.base_url} serves the workspace {settings.workspace_id}."
+        checks.append(await _attempt("honcho", checkup.honcho(), fine))
+        return [*checks, await _check_outbox(provider)]
+
+
+async def _attempt(name: str, check: Awaitable[None], fine: str) -> Check:
+    try:
+        await check
+    except DshHonchoError as error:
+        return failed(name, error)
+    return Check(name, "ok", fine)
+
+
+def _check_configuration(config: Config, file: Path) -> Check:
+    switches = config.agent_memory
+    source = file if file.exists() else f"Defaults, as {file} does not exist"
+    detail = f"{source}: capture = {switches.capture}, recall = {switches.recall}."
+    if switches.capture == switches.recall == "off":
+        fix = "To remember without being asked, run `dsh-honcho install --capture --recall`."
+        return Check("configuration", "warning", detail, fix)
+    return Check("configuration", "ok", detail)
+
+
+def _check_peers(settings: ProviderSettings, sanitizer: Sanitizer) -> Check:
+    identity = settings.identity
+    if identity.malformed:
+        entries = sanitizer.clean(", ".join(map(repr, identity.malformed))).text
+        return Check(
+            "peers",
+            "warning",
+            f"Skipped as malformed or contradictory: {entries}.",
+            "Write peerAliases (HONCHO_PEER_ALIASES) as alias=canonical and agentPeerIds "
+            "(HONCHO_AGENT_PEER_IDS) as ids, with commas between. Give each alias once.",
+        )
+    return Check("peers", "ok", f"The user is {identity.user}, the agent {identity.assistant}.")
+
+
+def _check_permissions(root: Path) -> Check:
+    nearest = next(folder for folder in (root, *root.parents) if folder.exists())
+    held = list(root.rglob("*"))
+    for path in (nearest, *held):
+        if os.path.lexists(path) and not os.access(path, os.R_OK | os.W_OK):
+            fix = "Make it yours to read and write, or choose another stateRoot."
+            return Check("permissions", "failed", f"{path} cannot be read and written.", fix)
+    if nearest == root and sys.platform != "win32":
+        fix = f"Run `chmod -R go-rwx` on {root}"
+        if exposed := next((path for path in held if _mode(path) & 0o077), None):
+            return Check("permissions", "failed", f"{exposed} is open to other users.", fix)
+        if _mode(root) & 0o022:
+            return Check("permissions", "failed", f"Other users can write to {root}.", fix)
+        if _mode(root) & 0o077:
+            return Check("permissions", "warning", f"Other users can list {root}.", fix)
+    state = "is writable and private" if nearest == root else "will be created by the first write"
+    return Check("permissions", "ok", f"{root} {state}.")
+
+
+def _mode(path: Path) -> int:
+    try:
+        return stat.S_IMODE(path.stat().st_mode)
+    except FileNotFoundError:  # It has been delivered meanwhile.
+        return 0
+
+
+def _check_artifacts(config: Config, provider: Provider) -> Iterator[Check]:
+    settings = config.artifact_memory
+    if not settings.enabled:
+        return
+    try:
+        # Making it checks its roots. Only entering it would create one.
+        ArtifactMemory(provider, settings, state_root=config.provider.state_root)
+    except DshHonchoError as error:
+        yield failed("artifacts", error)
+    else:
+        roots = f"{settings.artifact_root} and {settings.rlm_artifact_root}"
+        yield Check("artifacts", "ok", f"{roots} are safe roots.")
+
+
+def _check_key(provider: Provider, settings: ProviderSettings, dsh_home: Path) -> Check:
+    name = settings.api_key_env
+    if not (settings.base_url and name):
+        return Check("key", "ok", "None is needed.")
+    try:
+        provider.check_key()
+    except DshHonchoError as error:
+        if not is_in_env_file(dsh_home, name):
+            return failed("key", error)
+        detail = f"{name} is set for DSH, in {dsh_home / '.env'}, but not in this shell."
+        return Check("key", "warning", detail, "Set it here too, for commands that reach Honcho.")
+    return Check("key", "ok", f"{name} is set.")
+
+
+def _check_key_name(name: str) -> Iterator[Check]:
+    if name and not _HIDDEN_FROM_SHELL.search(name):
+        yield Check(
+            "key_variable",
+            "warning",
+            f"DSH would pass {name} to the shell, where the model can read it.",
+            "Use a name with KEY, TOKEN, SECRET or PASSWORD in it, and set apiKeyEnv to that.",
+        )
+
+
+async def _check_outbox(provider: Provider) -> Check:
+    try:
+        states = [row.state for row in await provider.deliveries.undelivered()]
+    except DshHonchoError as error:
+        return failed("outbox", error)
+    dead = states.count("dead-letter")
+    detail = f"{len(states) - dead:,} pending, {dead:,} set aside."
+    if dead:
+        return Check("outbox", "warning", detail, "Run `dsh-honcho outbox list`, then `retry`.")
+    return Check("outbox", "ok", detail)

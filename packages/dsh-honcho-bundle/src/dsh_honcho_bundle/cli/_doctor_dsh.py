@@ -1,0 +1,112 @@
+"""What `doctor` checks of DSH: our row, the Python that it names, and DSH's version."""
+
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from importlib import metadata
+from pathlib import Path
+from urllib.request import url2pathname
+
+from dsh_honcho import DshHonchoError
+from dsh_honcho_bundle._patch import read_rows
+from dsh_honcho_bundle._text_files import BOM, read_text
+from dsh_honcho_bundle.cli._doctor_check import Check, failed
+
+_OLDEST, _NEWEST = "0.1.0", "0.2.1"
+"""The releases of DSH that the tests run on."""
+_PATIENCE_SECONDS = 30
+_REINSTALL = "Run `dsh-honcho install`, and start DSH again."
+
+
+def check_row(patch_file: Path, config_file: Path) -> Iterator[Check]:
+    try:
+        rows = read_rows(read_text(patch_file) or "", patch_file)
+    except DshHonchoError as error:
+        yield failed("dsh_row", error)
+        return
+    match rows:
+        case [{"name": str(bridge), "config": {"command": [str(python), *_], "config": str(file)}}]:
+            if rows[0].get("disabled") in ("true", "True", "TRUE"):
+                fix = "Take `disabled: true` out, and start DSH again."
+                yield Check("dsh_row", "failed", f"{patch_file} disables our row.", fix)
+            else:
+                yield _check_files(patch_file, bridge, Path(file), config_file)
+            yield _check_interpreter(python)
+        case _:
+            fault = "a damaged or repeated" if rows else "no"
+            detail = f"{patch_file} has {fault} row of dsh-honcho, so DSH has no memory."
+            yield Check("dsh_row", "failed", detail, _REINSTALL)
+
+
+def _check_files(patch_file: Path, bridge: str, named: Path, checked: Path) -> Check:
+    if bridge.startswith("file://"):
+        bridge = url2pathname(bridge.removeprefix("file://"))
+    for file in (bridge, named):
+        if not os.path.isfile(file):  # noqa: PTH113 - pathlib's raises if it may not look.
+            return Check("dsh_row", "failed", f"The row names {file}, which is gone.", _REINSTALL)
+    if named.resolve() != checked.resolve():
+        fix = f"Check that one with --config, or switch DSH to this one. {_REINSTALL}"
+        return Check("dsh_row", "warning", f"DSH reads another configuration, {named}.", fix)
+    return Check("dsh_row", "ok", f"{patch_file} loads dsh-honcho.")
+
+
+def _check_interpreter(python: str) -> Check:
+    if _output([python, "-E", "-P", "-c", "import dsh_honcho_bundle.dsh._process"]) is None:
+        return Check("interpreter", "failed", f"{python} cannot load dsh-honcho.", _REINSTALL)
+    return Check("interpreter", "ok", f"{python} loads dsh-honcho.")
+
+
+def check_version(dsh_home: Path) -> Check:
+    found = re.search(r"(\d+\.\d+\.\d+)[\w.-]*", _version(dsh_home))
+    if found is None:
+        fix = "If DSH is not installed, install it, or the extra dsh-honcho-bundle[dsh]."
+        return Check("dsh_version", "warning", "No `dsh` on PATH tells its version.", fix)
+    if _numbers(found[1]) < _numbers(_OLDEST):
+        return Check("dsh_version", "failed", f"{found[0]} is too old.", "Upgrade DSH.")
+    if _numbers(found[1]) > _numbers(_NEWEST):
+        detail = f"{found[0]} is newer than the last that was tested, {_NEWEST}."
+        return Check(
+            "dsh_version", "warning", detail, "If /memory shows a fault, upgrade dsh-honcho."
+        )
+    return Check("dsh_version", "ok", f"{found[0]} is supported.")
+
+
+def is_in_env_file(dsh_home: Path, name: str) -> bool:
+    """Tell whether DSH gives the worker the variable `name` from its own `.env`."""
+    with suppress(DshHonchoError):
+        text = read_text(dsh_home / ".env") or ""
+        return bool(re.search(rf"(?m)^ *(export )?{name} *= *\S", text.removeprefix(BOM)))
+    return False
+
+
+def _version(dsh_home: Path) -> str:
+    """Ask the command that the user would start, or else the package beside ours."""
+    if dsh := shutil.which("dsh"):
+        quiet = {"DSH_HOME": str(dsh_home), "DSH_TELEMETRY_DISABLED": "1"}
+        return _output([dsh, "--version"], {**os.environ, **quiet}) or ""
+    with suppress(metadata.PackageNotFoundError):
+        return metadata.version("deepseek-harness-sdk")
+    return ""
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(number) for number in version.split(".")]
+
+
+def _output(command: list[str], environ: Mapping[str, str] | None = None) -> str | None:
+    """Give what a command prints, or None if it fails."""
+    with suppress(OSError, ValueError, subprocess.SubprocessError):
+        return subprocess.run(
+            command,
+            env=environ,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            timeout=_PATIENCE_SECONDS,
+            check=True,
+        ).stdout
+    return None

@@ -1,0 +1,67 @@
+"""Whose messages a Honcho workspace holds. Honcho lists them only by session, so all are read."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from itertools import count
+
+from dsh_honcho import Json, Record, Scope, is_id
+from dsh_honcho_sdk._honcho import messages
+from dsh_honcho_sdk._honcho.client import PAGE
+from dsh_honcho_sdk._honcho.link import Link
+from dsh_honcho_sdk._search.embedder import Progress
+from dsh_honcho_sdk._store import scopes
+
+
+@dataclass(slots=True)
+class Census:
+    messages: Counter[str] = field(default_factory=Counter)
+    """How many name each peer, as author, observer or observed. A peer may have none."""
+    foreign: Counter[str] = field(default_factory=Counter)
+    """How many of those another tool wrote. They belong to no project."""
+    stranded: list[tuple[Record, ...]] = field(default_factory=list)
+    """The deliveries under an aliased human of which the canonical one has no copy."""
+
+
+async def take_census(link: Link, folds: Mapping[str, str], progress: Progress | None) -> Census:
+    """Only reads. Of the text, it keeps none but an aliased human's."""
+    census = Census(Counter({peer["id"]: 0 for peer in await _all(link, "peers/list")}))
+    aliased: defaultdict[tuple[Scope, str], dict[str, Record]] = defaultdict(dict)
+    copies: set[tuple[Scope, str]] = set()
+    sessions = [item["id"] for item in await _all(link, "sessions/list") if is_id(item["id"])]
+    for done, session in enumerate(sessions):
+        if progress:
+            progress(done, len(sessions))
+        for item in await _all(link, f"sessions/{session}/messages/list"):
+            record = _ours(link, item)
+            if record is None:
+                census.messages[author := str(item.get("peer_id"))] += 1
+                census.foreign[author] += 1
+                continue
+            census.messages.update(scopes.peers_of(record))
+            if record.scope.human in folds:
+                for clean in link.received(record.scope, [item]):
+                    aliased[clean.scope, clean.delivery_id].setdefault(clean.source_id, clean)
+            elif record.scope.human in folds.values():
+                copies.add((record.scope, record.source_id))
+    for delivery in aliased.values():
+        records = tuple(sorted(delivery.values(), key=lambda record: record.role == "assistant"))
+        if not all((r.scope, r.source_id) in copies for r in scopes.folded(records, folds)):
+            census.stranded.append(records)
+    return census
+
+
+def _ours(link: Link, item: Json) -> Record | None:
+    human, project = (item["metadata"].get(key) for key in ("human_peer_id", "project_id"))
+    if isinstance(human, str) and isinstance(project, str) and is_id(human) and is_id(project):
+        return messages.to_record(Scope(link.settings.workspace_id, human, project), item)
+    return None
+
+
+async def _all(link: Link, route: str) -> list[Json]:
+    items: list[Json] = []
+    for number in count(1):
+        items += (page := await link.patiently(link.client.page, route, None, number))
+        if len(page) < PAGE:
+            break
+    return items
