@@ -1,21 +1,33 @@
 """Turn capture and automatic recall for DeepSeek Harness."""
 
-from dsh_agent_memory._agent import AgentMemory, AgentMemorySettings
+from dsh_agent_memory._agent import AgentMemory, AgentMemorySettings, keep_turn
 from dsh_agent_memory._dsh import (
+    LOG_VERSIONS,
+    TURN_EVENTS,
     Turn,
     completed_turns,
     is_root,
+    moves_of,
     prompt_of,
     recall_message,
     texts_of,
 )
+from dsh_agent_memory._logs import LoggedTurn, SessionLog, find_logs, is_log
 
 __all__ = [
+    "LOG_VERSIONS",
+    "TURN_EVENTS",
     "AgentMemory",
     "AgentMemorySettings",
+    "LoggedTurn",
+    "SessionLog",
     "Turn",
     "completed_turns",
+    "find_logs",
+    "is_log",
     "is_root",
+    "keep_turn",
+    "moves_of",
     "prompt_of",
     "recall_message",
     "texts_of",

@@ -1,7 +1,7 @@
 """When a turn is captured, and when memory is recalled."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from datetime import datetime
 from typing import Literal
 
@@ -49,6 +49,29 @@ class AgentMemorySettings(Settings):
     )
 
 
+async def keep_turn(
+    write: Callable[[Draft], Awaitable[Receipt]],
+    caller: Caller,
+    user: str,
+    assistant: str,
+    turn_id: str | None = None,
+    created_at: datetime | None = None,
+) -> Receipt | None:
+    """Hand `write` what may be kept of a turn. Live or from a log, it gets the same ids."""
+    if caller.subagent:
+        return None
+    prompt = Part("user", without_blocks(user))
+    reply = Part("assistant", without_blocks(assistant))
+    # Only admission knows whether any text is left once it is sanitized.
+    for parts in ((prompt, reply), (prompt,)):
+        try:
+            return await write(Draft(caller.scope, caller.session, parts, turn_id, created_at))
+        except InputError as error:
+            if error.code != "empty_text":
+                raise
+    return None
+
+
 class AgentMemory:
     """Captures turns into a `Memory` and recalls from it. It keeps no state of its own."""
 
@@ -70,20 +93,9 @@ class AgentMemory:
         None means that capture is off, that the caller is a subagent, or that the human said
         nothing. A turn with no reply keeps the prompt alone.
         """
-        if self._settings.capture == "off" or caller.subagent:
+        if self._settings.capture == "off":
             return None
-        prompt = Part("user", without_blocks(user))
-        reply = Part("assistant", without_blocks(assistant))
-        # Only admission knows whether any text is left once it is sanitized.
-        for parts in ((prompt, reply), (prompt,)):
-            try:
-                return await self._memory.write(
-                    Draft(caller.scope, caller.session, parts, turn_id, created_at)
-                )
-            except InputError as error:
-                if error.code != "empty_text":
-                    raise
-        return None
+        return await keep_turn(self._memory.write, caller, user, assistant, turn_id, created_at)
 
     async def recall(self, caller: Caller, prompt: str, context: Sequence[str] = ()) -> str | None:
         """Give the block that the model should see before `prompt`, or None. It never raises.

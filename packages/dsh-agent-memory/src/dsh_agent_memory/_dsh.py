@@ -7,6 +7,17 @@ from datetime import UTC, datetime
 
 from dsh_honcho import Json
 
+LOG_VERSIONS = range(5)
+"""DSH's session formats that are known to us. The wrong provenance would fail every turn."""
+TURN_EVENTS = (
+    "turn/start",
+    "user/message",
+    "assistant/message",
+    "working-directory/change",
+    "turn/end",
+)
+"""What capture needs to see of a turn."""
+
 _PLUGIN = "deepseek-honcho"
 
 
@@ -51,6 +62,11 @@ def completed_turns(events: Iterable[Json]) -> Iterator[Turn]:
                 said, reply = [], ""
             case {"type": "turn/start" | "turn/end"}:
                 said, reply = [], ""
+
+
+def moves_of(events: Iterable[Json]) -> list[str]:
+    """Give the folders that a session moves to during `events`, in order."""
+    return [e["data"]["cwd"] for e in events if e["type"] == "working-directory/change"]
 
 
 def prompt_of(messages: Sequence[Json]) -> str:

@@ -6,14 +6,25 @@ import zlib
 from collections import Counter, defaultdict
 from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 from sqlite3 import Connection
 from typing import Literal
 
-from dsh_honcho import Admission, ConfigError, Draft, EventLog, InputError, Receipt, Record, Scope
+from dsh_honcho import (
+    Admission,
+    ConfigError,
+    Draft,
+    EventLog,
+    InputError,
+    Receipt,
+    Record,
+    Scope,
+    delivery_id,
+)
 from dsh_honcho_sdk._delivery.outbox import Outbox
 from dsh_honcho_sdk._local import LocalStore
 from dsh_honcho_sdk._remote import Remote
-from dsh_honcho_sdk._store import ledger, memories, scopes
+from dsh_honcho_sdk._store import ledger, memories, scopes, tombstones
 
 Outcome = Literal["added", "known", "forgotten", "conflict"]
 Report = Callable[[str, InputError], None]
@@ -38,8 +49,7 @@ class Archive:
         link = self._remote.link if self._remote else None
         if upload and link is None:
             raise ConfigError("no_honcho", "Honcho is not set up.", "Set provider.baseURL.")
-        keeps_text = link is None or link.settings.local_store
-        if not (keeps_text or upload):
+        if not (self._outbox.keeps_text or upload):
             raise ConfigError(
                 "upload_needed",
                 "With localStore = false, imported memories can be kept only in Honcho.",
@@ -47,7 +57,7 @@ class Archive:
             )
         admission = replace(self._admission, events=EventLog()) if dry_run else self._admission
         destination = link.destination if link and upload else None
-        keeper = _Keeper(self._outbox, destination, keeps_text, dry_run)
+        keeper = _Keeper(self._outbox, destination, dry_run)
         return Intake(admission, self._local, keeper, report)
 
     async def records(self, workspace: str, project: str) -> AsyncIterator[Record]:
@@ -78,13 +88,13 @@ class Intake:
         self._batch: list[_Admitted] = []
         self._chars = 0
 
-    async def add(self, draft: Draft, places: Sequence[str] = ("a draft",) * 2) -> Receipt:
+    async def add(self, draft: Draft, places: Sequence[str] = ()) -> Receipt:
         """Admit `draft`, whose parts are from `places`. It is durable after the next `flush`.
 
         Unlike a live write, a correction may come before the memory that it supersedes.
         """
         receipt = self._admission.admit(draft)
-        named = (part.source_id and place for part, place in zip(draft.parts, places, strict=False))
+        named = (part.source_id and place for part, place in zip_longest(draft.parts, places))
         self._batch.append(_Admitted(receipt.records, tuple(named)))
         self._chars += sum(len(record.text) for record in receipt.records)
         if len(self._batch) >= _BATCH_DRAFTS or self._chars >= _BATCH_CHARS:
@@ -111,11 +121,9 @@ class Intake:
 class _Keeper:
     """The part of an import that runs inside a transaction."""
 
-    def __init__(
-        self, outbox: Outbox, destination: str | None, keeps_text: bool, dry_run: bool
-    ) -> None:
-        self._outbox, self._destination, self._keeps_text = outbox, destination, keeps_text
-        self.dry_run = dry_run
+    def __init__(self, outbox: Outbox, destination: str | None, dry_run: bool) -> None:
+        self._outbox, self._destination, self.dry_run = outbox, destination, dry_run
+        self._keeps_text = outbox.keeps_text
         self._unstored: dict[tuple[Scope, str], int] = {}
         """Checksums of what this import has taken but the store will not show."""
 
@@ -133,16 +141,21 @@ class _Keeper:
         key = memories.scope_key(db, scope)
         outcomes, deliveries = [], []
         for record, place in zip(records, admitted.places, strict=True):
-            outcome, delivery_id = self._look_up(db, key, record, is_named=place is not None)
+            outcome, stored_in = self._look_up(db, key, record, is_named=place is not None)
             outcomes.append(outcome)
-            deliveries += [delivery_id] if delivery_id else []
+            deliveries += [stored_in] if stored_in else []
         new = tuple(r for r, outcome in zip(records, outcomes, strict=True) if outcome == "added")
-        if new and new != records:  # The other half of the exchange has a delivery of its own.
-            new = scopes.rescoped(new, scope)
+        if len(kept := tuple(tombstones.sift(db, new))) < len(new):
+            return ["forgotten" if outcome == "added" else outcome for outcome in outcomes]
+        if len(new := kept) == 1 < len(records):
+            if outcomes[0] == "known" and not self.dry_run and _reunite(db, key, records[0]):
+                deliveries = [new[0].delivery_id]
+            else:  # The other half of the exchange is in a delivery of its own.
+                new = scopes.rescoped(new, scope)
         if self.dry_run or not self._keeps_text:
             self._unstored |= {(scope, r.source_id): _checksum(r.text) for r in new}
-        elif len(memories.add(db, new)) < len(new):
-            return ["forgotten" if outcome == "added" else outcome for outcome in outcomes]
+        else:
+            memories.add(db, new)
         if self._destination and not self.dry_run:
             known = [memories.of_delivery(db, scope, id_) for id_ in dict.fromkeys(deliveries)]
             for delivery in filter(None, [*known, new]):
@@ -165,6 +178,22 @@ class _Keeper:
     def _is_sent(self, db: Connection, record: Record) -> bool:
         id_, destination = record.delivery_id, self._destination or ""
         return ledger.is_queued(db, id_) or ledger.is_delivered(db, destination, id_)
+
+
+def _reunite(db: Connection, key: int, prompt: Record) -> bool:
+    """Join a prompt that ended an earlier import to its reply, unless it has left for Honcho."""
+    cursor = db.execute(
+        "UPDATE memories SET delivery_id = :whole"
+        " WHERE scope = :scope AND source_id = :prompt AND delivery_id = :alone"
+        " AND NOT EXISTS (SELECT 1 FROM deliveries WHERE delivery_id = :alone)",
+        {
+            "whole": prompt.delivery_id,
+            "scope": key,
+            "prompt": prompt.source_id,
+            "alone": delivery_id(prompt.scope, [prompt.source_id]),
+        },
+    )
+    return cursor.rowcount > 0
 
 
 def _checksum(text: str) -> int:

@@ -1,0 +1,163 @@
+"""DSH's session logs on disk, read as live capture would have seen them."""
+
+import io
+import json
+import os
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO, cast
+
+from dsh_agent_memory._dsh import LOG_VERSIONS, TURN_EVENTS, Turn, completed_turns, moves_of
+from dsh_honcho import InputError, Json
+
+MAX_ROW_BYTES = 64 * 2**20
+_MAX_EXPANSION = 500
+_MIN_ROW_COST = 256
+"""In bytes, towards the limit on expansion: millions of tiny rows take as long as a huge one."""
+
+_NAME = re.compile(r"session(?:\.v(\d+))?\.jsonl(?:\.zstd)?")
+_HEADER = re.compile(rb'[^\n]*?"type"\s*:\s*"session"')
+_ZSTD = b"\x28\xb5\x2f\xfd"
+_MALFORMED = (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError)
+
+
+@dataclass(frozen=True, slots=True)
+class LoggedTurn:
+    """A turn, and where it took place."""
+
+    turn: Turn
+    line: int
+    """Where it ends in the log."""
+    folders: frozenset[str]
+    """The folders that the session had moved to, and was in at any time during the turn."""
+
+
+def find_logs(folder: Path, on_error: Callable[[OSError], None]) -> Iterator[Path]:
+    """Find the logs in a DSH home or any other folder. A migrated one gives way to its copy."""
+    sessions = folder / "sessions"
+    for parent, children, names in os.walk(
+        sessions if sessions.is_dir() else folder, onerror=on_error
+    ):
+        children.sort()
+        versions = {name: int(match[1] or 0) for name in names if (match := _NAME.fullmatch(name))}
+        highest = max(versions.values(), default=0)
+        yield from (Path(parent, name) for name in sorted(versions) if versions[name] == highest)
+
+
+def is_log(file: io.BufferedReader) -> bool:
+    """Tell a session log by how it starts, without consuming any of it."""
+    start = file.peek()
+    return start.startswith(_ZSTD) or _HEADER.match(start) is not None
+
+
+class SessionLog:
+    """One log of `size` bytes, read once. Damage goes to `report`, by line, and the rest is read.
+
+    A torn end is no damage: DSH may be writing, or have been killed.
+    """
+
+    def __init__(
+        self, file: io.BufferedReader, size: int, report: Callable[[int, InputError], None]
+    ) -> None:
+        self._report, self._line = report, 0
+        self._rows = self._read(file, size)
+        self.header: Json | None = next(self._rows, None)
+        """None if there is nothing that can be read."""
+        if self.header is not None and (problem := _check_header(self.header)):
+            report(self._line, problem)
+            self.header = None
+
+    def turns(self) -> Iterator[LoggedTurn]:
+        """Give the completed turns, but for those that a fork has inherited."""
+        if self.header is None:
+            return
+        inherited = self.header.get("seedLength", 0)
+        # A fork of a fork has several ends of its seed, and only the last one is its own.
+        held: list[LoggedTurn] | None = None
+        events: list[Json] = []
+        here: list[str] = []
+        for row in self._rows:
+            try:
+                if row["type"] == "session/end-seed" and row["data"].get("inherited"):
+                    held, events = [], []
+                elif row["type"] in TURN_EVENTS:
+                    here = (here[-1:] if row["type"] == "turn/start" else here) + moves_of([row])
+                    events += [row] if row.get("seq", 0) >= inherited else []
+                if row["type"] != "turn/end":
+                    continue
+                ended, events = events, []
+                found = [LoggedTurn(t, self._line, frozenset(here)) for t in completed_turns(ended)]
+            except _MALFORMED:
+                self._report(self._line, _damaged("This row, or the turn that it ends,"))
+                continue
+            if not self.header.get("isSeeded"):
+                yield from found
+            elif held is not None:
+                held += found
+        yield from held or ()
+
+    def _read(self, file: io.BufferedReader, size: int) -> Iterator[Json]:
+        import zstandard
+
+        if file.peek().startswith(_ZSTD):
+            # Frame by frame, so that a damaged one takes nothing before it along.
+            frames = zstandard.ZstdDecompressor().stream_reader(cast(BinaryIO, file), closefd=False)
+            file = io.BufferedReader(cast(io.RawIOBase, frames))
+        budget = MAX_ROW_BYTES + _MAX_EXPANSION * size
+        try:
+            while line := file.readline(MAX_ROW_BYTES + 1):
+                self._line += 1
+                budget -= max(len(line), _MIN_ROW_COST)
+                if len(line) > MAX_ROW_BYTES or budget < 0:
+                    self._report(self._line, _too_large())
+                    return
+                if row := _parse(line):
+                    yield row
+                elif line.endswith(b"\n") and line.strip():
+                    self._report(self._line, _damaged("This row"))
+        except zstandard.ZstdError:
+            self._report(self._line + 1, _damaged("From here on, the compressed log"))
+
+
+def _parse(line: bytes) -> Json | None:
+    try:
+        row = json.loads(line)
+    except _MALFORMED:
+        return None
+    if not (isinstance(row, dict) and "type" in row):
+        return None
+    if row["type"] == "assistant/message" and isinstance(row.get("data"), dict):
+        row["data"].pop("stream", None)  # Most of a log's bulk.
+    return row
+
+
+def _check_header(header: Json) -> InputError | None:
+    match header:
+        case {"type": "session", "version": int(version)} if version not in LOG_VERSIONS:
+            return InputError(
+                "unknown_format",
+                f"The log has format {version}, and this release reads up to {LOG_VERSIONS[-1]}.",
+                "Upgrade dsh-honcho.",
+            )
+        case {"type": "session", "version": int(), "id": str()}:
+            if isinstance(header.get("cwd") or "", str):
+                return None
+    return InputError(
+        "not_a_log",
+        "The file does not start with the header of a DSH session.",
+        "If it holds JSON Lines, decompress it first.",
+    )
+
+
+def _damaged(what: str) -> InputError:
+    return InputError("damaged_log", f"{what} cannot be read.")
+
+
+def _too_large() -> InputError:
+    return InputError(
+        "log_too_large",
+        f"The log has a row over {MAX_ROW_BYTES >> 20} MiB, or expands more than"
+        f" {_MAX_EXPANSION} times. The rest of it was not read.",
+    )

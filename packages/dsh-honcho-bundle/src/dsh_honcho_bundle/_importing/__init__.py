@@ -1,0 +1,1 @@
+"""Reading history: DSH's session logs, and JSON Lines."""

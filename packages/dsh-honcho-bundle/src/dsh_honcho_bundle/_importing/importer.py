@@ -1,0 +1,114 @@
+"""From files to drafts: each row and each session into its own project."""
+
+import io
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache, partial
+from pathlib import Path
+
+from dsh_agent_memory import SessionLog, is_log, is_root, keep_turn
+from dsh_honcho import Caller, Draft, InputError, Projects, Receipt, Scope
+from dsh_honcho_bundle._config import Config
+from dsh_honcho_bundle._importing.jsonl import Row, read_writes
+from dsh_honcho_sdk import Intake
+
+
+class Importer:
+    """Feeds `intake`, and tells `report` of all that it cannot. `project` overrides every other."""
+
+    def __init__(
+        self,
+        config: Config,
+        intake: Intake,
+        report: Callable[[str, InputError], None],
+        *,
+        conceal: Callable[[Scope, str], str] | None,
+        project: str | None,
+        dry_run: bool,
+    ) -> None:
+        self.tally: Counter[str] = Counter()
+        """Writes that were `redacted` or `truncated`, and logged turns that were `excluded`."""
+        self._intake, self._report, self._conceal = intake, report, conceal
+        self._project, self._dry_run = project, dry_run
+        self._settings = settings = config.provider
+        self._scope = cache(partial(Scope, settings.workspace_id))
+        projects = Projects(
+            settings.state_root,
+            project_id=settings.project_id,
+            pins=config.projects,
+            exclude=settings.exclude,
+        )
+        self._resolve = cache(projects.resolve)
+
+    def project_of(self, folder: str | Path, *, remember: bool = False) -> str | None:
+        """Name the project of `folder`. None: it is excluded."""
+        return self._resolve(Path(folder).absolute(), remember=remember)
+
+    async def read(self, name: str, file: io.BufferedReader, size: int) -> None:
+        """Import a session log or JSON Lines, whichever `file` holds."""
+
+        def report(line: int, error: InputError) -> None:
+            self._report(f"{name}:{line}", error)
+
+        if not is_log(file):
+            for rows in read_writes(file, self._project, report):
+                await self._add_rows(name, rows)
+            return
+        try:
+            await self._add_log(SessionLog(file, size, report), report)
+        except InputError as error:
+            report(1, error)
+
+    async def _add_rows(self, name: str, rows: tuple[Row, ...]) -> None:
+        first, places = rows[0], [f"{name}:{row.line}" for row in rows]
+        scope = self._scope(first.observed or self._settings.user_peer_id, first.project)
+        parts = tuple(row.part for row in rows)
+        try:
+            await self._add(Draft(scope, first.session, parts, observer=first.observer), places)
+        except InputError as error:
+            if len(rows) == 1:
+                self._report(places[0], error)
+                return
+            for row in rows:  # One side of the exchange may be good.
+                await self._add_rows(name, (row,))
+
+    async def _add_log(self, log: SessionLog, report: Callable[[int, InputError], None]) -> None:
+        """As in a live session, its project is where it began, and any excluded folder counts."""
+        if log.header is None or not is_root(log.header):
+            return
+        start = log.header.get("cwd")
+        for logged in log.turns():
+            if not all(self.project_of(folder) for folder in (start, *logged.folders) if folder):
+                self.tally["excluded"] += 1
+                continue
+            scope = self._scope(self._settings.user_peer_id, self._home(start))
+            caller, turn = Caller(scope, log.header["id"]), logged.turn
+            try:
+                await keep_turn(
+                    self._add, caller, turn.user, turn.assistant, turn.id, turn.created_at
+                )
+            except InputError as error:
+                report(logged.line, error)
+
+    def _home(self, start: str | None) -> str:
+        project = self._project or (start and self.project_of(start, remember=not self._dry_run))
+        if project := project or self._settings.project_id:
+            return project
+        raise InputError(
+            "no_project",
+            "The log does not say in which folder its session ran.",
+            "Import this file with --project.",
+        )
+
+    async def _add(self, draft: Draft, places: Sequence[str] = ()) -> Receipt:
+        parts = draft.parts
+        if conceal := self._conceal:
+            parts = tuple(replace(p, text=conceal(draft.scope, p.text)) for p in parts)
+        concealed = parts != draft.parts
+        receipt = await self._intake.add(
+            replace(draft, parts=parts) if concealed else draft, places
+        )
+        self.tally["redacted"] += receipt.redacted or concealed
+        self.tally["truncated"] += receipt.truncated
+        return receipt

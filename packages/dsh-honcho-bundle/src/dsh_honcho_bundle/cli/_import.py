@@ -1,0 +1,213 @@
+"""What `import` does, and says."""
+
+import io
+import os
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from dsh_agent_memory import find_logs
+from dsh_honcho import InputError, Json, Scope, UnavailableError
+from dsh_honcho_bundle._config import Config, load_config
+from dsh_honcho_bundle._importing.importer import Importer
+from dsh_honcho_bundle.cli._outbox import deliver
+from dsh_honcho_bundle.cli._output import counted, progress, say, say_json, warn
+from dsh_honcho_bundle.cli._project import in_store
+from dsh_honcho_sdk import Intake, Provider, fetch_model
+
+if TYPE_CHECKING:
+    from _typeshed import WriteableBuffer
+
+_STDIN = Path("-")
+_PROBLEMS_SHOWN = 1000
+_IDS_SHOWN = 5
+
+
+@dataclass(slots=True)
+class _Problems:
+    """Says each problem as it is found, up to a number that anyone would read."""
+
+    count: int = 0
+    shown: list[Json] = field(default_factory=list)
+
+    def report(self, place: str, error: InputError) -> None:
+        self.count += 1
+        if self.count <= _PROBLEMS_SHOWN:
+            self.shown.append({"place": place, "code": error.code, "cause": error.cause})
+            warn(f"{place}: {error} [{error.code}]")
+
+    def unreadable(self, error: OSError) -> None:
+        cause = f"It cannot be read: {error.strerror}."
+        self.report(str(error.filename), InputError("unreadable_file", cause))
+
+
+class _Metered(io.RawIOBase):
+    """A file that tells `advance` how many bytes are read."""
+
+    def __init__(self, file: io.BufferedReader, advance: Callable[[int], None]) -> None:
+        self._file, self._advance = file, advance
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: "WriteableBuffer") -> int:
+        self._advance(count := self._file.readinto(buffer))
+        return count
+
+
+def import_(
+    named: Path | None,
+    paths: Sequence[Path],
+    project: str | None,
+    *,
+    dry_run: bool,
+    upload: bool,
+    as_json: bool,
+) -> None:
+    config, problems = load_config(named), _Problems()
+    if project is not None:
+        Scope(config.provider.workspace_id, config.provider.user_peer_id, project)  # Checks it.
+
+    async def work(provider: Provider) -> None:
+        intake = provider.archive.intake(problems.report, dry_run=dry_run, upload=upload)
+        if upload and not dry_run:
+            provider.check_key()
+        conceal = _concealer(config, provider)
+        importer = Importer(
+            config, intake, problems.report, conceal=conceal, project=project, dry_run=dry_run
+        )
+        await _read(importer, list(_files(paths, problems)), problems)
+        await intake.flush()
+        if intake.counts and not dry_run:
+            _fetch_model(config)
+            await provider.embed_all(progress("Indexing"))
+        flushed = await deliver(provider) if upload and not dry_run else None
+        counts = _counts(intake, importer) | {"problems": problems.count}
+        if as_json:
+            delivery = flushed.describe() if flushed else {}
+            say_json({"dry_run": dry_run, **counts, "errors": problems.shown, **delivery})
+        else:
+            say(_summary(counts, dry_run) + (f" {flushed}" if flushed else ""))
+        for note in _notes(config, intake, counts, project or importer.project_of(Path.cwd())):
+            warn(f"note: {note}")
+        if flushed and flushed.failure:
+            raise flushed.failure
+
+    in_store(config, work)
+    if problems.count:
+        raise InputError(
+            "import_incomplete",
+            f"The import had {counted(problems.count, 'problem')}.",
+            "Correct what is reported and run it again: nothing is added twice.",
+        )
+
+
+def _concealer(config: Config, provider: Provider) -> Callable[[Scope, str], str] | None:
+    if not config.artifact_memory.enabled:
+        return None
+    from dsh_artifact_memory import ArtifactMemory
+
+    # It stays unopened, and so creates nothing.
+    state_root = config.provider.state_root
+    return ArtifactMemory(provider, config.artifact_memory, state_root=state_root).conceal
+
+
+def _files(paths: Sequence[Path], problems: _Problems) -> Iterator[tuple[Path, int]]:
+    """Give each file to read, with its size if it has one."""
+    for named in paths:
+        path = Path(os.path.expanduser(named))  # noqa: PTH111 - `Path.expanduser` can raise.
+        is_folder = path != _STDIN and os.path.isdir(path)  # noqa: PTH112 - So can this.
+        files = list(find_logs(path, problems.unreadable)) if is_folder else [path]
+        if not files:
+            cause = "The folder holds no DSH session logs."
+            problems.report(
+                str(path), InputError("no_logs", cause, "Name JSON Lines files singly.")
+            )
+        for file in files:
+            try:
+                yield (
+                    file,
+                    (os.fstat(sys.stdin.fileno()) if file == _STDIN else file.stat()).st_size,
+                )
+            except OSError as error:
+                problems.unreadable(error)
+
+
+async def _read(importer: Importer, files: list[tuple[Path, int]], problems: _Problems) -> None:
+    done, total, show = 0, sum(size for _, size in files), progress("Reading (kB)")
+
+    def advance(count: int) -> None:
+        nonlocal done
+        done += count
+        show(done // 1000, max(done, total) // 1000)
+
+    for path, size in files:
+        name, source = ("stdin", sys.stdin.fileno()) if path == _STDIN else (str(path), path)
+        try:
+            with open(source, "rb", closefd=path != _STDIN) as file:
+                await importer.read(name, io.BufferedReader(_Metered(file, advance)), size)
+        except OSError as error:
+            error.filename = name
+            problems.unreadable(error)
+
+
+def _fetch_model(config: Config) -> None:
+    try:
+        if config.provider.local_store:
+            fetch_model(config.provider.embedding_model)
+    except UnavailableError as error:
+        warn(f"note: {error}")
+
+
+def _counts(intake: Intake, importer: Importer) -> Json:
+    total = sum(intake.counts.values(), Counter())
+    projects: Counter[str] = Counter()
+    for scope, outcomes in intake.counts.items():
+        projects[scope.project] += outcomes["added"]
+    return {
+        "added": total["added"],
+        "known": total["known"],
+        "forgotten": total["forgotten"],
+        **{name: importer.tally[name] for name in ("excluded", "redacted", "truncated")},
+        "projects": dict(projects),
+    }
+
+
+def _summary(counts: Json, dry_run: bool) -> str:
+    added = counted(counts["added"], "memory", "memories")
+    projects = [project for project, count in counts["projects"].items() if count]
+    where = f" to {_some(projects)}" if projects else ""
+    clauses = [
+        f"{'Would add' if dry_run else 'Added'} {added}{where}",
+        counts["known"] and f"{counts['known']:,} already known",
+        counts["forgotten"] and f"{counts['forgotten']:,} left out as forgotten",
+        counts["excluded"] and f"{counted(counts['excluded'], 'turn')} in excluded folders",
+    ]
+    return "; ".join(filter(None, clauses)) + "."
+
+
+def _notes(config: Config, intake: Intake, counts: Json, here: str | None) -> Iterator[str]:
+    """Say what the user would not expect: above all, why a search here may find nothing."""
+    if counts["redacted"]:
+        yield f"Secrets were taken out of {counted(counts['redacted'], 'entry', 'entries')}."
+    if counts["truncated"]:
+        yield f"Cut to the size limit: {counted(counts['truncated'], 'entry', 'entries')}."
+    user = config.provider.identity.user
+    if peers := sorted({scope.human for scope in intake.counts} - {user}):
+        yield (
+            f"Some rows are about {_some(peers)}, and you are {user}, so you will not recall them."
+            " If that is you, declare an alias and run `dsh-honcho sweep`."
+        )
+    if others := [each for each in counts["projects"] if each != here]:
+        yield (
+            f"Rows of {_some(others)} are not recalled in this folder."
+            f" See them with `dsh-honcho list --project {others[0]}`."
+        )
+
+
+def _some(ids: Sequence[str]) -> str:
+    more = len(ids) - _IDS_SHOWN
+    return ", ".join(ids[:_IDS_SHOWN]) + (f" and {more:,} more" if more > 0 else "")
