@@ -5,15 +5,17 @@ from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from dsh_agent_memory import AgentMemory
-from dsh_artifact_memory import ArtifactMemory
 from dsh_honcho import Caller, EventLog, Memory, Projects, Scope, Tool
 from dsh_honcho_bundle._config import Config, load_config
 from dsh_honcho_bundle._session import Context, Session
 from dsh_honcho_sdk import Provider
 from dsh_tool_memory import ToolMemory
+
+if TYPE_CHECKING:
+    from dsh_artifact_memory import ArtifactMemory
 
 MAX_CONTEXTS = 128
 
@@ -22,7 +24,7 @@ class OpenMemory:
     """Memory for any number of sessions and projects at once. Get it from `open_memory`."""
 
     def __init__(
-        self, config: Config, provider: Memory, artifacts: ArtifactMemory | None = None
+        self, config: Config, provider: Memory, artifacts: "ArtifactMemory | None" = None
     ) -> None:
         self.config = config
         self.provider = provider
@@ -96,6 +98,8 @@ async def open_memory(
             provider = await stack.enter_async_context(built_in)
         artifacts = None
         if config.artifact_memory.enabled:
+            from dsh_artifact_memory import ArtifactMemory
+
             artifacts = await stack.enter_async_context(
                 ArtifactMemory(
                     provider,

@@ -1,12 +1,17 @@
 """The memory provider for DeepSeek Harness: an embedded store, and Honcho."""
 
-from dsh_honcho_sdk._operator.archive import Archive, Intake
-from dsh_honcho_sdk._operator.deliveries import Undelivered
-from dsh_honcho_sdk._operator.forgetting import ForgetPlan, Forgetting, HonchoCopy
-from dsh_honcho_sdk._operator.peers import Peer, Survey
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from dsh_honcho_sdk._provider import Provider
 from dsh_honcho_sdk._search.model_files import fetch_model
 from dsh_honcho_sdk._settings import ProviderSettings
+
+if TYPE_CHECKING:
+    from dsh_honcho_sdk._operator.archive import Archive, Intake
+    from dsh_honcho_sdk._operator.deliveries import Undelivered
+    from dsh_honcho_sdk._operator.forgetting import ForgetPlan, Forgetting, HonchoCopy
+    from dsh_honcho_sdk._operator.peers import Peer, Survey
 
 __all__ = [
     "Archive",
@@ -21,3 +26,22 @@ __all__ = [
     "Undelivered",
     "fetch_model",
 ]
+
+# Imported on first use, so that a first recall pays for none of them.
+_OPERATOR_MODULES = {
+    "Archive": "archive",
+    "Intake": "archive",
+    "Undelivered": "deliveries",
+    "ForgetPlan": "forgetting",
+    "Forgetting": "forgetting",
+    "HonchoCopy": "forgetting",
+    "Peer": "peers",
+    "Survey": "peers",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name):
+        if name not in _OPERATOR_MODULES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}._operator.{_OPERATOR_MODULES[name]}"), name)

@@ -6,7 +6,8 @@ import os
 from collections.abc import Coroutine, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, Self
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
 
 from dsh_honcho import (
     Admission,
@@ -28,16 +29,19 @@ from dsh_honcho import (
 from dsh_honcho_sdk._delivery.outbox import Outbox
 from dsh_honcho_sdk._honcho.link import Link, read_key
 from dsh_honcho_sdk._local import LocalStore
-from dsh_honcho_sdk._operator.archive import Archive
-from dsh_honcho_sdk._operator.checkup import Checkup
-from dsh_honcho_sdk._operator.deliveries import Deliveries
-from dsh_honcho_sdk._operator.forgetting import Forgetting
-from dsh_honcho_sdk._operator.peers import Peers
-from dsh_honcho_sdk._remote import Remote
 from dsh_honcho_sdk._search.embedder import Progress
 from dsh_honcho_sdk._settings import ProviderSettings
 from dsh_honcho_sdk._status import read_status, why_pending
 from dsh_honcho_sdk._store import memories
+
+# Honcho's side and the operator's tools are imported where they are used: most starts need neither.
+if TYPE_CHECKING:
+    from dsh_honcho_sdk._operator.archive import Archive
+    from dsh_honcho_sdk._operator.checkup import Checkup
+    from dsh_honcho_sdk._operator.deliveries import Deliveries
+    from dsh_honcho_sdk._operator.forgetting import Forgetting
+    from dsh_honcho_sdk._operator.peers import Peers
+    from dsh_honcho_sdk._remote import Remote
 
 _QUERY_END_CHARS = 2000
 _WHOLE_ID_CHARS = 64
@@ -73,24 +77,16 @@ class Provider:
         self._local = LocalStore(settings.state_root / "memory.sqlite3", settings.embedding_model)
         self._database = self._local.database
         self._outbox = Outbox(settings.state_root, keeps_text=settings.local_store)
-        self._remote = None
+        self._remote: Remote | None = None
         if settings.base_url:
+            from dsh_honcho_sdk import _remote
+
             resolved = {"assistant_peer_id": identity.assistant}  # It joins Honcho's sessions.
             link = Link(settings.model_copy(update=resolved), key, self._database, sanitizer)
-            self._remote = Remote(link, self._outbox, self._local)
+            self._remote = _remote.Remote(link, self._outbox, self._local)
         if background:
             self.check_key()
-        parts = self.admission, self._local, self._outbox, self._remote
-        self.deliveries = Deliveries(*parts)
-        """The operator's view of the outbox and of Honcho."""
-        self.archive = Archive(*parts)
-        """Import and export."""
-        self.forgetting = Forgetting(*parts)
-        """Removing memories for good."""
-        self.peers = Peers(settings, self._local, self._outbox, self._remote)
-        """Whom memory is filed under, and moving it."""
-        self.checkup = Checkup(settings, self._local, self._remote)
-        """Checks of the store, the model and Honcho."""
+        self._parts = self.admission, self._local, self._outbox, self._remote
         self._tasks: set[asyncio.Task[None]] = set()
         self._healed = self._wrote = False
 
@@ -114,6 +110,41 @@ class Provider:
             if remote:
                 await remote.link.client.close()
             await self._local.close()
+
+    @cached_property
+    def deliveries(self) -> "Deliveries":
+        """The operator's view of the outbox and of Honcho."""
+        from dsh_honcho_sdk._operator.deliveries import Deliveries
+
+        return Deliveries(*self._parts)
+
+    @cached_property
+    def archive(self) -> "Archive":
+        """Import and export."""
+        from dsh_honcho_sdk._operator.archive import Archive
+
+        return Archive(*self._parts)
+
+    @cached_property
+    def forgetting(self) -> "Forgetting":
+        """Removing memories for good."""
+        from dsh_honcho_sdk._operator.forgetting import Forgetting
+
+        return Forgetting(*self._parts)
+
+    @cached_property
+    def peers(self) -> "Peers":
+        """Whom memory is filed under, and moving it."""
+        from dsh_honcho_sdk._operator.peers import Peers
+
+        return Peers(self._settings, self._local, self._outbox, self._remote)
+
+    @cached_property
+    def checkup(self) -> "Checkup":
+        """Checks of the store, the model and Honcho."""
+        from dsh_honcho_sdk._operator.checkup import Checkup
+
+        return Checkup(self._settings, self._local, self._remote)
 
     def check_key(self) -> None:
         """Raise `ConfigError` if Honcho is set up and its key is missing."""
@@ -188,7 +219,7 @@ class Provider:
         """Return once every memory can be found by meaning, or at once if there is no model."""
         await self._local.embedder.embed_all(progress)
 
-    def _remote_of(self, scope: Scope) -> Remote | None:
+    def _remote_of(self, scope: Scope) -> "Remote | None":
         return self._remote if scope.workspace == self._settings.workspace_id else None
 
     async def _heal(self) -> None:
