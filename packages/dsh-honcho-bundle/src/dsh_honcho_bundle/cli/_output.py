@@ -10,6 +10,29 @@ from collections.abc import Callable, Sequence
 _ACTIVE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]")
 
 
+class _Bar:
+    """The terminal's last line, while it shows progress. It makes way for any other output."""
+
+    _CELLS = 30
+
+    def __init__(self) -> None:
+        self._width = 0
+
+    def draw(self, doing: str, share: float) -> None:
+        self._show(f"{doing} {'█' * int(share * self._CELLS):░<{self._CELLS}} {share:4.0%}")
+
+    def erase(self) -> None:
+        if self._width:
+            self._show("")
+
+    def _show(self, line: str) -> None:
+        print(line.ljust(self._width), end="\r", file=sys.stderr, flush=True)
+        self._width = len(line)
+
+
+_bar = _Bar()
+
+
 def inert(text: str) -> str:
     """Spell out each character that a terminal would obey, as JSON would escape it."""
     return _ACTIVE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
@@ -22,11 +45,13 @@ def short_id(source_id: str) -> str:
 
 def say(text: str) -> None:
     """Print a result."""
+    _bar.erase()
     print(inert(text), flush=True)  # Unflushed, a closed pipe would fail noisily at exit.
 
 
 def warn(text: str) -> None:
     """Print a remark or an error, apart from the result."""
+    _bar.erase()
     print(inert(text), file=sys.stderr, flush=True)
 
 
@@ -36,14 +61,24 @@ def counted(number: int, one: str, many: str = "") -> str:
 
 
 def progress(doing: str) -> Callable[[int, int], None]:
-    """Make a callback that says how far long work has come, about once a second."""
+    """Make a callback that shows how far long work has come.
+
+    A terminal gets a bar, which goes when the work ends. A log gets a line about once a second.
+    """
+    on_terminal = sys.stderr.isatty()
+    pause = 0.1 if on_terminal else 1
     said_at, said = time.monotonic(), None
 
     def report(done: int, total: int) -> None:
         nonlocal said_at, said
-        if done != said and time.monotonic() - said_at >= 1:
+        if on_terminal and done >= total:
+            _bar.erase()
+        elif done != said and time.monotonic() - said_at >= pause:
             said_at, said = time.monotonic(), done
-            warn(f"{doing}: {done:,} of {total:,}")
+            if on_terminal:
+                _bar.draw(doing, done / total)
+            else:
+                warn(f"{doing}: {done:,} of {total:,}")
 
     return report
 
