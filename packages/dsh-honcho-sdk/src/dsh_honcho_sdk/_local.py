@@ -30,7 +30,8 @@ class LocalStore:
     def __init__(self, path: Path, model: str) -> None:
         self.database = Database(path)
         self.embedder = Embedder(model, self.database)
-        self._searcher = functools.lru_cache(_LOADED_SCOPES)(_new_searcher)
+        # A new connection may be to a new file, so it gets new indexes.
+        self._searcher = functools.lru_cache(_LOADED_SCOPES)(lambda _, scope: _new_searcher(scope))
 
     async def add(self, records: Sequence[Record]) -> list[Record]:
         """Keep the records that are new, in one transaction, and return those."""
@@ -56,9 +57,9 @@ class LocalStore:
     async def warm(self, scope: Scope) -> None:
         """Load the index of `scope` ahead of its first search: its words, then its meaning."""
         with suppress(StorageError):  # That search reports it.
-            await self.database.read(lambda db: self._searcher(scope).refresh(db, None))
+            await self.database.read(lambda db: self._searcher(db, scope).refresh(db, None))
             model = await self.embedder.load()
-            await self.database.read(lambda db: self._searcher(scope).refresh(db, model))
+            await self.database.read(lambda db: self._searcher(db, scope).refresh(db, model))
 
     async def catch_up(self, scope: Scope, seconds: float) -> None:
         """Spend a moment on loading the model and embedding what is new in `scope`."""
@@ -70,7 +71,7 @@ class LocalStore:
         await self.database.close()
 
     def _search(self, db: Connection, scope: Scope, query: Query) -> Found:
-        return self._searcher(scope).search(db, query, self.embedder.model)
+        return self._searcher(db, scope).search(db, query, self.embedder.model)
 
 
 def _search_among(

@@ -18,15 +18,13 @@ from dsh_honcho_bundle.cli._options import (
     Until,
     examples,
 )
-from dsh_honcho_bundle.cli._output import say, say_json, say_table, short_id, warn
+from dsh_honcho_bundle.cli._output import say, say_json, warn
+from dsh_honcho_bundle.cli._tables import say_memories, say_openings
 
 if TYPE_CHECKING:
     from dsh_honcho import Filter, Found, Record
 
 commands = typer.Typer()
-
-_HEADER = ("ID", "WHEN", "KIND", "TEXT")
-_PREVIEW_CHARS = 300
 
 
 @commands.command(
@@ -56,7 +54,7 @@ def search(
     if as_json:
         say_json(describe_found(found, limit))
     elif found.hits:
-        say_table(_HEADER, list(_found_rows(found)))
+        say_memories(_shown(found))
     else:
         warn("Nothing found here." if found.remote_error else "Nothing found.")
     if found.remote_error and not as_json:
@@ -104,9 +102,9 @@ def list_(
     from dsh_honcho_bundle._rows import to_row
     from dsh_honcho_bundle.cli._project import in_project
 
-    only = _filter(since, until, role, session)
+    settings, only = load_config(config), _filter(since, until, role, session)
     records = in_project(
-        load_config(config),
+        settings,
         project,
         lambda provider, us: provider.history(us.caller.scope, only, limit=limit + 1),
     )
@@ -114,9 +112,11 @@ def list_(
     if as_json:
         say_json([to_row(record) for record in shown])
     elif shown:
-        say_table(_HEADER, [_row(record, _preview(record.text)) for record in shown])
+        say_openings(shown)
     else:
-        warn("No memories.")
+        warn("No memories match." if since or until or role or session else "No memories.")
+    if not settings.provider.local_store:
+        warn("note: With localStore = false, new memories are in Honcho only. Use `search`.")
     if len(records) > limit:
         warn(f"These are the newest {limit}. Raise --limit for more.")
 
@@ -126,25 +126,13 @@ def _filter(
 ) -> "Filter":
     from dsh_honcho import Filter
 
+    if since and until and since >= until:
+        raise typer.BadParameter("it must be earlier than --until.", param_hint="--since")
     return Filter(since, until, None if role is None else role.value, session)
 
 
-def _found_rows(found: "Found") -> Iterator[tuple[str, ...]]:
+def _shown(found: "Found") -> Iterator[tuple["Record", str]]:
     for hit in found.hits:
-        yield _row(hit.record, hit.text)
+        yield hit.record, hit.text
         for old in hit.corrected:
-            yield _row(old.record, f"(corrected above) {old.text}")
-
-
-def _row(record: "Record", text: str) -> tuple[str, ...]:
-    by_agent = not record.by_human and record.role != "assistant"
-    return (
-        short_id(record.source_id),
-        f"{record.created_at.astimezone():%Y-%m-%d %H:%M}",
-        f"agent {record.role}" if by_agent else record.role,
-        f"(replaces {short_id(record.supersedes)}) {text}" if record.supersedes else text,
-    )
-
-
-def _preview(text: str) -> str:
-    return text if len(text) <= _PREVIEW_CHARS else f"{text[:_PREVIEW_CHARS]}…"
+            yield old.record, f"(corrected above) {old.text}"

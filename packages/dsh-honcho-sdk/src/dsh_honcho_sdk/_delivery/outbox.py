@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from sqlite3 import Connection
 
-from dsh_honcho import Record, Scope
+from dsh_honcho import Record, Scope, sync_folder
 from dsh_honcho_sdk._delivery.files import BadDelivery, Delivery, Folder
 from dsh_honcho_sdk._store import ledger, memories, tombstones
 from dsh_honcho_sdk._store.ledger import Entry
@@ -47,8 +47,9 @@ class Outbox:
     def queue(
         self, db: Connection, destination: str, records: tuple[Record, ...], *, unsure: bool = False
     ) -> None:
-        ledger.enqueue(db, destination, records[0], unsure=unsure)
-        self.pending.put(destination, records)
+        if records := tuple(tombstones.sift(db, records)):
+            ledger.enqueue(db, destination, records[0], unsure=unsure)
+            self.pending.put(destination, records)
 
     def unrecorded(self, db: Connection) -> list[str]:
         """Read which pending files the ledger does not expect."""
@@ -57,8 +58,7 @@ class Outbox:
 
     def heal(self, db: Connection) -> None:
         """Take in the files of writes that crashed, and clear up what was delivered or deleted."""
-        for delivery_id in ledger.take_withdrawn(db):
-            self._discard(delivery_id)
+        self.discard(db, ledger.take_withdrawn(db))
         self._adopt(db, self.unrecorded(db))
         filed = self.pending.ids() | self.dead.ids()
         ledger.drop(db, {entry.delivery_id for entry in ledger.undelivered(db)} - filed)
@@ -116,6 +116,14 @@ class Outbox:
         for delivery_id in ids:
             self.pending.remove(delivery_id)
 
+    def discard(self, db: Connection, ids: Sequence[str]) -> None:
+        """Remove files, pending or dead, so that not even a power cut brings them back."""
+        for folder in (self.pending, self.dead):
+            if filed := [id_ for id_ in ids if folder.file(id_).exists()]:
+                for delivery_id in filed:
+                    folder.remove(delivery_id)
+                sync_folder(folder.path)
+
     def set_aside(self, db: Connection, delivery_id: str, code: str) -> None:
         ledger.set_code(db, delivery_id, code)
         self.pending.move(delivery_id, self.dead)
@@ -136,10 +144,6 @@ class Outbox:
             if self._keeps(delivery.records):
                 memories.add(db, delivery.records)
             ledger.enqueue(db, delivery.destination, delivery.records[0], unsure=True)
-
-    def _discard(self, delivery_id: str) -> None:
-        self.pending.remove(delivery_id)
-        self.dead.remove(delivery_id)
 
     def _keeps(self, records: Sequence[Record]) -> bool:
         # A card's text is on this machine anyway, and must be found when Honcho is down.

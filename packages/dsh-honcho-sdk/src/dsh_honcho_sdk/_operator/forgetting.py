@@ -89,13 +89,14 @@ class Forgetting:
         # The first step decides. If the others are cut short, any later `forget` finishes them.
         copies = await self._database.write(self._bury, plan)
         try:
-            await self._database.write(self._outbox.heal)
-            await self._database.write(self._outbox.relink, plan.scope)
+            await self._database.write(self._clear_outbox, plan)
             await self._database.scrub()
         except StorageError as error:
+            sent = any(copy.state != "withdrawn" for copy in copies)
+            places = "on disk and in Honcho" if sent else "on disk"
             raise StorageError(
                 "not_erased",
-                f"The memory is forgotten, but its bytes may still be on disk. {error.cause}",
+                f"The memory is forgotten, but its text may still be {places}. {error.cause}",
                 "Mend that, then run the same command again.",
             ) from error
         return copies
@@ -124,6 +125,12 @@ class Forgetting:
                 copies += _withdraw(db, scope, id_, exchange)
         memories.forget(db, plan.scope, plan.records)
         return copies
+
+    def _clear_outbox(self, db: Connection, plan: ForgetPlan) -> None:
+        self._outbox.heal(db)
+        # A file that a crash left damaged is set aside without ever entering the ledger.
+        self._outbox.discard(db, [exchange[0].delivery_id for exchange in plan.exchanges])
+        self._outbox.relink(db, plan.scope)
 
     def _deliveries(self, db: Connection, exchange: Exchange) -> dict[Scope, str]:
         """Give its delivery ids. One that was adopted or redirected has one in another scope."""

@@ -4,7 +4,7 @@ import asyncio
 import sqlite3
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Concatenate, ParamSpec, TypeVar
@@ -16,6 +16,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 _BUSY_SECONDS = 30
+_IDLE_LOG_BYTES = 2**23
 
 
 class Database:
@@ -36,8 +37,11 @@ class Database:
         await asyncio.to_thread(_scrub, self.path)
 
     async def close(self) -> None:
-        await self.read.close()
-        await self.write.close()
+        # One after the other: only a connection that knows itself the last clears the log away.
+        try:
+            await self.read.close()
+        finally:
+            await self.write.close()
 
 
 class _Connection:
@@ -47,6 +51,8 @@ class _Connection:
         self._path, self._writes = path, writes
         self._thread = ThreadPoolExecutor(1, "dsh-honcho-store")
         self._db: sqlite3.Connection | None = None
+        self._file: tuple[int, int] | None = None
+        self._closing: Future[None] | None = None
 
     async def __call__(
         self,
@@ -58,23 +64,33 @@ class _Connection:
             with storage_errors(self._path), self._transaction() as db:
                 return job(db, *args, **kwargs)
 
+        if self._closing:
+            raise StorageError("store_closed", "Memory has been closed.", "Open it again.")
         return await asyncio.wrap_future(self._thread.submit(run))
 
-    async def close(self) -> None:
-        await asyncio.wrap_future(self._thread.submit(self._disconnect))
-        self._thread.shutdown()
+    def close(self) -> "asyncio.Future[None]":
+        """Disconnect after the jobs already given, even if nobody stays to wait for that."""
+        if self._closing is None:
+            self._closing = self._thread.submit(self._disconnect)
+            self._thread.shutdown(wait=False)
+        return asyncio.shield(asyncio.wrap_future(self._closing))
 
     def _disconnect(self) -> None:
         if self._db is not None:
             self._db.close()
+            self._db = None
 
     @contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:
-        if self._db is None and not (self._writes or self._path.exists()):
+        if (file := _file_id(self._path)) != self._file:
+            self._disconnect()  # It was deleted or replaced, and a write to it would be lost.
+        if file is None and not self._writes:
             with scratch_store() as empty:
                 yield empty
             return
-        self._db = self._db or _open(self._path)
+        if self._db is None:
+            self._db = _open(self._path)
+            self._file = _file_id(self._path)
         with self._db as db:
             db.execute("BEGIN IMMEDIATE" if self._writes else "BEGIN")
             yield db
@@ -86,6 +102,13 @@ def scratch_store() -> Iterator[sqlite3.Connection]:
     with closing(sqlite3.connect(":memory:")) as db:
         db.executescript(f"PRAGMA temp_store = MEMORY; {pending_migrations(db)}")
         yield db
+
+
+def _file_id(path: Path) -> tuple[int, int] | None:
+    with suppress(FileNotFoundError):
+        status = path.stat()
+        return status.st_dev, status.st_ino
+    return None
 
 
 def _open(path: Path) -> sqlite3.Connection:
@@ -101,6 +124,7 @@ def _open(path: Path) -> sqlite3.Connection:
                 db.executescript(pending_migrations(db))
                 sync_folder(path.parent)
         db.executescript("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;")
+        db.execute(f"PRAGMA journal_size_limit = {_IDLE_LOG_BYTES}")
     except BaseException:
         db.close()
         raise
