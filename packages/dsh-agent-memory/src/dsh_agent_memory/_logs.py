@@ -14,7 +14,7 @@ from dsh_honcho import InputError, Json
 
 MAX_ROW_BYTES = 64 * 2**20
 _MAX_EXPANSION = 500
-_MIN_ROW_COST = 256
+_MIN_ROW_COST = 1024
 """In bytes, towards the limit on expansion: millions of tiny rows take as long as a huge one."""
 
 _NAME = re.compile(r"session(?:\.v(\d+))?\.jsonl(?:\.zstd)?")
@@ -115,7 +115,12 @@ class SessionLog:
                     return
                 if row := _parse(line):
                     yield row
-                elif line.endswith(b"\n") and line.strip():
+                elif not (line.endswith(b"\n") and line.strip()):
+                    continue
+                elif b"working-directory/change" in line:  # It may lead to an excluded folder.
+                    self._report(self._line, _damaged("A change of folder, and all after it,"))
+                    return
+                else:
                     self._report(self._line, _damaged("This row"))
         except zstandard.ZstdError:
             self._report(self._line + 1, _damaged("From here on, the compressed log"))
@@ -126,11 +131,16 @@ def _parse(line: bytes) -> Json | None:
         row = json.loads(line)
     except _MALFORMED:
         return None
-    if not (isinstance(row, dict) and "type" in row):
-        return None
-    if row["type"] == "assistant/message" and isinstance(row.get("data"), dict):
-        row["data"].pop("stream", None)  # Most of a log's bulk.
-    return row
+    match row:
+        case {"type": "assistant/message", "data": dict(data)}:
+            data.pop("stream", None)  # Most of a log's bulk.
+        case {"type": "user/message", "data": {"id": str()}}:
+            pass
+        case {"type": "working-directory/change", "data": {"cwd": str()}}:
+            pass
+        case {"type": "user/message" | "working-directory/change"}:
+            return None
+    return row if isinstance(row, dict) and "type" in row else None
 
 
 def _check_header(header: Json) -> InputError | None:

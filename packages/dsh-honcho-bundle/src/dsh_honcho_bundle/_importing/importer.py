@@ -8,9 +8,9 @@ from functools import cache, partial
 from pathlib import Path
 
 from dsh_agent_memory import SessionLog, is_log, is_root, keep_turn
-from dsh_honcho import Caller, Draft, InputError, Projects, Receipt, Scope
-from dsh_honcho_bundle._config import Config
+from dsh_honcho import Caller, Draft, InputError, Receipt, Scope
 from dsh_honcho_bundle._importing.jsonl import Row, read_writes
+from dsh_honcho_bundle._memory import OpenMemory
 from dsh_honcho_sdk import Intake
 
 
@@ -19,27 +19,20 @@ class Importer:
 
     def __init__(
         self,
-        config: Config,
+        memory: OpenMemory,
         intake: Intake,
         report: Callable[[str, InputError], None],
         *,
-        conceal: Callable[[Scope, str], str] | None,
         project: str | None,
         dry_run: bool,
     ) -> None:
         self.tally: Counter[str] = Counter()
         """Writes that were `redacted` or `truncated`, and logged turns that were `excluded`."""
-        self._intake, self._report, self._conceal = intake, report, conceal
+        self._intake, self._report, self._artifacts = intake, report, memory.artifacts
         self._project, self._dry_run = project, dry_run
-        self._settings = settings = config.provider
-        self._scope = cache(partial(Scope, settings.workspace_id))
-        projects = Projects(
-            settings.state_root,
-            project_id=settings.project_id,
-            pins=config.projects,
-            exclude=settings.exclude,
-        )
-        self._resolve = cache(projects.resolve)
+        self._settings = memory.config.provider
+        self._scope = cache(partial(Scope, self._settings.workspace_id))
+        self._resolve = cache(memory.projects.resolve)
 
     def project_of(self, folder: str | Path, *, remember: bool = False) -> str | None:
         """Name the project of `folder`. None: it is excluded."""
@@ -103,8 +96,8 @@ class Importer:
 
     async def _add(self, draft: Draft, places: Sequence[str] = ()) -> Receipt:
         parts = draft.parts
-        if conceal := self._conceal:
-            parts = tuple(replace(p, text=conceal(draft.scope, p.text)) for p in parts)
+        if artifacts := self._artifacts:
+            parts = tuple(replace(p, text=artifacts.conceal(draft.scope, p.text)) for p in parts)
         concealed = parts != draft.parts
         receipt = await self._intake.add(
             replace(draft, parts=parts) if concealed else draft, places

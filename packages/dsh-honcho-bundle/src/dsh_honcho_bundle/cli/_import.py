@@ -13,6 +13,7 @@ from dsh_agent_memory import find_logs
 from dsh_honcho import InputError, Json, Scope, UnavailableError
 from dsh_honcho_bundle._config import Config, load_config
 from dsh_honcho_bundle._importing.importer import Importer
+from dsh_honcho_bundle._memory import OpenMemory
 from dsh_honcho_bundle.cli._outbox import deliver
 from dsh_honcho_bundle.cli._output import counted, progress, say, say_json, warn
 from dsh_honcho_bundle.cli._project import in_store
@@ -75,10 +76,8 @@ def import_(
         intake = provider.archive.intake(problems.report, dry_run=dry_run, upload=upload)
         if upload and not dry_run:
             provider.check_key()
-        conceal = _concealer(config, provider)
-        importer = Importer(
-            config, intake, problems.report, conceal=conceal, project=project, dry_run=dry_run
-        )
+        memory = _unopened(config, provider)
+        importer = Importer(memory, intake, problems.report, project=project, dry_run=dry_run)
         await _read(importer, list(_files(paths, problems)), problems)
         await intake.flush()
         if intake.counts and not dry_run:
@@ -105,14 +104,14 @@ def import_(
         )
 
 
-def _concealer(config: Config, provider: Provider) -> Callable[[Scope, str], str] | None:
+def _unopened(config: Config, provider: Provider) -> OpenMemory:
+    """Opening artifact memory would create its folder, and an import only has it conceal."""
     if not config.artifact_memory.enabled:
-        return None
+        return OpenMemory(config, provider)
     from dsh_artifact_memory import ArtifactMemory
 
-    # It stays unopened, and so creates nothing.
-    state_root = config.provider.state_root
-    return ArtifactMemory(provider, config.artifact_memory, state_root=state_root).conceal
+    settings, state_root = config.artifact_memory, config.provider.state_root
+    return OpenMemory(config, provider, ArtifactMemory(provider, settings, state_root=state_root))
 
 
 def _files(paths: Sequence[Path], problems: _Problems) -> Iterator[tuple[Path, int]]:

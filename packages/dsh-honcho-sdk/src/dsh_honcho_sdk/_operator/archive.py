@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-import zlib
 from collections import Counter, defaultdict
 from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass, replace
@@ -30,11 +29,15 @@ Outcome = Literal["added", "known", "forgotten", "conflict"]
 Report = Callable[[str, InputError], None]
 """Called with where a problem is, and what it is."""
 
-_BATCH_DRAFTS, _BATCH_CHARS = 2000, 500_000
-_LOCK_SECONDS = 0.2
+_BATCH_DRAFTS, _BATCH_CHARS = 1000, 250_000
+_LOCK_SECONDS = 0.5
 _PAUSE_SECONDS = 0.11
 """Longer than SQLite sleeps between two tries, so that a waiting writer gets its turn."""
 _PAGE = 500
+_STORED = (
+    "SELECT text, delivery_id FROM scopes s CROSS JOIN memories m ON m.scope = s.id"
+    " WHERE (workspace, human, project, source_id) = (?, ?, ?, ?)"
+)
 
 
 class Archive:
@@ -125,7 +128,7 @@ class _Keeper:
         self._outbox, self._destination, self.dry_run = outbox, destination, dry_run
         self._keeps_text = outbox.keeps_text
         self._unstored: dict[tuple[Scope, str], int] = {}
-        """Checksums of what this import has taken but the store will not show."""
+        """Hashes of what this import has taken but the store will not show."""
 
     def keep_some(self, db: Connection, batch: Sequence[_Admitted]) -> list[list[Outcome]]:
         """Keep as many of `batch` as there is time for, and say what became of those."""
@@ -138,49 +141,50 @@ class _Keeper:
 
     def _keep(self, db: Connection, admitted: _Admitted) -> list[Outcome]:
         records, scope = admitted.records, admitted.records[0].scope
-        key = memories.scope_key(db, scope)
-        outcomes, deliveries = [], []
-        for record, place in zip(records, admitted.places, strict=True):
-            outcome, stored_in = self._look_up(db, key, record, is_named=place is not None)
-            outcomes.append(outcome)
-            deliveries += [stored_in] if stored_in else []
-        new = tuple(r for r, outcome in zip(records, outcomes, strict=True) if outcome == "added")
-        if len(kept := tuple(tombstones.sift(db, new))) < len(new):
+        ids = scope.workspace, scope.human, scope.project
+        stored = [db.execute(_STORED, (*ids, r.source_id)).fetchone() for r in records]
+        outcomes = [
+            self._judge(db, record, row and row[0], is_named=place is not None)
+            for record, row, place in zip(records, stored, admitted.places, strict=True)
+        ]
+        wanted = [r for r, outcome in zip(records, outcomes, strict=True) if outcome == "added"]
+        new = tuple(tombstones.sift(db, wanted))
+        if len(new) < len(wanted):  # An exchange is forgotten as a whole.
             return ["forgotten" if outcome == "added" else outcome for outcome in outcomes]
-        if len(new := kept) == 1 < len(records):
-            if outcomes[0] == "known" and not self.dry_run and _reunite(db, key, records[0]):
-                deliveries = [new[0].delivery_id]
+        if self.dry_run or not self._keeps_text:
+            self._unstored |= {(scope, r.source_id): hash(r.text) for r in new}
+        if self.dry_run:
+            return outcomes
+        known = [row[1] for row, o in zip(stored, outcomes, strict=True) if row and o == "known"]
+        if 0 < len(new) < len(records):
+            if outcomes[0] == "known" and _reunite(db, records[0]):
+                known = [records[0].delivery_id]
             else:  # The other half of the exchange is in a delivery of its own.
                 new = scopes.rescoped(new, scope)
-        if self.dry_run or not self._keeps_text:
-            self._unstored |= {(scope, r.source_id): _checksum(r.text) for r in new}
-        else:
+        if new and self._keeps_text:
             memories.add(db, new)
-        if self._destination and not self.dry_run:
-            known = [memories.of_delivery(db, scope, id_) for id_ in dict.fromkeys(deliveries)]
-            for delivery in filter(None, [*known, new]):
-                if not self._is_sent(db, delivery[0]):
+        if self._destination:
+            for delivery in [*(memories.of_delivery(db, scope, id_) for id_ in known), new]:
+                if delivery and not self._is_sent(db, delivery[0]):
                     # Another machine may have uploaded the same history, so Honcho is asked first.
                     self._outbox.queue(db, self._destination, delivery, unsure=True)
         return outcomes
 
-    def _look_up(
-        self, db: Connection, key: int, record: Record, *, is_named: bool
-    ) -> tuple[Outcome, str | None]:
-        """Give what is to become of `record` and, if the store has it, its delivery there."""
-        select = "SELECT text, delivery_id FROM memories WHERE scope = ? AND source_id = ?"
-        if row := db.execute(select, (key, record.source_id)).fetchone():
-            return ("conflict", None) if is_named and row[0] != record.text else ("known", row[1])
-        if (checksum := self._unstored.get((record.scope, record.source_id))) is not None:
-            return "conflict" if is_named and checksum != _checksum(record.text) else "known", None
-        return "known" if not self._keeps_text and self._is_sent(db, record) else "added", None
+    def _judge(
+        self, db: Connection, record: Record, stored: str | None, *, is_named: bool
+    ) -> Outcome:
+        """Compare `record` with the text that is `stored` under its id, if any."""
+        seen = hash(stored) if stored else self._unstored.get((record.scope, record.source_id))
+        if seen is not None:
+            return "conflict" if is_named and seen != hash(record.text) else "known"
+        return "known" if not self._keeps_text and self._is_sent(db, record) else "added"
 
     def _is_sent(self, db: Connection, record: Record) -> bool:
         id_, destination = record.delivery_id, self._destination or ""
         return ledger.is_queued(db, id_) or ledger.is_delivered(db, destination, id_)
 
 
-def _reunite(db: Connection, key: int, prompt: Record) -> bool:
+def _reunite(db: Connection, prompt: Record) -> bool:
     """Join a prompt that ended an earlier import to its reply, unless it has left for Honcho."""
     cursor = db.execute(
         "UPDATE memories SET delivery_id = :whole"
@@ -188,16 +192,12 @@ def _reunite(db: Connection, key: int, prompt: Record) -> bool:
         " AND NOT EXISTS (SELECT 1 FROM deliveries WHERE delivery_id = :alone)",
         {
             "whole": prompt.delivery_id,
-            "scope": key,
+            "scope": memories.scope_key(db, prompt.scope),
             "prompt": prompt.source_id,
             "alone": delivery_id(prompt.scope, [prompt.source_id]),
         },
     )
     return cursor.rowcount > 0
-
-
-def _checksum(text: str) -> int:
-    return zlib.crc32(text.encode())
 
 
 def _conflict() -> InputError:

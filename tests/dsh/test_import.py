@@ -1,0 +1,76 @@
+"""`import` on the logs that real DSH writes."""
+
+import json
+import shutil
+import subprocess
+import sysconfig
+
+import pytest
+import zstandard
+
+from support.dsh import OLD_DSH, Reply, Site, wait_for
+
+
+def run(site, *arguments, cwd=None):
+    command = shutil.which("dsh-honcho", path=sysconfig.get_path("scripts"))
+    done = subprocess.run(
+        [command, "--config", site.config, *arguments, "--json"],
+        cwd=cwd,
+        capture_output=True,
+        encoding="utf-8",
+        check=False,
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+@pytest.mark.core
+def test_the_logs_give_exactly_what_live_capture_kept(site, tmp_path):
+    billing, shop, client = map(site.project, ("billing", "shop", "client"))
+    provider = {"exclude": [str(client)], "redactPatterns": ["heron"]}
+    pins = {str(billing): "billing", str(shop): "shop"}
+    site.configure(provider=provider, projects=pins)
+    with site.dsh() as dsh:
+        first = dsh.session(billing)
+        search = Reply("Interim.", reasoning="Hm.", call=("memory_search", {"query": "q"}))
+        dsh.say(first, "Billing runs on Postgres, on heron.", search, Reply("Postgres."))
+        dsh.say(first, "This one fails.", Reply(status=400))
+        dsh.drive("fork", first, child="fork")
+        dsh.say("fork", "Said in the fork.")
+        dsh.drive("fork", "fork", child="fork-of-fork")
+        dsh.say("fork-of-fork", "Said in its fork.")
+        assert dsh.say(dsh.session(billing), "What does billing run on?").block
+        dsh.say(dsh.session(client), "The client's codename is marmalade.")
+        if not OLD_DSH:
+            dsh.drive("move", first, cwd=str(client))
+            dsh.say(first, "Said at the client's.")
+            parent, before = dsh.session(shop), set(dsh.model.requests)
+            task = ("subagent", {"description": "style", "prompt": "I prefer tabs"})
+            dsh.say(parent, "Delegate it.", Reply(call=task), Reply("Delegated."))
+            (child,) = wait_for(lambda: set(dsh.model.requests) - before - {parent})
+            wait_for(lambda: any(e["type"] == "turn/end" for e in dsh.drive("events", child)))
+        dsh.say(dsh.session(shop), "The shop closes at six.")
+        wait_for(lambda: ("user", "The shop closes at six.") in site.stored(shop))
+
+    def exported(site):
+        rows = (run(site, "export", "--project", project).splitlines() for project in pins.values())
+        return [sorted(each) for each in rows]
+
+    live = exported(site)
+    assert list(map(len, live)) == [8, 2 if OLD_DSH else 4]
+    again = json.loads(run(site, "import", site.home))
+    assert (again["added"], again["known"]) == (0, sum(map(len, live)))
+    assert again["excluded"] == (1 if OLD_DSH else 2)
+
+    (tmp_path / "fresh").mkdir()
+    fresh = Site(tmp_path / "fresh")
+    fresh.configure(provider=provider, agentMemory={"capture": "off"}, projects=pins)
+    (log,) = site.home.rglob("fork/session*.zstd")
+    with zstandard.open(log) as frames:
+        log.with_suffix("").write_bytes(frames.read() + b'{"type":"turn/sta')
+    log.unlink()
+    assert json.loads(run(fresh, "import", "--dry-run", site.home))["added"] == again["known"]
+    assert not fresh.state.exists()
+    run(fresh, "import", site.home)
+    assert exported(fresh) == live
+    assert not fresh.on_disk("client's")
