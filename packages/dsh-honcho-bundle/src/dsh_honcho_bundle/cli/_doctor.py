@@ -73,7 +73,7 @@ async def _check_memory(named: Path | None, dsh_home: Path) -> list[Check]:
             return [*checks, Check("honcho", "skipped", "Not set up: memory stays here.")]
         if key.status != "ok":
             return [*checks, Check("honcho", "skipped", "It needs the key.")]
-        fine = f"{settings.base_url} serves the workspace {settings.workspace_id}."
+        fine = f"{settings.base_url} answers for the workspace {settings.workspace_id}."
         checks.append(await _attempt("honcho", checkup.honcho(), fine))
         return [*checks, await _check_outbox(provider)]
 
@@ -112,7 +112,8 @@ def _check_peers(settings: ProviderSettings, sanitizer: Sanitizer) -> Check:
 
 def _check_permissions(root: Path) -> Check:
     nearest = next(folder for folder in (root, *root.parents) if folder.exists())
-    held = list(root.rglob("*"))
+    # On macOS the configuration and Finder's own files are in there too. Neither holds a secret.
+    held = [path for path in root.rglob("[!.]*") if path.suffix != ".toml"]
     for path in (nearest, *held):
         if os.path.lexists(path) and not os.access(path, os.R_OK | os.W_OK):
             fix = "Make it yours to read and write, or choose another stateRoot."

@@ -76,7 +76,7 @@ def _say_where(settings: ProviderSettings) -> None:
         return
     say(
         f"New memories and search queries go to Honcho at {settings.base_url}, secrets redacted, "
-        f"in the workspace {settings.workspace_id} as {settings.user_peer_id}."
+        f"in the workspace {settings.workspace_id} as {settings.identity.user}."
     )
     say("Earlier memories go there only if you run `dsh-honcho sync --upload`.")
     try:

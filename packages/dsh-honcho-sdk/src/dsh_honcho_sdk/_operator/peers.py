@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from sqlite3 import Connection
 
 from dsh_honcho import DshHonchoError, PeerClass, Record, Scope
@@ -49,7 +49,7 @@ class Survey:
     """Memories that name an alias, wherever they are held."""
     honcho_error: DshHonchoError | None
     """Why Honcho's peers are left out, if it is set up and they are."""
-    _in_honcho: Sequence[Records]
+    _in_honcho: Sequence[Records] = field(repr=False)
 
 
 class Peers:
