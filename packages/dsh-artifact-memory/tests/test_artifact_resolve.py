@@ -131,3 +131,12 @@ async def test_the_operator_sees_damage_and_orphans_and_nothing_is_deleted(lab, 
         missing["experiment_id"]: False,
     }
     assert await desk.memory.list("other") == []
+
+
+async def test_adopted_cards_belong_to_the_new_ids_alone(lab, desk):
+    recorded = await desk.record()
+    ada = replace(lab.caller, scope=replace(lab.scope, workspace="team", human="ada"))
+    await desk.memory.adopt(lab.scope, ada.scope)
+    assert (await desk.resolve(recorded, ada))["sha256"] == recorded["sha256"]
+    with pytest.raises(InputError, match="no such experiment"):
+        await desk.resolve(recorded)

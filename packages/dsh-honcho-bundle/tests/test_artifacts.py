@@ -67,7 +67,7 @@ async def resolve(card):
 
 def assert_nothing_private_was_sent(honcho, recorded):
     sent = "\n".join(f"{one.path} {one.query} {one.raw.decode()}" for one in honcho.requests)
-    identity = recorded["artifact_id"].removeprefix("art_")
+    identity = recorded["artifact_id"].removeprefix("art_")[:12]
     for private in (DIGEST, identity, "lapsed-q3", "exports", "acme-7731"):
         assert private not in sent.lower()
 
@@ -141,7 +141,8 @@ async def test_honcho_gets_the_card_and_never_what_names_the_bytes(cli, machine,
         await call("memory_recall", question=name)
     cli("search", DIGEST)
     cli("recall", f"Open {recorded['artifact_id']}.")
-    cli("record", f"The table is {path}, digest {DIGEST}.")
+    shortened = recorded["artifact_id"][:16]
+    cli("record", f"The table is {path}, digest {DIGEST}, id {shortened}…")
     cli("flush")
 
     card, note = honcho.messages()
@@ -189,3 +190,10 @@ async def test_only_an_upload_sends_an_earlier_card_and_only_its_projection(cli,
     assert "accounts_q3" not in str(card)
     assert_nothing_private_was_sent(honcho, recorded)
     assert "accounts_q3" in str(await resolve(recorded))
+
+
+async def test_a_human_with_an_alias_finds_their_cards(machine):
+    machine(provider="peerAliases = 'ada=lovelace'")
+    recorded = await record()
+    (item,) = (await call("memory_search", query="churn"))["items"]
+    assert (item["experiment_id"], item["local_available"]) == (recorded["experiment_id"], True)

@@ -19,7 +19,8 @@ _RELATIVE = (
     r"(?![\w/.-]{1,200}\.(?:[cm]?[jt]sx?|py|go|rs|rb|java)\b)"  # Not a source file.
 )
 _DIGEST = re.compile(
-    r"(?P<id>art_[a-z2-7]{52})|(?<![a-z0-9])(?:0x)?(?:(?P<hex>[0-9a-f]{64})|[a-z2-7]{52})(?![a-z0-9])",
+    r"(?P<id>art_[a-z2-7]{52}|\bart_[a-z2-7]{6,51}(?=…|\.\.\.))"  # Whole, or shortened.
+    r"|(?<![a-z0-9])(?:0x)?(?:(?P<hex>[0-9a-f]{64})|[a-z2-7]{52})(?![a-z0-9])",
     re.IGNORECASE | re.ASCII,
 )
 

@@ -189,6 +189,12 @@ class ArtifactMemory:
         """Index the cards of `scope` that are waiting, and return when each has been tried."""
         await self._project(scope).indexer.reconcile()
 
+    async def adopt(self, source: Scope, target: Scope) -> None:
+        """Hand the cards of `source` to `target`: the same project, under the human's new ids."""
+        shelf = self._project(target).shelf
+        if shelf.exists():
+            await self._bulk.run(shelf.consult, partial(shelf.adopt, source=source))
+
     async def list(self, project: str) -> builtins.list[Json]:
         """List the readable cards of `project`, newest first."""
         return await self._bulk.run(_audit.list_cards, ProjectFolder(self._root, project))

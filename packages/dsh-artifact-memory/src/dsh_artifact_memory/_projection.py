@@ -33,6 +33,7 @@ _SQL = r"""
     (?-i:\b(?:SELECT|WHERE|JOIN|HAVING|GROUP\ BY|ORDER\ BY)\b)
   | \bselect\s+(?:distinct\s+)?(?:[*\d'"]|[\w.]+\s*(?:[,(+*|]|\s(?:as|from)\b))
   | \bselect\b.*\bfrom\s+[\w.]+\s+(?:\w+\s+)?(?:where|join|limit|group|order)\b
+  | \bfrom\s+[\w.]+\s+select\s | (?-i:\b(?:MATCH\s*\(|SHOW\ [A-Z]{4}))
   | \b(?:insert|merge)\s+into\b | \bdelete\s+from\b | \bupdate\s+\S+\s+set\b
   | \b(?:create|drop|alter|truncate)\s+(?:or\s+replace\s+)?(?:table|view|index)\b
   | \bwith\s+\w+\s+as\s*\( | \bwhere\s+[\w.]+\s*(?:[<>]|(?:in|like|between)\s*[('\d])
@@ -41,10 +42,14 @@ _CODE = r"""
     [`{}] | \w\s*[!<>+:-]?=+\s*\S | => | \$\( | && | \s\|\s*\w+\s+-   # also any parameter
   | \w\((?!s\)) | \w\[                     # calls and subscripts, but not "file(s)"
   | (?-i:(?:^|[;:]\s*)import\s+[\w.]+\s*(?:$|[;,]|as\s) | \bfrom\s+[\w.]+\s+import\b)
+  | (?-i:(?:^|[;:]\s*)for\s+\w+(?:,\s*\w+)*\s+in\s+[\w.]+:)
   | (?-i:\blambda\s+[\w, ]+: | \bimport\s+\w+\s+as\s)
   | (?:^|\s)(?:curl|wget|psql|python3?|bash|sh|rm|grep|awk|sed)\s+-
 """
-_ROWS = r"^[^,\s]+(?:,[^,\s]*)+\n[^,\s]+, | \t.*\t | \|.*\|.*\|"
+_ROWS = r"""
+    ^[^,\s]+(?:,[^,\s]*)+\n[^,\s]+, | \t.*\t | \|.*\|.*\|
+  | ^[a-z][^,\s]*(?:,-?[\d.]+){2,}$        # one row of figures
+"""
 _DIGEST = r"[0-9a-f]{64} | art_[a-z2-7]{52}"
 
 

@@ -57,7 +57,7 @@ class CardSearch:
         for hit in ranked:
             if hit.record.role != "card":
                 hits.append(hit)
-            elif hit.record.scope != self.shelf.scope:
+            elif hit.record.scope != self.admission.identity.scope(self.shelf.scope):
                 self.dropped += 1
             elif (experiment := experiment_in(hit.record.text)) and experiment not in seen:
                 seen.add(experiment)

@@ -94,6 +94,18 @@ class Shelf(ProjectFolder):
         self._enter(catalog, card.experiment_id, stamp(path.lstat()))
         catalog.set_folder_stamp(stamp(self.cards.lstat()))
 
+    def adopt(self, catalog: "Catalog", source: Scope) -> None:
+        """Make this human the holder of the cards that `source` holds."""
+        ids = {"workspace": self.scope.workspace, "human": self.scope.human}
+        for experiment in self.stamps():
+            checkpoint()
+            with suppress(BadCard):  # It stays as it is, and status counts it.
+                if (card := self.read(experiment)) and (old := card.holder(source)):
+                    # As with the rest of what is adopted, only the operator uploads it.
+                    new = card.holder(self.scope) or old.model_copy(update=ids | {"shared": False})
+                    others = [each for each in card.holders if each not in (old, new)]
+                    self.publish(catalog, card.model_copy(update={"holders": (*others, new)}))
+
     def scan(self, catalog: "Catalog") -> None:
         """Take in what was changed behind the catalog's back. Only changed cards are read."""
         catalog.set_folder_stamp(stamp(self.cards.lstat()))
