@@ -61,7 +61,8 @@ async def test_nothing_brings_it_back(connect, honcho, tmp_path, local_store, fa
 
 async def test_a_request_in_flight_is_reported_and_not_repeated(connect, honcho, until):
     honcho.fault = lambda request: Fault.hang() if is_post(request) else None
-    async with connect(request_timeout_ms=300) as worker, connect(background=False) as operator:
+    waits = {"request_timeout_ms": 500, "late_commit_ms": 20_000}
+    async with connect(**waits) as worker, connect(background=False) as operator:
         note = await worker.note(SECRET)
         await until(lambda: any(map(is_post, honcho.requests)))
         assert await forget(operator, note) == ["possibly_held"]

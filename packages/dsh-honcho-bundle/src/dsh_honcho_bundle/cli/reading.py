@@ -128,6 +128,8 @@ def _filter(
 
     if since and until and since >= until:
         raise typer.BadParameter("it must be earlier than --until.", param_hint="--since")
+    if session is not None and not session.isprintable():
+        raise typer.BadParameter("it holds a character that no id has.", param_hint="--session")
     return Filter(since, until, None if role is None else role.value, session)
 
 

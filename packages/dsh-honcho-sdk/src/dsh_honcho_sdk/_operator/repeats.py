@@ -14,7 +14,8 @@ _SHORTEST_CODE = 6
 
 # Chinese and Japanese have no spaces, so each character counts as a word.
 _WORD = re.compile(r"[^\W\u3040-\u9fff]+|[\u3040-\u9fff]")
-_CODE = re.compile(r"\S*\d\S*")
+_ASCII_GAPS = {code: " " for code in range(128) if not _WORD.match(chr(code))}
+_DIGIT = re.compile(r"\d")
 
 
 class Phrases:
@@ -27,7 +28,7 @@ class Phrases:
             if len(words) >= _SHORTEST_REPLY or record.role != "assistant":
                 for start in range(max(1, len(words) - _RUN + 1)):
                     self._add(words[start : start + _RUN])
-            for token in filter(_CODE.match, record.text.split()):
+            for token in filter(_DIGIT.search, record.text.split()):
                 if len("".join(code := _words(token))) >= _SHORTEST_CODE:
                     self._add(code)
 
@@ -44,6 +45,8 @@ class Phrases:
 
 
 def _words(text: str) -> list[str]:
+    if text.isascii():  # The same words, much sooner: every memory of the project comes by.
+        return text.lower().translate(_ASCII_GAPS).split()
     return _WORD.findall(text.casefold())
 
 
