@@ -204,3 +204,31 @@ async def test_list_peers_counts_honcho_or_says_why_not(cli, config_file, honcho
     assert "Honcho could not be reached" in done.stderr
     assert cli.json("sweep", status=1)["error_code"] == "honcho_unreachable"
     honcho.start()
+
+
+@pytest.mark.parametrize(
+    ("settings", "command"),
+    [
+        ("peerAliases = 'me=user'", "sweep --yes"),
+        ("peerAliases = 'me=user'\nuserPeerId = 'me'", "sweep --yes"),
+        ("", "sync --adopt dsh/me"),
+    ],
+)
+async def test_artifacts_move_with_their_human(cli, config_file, home, settings, command):
+    tables = (
+        "[artifactMemory]\nenabled = true\nrecordTool = true\nresolveTool = true\n"
+        f"artifactRoot = '{home / 'artifacts'}'\nrlmArtifactRoot = '{home / 'rlm'}'"
+    )
+    (exports := home / "rlm" / "sessions" / "s" / "exports").mkdir(parents=True)
+    (exports / "a.csv").write_bytes(b"1,2")
+    card = {"source_path": "a.csv", "title": "Churn", "summary": "Who left.", "source": "shop"}
+    card |= {"query_fingerprint": "f" * 64, "source_version": "v1"}
+    async with open_memory(config_file("userPeerId = 'me'", tables), background=False) as memory:
+        recorded = await memory.session("s", project="p").call("memory_artifact_record", card)
+    config_file(settings, tables)
+    cli(*command.split())
+    assert len(await found("churn")) == 1
+    async with open_memory(background=False) as memory:
+        wanted = {"experiment_id": recorded["experiment_id"]}
+        resolved = await memory.session("t", project="p").call("memory_artifact_resolve", wanted)
+    assert resolved["sha256"] == recorded["sha256"]

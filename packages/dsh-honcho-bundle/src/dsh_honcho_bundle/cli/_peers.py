@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import typer
 
 from dsh_honcho import EventLog, Json
 from dsh_honcho_bundle._config import Config, load_config
+from dsh_honcho_bundle._memory import open_memory
 from dsh_honcho_bundle.cli._outbox import Flushed, deliver
 from dsh_honcho_bundle.cli._output import counted, progress, say, say_json, say_table, warn
 from dsh_honcho_bundle.cli._project import in_store
@@ -41,6 +43,7 @@ def sweep(named: Path | None, *, yes: bool, as_json: bool) -> None:
             yes = typer.confirm(f"Fold {memories} into the canonical peers?", default=False)
 
     async def fold(provider: Provider) -> Flushed | None:
+        await _hand_over_cards(config, provider)
         await provider.peers.fold(survey)
         await provider.embed_all(progress("Indexing"))
         online = config.provider.base_url and not survey.honcho_error
@@ -69,6 +72,18 @@ def events(named: Path | None, limit: int, as_json: bool) -> None:
         say_table(("WHEN", "EVENT", "DETAILS"), [_event_row(event) for event in latest])
     else:
         warn("No events.")
+
+
+async def _hand_over_cards(config: Config, provider: Provider) -> None:
+    """A card names who may resolve it, and that must move with the rest of the user's memory."""
+    settings = config.provider
+    identity = settings.identity
+    aliases = {alias for alias, to in identity.folds().items() if to == identity.user}
+    async with open_memory(config, provider=provider, background=False) as memory:
+        for scope in await provider.peers.holdings():
+            is_ours = scope.workspace == settings.workspace_id and scope.human in aliases
+            if is_ours and memory.artifacts:
+                await memory.artifacts.adopt(scope, replace(scope, human=settings.user_peer_id))
 
 
 def _is_stray(peer: Peer, is_folded: bool) -> bool:

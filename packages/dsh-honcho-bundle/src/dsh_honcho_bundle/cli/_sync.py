@@ -3,7 +3,7 @@
 import sys
 from collections import defaultdict
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import typer
@@ -38,17 +38,14 @@ def sync(
 
     async def work(provider: Provider, session: Session) -> _Report:
         scope = session.caller.scope
-        us = provider.admission.identity.scope(scope)
-        report = _Report(scope.project, *await _adopt(provider, us, adopt, may_ask))
+        report = _Report(scope.project, *await _adopt(provider, session, adopt, may_ask))
         try:
             # Pulling comes first, so that what Honcho has already is not uploaded.
             if config.provider.base_url or upload:
                 report.pulled = await provider.deliveries.pull(scope)
             if upload:
-                if isinstance(
-                    session.memory, ArtifactMemory
-                ):  # A crash can leave a card unindexed.
-                    await session.memory.reconcile(scope)
+                if isinstance(session.memory, ArtifactMemory):
+                    await session.memory.reconcile(scope)  # A crash can leave a card unindexed.
                 report.queued = await provider.deliveries.upload(scope)
                 report.flushed = await deliver(provider)
                 report.failure = report.flushed.failure
@@ -67,9 +64,11 @@ def sync(
 
 
 async def _adopt(
-    provider: Provider, us: Scope, named: Collection[str], may_ask: bool
+    provider: Provider, session: Session, named: Collection[str], may_ask: bool
 ) -> tuple[int, dict[str, int]]:
     """Adopt only what a person has claimed: another peer's memory may be another human's."""
+    configured = session.caller.scope
+    us = provider.admission.identity.scope(configured)
     others: defaultdict[str, dict[Scope, int]] = defaultdict(dict)
     for scope, count in (await provider.peers.holdings()).items():
         if (scope.workspace, scope.human) != (us.workspace, us.human):
@@ -89,6 +88,8 @@ async def _adopt(
         )
         if ids in named or (may_ask and typer.confirm(question, default=False)):
             for scope in held:
+                if isinstance(session.memory, ArtifactMemory):
+                    await session.memory.adopt(scope, replace(configured, project=scope.project))
                 adopted += await provider.peers.adopt(scope)
         else:
             left[ids] = total
