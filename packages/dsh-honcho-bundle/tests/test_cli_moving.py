@@ -114,7 +114,7 @@ def test_a_file_as_people_save_it_is_the_same_file(cli, home):
         "import", "-", input=jsonl(row("Café?", session="7"), row("Oui.", "assistant", session="7"))
     )
     rows = (
-        row("Café?", "User", session=7, created_at=1772721000000, source_id=None, model="x"),
+        row("Cafe\u0301?", "User", session=7, created_at=1772721000000, source_id=None, model="x"),
         row("Oui.", "assistant", session=7, created_at="Thu, 05 Mar 2026 15:30:00 +0100"),
     )
     text = "\r\n\r\n".join(json.dumps(each, ensure_ascii=False) for each in rows)

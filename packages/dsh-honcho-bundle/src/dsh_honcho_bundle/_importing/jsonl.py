@@ -4,6 +4,7 @@ import codecs
 import hashlib
 import io
 import json
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -22,6 +23,8 @@ from dsh_honcho import Id, InputError, Json, Part, explain
 from dsh_honcho_bundle._importing.times import parse_time
 
 MAX_LINE_CHARS = 16_000_000
+_KEY_CHARS = 24_000
+"""As much as is kept of a text. Normalizing can take quadratic time."""
 
 Report = Callable[[int, InputError], None]
 
@@ -148,7 +151,8 @@ def _key(row: _Fields, seen: Counter[bytes]) -> str:
     written, so that the key is the same wherever the file is imported.
     """
     time = row.created_at.timestamp() if row.created_at.tzinfo else row.created_at.isoformat()
-    fields = [row.session, row.role, row.text, time, row.supersedes]
+    text = unicodedata.normalize("NFC", row.text[:_KEY_CHARS]).replace("\r\n", "\n")
+    fields = [row.session, row.role, text, time, row.supersedes]
     digest = hashlib.blake2b(json.dumps(fields).encode(), digest_size=16).digest()
     seen[counter := digest + row.project.encode()] += 1
     return f"{digest.hex()}-{seen[counter]}"

@@ -190,6 +190,8 @@ def _summary(counts: Json, dry_run: bool) -> str:
 
 def _notes(config: Config, intake: Intake, counts: Json, here: str | None) -> Iterator[str]:
     """Say what the user would not expect: above all, why a search here may find nothing."""
+    if not (intake.counts or counts["problems"] or counts["excluded"]):
+        yield "The input holds no rows and no completed turns."
     if counts["redacted"]:
         yield f"Secrets were taken out of {counted(counts['redacted'], 'entry', 'entries')}."
     if counts["truncated"]:
