@@ -37,7 +37,7 @@ def status(project: Project = None, as_json: AsJson = False, config: ConfigFile 
         "data": settings.provider.state_root,
         "honcho": settings.provider.base_url or "not set up",
         "workspace": settings.provider.workspace_id,
-        "peer": settings.provider.user_peer_id,
+        "peer": settings.provider.identity.user,
         "capture": settings.agent_memory.capture,
         "recall": settings.agent_memory.recall,
         **describe_status(health),

@@ -1,5 +1,9 @@
 """What the bridge runs: `python -m dsh_honcho_bundle.dsh describe|serve CONFIG`."""
 
-from dsh_honcho_bundle.dsh._process import main
+from dsh_honcho_bundle._startup import start_quickly
 
-main()
+if __name__ == "__main__":
+    start_quickly()
+    from dsh_honcho_bundle.dsh._process import main
+
+    main()

@@ -31,7 +31,7 @@ _CHINESE_STOP_WORDS = re.compile(
 
 # Thai, kana, Han and Hangul: scripts in which spaces do not mark where a word ends.
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003134f"
-_UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
+_UNSPACED_RUN = f"[{_UNSPACED}]+"  # Slow to compile, so `re` does that on first use.
 _LETTER = r"[\w\u0900-\u0dff]"  # Indic vowel signs are part of a word, though not of `\w`.
 _COMPOUND = re.compile(rf"{_LETTER}{{1,64}}(?:[-./']{_LETTER}{{1,64}}){{0,8}}(?:\+\+|#)?")
 _JOINT = re.compile(r"[-./_]+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
@@ -53,11 +53,11 @@ def terms(text: str, *, query: bool = False) -> list[int]:
     if not text.isascii():
         text = _ACCENT.sub("", unicodedata.normalize("NFKD", text)).translate(_PLAIN)
         text = unicodedata.normalize("NFC", text)
-        for run in _UNSPACED_RUN.findall(_CHINESE_STOP_WORDS.sub(" ", text)):
+        for run in re.findall(_UNSPACED_RUN, _CHINESE_STOP_WORDS.sub(" ", text)):
             found += [_hash(run[at : at + 2]) for at in range(len(run) - 1)]
             if not query or len(run) == 1:
                 found += map(_hash, run)
-        text = _UNSPACED_RUN.sub(" ", text)
+        text = re.sub(_UNSPACED_RUN, " ", text)
     for compound in _COMPOUND.findall(text):
         found += _compound_terms(compound)
     return found
