@@ -24,7 +24,7 @@ class Index:
         self.facts: dict[str, Array] = {name: np.zeros(1, _FACTS[name]) for name in FACTS}
         self.following: Array = np.zeros(1, np.uint32)
         """The inverse of the `previous` fact."""
-        self.mean_length = 1.0
+        self.mean_length, self.threads = 1.0, 1
         # Two sorted runs, so that a new turn does not sort the whole project again.
         self._settled: Array = np.zeros(0, np.uint64)
         self._recent: Array = np.zeros(0, np.uint64)
@@ -51,6 +51,8 @@ class Index:
         self.following[new["previous"]] = new["number"]
         self.following[0] = 0
         self.mean_length = max(1.0, int(self.facts["length"].sum()) / last)
+        threads = self.facts["thread"]
+        self.threads += int(np.count_nonzero(threads[known:] == np.arange(known, last + 1)))
 
         self._recent = np.frombuffer(postings, "<u8")
         if len(self._recent) > _MAX_RECENT_POSTINGS:

@@ -13,6 +13,7 @@ import onnxruntime
 import tokenizers
 
 from dsh_honcho_sdk._search.index import Array
+from dsh_honcho_sdk._search.text import without_label
 
 _QUERY_TOKENS = 48  # Time grows with length, and the words of a long prompt are matched anyway.
 _PASSAGE_TOKENS = 192
@@ -47,7 +48,9 @@ class Model:
     def embed_passages(self, texts: Sequence[str]) -> list[bytes]:
         """Give a vector of signed bytes for each text."""
         # One at a time: a quantized model's output would depend on the rest of a batch.
-        vectors = [self._embed(self._readable(text), _PASSAGE_TOKENS) for text in texts]
+        vectors = [
+            self._embed(self._readable(without_label(text)), _PASSAGE_TOKENS) for text in texts
+        ]
         return [np.rint(v * (127 / np.abs(v).max())).astype(np.int8).tobytes() for v in vectors]
 
     def _readable(self, text: str) -> str:

@@ -1,60 +1,53 @@
-"""Orders passages by joining words, meaning and the conversation around them."""
-
-from collections.abc import Callable
-from dataclasses import dataclass
+"""Orders the candidates by a weighted sum of their signals."""
 
 import numpy as np
 
-from dsh_honcho_sdk._search.index import Array, Index
-from dsh_honcho_sdk._search.words import WordMatch
+from dsh_honcho_sdk._search import relevance
+from dsh_honcho_sdk._search.candidates import Candidates
+from dsh_honcho_sdk._search.index import Array
+from dsh_honcho_sdk._search.repeats import in_order
 
-_SEEDS = 80
-_RELATED = 0.25
-"""The cosine from which a passage that shares no word with the query counts as found."""
+WEIGHTS = {
+    "words": (1.04, 2.07),
+    "all_terms": (1.54, 1.04),
+    "words_of_question": (1.49, 2.2),
+    "words_two_before": (0.25, 0.6),
+    "terms_close_by": (0.9, 1.99),
+    "terms_around": (1.33, 1.12),
+    "terms_in_session": (0.18, 1.6),
+    "label_named": (2.84, 2.54),
+    "said_then": (2.57, 2.98),
+    "said_soon_after": (3.04, 3.87),
+    "tells_when": (1.67, 1.72),
+    "dated": (0.15, 0.03),
+    "asks": (-0.69, -0.54),
+    "answers": (-0.02, 0.15),
+    "personal": (0.24, 0.07),
+    "opens_session": (-0.09, 0.22),
+    "note": (1.49, 1.39),
+    "length": (0.15, 0.2),
+    "meaning": (4.52, 0.0),
+    "meaning_before": (2.15, 0.0),
+    "meaning_after": (0.34, 0.0),
+    "meaning_in_session": (5.27, 0.0),
+}
+"""For a search with meaning, and for one by words alone. `python -m evaluation.fit` gives them.
+
+A score is the logarithm of the odds that a passage is the one wanted, up to a constant.
+"""
+
+_RECALL_RANGE = 6.0
+"""Automatic recall spends no tokens on a passage that scores this much below the best."""
 
 
-@dataclass(frozen=True, slots=True)
-class Meaning:
-    """How near each passage is to the query's vector."""
-
-    rough: Array
-    exact: Callable[[Array], Array]
-
-
-def rank(
-    index: Index, words: WordMatch, meaning: Meaning | None, allowed: Array, *, strict: bool
-) -> Array:
-    """Give the numbers of the `allowed` passages that bear on the query, best first."""
-    before, after = index.facts["previous"], index.following
-    seeds = _best(index, words.score * allowed)
-    if meaning:
-        seeds = np.union1d(seeds, _best(index, meaning.rough * allowed))
-    pool = np.unique(np.concatenate((seeds, before[seeds], after[seeds])))
-    pool = pool[allowed[pool]]
-    cosine = meaning.exact(pool) if meaning else np.zeros(len(index), np.float32)
-
-    own = words.score + 1.5 * cosine
-    score = own[pool] + 0.3 * own[before[pool]] + 0.2 * own[after[pool]]
-    found = (words.matched[pool] > 0) | (cosine[pool] >= _RELATED)
-    convincing = (words.weight(words.matched[pool]) >= 0.15 * words.whole) | (cosine[pool] >= 0.35)
-    if strict and not convincing.any():
-        found[:] = False
-    pool, score = pool[found], score[found]
-    ranked: Array = pool[np.lexsort((-index.facts["time"][pool], -score))]
-    return ranked
-
-
-def _best(index: Index, scores: Array) -> Array:
-    """Give the passages that score highest, counting repeats of one text once, as the newest."""
-    scored = np.flatnonzero(scores)
-    width = _SEEDS
-    while True:
-        top = scored
-        if len(scored) > width:
-            top = scored[scores[scored] >= np.partition(scores[scored], -width)[-width]]
-        top = top[np.argsort(index.facts["time"][top], kind="stable")[::-1]]
-        top = top[np.unique(index.facts["digest"][top], return_index=True)[1]]
-        if len(top) >= _SEEDS // 2 or width >= len(scored):
-            best: Array = top[np.argsort(scores[top], kind="stable")[-_SEEDS:]]
-            return best
-        width *= 8
+def rank(candidates: Candidates, *, unasked: bool) -> Array:
+    """Give the numbers of the passages that bear on the query, best first."""
+    signals, column = candidates.signals(), 0 if candidates.has_meaning else 1
+    scores = np.zeros(len(candidates.numbers))
+    for name, values in signals.items():
+        scores += WEIGHTS[name][column] * values
+    kept = relevance.found(candidates, signals["said_then"])
+    if unasked and kept.any():
+        kept &= relevance.worth_recalling(candidates, signals["said_then"])
+        kept &= scores >= scores.max() - _RECALL_RANGE
+    return in_order(candidates.index, candidates.numbers[kept], scores[kept])[0]

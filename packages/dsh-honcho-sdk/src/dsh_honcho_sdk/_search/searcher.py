@@ -8,10 +8,10 @@ import numpy as np
 
 from dsh_honcho import Corrections, Found, Hit, Query, Record, Scope
 from dsh_honcho_sdk._search import text
+from dsh_honcho_sdk._search.candidates import Candidates, Meaning
 from dsh_honcho_sdk._search.index import Array, Index
 from dsh_honcho_sdk._search.overrides import Overrides
-from dsh_honcho_sdk._search.ranking import Meaning, rank
-from dsh_honcho_sdk._search.words import WordMatch
+from dsh_honcho_sdk._search.ranking import rank
 from dsh_honcho_sdk._store import memories
 from dsh_honcho_sdk._store.passages import ROLES
 
@@ -27,18 +27,21 @@ class Searcher:
         self._reset(key=0, removals=0)
 
     def search(self, db: Connection, query: Query, model: "Model | None") -> Found:
-        self.refresh(db, model)
-        index = self._index
-        if len(index) == 1:
-            return Found()
-        meaning = None
-        if model and index.embedded and (vector := model.embed_query(query.text)) is not None:
-            exact = functools.partial(index.similarity, db, model.id, vector)
-            meaning = Meaning(index.agreement(vector), exact)
-        words, allowed = WordMatch(index, query.text), self._allowed(db, query)
-        ranked = rank(index, words, meaning, allowed, strict=query.purpose == "prompt")
+        ranked = rank(self.candidates(db, query, model), unasked=query.purpose == "prompt")
         hits = self._hits(db, ranked.tolist(), query)
         return Found(tuple(hits[: query.limit]), truncated=len(hits) > query.limit)
+
+    def candidates(self, db: Connection, query: Query, model: "Model | None") -> Candidates:
+        self.refresh(db, model)
+        index = self._index
+
+        def meaning_of(subject: str) -> Meaning | None:
+            if not (model and index.embedded) or (vector := model.embed_query(subject)) is None:
+                return None
+            exact = functools.partial(index.similarity, db, model.id, vector)
+            return Meaning(index.agreement(vector), exact)
+
+        return Candidates(index, query.text, meaning_of, self._allowed(db, query), query.limit + 1)
 
     def refresh(self, db: Connection, model: "Model | None") -> None:
         """Take in what any process has written or removed since the last search."""

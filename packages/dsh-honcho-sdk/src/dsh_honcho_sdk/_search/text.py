@@ -9,25 +9,16 @@ import unicodedata
 
 import Stemmer
 
+from dsh_honcho_sdk._search import vocabulary
+
 PASSAGE_CHARS = 600
 """A memory up to this long is one passage."""
 
 _TERM_BITS = 36
 
-_STOP_WORDS = frozenset(
-    """
-    a about after again all also am an and any are as at be because been before being both but by
-    can could did do does doing during each for from had has have having he her here hers herself
-    him himself his how i id if ill im in into is it its itself ive just me more most my myself of
-    on or other our ours out over own please she should so some such than that thats the their
-    theirs them then there these they theyre this those through to too up us very was we were weve
-    what whats when where which while who whom why will with would you youd youll your youre yours
-    yourself youve
-    """.split()  # noqa: SIM905 - A list literal would take 120 lines.
-)
-_CHINESE_STOP_WORDS = re.compile(
-    "为什么|什么|怎么样?|如何|哪[个里些]?|[我你他她它咱]们?|[这那][个些里]?|一下|可以|[的了吗呢吧啊呀是请]"
-)
+_STOP_WORDS = frozenset(vocabulary.STOP_WORDS.split())
+_CHINESE_STOP_WORDS = re.compile(vocabulary.CHINESE_STOP_WORDS)
+_BASE_FORMS = dict(pair.split(":") for pair in vocabulary.IRREGULAR.split())
 
 # Thai, kana, Han and Hangul: scripts in which spaces do not mark where a word ends.
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003134f"
@@ -38,6 +29,7 @@ _JOINT = re.compile(r"[-./_]+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})
 _ACCENT = re.compile("[\u0300-\u036f]")
 _PLAIN = str.maketrans("’øØłŁđĐı", "'oOlLdDi")
 _LABEL = re.compile(r"(\w[\w .-]{0,30}): ")
+_NUMBER = re.compile(r"[0-9][0-9a-f.:-]*")
 _BREAKS = ("\n\n", "\n", "。", ". ", "? ", "! ", "；", "; ", "，", " ")
 
 _stemmer, _stemmer_lock = Stemmer.Stemmer("english", 0), threading.Lock()
@@ -69,6 +61,23 @@ def label(passage: str) -> list[int]:
     return [as_label(term) for term in terms(match[1])] if match else []
 
 
+def without_terms(text: str, unwanted: set[int]) -> str:
+    """Take out the words that give any of the `unwanted` terms."""
+    return _COMPOUND.sub(lambda m: m[0] if unwanted.isdisjoint(terms(m[0])) else "", text)
+
+
+def without_label(passage: str) -> str:
+    """Take off a label of one word, which is most often a speaker's name."""
+    match = _LABEL.match(passage)
+    return passage[match.end() :] if match and " " not in match[1] else passage
+
+
+def shape(passage: str, its_terms: list[int]) -> int:
+    """Digest which words `passage` has, in 32 bits, leaving out its numbers."""
+    wordy, numbers = _NUMBER.subn(" ", passage)
+    return sum(set(terms(wordy) if numbers else its_terms)) & 0xFFFFFFFF
+
+
 def as_label(term: int) -> int:
     """Give the term that stands for `term` where it is a label."""
     return term ^ 1
@@ -83,7 +92,7 @@ def _compound_terms(compound: str) -> tuple[int, ...]:
         names = [re.sub("[-_]", "", name).casefold() for name in re.split("[./]", bare)]
         words += [name for name in dict.fromkeys([*names, ".".join(names)]) if name not in words]
     with _stemmer_lock:
-        stems = _stemmer.stemWords([word for word in words if word not in _STOP_WORDS])
+        stems = _stemmer.stemWords([_BASE_FORMS.get(w, w) for w in words if w not in _STOP_WORDS])
     return tuple(map(_hash, stems))
 
 

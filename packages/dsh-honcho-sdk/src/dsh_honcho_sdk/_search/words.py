@@ -1,47 +1,86 @@
-"""How well each passage matches the words of a query."""
+"""How well each passage, and each conversation, matches the words of a query."""
 
 import numpy as np
 
-from dsh_honcho_sdk._search import text
+from dsh_honcho_sdk._search import text, vocabulary
 from dsh_honcho_sdk._search.index import Array, Index, unpack
 
+CHATTER = frozenset(text.terms(vocabulary.CHATTER, query=True))
+_COMMONPLACE = frozenset(text.terms(vocabulary.COMMONPLACE, query=True))
+
 _MAX_TERMS = 32  # The rarest, one bit each.
+_SPEAKER_PASSAGES = 10
 _SATURATION, _LENGTH_PENALTY = 0.9, 0.4  # BM25's k1 and b.
 
 
 class WordMatch:
-    """Arrays by passage number."""
+    """Arrays by passage number. Sets of terms are bits, which `share` weighs."""
 
     def __init__(self, index: Index, query: str) -> None:
-        terms = list(dict.fromkeys(text.terms(query, query=True)))
-        postings = index.postings(terms)
-        counts = np.array([len(found) for found in postings])
-        rarity = np.log1p((len(index) - counts + 0.5) / (counts + 0.5))
-        used = [at for at in counts.argsort(kind="stable").tolist() if counts[at]][:_MAX_TERMS]
-        self.rarity: Array = np.zeros(_MAX_TERMS, np.float32)
-        """The weight of each bit of `matched`."""
-        self.rarity[: len(used)] = rarity[used]
-        self.whole = float(rarity.sum()) or 1.0
-        """The weight of all the query's terms, even those that no passage has."""
+        self.terms = list(dict.fromkeys(text.terms(query, query=True)))
+        postings = dict(zip(self.terms, index.postings(self.terms), strict=True))
+        known = sorted((t for t in self.terms if len(postings[t])), key=lambda t: len(postings[t]))
+        self.used = known[:_MAX_TERMS]
+        """The term of each bit."""
+        self.unknown = [term for term in self.terms if not len(postings[term])]
+        self.known = len(known) / (len(self.terms) or 1)
+        """The share of the query's terms that some passage has."""
+        self.is_ascii = query.isascii()
+        self.counts = [len(postings[term]) for term in self.used]
+        self.rarity = rarity(self.counts, len(index))
+        self.telling = np.array([telling(term) for term in self.used], np.float32)
+        self.rarity *= self.telling
         self.score: Array = np.zeros(len(index), np.float32)
         """BM25, scaled so that the best passage has 1."""
         self.matched: Array = np.zeros(len(index), np.uint32)
-        """A bit for each term that the passage has."""
+        self.in_thread: Array = np.zeros(len(index), np.uint32)
+        """By a thread's first passage: the terms that occur anywhere in it."""
         self.labelled: Array = np.zeros(len(index), np.bool_)
         """Whether the query names the passage's label."""
 
-        for bit, at in enumerate(used):
-            numbers, repeats = unpack(postings[at])
-            length = index.facts["length"][numbers] / index.mean_length
-            damping = _SATURATION * (1 - _LENGTH_PENALTY + _LENGTH_PENALTY * length)
-            self.score[numbers] += rarity[at] * repeats / (repeats + damping)
+        thread_counts = []
+        for bit, term in enumerate(self.used):
+            numbers, repeats = unpack(postings[term])
+            length = index.facts["length"][numbers] * (_LENGTH_PENALTY / index.mean_length)
+            damping = _SATURATION * (1 - _LENGTH_PENALTY + length)
+            self.score[numbers] += self.rarity[bit] * repeats / (repeats + damping)
             self.matched[numbers] |= 1 << bit
+            threads = index.facts["thread"][numbers]
+            self.in_thread[threads] |= 1 << bit
+            thread_counts.append(np.count_nonzero(threads[1:] != threads[:-1]) + 1)
         self.score /= self.score.max() or 1
-        for found in index.postings([text.as_label(terms[at]) for at in used]):
+        self.thread_rarity = rarity(np.minimum(thread_counts, index.threads), index.threads)
+        self.thread_rarity *= self.telling
+        speakers = set()
+        labels = index.postings([text.as_label(term) for term in self.used])
+        for term, found in zip(self.used, labels, strict=True):
             self.labelled[unpack(found)[0]] = True
+            if len(found) >= max(_SPEAKER_PASSAGES, len(index) // 20):
+                speakers.add(term)
+        self.subject = text.without_terms(query, speakers) if speakers else query
+        """The query less the speakers that it names, whose names would drown out its meaning."""
 
-    def weight(self, bits: Array) -> Array:
-        """Sum the rarity of the terms in each set of bits."""
-        as_bytes = bits.astype("<u4").view(np.uint8).reshape(-1, 4)
-        weights: Array = np.unpackbits(as_bytes, axis=1, bitorder="little") @ self.rarity
-        return weights
+
+def telling(term: int) -> float:
+    """Say how much a term tells of a query's subject, whatever the project."""
+    return 0.5 if term in _COMMONPLACE or term in CHATTER else 1.0
+
+
+def share(bits: Array, weights: Array) -> Array:
+    """Give the share of `weights` that each set of terms has."""
+    return weigh(bits, weights / (weights.sum() or 1))
+
+
+def weigh(bits: Array, weights: Array) -> Array:
+    """Sum `weights` over each set of terms."""
+    as_bytes = bits.astype("<u4").view(np.uint8).reshape(-1, 4)
+    each = np.unpackbits(as_bytes, axis=1, count=len(weights), bitorder="little")
+    sums: Array = np.einsum("ij,j->i", each, weights)
+    return sums
+
+
+def rarity(counts: Array | list[int], among: int) -> Array:
+    """Give the inverse document frequency of each count."""
+    having = np.array(counts, np.float32)
+    weights: Array = np.log1p((among - having + 0.5) / (having + 0.5))
+    return weights

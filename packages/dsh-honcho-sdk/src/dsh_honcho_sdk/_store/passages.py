@@ -19,6 +19,7 @@ FACTS = {
     "thread": "I",  # The first passage of that conversation.
     "time": "q",
     "digest": "I",  # Equal for passages that say the same words.
+    "shape": "I",  # Equal for passages that differ only in numbers and in stop words.
     "length": "H",  # In terms.
     "role": "B",
     "traits": "B",
@@ -52,9 +53,9 @@ def add(db: Connection, scope: int, memory: int, record: Record, micros: int) ->
             term << TERM_SHIFT | number << COUNT_BITS | min(count, _MAX_COUNT)
             for term, count in counts.items()
         ]
-        digest = zlib.crc32(" ".join(passage.casefold().split()).encode())
+        digests = zlib.crc32(passage.encode()), text.shape(passage, terms)
         role, traits = ROLES.index(record.role), text.traits(passage)
-        facts = _FACTS.pack(number, previous, thread, micros, digest, len(terms), role, traits)
+        facts = _FACTS.pack(number, previous, thread, micros, *digests, len(terms), role, traits)
         db.execute(
             "INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?)",
             (scope, number, memory, start, stop, facts, _pack(postings)),

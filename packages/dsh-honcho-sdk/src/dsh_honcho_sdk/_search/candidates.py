@@ -1,0 +1,109 @@
+"""The few hundred passages worth scoring for a query, and what is known of them."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+
+from dsh_honcho_sdk._search.dates import named_periods
+from dsh_honcho_sdk._search.index import Array, Index
+from dsh_honcho_sdk._search.repeats import best
+from dsh_honcho_sdk._search.text import Trait
+from dsh_honcho_sdk._search.words import WordMatch, share
+from dsh_honcho_sdk._store.memories import to_micros
+from dsh_honcho_sdk._store.passages import ROLES
+
+_SEEDS = 64
+_TOLD_WITHIN = timedelta(days=8)
+"""People often mention an event some days after it."""
+_ASKS_WHEN = re.compile(r"^(?:when|how long)\b|什么时候|多久", re.IGNORECASE)
+
+
+@dataclass(frozen=True, slots=True)
+class Meaning:
+    """How near each passage is to the query's vector."""
+
+    rough: Array
+    exact: Callable[[Array], Array]
+
+
+class Candidates:
+    """The best passages by words, by meaning and by date, with their neighbours."""
+
+    def __init__(
+        self,
+        index: Index,
+        query: str,
+        meaning_of: Callable[[str], Meaning | None],
+        allowed: Array,
+        wanted: int,
+    ) -> None:
+        self.index, self.words = index, WordMatch(index, query)
+        meaning = meaning_of(self.words.subject)
+        self._asks_when = bool(_ASKS_WHEN.search(query))
+        self._periods = named_periods(query, datetime.now(UTC))
+        scores = [self.words.score, *([meaning.rough] if meaning else [])]
+        if self._periods:
+            scores.append(
+                (self.words.score + 0.01) * self._dated(index.facts["time"], _TOLD_WITHIN)
+            )
+        seeds = np.concatenate([best(index, s * allowed, max(_SEEDS, wanted)) for s in scores])
+        before, after = index.facts["previous"], index.following
+        near = np.unique(np.concatenate((seeds, before[seeds], after[seeds], after[after[seeds]])))
+        self.numbers: Array = near[allowed[near]]
+        self.has_meaning = meaning is not None
+        self.cosine = meaning.exact(near) if meaning else np.zeros(len(index), np.float32)
+        """By passage number."""
+
+    def signals(self) -> dict[str, Array]:
+        """Describe each candidate. `ranking` has a weight for each name."""
+        facts, words, here = self.index.facts, self.words, self.numbers
+        before, after = facts["previous"][here], self.index.following[here]
+        earlier, later = facts["previous"][before], self.index.following[after]
+        matched, score, traits = words.matched, words.score, facts["traits"][here]
+        close = matched[here] | matched[before] | matched[after]
+        answers = facts["traits"][before] & Trait.ASKS > 0
+        is_turn = facts["role"][here] <= ROLES.index("assistant")
+        dated = traits & Trait.DATED > 0
+        signals = {
+            "words": score[here],
+            "all_terms": share(matched[here], words.rarity) ** 4 * words.known,
+            "words_of_question": score[before] * answers,
+            "words_two_before": score[earlier],
+            "terms_close_by": share(close, words.rarity),
+            "terms_around": share(close | matched[earlier] | matched[later], words.rarity),
+            "terms_in_session": share(words.in_thread[facts["thread"][here]], words.thread_rarity),
+            "label_named": words.labelled[here],
+            "said_then": self._dated(facts["time"][here], timedelta()),
+            "said_soon_after": self._dated(facts["time"][here], _TOLD_WITHIN),
+            "tells_when": dated & self._asks_when,
+            "dated": dated,
+            "asks": traits & Trait.ASKS > 0,
+            "answers": answers,
+            "personal": traits & Trait.PERSONAL > 0,
+            "opens_session": is_turn & (before == 0),
+            "note": ~is_turn,
+            "length": np.log1p(facts["length"][here], dtype=np.float32),
+        }
+        if self.has_meaning:
+            own = self.cosine[here]
+            # What is too new to have a vector is taken to be as near as its words.
+            own = np.where(here > self.index.embedded, score[here] / 2, own)
+            threads, thread_of = np.unique(facts["thread"][here], return_inverse=True)
+            nearest = np.zeros(len(threads), np.float32)
+            np.maximum.at(nearest, thread_of, own)
+            signals |= {
+                "meaning": own,
+                "meaning_before": np.where(before, self.cosine[before], own / 2),
+                "meaning_after": np.where(after, self.cosine[after], own / 2),
+                "meaning_in_session": nearest[thread_of],
+            }
+        return signals
+
+    def _dated(self, times: Array, grace: timedelta) -> Array:
+        within: Array = np.zeros(len(times), np.bool_)
+        for start, stop in self._periods:
+            within |= (times >= to_micros(start)) & (times < to_micros(stop + grace))
+        return within
