@@ -11,6 +11,19 @@ nox.options.sessions = ["lint", "types", "tests"]
 PACKAGES = sorted(Path("packages").iterdir())
 OLDEST_DSH = "deepseek-harness-sdk==0.1.0rc7"
 
+# Each of these sessions runs one module of `evaluation`, with any arguments after `--`.
+EVALUATIONS = {
+    "evaluate": ("gates", "Run the memory and artifact gates. See docs/evaluation.md."),
+    "evaluate-live": ("live evaluate", "Provision a real Honcho and run the memory cases on it."),
+    "resume-live": ("live resume", "Run the live cases again, writing nothing to Honcho."),
+    "cleanup-live": ("live cleanup", "Delete what the live sessions provisioned."),
+    "live-artifact": ("live artifact", "Take an artifact from a kernel to a real Honcho and back."),
+    "faults": ("faults", "Count the turns that crashes and outages lose or repeat."),
+    "bench": ("bench", "Measure the quality and speed of search. See docs/performance.md."),
+    "bench-delivery": ("delivery", "Time delivery to Honcho, and the mirror."),
+    "bench-artifacts": ("artifacts", "Time recording, finding and resolving artifacts."),
+}
+
 
 @nox.session
 def lint(session: nox.Session) -> None:
@@ -47,3 +60,15 @@ def older_dsh(session: nox.Session) -> None:
     editable = [f"--editable={package}" for package in PACKAGES]
     session.install(OLDEST_DSH, *editable, "pytest", "pytest-timeout", "psutil")
     session.run("pytest", "-q", "-m", "core", "tests/dsh", *session.posargs)
+
+
+def add_evaluation(name: str, command: str, description: str) -> None:
+    def run(session: nox.Session) -> None:
+        session.run("python", "-m", *f"evaluation.{command}".split(), *session.posargs)
+
+    run.__doc__ = description
+    nox.session(run, name=name)
+
+
+for name, (command, description) in EVALUATIONS.items():
+    add_evaluation(name, command, description)
