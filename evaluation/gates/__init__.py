@@ -1,0 +1,1 @@
+"""The deterministic evaluation: synthetic cases, and the gates that a release must pass."""

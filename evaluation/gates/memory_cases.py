@@ -1,0 +1,181 @@
+"""The twelve memory cases, against any Honcho: `seed` once, then `ask` as often as you like."""
+
+import json
+import time
+import tomllib
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import datetime
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from dsh_agent_memory import AgentMemorySettings
+from dsh_honcho import InputError, UnavailableError
+from dsh_honcho_bundle import Session
+from dsh_honcho_sdk.testing import Fault, StandInHoncho
+from evaluation.gates.block import entries, tokens
+from evaluation.gates.machine import FIXTURES, Elsewhere, Machine, Target
+
+TOKEN_BUDGET = AgentMemorySettings().recall_max_tokens
+_HUNG_MS = 3 * AgentMemorySettings().recall_timeout_ms
+
+
+class Said(BaseModel, extra="forbid"):
+    user: str = ""
+    assistant: str = ""
+    note: str = ""
+    correction: str = ""
+    at: datetime | None = None
+    times: int = 1
+    subagent: bool = False
+    elsewhere: Elsewhere = None
+
+    def texts(self, field: str) -> list[str]:
+        return [getattr(self, field).format(n=n + 1) for n in range(self.times)]
+
+
+class Asked(BaseModel, extra="forbid"):
+    prompt: str
+    required: list[str] = []
+    shows: list[str] = []
+    forbidden: list[str] = []
+    outdated: list[str] = []
+    nothing: bool = False
+    outage: bool = False
+    elsewhere: Elsewhere = None
+
+
+class Case(BaseModel, extra="forbid"):
+    """The corpus explains the fields."""
+
+    said: list[Said]
+    asked: list[Asked]
+
+
+_CORPUS = tomllib.loads((FIXTURES / "memory_cases.toml").read_text(encoding="utf-8"))
+CASES = {name: Case.model_validate(case) for name, case in _CORPUS.items()}
+
+
+@dataclass
+class Turn:
+    """One prompt, in counts and codes alone."""
+
+    ms: float
+    tokens: int
+    required: int
+    hits: int
+    outage: bool
+    """Whether Honcho was made to hang."""
+    remote_error: str | None
+    """The provider's last error afterwards, such as `honcho_timeout`."""
+    failures: list[str]
+
+
+def passed(turns: list[Turn]) -> bool:
+    return not any(turn.failures for turn in turns)
+
+
+async def seed(target: Target, root: Path, cases: Mapping[str, Case] = CASES) -> None:
+    """Play the earlier sessions under `root`, and return once Honcho has all of them."""
+    async with Machine(target, root, agentMemory={"capture": "completed-root-turns"}) as machine:
+        for name, case in cases.items():
+            earlier = None
+            for number, said in enumerate(case.said):
+                session = await machine.session(
+                    name, f"said_{number}", said.elsewhere, subagent=said.subagent
+                )
+                earlier = await _say(session, said, earlier)
+        await machine.flush()
+
+
+async def _say(session: Session, said: Said, earlier: str | None) -> str | None:
+    """Give the source id of the last prompt, if one was kept."""
+    if said.correction:
+        await session.call("memory_correct", {"correction": said.correction, "supersedes": earlier})
+    elif said.note:
+        with suppress(InputError):  # A subagent is refused. Asking shows whether that held.
+            await session.call("memory_record", {"note": said.note})
+    else:
+        for user, assistant in zip(said.texts("user"), said.texts("assistant"), strict=True):
+            receipt = await session.capture(user=user, assistant=assistant, created_at=said.at)
+        return receipt.records[0].source_id if receipt else None
+    return None
+
+
+async def ask(
+    target: Target,
+    root: Path,
+    cases: Mapping[str, Case] = CASES,
+    *,
+    local_store: bool = True,
+    recall: bool = True,
+) -> dict[str, list[Turn]]:
+    """Put each case's prompts in new sessions. It writes nothing to Honcho.
+
+    With a new `root`, all that is recalled has come from Honcho. `recall=False` is the baseline.
+    An outage is played by a server of our own on loopback, which never answers.
+    """
+    tables = {
+        "provider": {"localStore": local_store},
+        "agentMemory": {"recall": "first-root-step" if recall else "off"},
+        "tools": {"search": recall},
+    }
+    results: dict[str, list[Turn]] = {name: [] for name in cases}
+    with StandInHoncho() as silent:
+        silent.fault = lambda _: Fault.hang()
+        down = replace(target, url=silent.url, key_variable="")
+        async with Machine(target, root, **tables) as up, Machine(down, root, **tables) as cut_off:
+            for name, case in cases.items():
+                for number, asked in enumerate(case.asked):
+                    if asked.outage and not local_store:
+                        asked = asked.model_copy(update={"required": []})
+                    machine = cut_off if asked.outage else up
+                    session = await machine.session(name, f"asked_{number}", asked.elsewhere)
+                    if recall:  # A host has loaded the model by the time of a prompt.
+                        await (await machine.provider(asked.elsewhere)).embed_all()
+                    results[name].append(await _ask(session, case, asked, search=recall))
+    return results
+
+
+async def _ask(session: Session, case: Case, asked: Asked, *, search: bool) -> Turn:
+    start, block, failures = time.perf_counter(), "", []
+    try:
+        block = await session.recall(asked.prompt) or ""
+    except Exception:  # noqa: BLE001 - whatever it is, it would have ended the user's turn.
+        failures.append("turn_failed")
+    ms = (time.perf_counter() - start) * 1000
+    error = (await session.memory.status(session.caller.scope)).last_error_code
+    sent = block
+    if search and asked.forbidden:
+        with suppress(UnavailableError):  # The model gets the cause, and no memory.
+            sent += json.dumps(await session.call("memory_search", {"query": asked.prompt}))
+
+    read = entries(block) if block else []
+    memories = [(label, text) for label, text in read or () if label != "profile"]
+    hits = sum(any(phrase in text for _, text in memories) for phrase in asked.required)
+    checks = {
+        "turn_failed": ms > _HUNG_MS,
+        "leak": any(phrase.lower() in sent.lower() for phrase in asked.forbidden),
+        "malformed": read is None,
+        "over_budget": tokens(block) > TOKEN_BUDGET,
+        "missed": hits < len(asked.required),
+        "unmarked": any(phrase not in block for phrase in asked.shows),
+        "irrelevant": asked.nothing and memories,
+        "invented": any(not _was_said(case, label, text) for label, text in memories),
+        "outdated": any(
+            phrase in text and "/outdated" not in label
+            for phrase in asked.outdated
+            for label, text in read or ()
+        ),
+    }
+    failures += [code for code, failed in checks.items() if failed and code not in failures]
+    counts = tokens(block), len(asked.required), hits
+    return Turn(round(ms, 2), *counts, asked.outage, error, failures)
+
+
+def _was_said(case: Case, label: str, text: str) -> bool:
+    """Tell whether the one whom `label` names has said `text`, word for word."""
+    fields = ["user"] if label.startswith("U") else ["assistant", "note", "correction"]
+    return any(text in whole for said in case.said for each in fields for whole in said.texts(each))
