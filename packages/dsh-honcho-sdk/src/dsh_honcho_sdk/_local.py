@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 _LOADED_SCOPES = 8
 _CATCH_UP_SECONDS = 2.0
+_CATCH_UP_PASSAGES = 1000
+"""A moment would make no dent in a longer backlog, so no search waits for one."""
 _EMBEDDING_SHARE = 0.1
 """Of a query's timeout, for embedding records that are not in the store."""
 
@@ -57,18 +59,24 @@ class LocalStore:
     async def warm(self, scope: Scope) -> None:
         """Load the index of `scope` ahead of its first search: its words, then its meaning."""
         with suppress(StorageError):  # That search reports it.
-            await self.database.read(lambda db: self._searcher(db, scope).refresh(db, None))
+            await self.database.read(self._refresh, scope, None)
             model = await self.embedder.load()
-            await self.database.read(lambda db: self._searcher(db, scope).refresh(db, model))
+            while await self.database.read(self._refresh, scope, model):
+                pass
 
     async def catch_up(self, scope: Scope, seconds: float) -> None:
-        """Spend a moment on loading the model and embedding what is new in `scope`."""
-        if key := await self.database.read(memories.scope_key, scope):
-            await self.embedder.catch_up(key, min(seconds, _CATCH_UP_SECONDS))
+        """Load the model, and spend a moment on embedding what is new in `scope`."""
+        if model := await self.embedder.load():
+            key, behind = await self.database.read(vectors.backlog, model.id, scope)
+            if 0 < behind <= _CATCH_UP_PASSAGES:
+                await self.embedder.catch_up(key, min(seconds, _CATCH_UP_SECONDS))
 
     async def close(self) -> None:
         self.embedder.close()
         await self.database.close()
+
+    def _refresh(self, db: Connection, scope: Scope, model: "Model | None") -> bool:
+        return self._searcher(db, scope).refresh(db, model)
 
     def _search(self, db: Connection, scope: Scope, query: Query) -> Found:
         return self._searcher(db, scope).search(db, query, self.embedder.model)

@@ -8,6 +8,7 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 
 from dsh_honcho_sdk._search.dates import named_periods
+from dsh_honcho_sdk._search.gist import gist
 from dsh_honcho_sdk._search.index import Array, Index
 from dsh_honcho_sdk._search.repeats import best
 from dsh_honcho_sdk._search.text import Trait
@@ -41,7 +42,7 @@ class Candidates:
         wanted: int,
     ) -> None:
         self.index, self.words = index, WordMatch(index, query)
-        meaning = meaning_of(self.words.subject)
+        meaning = meaning_of(gist(query, self.words))
         self._asks_when = bool(_ASKS_WHEN.search(query))
         self._periods = named_periods(query, datetime.now(UTC))
         scores = [self.words.score, *([meaning.rough] if meaning else [])]

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 Progress = Callable[[int, int], None]
 """Called with how many items are done, and how many there are."""
 
-_BATCH = 32
+_BATCH = 8
 _SETTLE_SECONDS = 0.25
 
 log = logging.getLogger("dsh_honcho")
@@ -84,7 +84,7 @@ class Embedder:
         if model is None:
             return 0
         async with self._embedding:
-            batch = await self._database.read(vectors.missing, model.id, scope, _BATCH * cores)
+            batch = await self._database.read(vectors.missing, model.id, scope, _BATCH * cores**2)
             if batch:
                 texts, loop = [passage.text for passage in batch], asyncio.get_running_loop()
                 size = -(-len(texts) // cores)
@@ -103,7 +103,7 @@ class Embedder:
     async def load(self) -> "Model | None":
         """Give the model, or None if it is not here."""
         async with self._loading:
-            if self.model is None and not self._broken:
+            if self.name and self.model is None and not self._broken:
                 await asyncio.wrap_future(self._threads.submit(self._read_model))
             return self.model
 

@@ -13,6 +13,8 @@ Array = NDArray[Any]
 
 _FACTS = np.dtype([(name, "<" + code) for name, code in FACTS.items()])
 _BATCH = 4096
+_VECTORS_AT_ONCE = 2**14
+"""So many take too little time for a prompt to notice."""
 _MAX_RECENT_POSTINGS = 2**16
 
 
@@ -75,8 +77,9 @@ class Index:
             for old, new in zip(settled, recent, strict=True)
         ]
 
-    def load_vectors(self, db: Connection, model: int) -> None:
-        """Take in new vectors. Only their signs stay in memory: a thirty-second of the floats."""
+    def load_vectors(self, db: Connection, model: int) -> bool:
+        """Take in some new vectors, and tell whether there are more. Only their signs are kept."""
+        stop = self.embedded + _VECTORS_AT_ONCE
         select = "SELECT number, vector FROM vectors WHERE scope = ? AND model = ? AND number > ?"
         for numbers, vectors in _batches(db, select, self.scope, model, self.embedded):
             words = _sign_words(_matrix(vectors)).T
@@ -85,6 +88,9 @@ class Index:
             for column, word in zip(self._signs, words, strict=True):
                 column[list(numbers)] = word
             self.embedded = numbers[-1]
+            if self.embedded >= stop:
+                return True
+        return False
 
     def agreement(self, vector: Array) -> Array:
         """Count the signs that each passage shares with `vector`: a fast, rough similarity."""

@@ -15,7 +15,7 @@ import tokenizers
 from dsh_honcho_sdk._search.index import Array
 from dsh_honcho_sdk._search.text import without_label
 
-_QUERY_TOKENS = 48  # Time grows with length, and the words of a long prompt are matched anyway.
+_QUERY_TOKENS = 20  # Most of a search's time goes on these.
 _PASSAGE_TOKENS = 192
 _MULTILINGUAL_VOCABULARY = 60_000
 _OTHER_SCRIPTS = re.compile("[\u0370-\u1dff\u2e80-\ud7ff\uff00-\uffef]+")
@@ -60,9 +60,8 @@ class Model:
 
     def _embed(self, text: str, max_tokens: int) -> Array:
         all_ids = self._tokenizer.encode(text, padding=None, truncation=None).ids
-        if len(all_ids) > max_tokens:  # A request comes before or after what is pasted with it.
-            all_ids = all_ids[: max_tokens // 2] + all_ids[-max_tokens // 2 :]
-        ids = np.array([all_ids], np.int64)
+        *start, end_mark = all_ids
+        ids = np.array([[*start[: max_tokens - 1], end_mark]], np.int64)
         feed = {
             "input_ids": ids,
             "attention_mask": np.ones_like(ids),

@@ -11,6 +11,8 @@ from dsh_honcho_sdk._store.passages import ROLES
 
 _RELATED, _AKIN = 0.25, 0.2
 """Cosines: from the first a passage is found by meaning alone; from the second, beside others."""
+_WORDS_ALONE, _WORDS_AND_MEANING, _WORDS_DESPITE_MEANING = 0.35, 0.33, 0.52
+"""The evidence that automatic recall needs in a project of a hundred passages."""
 _SMALLEST_SAMPLE = 200
 """In a project with fewer passages, no word would look rare."""
 
@@ -35,18 +37,24 @@ def worth_recalling(candidates: Candidates, said_then: Array) -> bool:
 
     The bar rises with the size of the project, as does the best match that chance gives.
     """
-    words, here, size = candidates.words, candidates.numbers, len(candidates.index)
-    if CHATTER.issuperset(words.terms) or not len(here):
+    if CHATTER.issuperset(candidates.words.terms):
         return False
-    among = max(size, _SMALLEST_SAMPLE)
-    weights = words.telling**2 * rarity(words.counts, among) / rarity([1], among)
-    # Half the pairs of characters in a Chinese prompt straddle two words, and mean nothing.
-    unknown = sum(telling(term) ** 2 for term in words.unknown) * (1 if words.is_ascii else 0.5)
-    rare_words = weigh(words.matched[here], weights)
-    share = rare_words / (weights.sum() + unknown or 1)
-    by_words = share + 0.08 * np.minimum(rare_words, 4) + 0.3 * said_then
-    growth = math.log10(size / 100)
+    by_words = _word_evidence(candidates) + 0.3 * said_then
+    tenfolds = math.log10(len(candidates.index) / 100)
     if not candidates.has_meaning:
-        return bool(by_words.max() >= 0.35 + 0.08 * min(growth, 0))
-    by_both = candidates.cosine[here] + 0.2 * by_words
-    return bool(by_both.max() >= 0.35 + 0.04 * max(growth, -0.5) or by_words.max() >= 0.55)
+        return bool(by_words.max() >= _WORDS_ALONE + 0.08 * min(tenfolds, 0))
+    by_both = candidates.cosine[candidates.numbers] + 0.2 * by_words
+    bar = _WORDS_AND_MEANING + 0.05 * max(tenfolds, -0.5)
+    return bool(by_both.max() >= bar or by_words.max() >= _WORDS_DESPITE_MEANING)
+
+
+def _word_evidence(candidates: Candidates) -> Array:
+    """Give the share of the prompt that each candidate matches, and a bonus for each rare word."""
+    words, among = candidates.words, max(len(candidates.index), _SMALLEST_SAMPLE)
+    weights = words.telling**2 * rarity(words.counts, among) / rarity([1], among)
+    unknown = sum(telling(term) ** 2 for term in words.unknown)
+    if not words.is_ascii:  # Most pairs of characters in Chinese straddle two words.
+        unknown /= 3
+    rare_words = weigh(words.matched[candidates.numbers], weights)
+    evidence: Array = rare_words / (weights.sum() + unknown or 1) + 0.08 * np.minimum(rare_words, 4)
+    return evidence

@@ -32,7 +32,8 @@ class Searcher:
         return Found(tuple(hits[: query.limit]), truncated=len(hits) > query.limit)
 
     def candidates(self, db: Connection, query: Query, model: "Model | None") -> Candidates:
-        self.refresh(db, model)
+        while self.refresh(db, model) and query.purpose != "prompt":
+            pass
         index = self._index
 
         def meaning_of(subject: str) -> Meaning | None:
@@ -43,8 +44,8 @@ class Searcher:
 
         return Candidates(index, query.text, meaning_of, self._allowed(db, query), query.limit + 1)
 
-    def refresh(self, db: Connection, model: "Model | None") -> None:
-        """Take in what any process has written or removed since the last search."""
+    def refresh(self, db: Connection, model: "Model | None") -> bool:
+        """Take in what any process has written or removed. Tell whether vectors are left over."""
         key = memories.scope_key(db, self._scope)
         select = "SELECT passages, removals FROM scopes WHERE id = ?"
         last, removals = db.execute(select, (key,)).fetchone() or (0, 0)
@@ -53,8 +54,7 @@ class Searcher:
         if last >= len(self._index):
             self._index.load_passages(db, last)
             self._load_corrections(db)
-        if model:
-            self._index.load_vectors(db, model.id)
+        return model is not None and self._index.load_vectors(db, model.id)
 
     def _reset(self, key: int, removals: int) -> None:
         self._index, self._removals = Index(key), removals

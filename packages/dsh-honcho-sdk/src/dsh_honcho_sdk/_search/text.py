@@ -61,11 +61,6 @@ def label(passage: str) -> list[int]:
     return [as_label(term) for term in terms(match[1])] if match else []
 
 
-def without_terms(text: str, unwanted: set[int]) -> str:
-    """Take out the words that give any of the `unwanted` terms."""
-    return _COMPOUND.sub(lambda m: m[0] if unwanted.isdisjoint(terms(m[0])) else "", text)
-
-
 def without_label(passage: str) -> str:
     """Take off a label of one word, which is most often a speaker's name."""
     match = _LABEL.match(passage)

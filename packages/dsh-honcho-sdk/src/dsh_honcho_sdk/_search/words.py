@@ -8,7 +8,7 @@ from dsh_honcho_sdk._search.index import Array, Index, unpack
 CHATTER = frozenset(text.terms(vocabulary.CHATTER, query=True))
 _COMMONPLACE = frozenset(text.terms(vocabulary.COMMONPLACE, query=True))
 
-_MAX_TERMS = 32  # The rarest, one bit each.
+_MAX_TERMS = 24  # The rarest. Each has one of 32 bits.
 _SPEAKER_PASSAGES = 10
 _SATURATION, _LENGTH_PENALTY = 0.9, 0.4  # BM25's k1 and b.
 
@@ -51,14 +51,13 @@ class WordMatch:
         self.score /= self.score.max() or 1
         self.thread_rarity = rarity(np.minimum(thread_counts, index.threads), index.threads)
         self.thread_rarity *= self.telling
-        speakers = set()
+        self.speakers: set[int] = set()
+        """The terms that label many passages."""
         labels = index.postings([text.as_label(term) for term in self.used])
         for term, found in zip(self.used, labels, strict=True):
             self.labelled[unpack(found)[0]] = True
             if len(found) >= max(_SPEAKER_PASSAGES, len(index) // 20):
-                speakers.add(term)
-        self.subject = text.without_terms(query, speakers) if speakers else query
-        """The query less the speakers that it names, whose names would drown out its meaning."""
+                self.speakers.add(term)
 
 
 def telling(term: int) -> float:

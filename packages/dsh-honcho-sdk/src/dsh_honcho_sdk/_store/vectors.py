@@ -4,6 +4,9 @@ from collections.abc import Sequence
 from sqlite3 import Connection
 from typing import NamedTuple
 
+from dsh_honcho import Scope
+from dsh_honcho_sdk._store.memories import scope_key
+
 _EMBEDDED = "SELECT coalesce(max(number), 0) FROM vectors WHERE scope = s.id AND model = :model"
 _MISSING = f"scopes s CROSS JOIN passages p ON p.scope = s.id AND p.number > ({_EMBEDDED})"
 
@@ -16,6 +19,14 @@ class Unembedded(NamedTuple):
 
 def count_missing(db: Connection, model: int) -> int:
     return int(db.execute(f"SELECT count(*) FROM {_MISSING}", {"model": model}).fetchone()[0])
+
+
+def backlog(db: Connection, model: int, scope: Scope) -> tuple[int, int]:
+    """Give the key of `scope`, and at most how many of its passages have no vector."""
+    key = scope_key(db, scope)
+    select = f"SELECT passages - ({_EMBEDDED}) FROM scopes s WHERE id = :scope"
+    (behind,) = db.execute(select, {"model": model, "scope": key}).fetchone() or (0,)
+    return key, behind
 
 
 def missing(db: Connection, model: int, scope: int | None, limit: int) -> list[Unembedded]:
