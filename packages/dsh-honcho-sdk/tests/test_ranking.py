@@ -10,6 +10,7 @@ FACTS = (
     "Thanks, that test looks good now.",
     "Webhooks are retried six times with backoff.",
     "退款只能原路退回。",
+    "I prefer pnpm over npm.",
 )
 
 
@@ -66,12 +67,13 @@ async def test_an_exact_identifier_beats_its_lookalikes(project_with_meaning):
     [
         ("thanks, looks good", None),
         ("好的，继续", None),
-        ("write a test for a sudoku solver", None),
+        ("write a function that solves a sudoku", None),
         ("how is the ledger split up?", FACTS[0]),
+        ("which package manager should I use?", FACTS[4]),
         ("退款退到哪里？", FACTS[3]),
         ("The weather was fine and we walked for hours. " * 20 + "Do webhooks retry?", FACTS[2]),
     ],
-    ids=["thanks", "Chinese go-ahead", "fresh task", "question", "Chinese", "long"],
+    ids=["thanks", "Chinese go-ahead", "fresh task", "question", "paraphrase", "Chinese", "long"],
 )
 async def test_only_a_prompt_that_memory_bears_on_recalls(project_with_meaning, prompt, recalled):
     await project_with_meaning.note(*FACTS)

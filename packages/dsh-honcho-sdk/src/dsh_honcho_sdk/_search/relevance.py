@@ -44,7 +44,7 @@ def worth_recalling(candidates: Candidates, said_then: Array) -> bool:
     if not candidates.has_meaning:
         return bool(by_words.max() >= _WORDS_ALONE + 0.08 * min(tenfolds, 0))
     by_both = candidates.cosine[candidates.numbers] + 0.2 * by_words
-    bar = _WORDS_AND_MEANING + 0.05 * max(tenfolds, -0.5)
+    bar = _WORDS_AND_MEANING + 0.05 * tenfolds
     return bool(by_both.max() >= bar or by_words.max() >= _WORDS_DESPITE_MEANING)
 
 
