@@ -1,0 +1,179 @@
+"""Build the six distributions, and test each in an environment that holds nothing else.
+
+Each is installed with and without its extras, on the oldest and the newest Python found, with the
+lowest and the newest dependencies. Then the demo runs from the wheels and from a git URL.
+"""
+
+import argparse
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+import tomllib
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from itertools import product
+from pathlib import Path
+from tempfile import TemporaryDirectory, mkdtemp
+
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
+from packaging.version import Version
+
+ROOT = Path(__file__).resolve().parents[1]
+PROJECTS = {
+    file.parent.name: tomllib.loads(file.read_text(encoding="utf-8"))["project"]
+    for file in sorted(ROOT.glob("packages/*/pyproject.toml"))
+}
+BUNDLE = "dsh-honcho-bundle"
+TARGETS = (*PROJECTS, "dsh-honcho[testing]", "dsh-honcho-sdk[embeddings]")
+RESOLUTIONS = ("lowest-direct", "highest")
+
+ENVIRONMENT = {
+    name: value
+    for name, value in os.environ.items()
+    if not name.startswith(("DSH_", "HONCHO_", "PYTHONPATH", "UV_LOCKED", "VIRTUAL_ENV"))
+} | {"DSH_TELEMETRY_DISABLED": "1", "HF_HUB_DISABLE_TELEMETRY": "1", "ORT_DISABLE_TELEMETRY": "1"}
+
+
+def run(*command: str | Path, cwd: Path = ROOT, **variables: str) -> str:
+    """Give a command's standard output, or raise `CalledProcessError`."""
+    return subprocess.run(
+        command,
+        cwd=cwd,
+        env=ENVIRONMENT | variables,
+        capture_output=True,
+        encoding="utf-8",
+        check=True,
+    ).stdout
+
+
+def find_pythons() -> dict[str, str]:
+    """Give the paths of the oldest and the newest supported CPython here, by version."""
+    pyenv = Path(os.environ.get("PYENV_ROOT", Path.home() / ".pyenv"))
+    path = os.pathsep.join([os.environ["PATH"], *map(str, pyenv.glob("versions/*/bin"))])
+    listed = run("uv", "python", "list", "--only-installed", "--output-format=json", PATH=path)
+    found = {
+        python["version"]: python["path"]
+        for python in json.loads(listed)
+        if (python["implementation"], python["variant"]) == ("cpython", "default")
+    }
+    supported = SpecifierSet(PROJECTS[BUNDLE]["requires-python"])
+    versions = sorted(supported.filter(found, prereleases=False), key=Version)
+    return {version: found[version] for version in (versions[0], versions[-1])}
+
+
+def requirements(target: str, dist: Path) -> Iterator[str]:
+    """Spell out `target` and all that it declares, so that `lowest-direct` applies to each.
+
+    Our own packages are named by file: on an index, their names may be a stranger's.
+    """
+    wanted = Requirement(target)
+    if not (project := PROJECTS.get(wanted.name)):
+        yield target
+        return
+    (wheel,) = dist.glob(f"{wanted.name.replace('-', '_')}-*.whl")
+    yield str(wheel)
+    extras = [need for extra in wanted.extras for need in project["optional-dependencies"][extra]]
+    for need in (*project["dependencies"], *extras):
+        yield from requirements(need, dist)
+
+
+@dataclass(frozen=True)
+class Site:
+    """A new virtual environment outside the checkout, with user folders of its own."""
+
+    folder: Path
+
+    @classmethod
+    def create(cls, parent: Path, python: str) -> "Site":
+        site = cls(Path(mkdtemp(dir=parent)))
+        run("uv", "venv", "--python", python, cwd=site.folder)
+        return site
+
+    def install(self, *arguments: str) -> None:
+        run("uv", "pip", "install", "--python", ".venv", *arguments, cwd=self.folder)
+
+    def install_wheel(self, target: str, dist: Path, resolution: str) -> None:
+        # An old release may have no wheel for a new Python: the lowest is then the first that has.
+        self.install("--only-binary=:all:", "--resolution", resolution, *requirements(target, dist))
+
+    def run(self, program: str, *arguments: str) -> str:
+        scripts = self.folder / ".venv" / ("Scripts" if os.name == "nt" else "bin")
+        own = {f"XDG_{k}_HOME": str(self.folder / k.lower()) for k in ("CACHE", "CONFIG", "DATA")}
+        return run(scripts / program, *arguments, cwd=self.folder, **own)
+
+
+def run_tests(site: Site, *, target: str, dist: Path, resolution: str, whole: bool) -> str:
+    name = Requirement(target).name
+    site.install_wheel(target, dist, resolution)
+    site.run("python", "-c", f"from {name.replace('-', '_')} import *")  # Before tools can help it.
+    site.install("pytest", "anyio", *(["hypothesis"] if whole else []))
+    shutil.copytree(ROOT / "packages" / name / "tests", site.folder / "tests")
+    options = ["-o", "anyio_mode=auto", "tests"] if whole else ["tests/test_boundary.py"]
+    return site.run("pytest", "-q", *options).splitlines()[-1]
+
+
+def demo_from_wheels(site: Site, *, dist: Path, resolution: str) -> str:
+    site.install_wheel(f"{BUNDLE}[dsh]", dist, resolution)
+    site.run("dsh-honcho", "demo")
+    return "passed"
+
+
+def demo_from_git(site: Site) -> str:
+    """Install the last commit as a user would, whose uv finds the siblings in the same commit."""
+    url = f"git+{ROOT.as_uri()}@{run('git', 'rev-parse', 'HEAD').strip()}"
+    site.install(f"{BUNDLE}[dsh] @ {url}#subdirectory=packages/{BUNDLE}")
+    frozen = run("uv", "pip", "freeze", "--python", ".venv", cwd=site.folder)
+    if strangers := [name for name in PROJECTS if f"{name} @ {url}" not in frozen]:
+        sys.exit(f"These did not come from the repository: {', '.join(strangers)}.")
+    site.run("dsh-honcho", "demo")
+    return "passed"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--whole", action="store_true", help="run all of each package's own tests")
+    parser.add_argument("--only", default="", help="run the checks whose name holds this text")
+    options, pythons = parser.parse_args(), find_pythons()
+    oldest, newest = min(pythons, key=Version), max(pythons, key=Version)
+
+    with TemporaryDirectory(prefix="dsh-honcho-alone-", ignore_cleanup_errors=True) as temporary:
+        root = Path(temporary).resolve()
+        dist = root / "dist"
+        checks = [(newest, "demo from git", demo_from_git)]
+        for version, resolution in zip((oldest, newest), RESOLUTIONS, strict=True):
+            demo = partial(demo_from_wheels, dist=dist, resolution=resolution)
+            checks.append((version, f"{resolution} demo from wheels", demo))
+        for version, resolution, target in product(pythons, RESOLUTIONS, TARGETS):
+            tests = partial(
+                run_tests, target=target, dist=dist, resolution=resolution, whole=options.whole
+            )
+            checks.append((version, f"{resolution} {target}", tests))
+
+        def passes(version: str, name: str, check) -> bool:
+            started = time.monotonic()
+            try:
+                passed, outcome = True, check(Site.create(root, pythons[version]))
+            except subprocess.CalledProcessError as error:
+                passed, outcome = False, f"FAILED\n{error.stdout}{error.stderr}"
+            print(f"{time.monotonic() - started:4.0f} s  {version} {name}: {outcome}", flush=True)
+            return passed
+
+        chosen = [check for check in checks if options.only in f"{check[0]} {check[1]}"]
+        if not chosen:
+            parser.error("no check has such a name")
+        # uv builds each wheel from its sdist, so a file that the sdist lacks is missed here.
+        subprocess.run(["uv", "build", "-q", "--all-packages", "-o", dist], cwd=ROOT, check=True)
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            results = list(pool.map(lambda check: passes(*check), chosen))
+    print(f"{sum(results)} of {len(results)} checks passed.")
+    sys.exit(not all(results))
+
+
+if __name__ == "__main__":
+    main()
