@@ -1,15 +1,17 @@
 """`uv run nox` runs lint, types and tests. `uv run nox --list` shows the other sessions."""
 
 import os
+import shutil
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import nox
 
 nox.options.default_venv_backend = "none"  # `uv run` has made the locked environment.
 nox.options.sessions = ["lint", "types", "tests"]
 
-PACKAGES = sorted(Path("packages").iterdir())
-OLDEST_DSH = "deepseek-harness-sdk==0.1.0rc7"
+PACKAGES = sorted((Path(__file__).parent / "packages").iterdir())
+OLDEST_DSH = "0.1.0rc7"
 
 # Each of these sessions runs one module of `evaluation`, with any arguments after `--`.
 EVALUATIONS = {
@@ -58,8 +60,29 @@ def e2e(session: nox.Session) -> None:
 def older_dsh(session: nox.Session) -> None:
     """Run the core tests in the oldest supported DSH."""
     editable = [f"--editable={package}" for package in PACKAGES]
-    session.install(OLDEST_DSH, *editable, "pytest", "pytest-timeout", "psutil")
+    dsh = f"deepseek-harness-sdk=={OLDEST_DSH}"
+    session.install(dsh, *editable, "pytest", "pytest-timeout", "psutil")
     session.run("pytest", "-q", "-m", "core", "tests/dsh", *session.posargs)
+
+
+@nox.session(name="install-alone")
+def install_alone(session: nox.Session) -> None:
+    """Test each wheel alone in a clean environment, then the demo. `-- --help` lists options."""
+    session.run("python", "scripts/install_alone.py", *session.posargs)
+
+
+@nox.session
+def secrets(session: nox.Session) -> None:
+    """Scan the tracked files and the wheels for secrets, offline. It needs gitleaks."""
+    with TemporaryDirectory() as temporary:
+        folder = Path(temporary)
+        for name in session.run("git", "ls-files", "-z", silent=True).split("\0")[:-1]:
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(name, folder / name)
+        session.run("uv", "build", "--quiet", "--all-packages", "--out-dir", folder / "dist")
+        for wheel in list(folder.glob("dist/*.whl")):
+            shutil.unpack_archive(wheel, wheel.with_suffix(""), "zip")
+        session.run("gitleaks", "dir", "--no-banner", "--redact", "--verbose", folder)
 
 
 def add_evaluation(name: str, command: str, description: str) -> None:
