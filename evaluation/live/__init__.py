@@ -1,0 +1,1 @@
+"""The evaluation against a real Honcho. See docs/evaluation.md."""
