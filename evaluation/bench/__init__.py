@@ -1,0 +1,1 @@
+"""Measures recall beside mem0 and plain BM25: `python -m evaluation.bench --help`."""

@@ -1,0 +1,78 @@
+"""What memory costs in real DSH: the delay before a turn's first request, and the worker itself."""
+
+import re
+import time
+from pathlib import Path
+from statistics import fmean
+
+import psutil
+
+from dsh_honcho import Json
+from dsh_honcho_bundle.dsh import plugin_row
+from dsh_honcho_bundle.dsh.offline import Reply, ScriptedModel, offline_dsh
+from evaluation.bench import synthetic
+from evaluation.bench.stores import Stores
+from evaluation.bench.timing import Table, ours, percentiles
+
+SIZE = 100_000
+_WARM_UP, _TURNS, _SETTLE_SECONDS, _IDLE_SECONDS = 10, 150, 3, 10
+
+
+class _TimedModel(ScriptedModel):
+    def __init__(self) -> None:
+        super().__init__()
+        self.first_request: dict[str, float] = {}
+
+    def _next(self, session: str, request: Json) -> Reply:
+        self.first_request.setdefault(session, time.perf_counter())
+        return super()._next(session, request)
+
+
+def measure(stores: Stores, folder: Path) -> dict[str, Table]:
+    """Give the same prompts, each in a new session, to a DSH with memory and to one without."""
+    rows = [plugin_row(stores.copy(SIZE, folder))]
+    (project := folder / "project").mkdir()
+    delays: dict[str, list[float]] = {"on": [], "off": []}
+    with (
+        _TimedModel() as model,
+        offline_dsh(model, home=folder / "off", cwd=project, rows=[]) as off,
+        offline_dsh(model, home=folder / "on", cwd=project, rows=rows) as on,
+    ):
+        for number, prompt in enumerate(synthetic.queries(_WARM_UP + _TURNS)):
+            if number == _WARM_UP:
+                time.sleep(_SETTLE_SECONDS)  # The model loads in the background.
+            for name, dsh in (("on", on), ("off", off)):
+                start, session = time.perf_counter(), f"{name}-{number}"
+                dsh.run(prompt, session_id=session)
+                delays[name].append(model.first_request[session] - start)
+        worker = _worker()
+        recalled = [
+            any(text.startswith("<memory-") for text in model.received(f"on-{number}"))
+            for number in range(_WARM_UP, _WARM_UP + _TURNS)
+        ]
+    with_memory, without = (
+        {**percentiles(seconds[_WARM_UP:]), "first turn ms": 1000 * seconds[0]}
+        for seconds in delays.values()
+    )
+    delay = {
+        "memory on": {**with_memory, "with a block %": 100 * fmean(recalled)},
+        "memory off": without,
+        "on less off": {column: with_memory[column] - without[column] for column in without},
+    }
+    return {"first step": delay, "worker": {ours(SIZE): worker}}
+
+
+def _worker() -> dict[str, float]:
+    children = psutil.Process().children(recursive=True)
+    worker = [child for child in children if "dsh_honcho_bundle.dsh" in child.cmdline()][-1]
+    time.sleep(_SETTLE_SECONDS)
+    before = sum(worker.cpu_times()[:2])
+    time.sleep(_IDLE_SECONDS)
+    figures = {
+        "idle CPU %": 100 * (sum(worker.cpu_times()[:2]) - before) / _IDLE_SECONDS,
+        "idle RSS MiB": worker.memory_info().rss / 2**20,
+    }
+    if psutil.LINUX:  # psutil does not give the peak.
+        status = Path(f"/proc/{worker.pid}/status").read_text(encoding="utf-8")
+        figures["peak RSS MiB"] = int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) / 1024
+    return figures
