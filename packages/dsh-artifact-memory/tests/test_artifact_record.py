@@ -114,9 +114,17 @@ async def test_a_card_file_is_sanitized(lab):
     assert (card["summary"], card["tags"]) == ("Fetched with [REDACTED]", ["[REDACTED]"])
 
 
-async def test_a_subagent_cannot_record(lab, desk):
-    with pytest.raises(InputError, match="subagent"):
-        await desk.record(caller=replace(lab.caller, subagent=True))
+async def test_a_subagent_records_its_own_exports(lab, desk):
+    recorded = await desk.record(caller=replace(lab.caller, subagent=True))
+    assert lab.card_file(recorded).exists()
+
+
+async def test_a_shape_may_name_its_sizes(lab, desk):
+    recorded = await desk.record(shape={"rows": 10, "columns": 3, "/srv/lake": 1})
+    assert json.loads(lab.card_file(recorded).read_bytes())["shape"]["rows"] == 10
+    assert "Shape: rows: 10, columns: 3, [withheld]" in lab.provider.records[0].shared
+    with pytest.raises(InputError, match=r"record: shape: give up to 32 whole numbers[^;]*$"):
+        await desk.record(shape={"rows": "many"})
 
 
 @pytest.mark.parametrize(

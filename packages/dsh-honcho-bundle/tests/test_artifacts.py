@@ -1,6 +1,7 @@
 """Artifact memory as the bundle composes it: through `open_memory` and the installed command."""
 
 import hashlib
+import json
 from pathlib import Path
 
 import pytest
@@ -32,14 +33,16 @@ def honcho(monkeypatch):
 def machine(home, cli):
     """Configure the machine `name`, which has roots of its own and an export of session `one`."""
 
-    def configure(name="desk", honcho=None, provider="", switches="recordTool resolveTool"):
+    def configure(
+        name="desk", honcho=None, provider="", switches="recordTool resolveTool", human="ada"
+    ):
         root = home / name
         exports = root / "rlm" / "sessions" / "one" / "exports"
         exports.mkdir(parents=True, exist_ok=True)
         (exports / CARD["source_path"]).write_bytes(CONTENT)
         lines = [
             f"[provider]\nstateRoot = '{root / 'state'}'\nembeddingModel = ''\n{provider}",
-            "workspaceId = 'team'\nuserPeerId = 'ada'\nprojectId = 'billing'",
+            f"workspaceId = 'team'\nuserPeerId = '{human}'\nprojectId = 'billing'",
             f"baseURL = '{honcho.url}'" if honcho else "",
             "[agentMemory]\ncapture = 'completed-root-turns'\nrecall = 'first-root-step'",
             f"[artifactMemory]\nartifactRoot = '{root / 'artifacts'}'",
@@ -197,3 +200,32 @@ async def test_a_human_with_an_alias_finds_their_cards(machine):
     recorded = await record()
     (item,) = (await call("memory_search", query="churn"))["items"]
     assert (item["experiment_id"], item["local_available"]) == (recorded["experiment_id"], True)
+
+
+async def test_an_alias_reaches_no_card_file_and_a_search_is_no_event(machine):
+    root = machine(provider="peerAliases = 'ada=lovelace'")
+    recorded = await record()
+    (card,) = root.rglob("exp_*.json")
+    assert [each["human"] for each in json.loads(card.read_bytes())["holders"]] == ["lovelace"]
+    async with open_memory(background=False) as memory:
+        seen = []
+        await memory.session("two").call("memory_search", {"query": "churn"})
+        memory.events.subscribe(seen.append)
+        await memory.session("two").call("memory_search", {"query": "churn"})
+    assert seen == []
+    machine(human="lovelace")
+    assert (await resolve(recorded))["sha256"] == DIGEST
+
+
+@pytest.mark.parametrize("was_online", [False, True])
+async def test_an_adopted_card_is_uploaded_once(cli, machine, honcho, was_online):
+    machine(honcho=honcho if was_online else None, human="user")
+    await record()
+    machine(honcho=honcho)
+    cli("sync", "--adopt", "team/user")
+    (item,) = cli.json("search", "churn")["items"]
+    assert Path((await resolve(item))["path"]).read_bytes() == CONTENT
+    cli("flush")
+    assert len(honcho.messages()) == was_online
+    cli("sync", "--upload")
+    assert len(honcho.messages()) == was_online + 1

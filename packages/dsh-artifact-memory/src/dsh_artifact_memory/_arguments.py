@@ -2,7 +2,13 @@
 
 from typing import Annotated, Any
 
-from pydantic import Field, StringConstraints
+from pydantic import (
+    Field,
+    StringConstraints,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+)
 from pydantic.json_schema import SkipJsonSchema
 
 from dsh_artifact_memory._cards import EXPERIMENT_ID
@@ -18,8 +24,27 @@ def _optional(description: str) -> Any:
     return Field(default_factory=lambda: None, description=description)
 
 
+def _one_message(value: object, validate: ValidatorFunctionWrapHandler) -> object:
+    """Say what a shape is, rather than why it is none of its forms."""
+    try:
+        return validate(value)
+    except ValidationError:
+        raise ValueError(
+            'give up to 32 whole numbers, as [10, 3] or {"rows": 10, "columns": 3}, or a short text'
+        ) from None
+
+
 _Name = Annotated[str, _text(256)]
-_Dimensions = Annotated[list[Annotated[int, Field(ge=0, lt=2**63)]], Field(max_length=32)]
+_Size = Annotated[int, Field(ge=0, lt=2**63)]
+_Shape = Annotated[
+    _Name
+    | Annotated[list[_Size], Field(max_length=32)]
+    | Annotated[
+        dict[Annotated[str, StringConstraints(max_length=100)], _Size], Field(max_length=32)
+    ]
+    | SkipJsonSchema[None],
+    WrapValidator(_one_message),
+]
 
 
 class RecordArguments(Arguments):
@@ -40,7 +65,7 @@ class RecordArguments(Arguments):
     tags: list[Annotated[str, _text(100)]] = Field(
         default_factory=list, max_length=20, description="Labels to search for."
     )
-    shape: _Name | _Dimensions | SkipJsonSchema[None] = _optional("Such as [rows, columns].")
+    shape: _Shape = _optional("Such as [rows, columns].")
     columns: list[Annotated[str, StringConstraints(max_length=256)]] = Field(
         default_factory=list, max_length=256, description="The names of the columns."
     )

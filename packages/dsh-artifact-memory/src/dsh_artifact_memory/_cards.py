@@ -66,7 +66,7 @@ class Card(_Stored):
     source_version: str
     media_type: str | None = None
     tags: list[str] = []
-    shape: str | list[int] | None = None
+    shape: str | list[int] | dict[str, int] | None = None
     columns: list[str] = []
     holders: tuple[Holder, ...] = Field(min_length=1)
 
@@ -82,6 +82,12 @@ class Card(_Stored):
     def holder(self, scope: Scope) -> Holder | None:
         who = scope.workspace, scope.human
         return next((h for h in self.holders if (h.workspace, h.human) == who), None)
+
+    def held_by(self, scope: Scope) -> Holder:
+        """Give the holder of a card that is known to be held in `scope`."""
+        holder = self.holder(scope)
+        assert holder is not None
+        return holder
 
     def replacing(self, old: Self, scope: Scope) -> Self:
         """Give the card to keep when this one is recorded over `old`: that one, if it will do."""

@@ -10,7 +10,7 @@ from dsh_artifact_memory._cards import BadCard, Card
 from dsh_artifact_memory._projection import draft_of
 from dsh_artifact_memory._shelf import Shelf
 from dsh_artifact_memory._threads import Threads
-from dsh_honcho import Draft, Memory, StorageError
+from dsh_honcho import Draft, Memory, Scope, StorageError
 
 if TYPE_CHECKING:
     from dsh_artifact_memory._catalog import Catalog
@@ -21,10 +21,18 @@ log = logging.getLogger("dsh_honcho.artifact_memory")
 
 
 class Indexer:
+    """`scope` is the shelf's as the host gave it: the provider resolves it."""
+
     def __init__(
-        self, memory: Memory, shelf: Shelf, threads: Threads, conceal: Callable[[str], str]
+        self,
+        memory: Memory,
+        scope: Scope,
+        shelf: Shelf,
+        threads: Threads,
+        conceal: Callable[[str], str],
     ) -> None:
-        self._memory, self._shelf, self._threads, self._conceal = memory, shelf, threads, conceal
+        self._memory, self._scope, self._shelf = memory, scope, shelf
+        self._threads, self._conceal = threads, conceal
         self.has_reconciled = asyncio.Event()
         """Set once the first pass is over."""
 
@@ -74,7 +82,7 @@ class Indexer:
 
     async def _provider_has_lost_cards(self) -> bool:
         """Replay the oldest card, which adds a memory only if the store was lost."""
-        scope = self._shelf.scope
+        scope = self._scope
         oldest = await self._threads.run(self._shelf.consult, lambda c: c.oldest_indexed())
         if oldest is None or (before := (await self._memory.status(scope)).memories) is None:
             return False
@@ -92,5 +100,6 @@ class Indexer:
     def _prepare(self, experiment: str) -> tuple[Card, Draft] | None:
         with suppress(BadCard):  # The next scan counts it.
             if card := self._shelf.own_card(experiment):
-                return card, draft_of(card, self._shelf.scope, self._conceal)
+                holder = card.held_by(self._shelf.scope)
+                return card, draft_of(card, holder, self._scope, self._conceal)
         return None

@@ -29,8 +29,8 @@ from dsh_honcho import (
     Caller,
     Draft,
     DshHonchoError,
+    EventLog,
     Found,
-    InputError,
     Json,
     Memory,
     Query,
@@ -190,7 +190,10 @@ class ArtifactMemory:
         await self._project(scope).indexer.reconcile()
 
     async def adopt(self, source: Scope, target: Scope) -> None:
-        """Hand the cards of `source` to `target`: the same project, under the human's new ids."""
+        """Hand the cards of `source` to `target`: the same project, under the human's new ids.
+
+        `source` is as it is stored, and `target` as it is configured.
+        """
         shelf = self._project(target).shelf
         if shelf.exists():
             await self._bulk.run(shelf.consult, partial(shelf.adopt, source=source))
@@ -204,19 +207,13 @@ class ArtifactMemory:
         return await self._bulk.run(_audit.verify, ProjectFolder(self._root, project), progress)
 
     async def _record(self, caller: Caller, arguments: RecordArguments) -> Json:
-        if caller.subagent:
-            raise InputError(
-                "subagent_write",
-                "A subagent cannot record artifacts.",
-                "Hand the result to the main agent, which can.",
-            )
         project, shared = self._project(caller.scope), await self._has_honcho(caller.scope)
 
         def keep() -> tuple[Card, bool]:
             fields = describe(arguments, self._admission.sanitizer)
             with open_export(self._rlm_root, caller.session, arguments.source_path) as export:
                 recorder = Recorder(project.shelf, self._settings)
-                return recorder.record(caller, export, fields, shared=shared)
+                return recorder.record(caller.session, export, fields, shared=shared)
 
         card, deduplicated = await self._bulk.run(keep)
         state = await project.indexer.index(card.experiment_id)
@@ -250,12 +247,11 @@ class ArtifactMemory:
 
     def _project(self, scope: Scope) -> _Project:
         if scope not in self._projects:
-            shelf, conceal = (
-                Shelf(self._root, self._state_root, scope),
-                partial(self.conceal, scope),
-            )
-            indexer = Indexer(self._memory, shelf, self._quick, conceal)
-            search = CardSearch(shelf, self._admission, conceal)
+            shelf = Shelf(self._root, self._state_root, self._admission.identity.scope(scope))
+            conceal = partial(self.conceal, scope)
+            indexer = Indexer(self._memory, scope, shelf, self._quick, conceal)
+            unlogged = replace(self._admission, events=EventLog())  # Showing a card is no write.
+            search = CardSearch(scope, shelf, unlogged, conceal)
             self._projects[scope] = _Project(shelf, indexer, search)
             if self._background:
                 self._start_reconciling(self._projects[scope])

@@ -1,11 +1,12 @@
 """A card as text: all of it for the local ranker, and an allowlist for Honcho."""
 
+import hashlib
 import re
 from collections.abc import Callable
 from functools import cache
 
-from dsh_artifact_memory._cards import EXPERIMENT_ID, Card
-from dsh_honcho import Draft, Part, Scope, name_key
+from dsh_artifact_memory._cards import EXPERIMENT_ID, Card, Holder
+from dsh_honcho import Draft, Json, Part, Scope
 
 _SHARED_FIELDS = {
     "title": "Experiment card",
@@ -27,6 +28,10 @@ _PATH = r"""
   | \\[\w\\] | \b[a-z]:/ | ://             # Windows paths, and URLs
   | /[\w.-]*\.[a-z]\w{0,9}\b               # data/out.csv
   | [a-z_]{2}/[\w.=-]{2,}/[\w.]            # three levels, which no date or ratio has
+  | (?<![\w/])(?:data|out|outputs?|results?|exports?|src|tmp|build|dist|logs?|raw|docs)/\w
+  | \b(?:to|in|into|at|from|under)\s+(?-i:[a-z_][\w.-]{2,})/      # "saved to x/y", but no rate
+    (?!(?:s|h|sec|second|min|minute|hour|day|week|month|year)\b)\w
+  | \b[a-z]\w*_\w+/\w | [a-z]/[a-z]\w*_\w | \w/(?:\s|$)           # run_2/a, a/run_2, runs/
   | \w\.(?:csv|tsv|jsonl?|parquet|arrow|feather|np[yz]|pkl|xlsx?|sqlite3?|db|sql|py|ipynb)\b
 """
 _SQL = r"""
@@ -44,7 +49,8 @@ _CODE = r"""
   | (?-i:(?:^|[;:]\s*)import\s+[\w.]+\s*(?:$|[;,]|as\s) | \bfrom\s+[\w.]+\s+import\b)
   | (?-i:(?:^|[;:]\s*)for\s+\w+(?:,\s*\w+)*\s+in\s+[\w.]+:)
   | (?-i:\blambda\s+[\w, ]+: | \bimport\s+\w+\s+as\s)
-  | (?:^|\s)(?:curl|wget|psql|python3?|bash|sh|rm|grep|awk|sed)\s+-
+  | (?-i:\b[a-z]\w+\s+--?[a-zA-Z][\w-]*(?:\s|$))   # a command with an option
+  | (?-i:\|\s*(?:wc|sort|uniq|head|tail|grep|awk|sed|cut|tr|jq|xargs|tee|less|cat|sh|bash)\b)
 """
 _ROWS = r"""
     ^[^,\s]+(?:,[^,\s]*)+\n[^,\s]+, | \t.*\t | \|.*\|.*\|
@@ -53,19 +59,25 @@ _ROWS = r"""
 _DIGEST = r"[0-9a-f]{64} | art_[a-z2-7]{52}"
 
 
-def draft_of(card: Card, scope: Scope, conceal: Callable[[str], str]) -> Draft:
-    """Make the write that indexes `card`. The same description always makes the same write."""
-    holder = card.holder(scope)
-    assert holder is not None
+def draft_of(card: Card, holder: Holder, scope: Scope, conceal: Callable[[str], str]) -> Draft:
+    """Make the write that indexes `card`. The same recording always makes the same write."""
 
     def shareable(text: str) -> str:
         is_safe = _MEDIA_TYPE.fullmatch(text) or not _unshareable().search(text)
         return text if is_safe and conceal(text) == text else _WITHHELD
 
-    part = Part("card", _text(card, conceal), by_agent=True, shared=_text(card, shareable))
-    version = name_key(ascii((card.description(), holder.shared)))
-    key = f"{card.experiment_id}:{version}"
-    return Draft(scope, holder.session, (part,), key, holder.recorded_at, local=not holder.shared)
+    # The human is no part of the id, so that a card which moves to new ids stays one memory.
+    recording = ascii((card.experiment_id, card.description(), holder.recorded_at.timestamp()))
+    part = Part(
+        "card",
+        _text(card, conceal),
+        by_agent=True,
+        shared=_text(card, shareable),
+        source_id=hashlib.sha256(recording.encode()).hexdigest(),
+    )
+    return Draft(
+        scope, holder.session, (part,), created_at=holder.recorded_at, local=not holder.shared
+    )
 
 
 def experiment_in(text: str) -> str | None:
@@ -78,10 +90,15 @@ def _text(card: Card, treat: Callable[[str], str]) -> str:
     description, lines = card.description(), []
     for name, label in _SHARED_FIELDS.items():
         if value := description.get(name):
-            values = value if isinstance(value, list) else [value]
-            line = ", ".join(" ".join(treat(str(each)).split()) for each in values)
+            line = ", ".join(" ".join(treat(each).split()) for each in _values(value))
             lines.append(f"{label}: {line[:_MAX_LINE_CHARS]}")
     return "\n".join([*lines, f"Experiment id: {card.experiment_id}"])
+
+
+def _values(field: str | list[object] | Json) -> list[str]:
+    if isinstance(field, dict):
+        return [f"{name}: {size}" for name, size in field.items()]
+    return [field] if isinstance(field, str) else list(map(str, field))
 
 
 @cache

@@ -10,7 +10,7 @@ from dsh_artifact_memory._objects import Staged
 from dsh_artifact_memory._settings import ArtifactSettings
 from dsh_artifact_memory._shelf import Shelf
 from dsh_artifact_memory._threads import checkpoint
-from dsh_honcho import Caller, InputError, Json, Sanitizer
+from dsh_honcho import InputError, Json, Sanitizer
 
 if TYPE_CHECKING:
     from dsh_artifact_memory._catalog import Catalog
@@ -22,6 +22,8 @@ def describe(arguments: RecordArguments, sanitizer: Sanitizer) -> Json:
     def clean(value: Any) -> Any:
         if isinstance(value, list):
             return [clean(each) for each in value]
+        if isinstance(value, dict):
+            return {clean(name): size for name, size in value.items()}
         return sanitizer.clean(value).text if isinstance(value, str) else value
 
     if sanitizer.clean(arguments.source_version).redacted:
@@ -46,10 +48,10 @@ class Recorder:
         self._shelf, self._settings = shelf, settings
 
     def record(
-        self, caller: Caller, export: Export, fields: Json, *, shared: bool
+        self, session: str, export: Export, fields: Json, *, shared: bool
     ) -> tuple[Card, bool]:
         """Give the card as it is kept, and whether the project had its bytes already."""
-        size, scope = export.status.st_size, caller.scope
+        size, scope = export.status.st_size, self._shelf.scope
         if size > (most := self._settings.max_artifact_bytes):
             raise InputError(
                 "artifact_too_large",
@@ -70,7 +72,7 @@ class Recorder:
             holder = Holder(
                 workspace=scope.workspace,
                 human=scope.human,
-                session=caller.session,
+                session=session,
                 recorded_at=datetime.now(UTC),
                 shared=shared,
             )

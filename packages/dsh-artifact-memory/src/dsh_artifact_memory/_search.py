@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from dsh_artifact_memory._cards import EXPERIMENT_ID, BadCard, Card
 from dsh_artifact_memory._projection import draft_of, experiment_in
 from dsh_artifact_memory._shelf import Shelf
-from dsh_honcho import Admission, Hit, Query, StorageError
+from dsh_honcho import Admission, Hit, Query, Scope, StorageError
 
 if TYPE_CHECKING:
     from dsh_artifact_memory._catalog import Catalog
@@ -22,6 +22,8 @@ _SHOWN = ("title", "source", "source_version", "media_type", "tags", "shape")
 
 @dataclass(slots=True)
 class CardSearch:
+    scope: Scope
+    """The shelf's as the host gave it: admission resolves it."""
     shelf: Shelf
     admission: Admission
     conceal: Callable[[str], str]
@@ -57,7 +59,7 @@ class CardSearch:
         for hit in ranked:
             if hit.record.role != "card":
                 hits.append(hit)
-            elif hit.record.scope != self.admission.identity.scope(self.shelf.scope):
+            elif hit.record.scope != self.shelf.scope:
                 self.dropped += 1
             elif (experiment := experiment_in(hit.record.text)) and experiment not in seen:
                 seen.add(experiment)
@@ -75,7 +77,8 @@ class CardSearch:
             seen.add(experiment)
 
     def _hit(self, card: Card) -> Hit:
-        (record,) = self.admission.admit(draft_of(card, self.shelf.scope, self.conceal)).records
+        draft = draft_of(card, card.held_by(self.shelf.scope), self.scope, self.conceal)
+        (record,) = self.admission.admit(draft).records
         is_here = self.shelf.objects.is_here(card.artifact_id, card.size)
         shown = {name: value for name, value in card.description().items() if name in _SHOWN}
         fields = _marks(card.experiment_id, is_here) | {"bytes": card.size} | shown

@@ -54,7 +54,10 @@ class ProjectFolder:
 
 
 class Shelf(ProjectFolder):
-    """A project's folder together with its catalog, which it keeps in step across processes."""
+    """A project's folder together with its catalog, which it keeps in step across processes.
+
+    Its `scope` is resolved, so that no alias reaches a card.
+    """
 
     def __init__(self, root: Path, state_root: Path, scope: Scope) -> None:
         super().__init__(root, scope.project)
