@@ -151,3 +151,11 @@ def test_start_up_imports_nothing_heavy(cli, command, heavy):
     imported = {line.rpartition("|")[2].strip() for line in report.splitlines()}
     assert "typer" in imported
     assert not imported & heavy
+
+
+def test_record_does_not_wait_for_the_end_of_an_endless_input(cli):
+    command = [cli.executable, "record", "-"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as process:
+        process.stdin.write(b"yes\n" * 2**20)
+        process.stdin.flush()
+        assert process.wait(60) == 0

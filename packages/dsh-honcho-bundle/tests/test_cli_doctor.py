@@ -103,3 +103,10 @@ def test_each_fault_of_honcho_is_named(cli, config_file, home):
     (home / ".dsh").mkdir()
     (home / ".dsh" / ".env").write_text(f"HONCHO_API_KEY={honcho.key}\n", "utf-8")
     assert doctor(cli)["key"].startswith("warning: HONCHO_API_KEY is set for DSH")
+
+
+def test_a_missing_row_fails_only_where_there_is_a_dsh(cli, home):
+    assert doctor(cli, status=0)["dsh_row"].startswith("warning")
+    assert doctor(cli, env={"DSH_HOME": str(home / "named")})["dsh_row"].startswith("failed")
+    (home / ".dsh").mkdir()
+    assert doctor(cli)["dsh_row"].startswith("failed")

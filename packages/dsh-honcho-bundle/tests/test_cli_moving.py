@@ -154,3 +154,88 @@ def test_without_a_local_store_import_needs_an_upload(cli, config_file, honcho, 
     assert [each["content"] for each in honcho.messages()] == ["marmalade"]
     files = (path for path in (home / "state").rglob("*") if path.is_file())
     assert not any(b"marmalade" in path.read_bytes() for path in files)
+
+
+def test_without_a_local_store_an_imported_id_can_be_corrected(cli, config_file, honcho):
+    config_file(honcho.settings + "localStore = false\nprojectId = 'billing'")
+    cli("import", "--upload", "-", input=jsonl(row("Port 5433.", "note", source_id="note-1")))
+    assert "replacing note-1" in cli("correct", "Port 6000.", "--supersedes", "note-1").stdout
+
+
+def test_a_row_keeps_its_project_unless_all_are_to_move(cli):
+    rows = jsonl(row("Named."), row("Unnamed.", project=None))
+    done = cli("import", "-", "--project", "shop", "--json", input=rows)
+    assert json.loads(done.stdout)["projects"] == {"billing": 1, "shop": 1}
+    assert "--into" in done.stderr
+    assert cli.json("import", "-", "--into", "all", input=rows)["projects"] == {"all": 2}
+
+
+def test_the_id_that_a_table_shows_names_one_memory(cli):
+    rows = (row(f"Note {n}.", "note", source_id=f"note-2026-00{n}") for n in (1, 2))
+    cli("import", "-", input=jsonl(*rows))
+    newest = cli("list", "--project", "billing").stdout.splitlines()[1].split()[0]
+    cli("forget", newest, "--yes", "--project", "billing")
+    assert [each["text"] for each in exported(cli)] == ["Note 1."]
+
+
+@pytest.fixture
+def history(home):
+    """A DSH log of two turns, and two equal rows without ids."""
+    events = [{"type": "session", "version": 4, "id": "s", "cwd": str(home / "project")}]
+    for text in ("Use tabs.", "Use marmalade."):
+        content = [{"type": "text", "text": text}]
+        prompt = {"id": f"m{len(events)}", "content": content, "source": {"kind": "user"}}
+        events += [
+            {"type": "user/message", "time": 1_700_000_000_000 + len(events), "data": prompt},
+            {"type": "assistant/message", "data": {"message": {"content": content}}},
+            {"type": "turn/end", "data": {"reason": {"kind": "completed"}}},
+        ]
+    files = {home / "session.jsonl": events, home / "rows.jsonl": [row("Go on.", "note")] * 2}
+    for file, rows in files.items():
+        file.write_text(jsonl(*rows), encoding="utf-8")
+    return list(files)
+
+
+@pytest.mark.parametrize("import_first", [False, True])
+@pytest.mark.parametrize(
+    ("settings", "move"),
+    [("peerAliases = 'me=user'", "sweep --yes"), ("workspaceId = 'new'", "sync --adopt dsh/me")],
+)
+def test_history_is_there_once_and_stays_forgotten_when_it_moves(
+    cli, config_file, home, history, settings, move, import_first
+):
+    config_file("projectId = 'billing'\nuserPeerId = 'me'")
+    cli("import", *history)
+    before = exported(cli)
+    cli("forget", before[2]["source_id"], "--yes")
+
+    config_file(f"projectId = 'billing'\n{settings}")
+    if import_first:
+        cli("import", *history)
+    cli(*move.split())
+    report = cli.json("import", *history)
+    assert (report["added"], report["known"], report["forgotten"]) == (0, 4, 2)
+    assert [each["text"] for each in exported(cli)] == ["Use tabs."] * 2 + ["Go on."] * 2
+    files = (path for path in (home / "state").rglob("*") if path.is_file())
+    assert not any(b"marmalade" in path.read_bytes() for path in files)
+
+
+@pytest.mark.parametrize("local_store", ["true", "false"])
+def test_what_a_sweep_took_from_honcho_is_known_and_can_be_forgotten(
+    cli, config_file, home, honcho, history, local_store
+):
+    settings = f"{honcho.settings}projectId = 'billing'\nlocalStore = {local_store}\n"
+    config_file(settings.replace("'ada'", "'me'"))
+    cli("import", "--upload", *history)
+    (home / "state").rename(home / "another-machine")
+    config_file(f"{settings}peerAliases = 'me=ada'")
+    cli("sweep", "--yes")
+    assert counts(cli.json("import", "--upload", *history)) == (0, 6, 0)
+
+    found = cli.json("search", "marmalade")["items"]
+    copies = cli.json("forget", found[0]["source_id"], "--yes")["honcho"]
+    assert [copy["state"] for copy in copies] == ["held", "held"]
+    assert cli.json("sweep", "--yes")["folded"] == 0
+    assert cli.json("import", "--upload", *history)["added"] == 0
+    assert "marmalade" not in str(cli.json("search", "marmalade")["items"])
+    assert len(honcho.messages()) == 12

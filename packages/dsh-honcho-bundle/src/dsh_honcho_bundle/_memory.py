@@ -1,7 +1,7 @@
 """Composition: a provider and its consumers, joined as the configuration says."""
 
 import os
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import lru_cache
 from pathlib import Path
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from dsh_agent_memory import AgentMemory
 from dsh_honcho import Caller, EventLog, Memory, Projects, Scope, Tool
 from dsh_honcho_bundle._config import Config, load_config
+from dsh_honcho_bundle._folders import session_project
 from dsh_honcho_bundle._session import Context, Session
 from dsh_honcho_sdk import Provider
 from dsh_tool_memory import ToolMemory
@@ -58,16 +59,15 @@ class OpenMemory:
         cwd: str | Path | None = None,
         project: str | None = None,
         subagent: bool = False,
+        visited: Iterable[str | Path] = (),
     ) -> Session:
         """Give the session `id` of `project`, or else of the project that `cwd` belongs to.
 
-        With neither, `cwd` is the working folder. An excluded `cwd` beats `project`.
+        With neither, `cwd` is the working folder. An excluded `cwd` beats `project`, and so does an
+        excluded folder among those that the session has `visited` since.
         """
-        if cwd is not None or project is None:
-            folder = Path(cwd or "").expanduser().absolute()
-            derived = self.projects.resolve(folder, remember=project is None)
-            if derived is None or project is None:
-                project = derived
+        start = Path(cwd or "").expanduser() if cwd is not None or project is None else None
+        project = session_project(self.projects.resolve, start, visited, project)
         caller = None
         if project is not None:
             settings = self.config.provider

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+import re
 from collections.abc import Coroutine, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -44,7 +45,7 @@ if TYPE_CHECKING:
     from dsh_honcho_sdk._remote import Remote
 
 _QUERY_END_CHARS = 2000
-_WHOLE_ID_CHARS = 64
+_START_OF_DIGEST = re.compile(r"[0-9a-f]{0,63}")
 
 log = logging.getLogger("dsh_honcho")
 
@@ -205,7 +206,7 @@ class Provider:
     async def expand_id(self, scope: Scope, prefix: str) -> str:
         """Give the one `source_id` of `scope` that starts with `prefix`."""
         if not self._settings.local_store:
-            if len(prefix) < _WHOLE_ID_CHARS:
+            if _START_OF_DIGEST.fullmatch(prefix):
                 raise InputError(
                     "ambiguous_id",
                     "With localStore = false, the start of an id is not enough.",

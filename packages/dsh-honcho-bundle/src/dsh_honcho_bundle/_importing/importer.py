@@ -5,17 +5,20 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, partial
-from pathlib import Path
 
 from dsh_agent_memory import SessionLog, is_log, is_root, keep_turn
 from dsh_honcho import Caller, Draft, InputError, Receipt, Scope
+from dsh_honcho_bundle._folders import session_project
 from dsh_honcho_bundle._importing.jsonl import Row, read_writes
 from dsh_honcho_bundle._memory import OpenMemory
 from dsh_honcho_sdk import Intake
 
 
 class Importer:
-    """Feeds `intake`, and tells `report` of all that it cannot. `project` overrides every other."""
+    """Feeds `intake`, and tells `report` of all that it cannot.
+
+    `into` is the project of everything, and `default` that of a row or log which names none.
+    """
 
     def __init__(
         self,
@@ -23,20 +26,17 @@ class Importer:
         intake: Intake,
         report: Callable[[str, InputError], None],
         *,
-        project: str | None,
+        default: str | None,
+        into: str | None,
         dry_run: bool,
     ) -> None:
         self.tally: Counter[str] = Counter()
         """Writes that were `redacted` or `truncated`, and logged turns that were `excluded`."""
         self._intake, self._report, self._artifacts = intake, report, memory.artifacts
-        self._project, self._dry_run = project, dry_run
+        self._default, self._into, self._dry_run = default, into, dry_run
         self._settings = memory.config.provider
         self._scope = cache(partial(Scope, self._settings.workspace_id))
         self._resolve = cache(memory.projects.resolve)
-
-    def project_of(self, folder: str | Path, *, remember: bool = False) -> str | None:
-        """Name the project of `folder`. None: it is excluded."""
-        return self._resolve(Path(folder).absolute(), remember=remember)
 
     async def read(self, name: str, file: io.BufferedReader, size: int) -> None:
         """Import a session log or JSON Lines, whichever `file` holds."""
@@ -45,7 +45,7 @@ class Importer:
             self._report(f"{name}:{line}", error)
 
         if not is_log(file):
-            for rows in read_writes(file, self._project, report):
+            for rows in read_writes(file, report, default=self._default, into=self._into):
                 await self._add_rows(name, rows)
             return
         try:
@@ -67,15 +67,18 @@ class Importer:
                 await self._add_rows(name, (row,))
 
     async def _add_log(self, log: SessionLog, report: Callable[[int, InputError], None]) -> None:
-        """As in a live session, its project is where it began, and any excluded folder counts."""
         if log.header is None or not is_root(log.header):
             return
-        start = log.header.get("cwd")
+        start = log.header.get("cwd") or None
         for logged in log.turns():
-            if not all(self.project_of(folder) for folder in (start, *logged.folders) if folder):
+            named = self._into or (None if start else self._project_without_folder())
+            project = session_project(
+                self._resolve, start, logged.folders, named, remember=not self._dry_run
+            )
+            if project is None:
                 self.tally["excluded"] += 1
                 continue
-            scope = self._scope(self._settings.user_peer_id, self._home(start))
+            scope = self._scope(self._settings.user_peer_id, project)
             caller, turn = Caller(scope, log.header["id"]), logged.turn
             try:
                 await keep_turn(
@@ -84,9 +87,8 @@ class Importer:
             except InputError as error:
                 report(logged.line, error)
 
-    def _home(self, start: str | None) -> str:
-        project = self._project or (start and self.project_of(start, remember=not self._dry_run))
-        if project := project or self._settings.project_id:
+    def _project_without_folder(self) -> str:
+        if project := self._default or self._settings.project_id:
             return project
         raise InputError(
             "no_project",

@@ -69,11 +69,14 @@ class Row:
 
 
 def read_writes(
-    file: io.BufferedReader, project: str | None, report: Report
+    file: io.BufferedReader, report: Report, *, default: str | None, into: str | None
 ) -> Iterator[tuple[Row, ...]]:
-    """Give each exchange, and each row that stands alone. `project` overrides the rows' own."""
+    """Give each exchange, and each row that stands alone.
+
+    `into` is the project of every row, and `default` that of a row which names none.
+    """
     held: Row | None = None
-    for row in _rows(file, project, report):
+    for row in _rows(file, report, _in_project(default), _in_project(into)):
         if held and row and row.answers(held):
             yield held, row
             held = None
@@ -85,7 +88,13 @@ def read_writes(
         yield (held,)
 
 
-def _rows(file: io.BufferedReader, project: str | None, report: Report) -> Iterator[Row | None]:
+def _in_project(project: str | None) -> Json:
+    return {"project": project} if project else {}
+
+
+def _rows(
+    file: io.BufferedReader, report: Report, defaults: Json, overrides: Json
+) -> Iterator[Row | None]:
     """None stands for a bad row: the reply after it does not answer the prompt before it."""
     if file.peek().startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         report(1, InputError("not_utf8", "The file is UTF-16.", "Save it again as UTF-8."))
@@ -95,7 +104,7 @@ def _rows(file: io.BufferedReader, project: str | None, report: Report) -> Itera
         if len(line) <= MAX_LINE_CHARS and not (line := line.lstrip("\ufeff").strip()):
             continue
         try:
-            yield _row(number, _parse(line) | ({"project": project} if project else {}), seen)
+            yield _row(number, defaults | _parse(line) | overrides, seen)
         except InputError as error:
             report(number, error)
             yield None

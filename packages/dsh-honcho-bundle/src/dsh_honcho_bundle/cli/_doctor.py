@@ -28,9 +28,10 @@ _NEED_CONFIGURATION = ("peers", "permissions", "store", "model", "key", "honcho"
 
 def doctor(named: Path | None, dsh_home: Path | None, as_json: bool) -> None:
     patch_file = patch_file_in(dsh_home)
+    uses_dsh = bool(dsh_home or os.environ.get("DSH_HOME", "").strip())
     checks = [
         *asyncio.run(_check_memory(named, patch_file.parent)),
-        *check_row(patch_file, config_path(named)),
+        *check_row(patch_file, config_path(named), is_expected=uses_dsh),
         check_version(patch_file.parent),
     ]
     failures = sum(check.status == "failed" for check in checks)

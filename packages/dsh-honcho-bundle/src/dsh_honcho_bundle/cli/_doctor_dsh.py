@@ -21,7 +21,12 @@ _PATIENCE_SECONDS = 30
 _REINSTALL = "Run `dsh-honcho install`, and start DSH again."
 
 
-def check_row(patch_file: Path, config_file: Path) -> Iterator[Check]:
+def check_row(patch_file: Path, config_file: Path, *, is_expected: bool) -> Iterator[Check]:
+    """Unless a DSH home `is_expected`, a missing one means that memory is used without DSH."""
+    if not (is_expected or os.path.lexists(patch_file.parent)):
+        detail = f"DSH has no home at {patch_file.parent}. MCP and Python work without it."
+        yield Check("dsh_row", "warning", detail, "To use DSH, run `dsh-honcho install`.")
+        return
     try:
         rows = read_rows(read_text(patch_file) or "", patch_file)
     except DshHonchoError as error:

@@ -63,21 +63,25 @@ def import_(
     named: Path | None,
     paths: Sequence[Path],
     project: str | None,
+    into: str | None,
     *,
     dry_run: bool,
     upload: bool,
     as_json: bool,
 ) -> None:
     config, problems = load_config(named), _Problems()
-    if project is not None:
-        Scope(config.provider.workspace_id, config.provider.user_peer_id, project)  # Checks it.
+    for given in (project, into):
+        if given is not None:
+            Scope(config.provider.workspace_id, config.provider.user_peer_id, given)  # Checks it.
 
     async def work(provider: Provider) -> None:
         intake = provider.archive.intake(problems.report, dry_run=dry_run, upload=upload)
         if upload and not dry_run:
             provider.check_key()
         memory = _unopened(config, provider)
-        importer = Importer(memory, intake, problems.report, project=project, dry_run=dry_run)
+        importer = Importer(
+            memory, intake, problems.report, default=project, into=into, dry_run=dry_run
+        )
         await _read(importer, list(_files(paths, problems)), problems)
         await intake.flush()
         if intake.counts and not dry_run:
@@ -90,7 +94,8 @@ def import_(
             say_json({"dry_run": dry_run, **counts, "errors": problems.shown, **delivery})
         else:
             say(_summary(counts, dry_run) + (f" {flushed}" if flushed else ""))
-        for note in _notes(config, intake, counts, project or importer.project_of(Path.cwd())):
+        here = into or project or memory.projects.resolve(Path.cwd(), remember=False)
+        for note in _notes(config, intake, counts, here, is_named=project is not None):
             warn(f"note: {note}")
         if flushed and flushed.failure:
             raise flushed.failure
@@ -188,7 +193,9 @@ def _summary(counts: Json, dry_run: bool) -> str:
     return "; ".join(filter(None, clauses)) + "."
 
 
-def _notes(config: Config, intake: Intake, counts: Json, here: str | None) -> Iterator[str]:
+def _notes(
+    config: Config, intake: Intake, counts: Json, here: str | None, *, is_named: bool
+) -> Iterator[str]:
     """Say what the user would not expect: above all, why a search here may find nothing."""
     if not (intake.counts or counts["problems"] or counts["excluded"]):
         yield "The input holds no rows and no completed turns."
@@ -202,7 +209,13 @@ def _notes(config: Config, intake: Intake, counts: Json, here: str | None) -> It
             f"Some rows are about {_some(peers)}, and you are {user}, so you will not recall them."
             " If that is you, declare an alias and run `dsh-honcho sweep`."
         )
-    if others := [each for each in counts["projects"] if each != here]:
+    others = [each for each in counts["projects"] if each != here]
+    if others and is_named:
+        yield (
+            f"Rows of {_some(others)} keep their own project: --project is for those with none."
+            f" To put everything in {here}, use --into."
+        )
+    elif others:
         yield (
             f"Rows of {_some(others)} are not recalled in this folder."
             f" See them with `dsh-honcho list --project {others[0]}`."

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 
 # Controls but for tab and line feed, and the marks that reorder or break a line unseen.
 _ACTIVE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]")
+_DIGEST = re.compile(r"[0-9a-f]{64}")
 
 
 class _Bar:
@@ -39,8 +40,8 @@ def inert(text: str) -> str:
 
 
 def short_id(source_id: str) -> str:
-    """Give enough of an id to name a memory in a command."""
-    return source_id[:8]
+    """Give enough of an id to name a memory in a command. An imported one is given whole."""
+    return source_id[:8] if _DIGEST.fullmatch(source_id) else source_id
 
 
 def say(text: str) -> None:

@@ -37,7 +37,13 @@ def import_(
         typer.Option(
             "--project",
             metavar="ID",
-            help="Put everything in this project. Default: each row's or session's own.",
+            help="The project of rows that name none, and of logs that name no folder.",
+        ),
+    ] = None,
+    into: Annotated[
+        str | None,
+        typer.Option(
+            "--into", metavar="ID", help="Put everything in this project, whatever it names."
         ),
     ] = None,
     as_json: AsJson = False,
@@ -45,12 +51,12 @@ def import_(
 ) -> None:
     """Remember past DSH sessions, or rows of JSON Lines.
 
-    Repeating it adds nothing. A bad row is reported by line and makes the command fail, and the
-    good rows are kept.
+    Each row and session goes to its own project. Repeating it adds nothing. A bad row is reported
+    by line and makes the command fail, and the good rows are kept.
     """
     from dsh_honcho_bundle.cli import _import
 
-    _import.import_(config, paths, project, dry_run=dry_run, upload=upload, as_json=as_json)
+    _import.import_(config, paths, project, into, dry_run=dry_run, upload=upload, as_json=as_json)
 
 
 @commands.command(epilog=examples("export > memory.jsonl", "export --project billing"))

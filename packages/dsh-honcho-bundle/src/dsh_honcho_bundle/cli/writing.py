@@ -16,6 +16,9 @@ if TYPE_CHECKING:
 
 commands = typer.Typer()
 
+_MAX_INPUT_BYTES = 4 * 2**20
+"""Far more than is kept of a text, so that the cut which counts comes after redaction."""
+
 Text = Annotated[
     str, typer.Argument(metavar="TEXT", help="What to remember, or - to read standard input.")
 ]
@@ -62,7 +65,7 @@ def _write(
         return await session.memory.write(Draft(scope, session.caller.session, (part,)))
 
     if text == "-":
-        text = sys.stdin.buffer.read().decode("utf-8-sig", errors="replace").strip()
+        text = sys.stdin.buffer.read(_MAX_INPUT_BYTES).decode("utf-8-sig", errors="replace").strip()
     return in_project(load_config(config), project, write)
 
 

@@ -7,10 +7,11 @@ from typing import NoReturn
 
 import anyio
 
+from dsh_agent_memory import TURN_EVENTS
 from dsh_honcho import DshHonchoError, Json, Memory
 from dsh_honcho_bundle import OpenMemory, open_memory
 from dsh_honcho_bundle.dsh._wire import Wire
-from dsh_honcho_bundle.dsh._worker import TURN_EVENTS, Worker
+from dsh_honcho_bundle.dsh._worker import Worker
 
 PATIENCE_SECONDS = 10.0
 """How long the bridge lets a worker be silent before it replaces it."""

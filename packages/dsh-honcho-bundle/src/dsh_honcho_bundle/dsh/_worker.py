@@ -7,7 +7,15 @@ from contextlib import suppress
 import anyio
 from anyio.abc import TaskGroup
 
-from dsh_agent_memory import completed_turns, is_root, prompt_of, recall_message, texts_of
+from dsh_agent_memory import (
+    LOG_VERSIONS,
+    completed_turns,
+    is_root,
+    moves_of,
+    prompt_of,
+    recall_message,
+    texts_of,
+)
 from dsh_honcho import (
     ConfigError,
     DshHonchoError,
@@ -23,16 +31,6 @@ from dsh_honcho_bundle.dsh._health import Health, LastWarning, cause_of, problem
 from dsh_honcho_bundle.dsh._report import report
 from dsh_honcho_bundle.dsh._wire import MAX_LINE_BYTES, Wire
 
-LOG_VERSIONS = range(5)
-"""DSH's session formats that are known to us. The wrong provenance would fail every turn."""
-TURN_EVENTS = (
-    "turn/start",
-    "user/message",
-    "assistant/message",
-    "working-directory/change",
-    "turn/end",
-)
-"""What capture needs to see of a turn."""
 CATCH_UP_SECONDS = 0.25
 LAST_CAPTURES_SECONDS = 10.0
 MAX_RETRY_SECONDS = 5.0
@@ -170,23 +168,12 @@ class Worker:
         return report(scope.project, switches, status, problems, request["surface"])
 
     def _session(self, request: Json) -> Session:
-        """Find the session. Its project is where it began; any excluded folder switches it off."""
         header = request["header"]
-        session = self._memory.session(
-            header["id"],
-            cwd=header.get("cwd") or request["folder"],
-            subagent=not is_root(header),
+        start = header.get("cwd") or request["folder"]
+        visited = {request.get("folder") or start, *moves_of(request.get("events", ()))} - {start}
+        return self._memory.session(
+            header["id"], cwd=start, subagent=not is_root(header), visited=visited
         )
-        moves = (e for e in request.get("events", ()) if e["type"] == "working-directory/change")
-        folders = {request.get("folder"), *(move["data"]["cwd"] for move in moves)}
-        for folder in folders - {None, header.get("cwd")}:
-            if session.excluded:
-                break
-            project = session.caller.scope.project
-            session = self._memory.session(
-                header["id"], cwd=folder, project=project, subagent=not is_root(header)
-            )
-        return session
 
     async def _check_provider(self, request: Json) -> None:
         """Look for failures that recall hides and that delivery meets in the background."""

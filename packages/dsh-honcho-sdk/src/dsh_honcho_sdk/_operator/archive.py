@@ -22,6 +22,7 @@ from dsh_honcho import (
 )
 from dsh_honcho_sdk._delivery.outbox import Outbox
 from dsh_honcho_sdk._local import LocalStore
+from dsh_honcho_sdk._operator.earlier import EarlierIds
 from dsh_honcho_sdk._remote import Remote
 from dsh_honcho_sdk._store import ledger, memories, scopes, tombstones
 
@@ -60,7 +61,7 @@ class Archive:
             )
         admission = replace(self._admission, events=EventLog()) if dry_run else self._admission
         destination = link.destination if link and upload else None
-        keeper = _Keeper(self._outbox, destination, dry_run)
+        keeper = _Keeper(self._outbox, EarlierIds(admission.identity.folds()), destination, dry_run)
         return Intake(admission, self._local, keeper, report)
 
     async def records(self, workspace: str, project: str) -> AsyncIterator[Record]:
@@ -77,6 +78,8 @@ class _Admitted:
     records: tuple[Record, ...]
     places: tuple[str | None, ...]
     """Where each record came from, if its source named it: only then can its text conflict."""
+    keys: tuple[str | None, ...]
+    """What the id of each record is derived from, if its source gave none."""
 
 
 class Intake:
@@ -98,7 +101,8 @@ class Intake:
         """
         receipt = self._admission.admit(draft)
         named = (part.source_id and place for part, place in zip_longest(draft.parts, places))
-        self._batch.append(_Admitted(receipt.records, tuple(named)))
+        keys = (None if part.source_id else part.key or draft.key for part in draft.parts)
+        self._batch.append(_Admitted(receipt.records, tuple(named), tuple(keys)))
         self._chars += sum(len(record.text) for record in receipt.records)
         if len(self._batch) >= _BATCH_DRAFTS or self._chars >= _BATCH_CHARS:
             await self.flush()
@@ -124,7 +128,10 @@ class Intake:
 class _Keeper:
     """The part of an import that runs inside a transaction."""
 
-    def __init__(self, outbox: Outbox, destination: str | None, dry_run: bool) -> None:
+    def __init__(
+        self, outbox: Outbox, earlier: EarlierIds, destination: str | None, dry_run: bool
+    ) -> None:
+        self._earlier = earlier
         self._outbox, self._destination, self.dry_run = outbox, destination, dry_run
         self._keeps_text = outbox.keeps_text
         self._unstored: dict[tuple[Scope, str], int] = {}
@@ -140,7 +147,8 @@ class _Keeper:
         return done
 
     def _keep(self, db: Connection, admitted: _Admitted) -> list[Outcome]:
-        records, scope = admitted.records, admitted.records[0].scope
+        records = self._earlier.restore(db, admitted.records, admitted.keys)
+        scope = records[0].scope
         ids = scope.workspace, scope.human, scope.project
         stored = [db.execute(_STORED, (*ids, r.source_id)).fetchone() for r in records]
         outcomes = [

@@ -81,12 +81,11 @@ class Deliveries:
         """Bring in all that Honcho holds of `scope`, and count the memories that are new."""
         return await self._online().refresher.refresh(self._identity.scope(scope))
 
-    async def upload(self, scope: Scope, only: Collection[str] | None = None) -> int:
-        """Queue what was stored without Honcho, or `only` those deliveries of it. Count them."""
+    async def upload(self, scope: Scope) -> int:
+        """Queue what was stored without Honcho, and count its deliveries."""
         scope, destination = self._identity.scope(scope), self._honcho().link.destination
         await self._database.write(self._outbox.heal)
         ids = await self._database.read(ledger.never_queued, destination, scope)
-        ids = [id_ for id_ in ids if only is None or id_ in only]
         for start in range(0, len(ids), _UPLOADS_AT_ONCE):
             batch = ids[start : start + _UPLOADS_AT_ONCE]
             await self._database.write(_queue, self._outbox, destination, scope, batch)

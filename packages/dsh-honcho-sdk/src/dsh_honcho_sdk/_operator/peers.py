@@ -165,6 +165,8 @@ class Peers:
     def _copy(self, db: Connection, deliveries: Sequence[Records]) -> None:
         for records in self._uncopied(db, deliveries):
             copy = scopes.folded(records, self._folds)
+            # The original stays in Honcho, and `forget` must be able to say so.
+            ledger.note_received(db, self._destination, records)
             if self._keeps_text:
                 memories.add(db, copy)
             # Another machine may be sweeping too, so Honcho is asked first.

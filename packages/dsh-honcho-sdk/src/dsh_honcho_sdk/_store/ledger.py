@@ -37,6 +37,11 @@ def enqueue(db: Connection, destination: str, record: Record, *, unsure: bool = 
     )
 
 
+def knows(db: Connection, delivery_id: str) -> bool:
+    select = "SELECT 1 FROM deliveries WHERE delivery_id = ?"
+    return db.execute(select, (delivery_id,)).fetchone() is not None
+
+
 def is_queued(db: Connection, delivery_id: str) -> bool:
     select = "SELECT 1 FROM deliveries WHERE delivery_id = ? AND NOT delivered AND code IS NOT ?"
     return db.execute(select, (delivery_id, WITHDRAWN)).fetchone() is not None
