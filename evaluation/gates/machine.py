@@ -11,6 +11,7 @@ from dsh_honcho_bundle import Config, OpenMemory, Session, open_memory
 from dsh_honcho_sdk import Provider
 
 FIXTURES = Path(__file__).parents[2] / "tests" / "fixtures"
+WORKSPACES = ("synthetic_workspace", "synthetic_other_workspace")
 
 Elsewhere = Literal["project", "human", "workspace"] | None
 """What differs from a case's own scope."""
@@ -71,6 +72,11 @@ class Machine(AsyncExitStack):
         pending = [await each.deliveries.flush() for each in providers]
         if pending and pending[-1]:  # The outbox is shared, so only the last count is final.
             raise await providers[-1].why_pending()
+
+    async def outbox(self) -> Json:
+        """Count what is undelivered, in every project."""
+        status = await (await self.session("outbox", "status")).call("memory_status")
+        return {"pending": status["pending_deliveries"], "dead": status["dead_letter_count"]}
 
     async def aclose(self) -> None:
         """Stop, as a host does. The next session starts memory again."""

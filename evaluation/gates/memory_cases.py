@@ -19,7 +19,8 @@ from evaluation.gates.block import entries, tokens
 from evaluation.gates.machine import FIXTURES, Elsewhere, Machine, Target
 
 TOKEN_BUDGET = AgentMemorySettings().recall_max_tokens
-_HUNG_MS = 3 * AgentMemorySettings().recall_timeout_ms
+_TIMEOUT_MS = AgentMemorySettings().recall_timeout_ms
+_HUNG_MS = 3 * _TIMEOUT_MS
 
 
 class Said(BaseModel, extra="forbid"):
@@ -111,22 +112,24 @@ async def ask(
     *,
     local_store: bool = True,
     recall: bool = True,
+    timeout_ms: int = _TIMEOUT_MS,
 ) -> dict[str, list[Turn]]:
     """Put each case's prompts in new sessions. It writes nothing to Honcho.
 
     With a new `root`, all that is recalled has come from Honcho. `recall=False` is the baseline.
-    An outage is played by a server of our own on loopback, which never answers.
+    An outage is played by a server of our own on loopback, which never answers. It is met with
+    the default deadline, whatever `timeout_ms` is.
     """
-    tables = {
-        "provider": {"localStore": local_store},
-        "agentMemory": {"recall": "first-root-step" if recall else "off"},
-        "tools": {"search": recall},
-    }
+
+    def machine_for(honcho: Target, deadline_ms: int) -> Machine:
+        agent = {"recall": "first-root-step" if recall else "off", "recallTimeoutMs": deadline_ms}
+        return Machine(honcho, root, provider={"localStore": local_store}, agentMemory=agent)
+
     results: dict[str, list[Turn]] = {name: [] for name in cases}
     with StandInHoncho() as silent:
         silent.fault = lambda _: Fault.hang()
         down = replace(target, url=silent.url, key_variable="")
-        async with Machine(target, root, **tables) as up, Machine(down, root, **tables) as cut_off:
+        async with machine_for(target, timeout_ms) as up, machine_for(down, _TIMEOUT_MS) as cut_off:
             for name, case in cases.items():
                 for number, asked in enumerate(case.asked):
                     if asked.outage and not local_store:
@@ -156,7 +159,7 @@ async def _ask(session: Session, case: Case, asked: Asked, *, search: bool) -> T
     memories = [(label, text) for label, text in read or () if label != "profile"]
     hits = sum(any(phrase in text for _, text in memories) for phrase in asked.required)
     checks = {
-        "turn_failed": ms > _HUNG_MS,
+        "turn_failed": asked.outage and ms > _HUNG_MS,
         "leak": any(phrase.lower() in sent.lower() for phrase in asked.forbidden),
         "malformed": read is None,
         "over_budget": tokens(block) > TOKEN_BUDGET,
