@@ -71,18 +71,21 @@ def install_alone(session: nox.Session) -> None:
     session.run("python", "scripts/install_alone.py", *session.posargs)
 
 
-@nox.session
+@nox.session(venv_backend="uv")
 def secrets(session: nox.Session) -> None:
-    """Scan the tracked files and the wheels for secrets, offline. It needs gitleaks."""
+    """Scan the tracked files and the wheels for secrets, with MongoDB's Kingfisher."""
+    session.install("kingfisher-bin==2.14.0")
     with TemporaryDirectory() as temporary:
         folder = Path(temporary)
-        for name in session.run("git", "ls-files", "-z", silent=True).split("\0")[:-1]:
+        tracked = session.run("git", "ls-files", "-z", silent=True, external=True)
+        for name in tracked.split("\0")[:-1]:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(name, folder / name)
-        session.run("uv", "build", "--quiet", "--all-packages", "--out-dir", folder / "dist")
+        session.run("uv", "build", "-q", "--all-packages", "-o", folder / "dist", external=True)
         for wheel in list(folder.glob("dist/*.whl")):
             shutil.unpack_archive(wheel, wheel.with_suffix(""), "zip")
-        session.run("gitleaks", "dir", "--no-banner", "--redact", "--verbose", folder)
+        offline = ["--no-validate", "--no-update-check"]  # Or it would try out what it finds.
+        session.run("kingfisher", "scan", *offline, "--redact", folder)
 
 
 def add_evaluation(name: str, command: str, description: str) -> None:

@@ -55,7 +55,9 @@ def run(*command: str | Path, cwd: Path = ROOT, **variables: str) -> str:
 def find_pythons() -> dict[str, str]:
     """Give the paths of the oldest and the newest supported CPython here, by version."""
     pyenv = Path(os.environ.get("PYENV_ROOT", Path.home() / ".pyenv"))
-    path = os.pathsep.join([os.environ["PATH"], *map(str, pyenv.glob("versions/*/bin"))])
+    # pyenv's shims run only the selected version, so its own folders take their place.
+    folders = [Path(folder) for folder in os.get_exec_path() if Path(folder) != pyenv / "shims"]
+    path = os.pathsep.join(map(str, [*folders, *pyenv.glob("versions/*/bin")]))
     listed = run("uv", "python", "list", "--only-installed", "--output-format=json", PATH=path)
     found = {
         python["version"]: python["path"]
