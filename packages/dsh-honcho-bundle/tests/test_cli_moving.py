@@ -239,3 +239,26 @@ def test_what_a_sweep_took_from_honcho_is_known_and_can_be_forgotten(
     assert cli.json("import", "--upload", *history)["added"] == 0
     assert "marmalade" not in str(cli.json("search", "marmalade")["items"])
     assert len(honcho.messages()) == 12
+
+
+def test_a_sweep_loses_nothing_to_an_id_that_both_peers_use(cli, config_file, honcho):
+    settings = f"{honcho.settings}projectId = 'billing'\n"
+    config_file(settings)
+    rows = [
+        row(f"{peer} {id_}", "note", observed=peer, source_id=id_)
+        for peer in ("ada", "me")
+        for id_ in "123"
+    ]
+    fix = row("me fix", "correction", observed="me", supersedes="1")
+    cli("import", "-", input=jsonl(*rows, fix))
+    cli("forget", "2", "--yes")
+    config_file(settings.replace("'ada'", "'me'"))
+    cli("forget", "3", "--yes")
+
+    config_file(f"{settings}peerAliases = 'me=ada'")
+    cli("sweep", "--yes")
+    after = {each["text"]: each for each in exported(cli)}
+    assert list(after) == ["ada 1", "ada 3", "me 1", "me 2", "me fix"]
+    assert after["me fix"]["supersedes"] == after["me 1"]["source_id"] != "1"
+    cli("sync", "--upload")
+    assert [each["content"] for each in honcho.messages()] == list(after)

@@ -127,6 +127,10 @@ class Peers:
         canonical = identity.resolve(peer)
         return None if peer in (canonical, identity.user, identity.assistant) else canonical
 
+    def _folded(self, db: Connection, records: Records) -> Records:
+        target = scopes.folded(records, self._folds)[0].scope
+        return scopes.folded(scopes.kept_apart(db, records, target), self._folds)
+
     def _misfiled(self, db: Connection) -> Iterator[tuple[Entry, Records]]:
         """Find the pending deliveries that name an alias and can still be changed."""
         for entry in self._outbox.waiting(db, self._destination) if self._folds else ():
@@ -142,7 +146,7 @@ class Peers:
         """Leave out what has been forgotten, and what an earlier sweep has copied or queued."""
 
         def is_settled(records: Records) -> bool:
-            copy = scopes.folded(records, self._folds)
+            copy = self._folded(db, records)
             return (
                 ledger.is_queued(db, copy[0].delivery_id)
                 or ledger.is_delivered(db, self._destination, copy[0].delivery_id)
@@ -154,7 +158,7 @@ class Peers:
     def _fold_here(self, db: Connection) -> None:
         self._outbox.heal(db)
         for entry, records in list(self._misfiled(db)):
-            copy = scopes.folded(records, self._folds)
+            copy = self._folded(db, records)
             moves = copy[0].delivery_id != entry.delivery_id
             self._outbox.queue(db, self._destination, copy, unsure=moves)
             if moves:
@@ -164,7 +168,7 @@ class Peers:
 
     def _copy(self, db: Connection, deliveries: Sequence[Records]) -> None:
         for records in self._uncopied(db, deliveries):
-            copy = scopes.folded(records, self._folds)
+            copy = self._folded(db, records)
             # The original stays in Honcho, and `forget` must be able to say so.
             ledger.note_received(db, self._destination, records)
             if self._keeps_text:

@@ -1,12 +1,15 @@
 """Whole scopes: what each holds, and moving one's memories to another."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from sqlite3 import Connection
 
-from dsh_honcho import Record, Scope, delivery_id
-from dsh_honcho_sdk._store import memories
+from dsh_honcho import Record, Scope, delivery_id, source_id
+from dsh_honcho_sdk._store import memories, tombstones
+
+_DERIVED_ID = re.compile(r"[0-9a-f]{64}")
 
 
 def holdings(db: Connection) -> dict[Scope, int]:
@@ -101,6 +104,29 @@ def rescoped(records: Sequence[Record], scope: Scope) -> tuple[Record, ...]:
     )
 
 
+def kept_apart(db: Connection, records: Sequence[Record], target: Scope) -> tuple[Record, ...]:
+    """Give new ids where `target` uses the same for other memories, as imported rows can."""
+    source = records[0].scope
+
+    def id_there(id_: str, originals: Sequence[Record]) -> str:
+        if source == target or _DERIVED_ID.fullmatch(id_):
+            return id_
+        spare = source_id(source, "", id_, "moved")
+        held = [each.text for each in memories.select(db, target, "source_id = ?", id_)]
+        # If it is the forgotten memory itself, its trace keeps it out under the spare id too.
+        is_taken = bool(held) or tombstones.has(db, target, id_)
+        clashes = is_taken and any(each.text not in held for each in originals)
+        return spare if clashes or memories.has(db, target, spare) else id_
+
+    def superseded(id_: str | None) -> str | None:
+        return id_ and id_there(id_, memories.select(db, source, "source_id = ?", id_))
+
+    return tuple(
+        replace(r, source_id=id_there(r.source_id, [r]), supersedes=superseded(r.supersedes))
+        for r in records
+    )
+
+
 def move(db: Connection, source: Scope, target: Scope) -> int:
     """Move every memory of `source` to `target`, and count them."""
     if source == target:
@@ -108,7 +134,8 @@ def move(db: Connection, source: Scope, target: Scope) -> int:
     memories.inherit_forgotten(db, source, target)
     records = memories.select(db, source, "true ORDER BY id")
     for old_id in dict.fromkeys(record.delivery_id for record in records):
-        memories.add(db, rescoped(memories.of_delivery(db, source, old_id), target))
+        delivery = kept_apart(db, memories.of_delivery(db, source, old_id), target)
+        memories.add(db, rescoped(delivery, target))
     # If the earlier ids are ever used again, the mirror must start over.
     db.execute("DELETE FROM cursors WHERE scope = ?", (memories.scope_key(db, source),))
     memories.remove(db, source, [record.source_id for record in records])

@@ -20,12 +20,18 @@ def add(db: Connection, scope: int, record: Record) -> None:
 
 
 def copy(db: Connection, source: int, target: int) -> None:
-    """Have the scope `target` refuse all that `source` has forgotten."""
+    """Have the scope `target` refuse what `source` has forgotten, but for ids that it uses."""
     db.execute(
         "INSERT OR IGNORE INTO forgotten"
-        " SELECT ?, source_id, trace, heir FROM forgotten WHERE scope = ?",
-        (target, source),
+        " SELECT ?, source_id, trace, heir FROM forgotten f WHERE scope = ? AND NOT EXISTS"
+        " (SELECT 1 FROM memories WHERE scope = ? AND source_id = f.source_id)",
+        (target, source, target),
     )
+
+
+def has(db: Connection, scope: Scope, source_id: str) -> bool:
+    select = f"SELECT 1 FROM forgotten WHERE {_OF_SCOPE} AND source_id = ?"
+    return db.execute(select, (*_ids(scope), source_id)).fetchone() is not None
 
 
 def starting(db: Connection, scope: Scope, prefix: str) -> list[str]:
