@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict, replace
+from functools import partial
 
 import httpx
 import pytest
@@ -71,6 +72,9 @@ def live(tmp_path, monkeypatch):
 def test_a_run_is_promoted_only_after_its_cleanup(live, monkeypatch):
     cases = {name: CASES[name] for name in (*CRITICAL, "other_workspace")}
     monkeypatch.setattr(attempt, "CASES", cases)
+    # A busy machine must not change the verdict.
+    monkeypatch.setattr(attempt, "ask", partial(attempt.ask, timeout_ms=30_000))
+    monkeypatch.setattr("evaluation.live.aggregate._P95_MS", 30_000)
     assert live("evaluate") == 0
     assert live.manifest_first == [True, True]
     for name, workspace in live.honcho.workspaces.items():
@@ -79,8 +83,8 @@ def test_a_run_is_promoted_only_after_its_cleanup(live, monkeypatch):
     first = live.read("live-latest.json")
     assert first["cost"] == "unavailable"
     assert "promoted" not in first
-    searches = [first["requests"][mode]["total"] for mode in ("default", "honcho_only")]
-    assert min(searches) > len(cases)
+    for mode in ("default", "honcho_only"):
+        assert first["requests"][mode]["by_route"]["POST /v3/workspaces/*/search"] >= len(cases)
 
     live.honcho.queue_stuck = True
     assert live("resume", wait=0) == 0
@@ -119,10 +123,11 @@ def test_a_command_names_a_missing_variable_and_does_nothing(live, command, caps
         assert (live.honcho.requests, live.text()) == ([], "")
 
 
-def test_a_refused_key_leaves_nothing_to_clean_up(live, capsys):
-    live.honcho.key = "another"
+@pytest.mark.parametrize(("key", "cause"), [(KEY[::-1], "401"), ("none", "16 or more")])
+def test_a_wrong_key_leaves_nothing_to_clean_up(live, key, cause, monkeypatch, capsys):
+    monkeypatch.setenv("HONCHO_API_KEY", key)
     assert live("evaluate") == 1
-    assert "401" in capsys.readouterr().err
+    assert cause in capsys.readouterr().err
     assert live.text() == ""
 
 

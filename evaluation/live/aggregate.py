@@ -1,12 +1,12 @@
 """All attempts of a run taken together, and the rule by which they may claim promotion."""
 
-import math
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
 from dsh_honcho import Json
+from evaluation.gates.figures import spread
 from evaluation.gates.memory_cases import TOKEN_BUDGET, Turn, passed
 from evaluation.live.manifest import Manifest
 
@@ -71,10 +71,8 @@ def summarize(runs: Sequence[Cases]) -> Json:
         "leaks": sum("leak" in turn.failures for turn in turns),
         "required": sum(turn.required for turn in turns),
         "required_hits": sum(turn.hits for turn in turns),
-        "p50_ms": _percentile(timed, 50),
-        "p95_ms": _percentile(timed, 95),
-        "mean_tokens": round(sum(turn.tokens for turn in turns) / len(turns)),
-        "max_tokens": max(turn.tokens for turn in turns),
+        "recall_ms": spread(turn.ms for turn in timed),
+        "tokens": spread(turn.tokens for turn in turns),
     }
 
 
@@ -102,7 +100,7 @@ def _conditions(runs: dict[str, list[Cases]]) -> dict[str, bool]:
 def _is_fast_or_failed_open(runs: Sequence[Cases]) -> bool:
     """A turn fails open if it goes on with no block, or with a sound one made without Honcho."""
     slow = [turn for turn in _turns(runs) if turn.ms > _P95_MS]
-    return summarize(runs)["p95_ms"] <= _P95_MS or all(
+    return summarize(runs)["recall_ms"]["p95"] <= _P95_MS or all(
         (turn.remote_error or not turn.tokens)
         and not {"turn_failed", "malformed"} & {*turn.failures}
         for turn in slow
@@ -122,11 +120,6 @@ def _turns(runs: Iterable[Cases]) -> list[Turn]:
 
 def _hits(runs: Sequence[Cases]) -> int:
     return sum(turn.hits for turn in _turns(runs))
-
-
-def _percentile(turns: Sequence[Turn], percent: int) -> float:
-    """By nearest rank, which never flatters a small sample."""
-    return sorted(turn.ms for turn in turns)[math.ceil(len(turns) * percent / 100) - 1]
 
 
 def _share(part: int, whole: int) -> float | None:

@@ -6,7 +6,6 @@ import random
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 from dsh_honcho import FORMAT, Json
 from dsh_honcho_bundle import open_memory
@@ -40,7 +39,7 @@ _DECOY = _CARD | {
 }
 _PARAPHRASE = "How many clients are we losing?"  # It shares no word with the card.
 _COMPUTE = f"""
-import hashlib, pathlib, random
+import pathlib, random
 
 export = pathlib.Path("exports", {_CARD["source_path"]!r})
 export.parent.mkdir()
@@ -102,7 +101,7 @@ def run(server: Server, results: Path, seconds: float) -> Json:
         with here.dsh(rows=kernel_rows(here), env=environ) as dsh:
             later = _session(dsh, here, "synthetic_later")
 
-            def call(tool: str, **arguments: str) -> Any:
+            def call(tool: str, **arguments: str) -> Json:
                 return evaluate(dsh, later, f"await dsh_tools.call({tool!r}, {arguments})")["value"]
 
             later_search = wait_until(

@@ -23,8 +23,11 @@ class Server:
     def __init__(self, environ: Mapping[str, str]) -> None:
         self.url = _checked_url(environ["HONCHO_BASE_URL"])
         self.key = environ["HONCHO_API_KEY"].strip()
-        if not re.fullmatch(r"[!-~]+", self.key):
-            raise ConfigError("invalid_key", "HONCHO_API_KEY holds characters that no key has.")
+        # A short one would turn up in the corpus by chance, and pass for a leak.
+        if not re.fullmatch(r"[!-~]{16,}", self.key):
+            raise ConfigError(
+                "invalid_key", "HONCHO_API_KEY must be 16 or more visible characters."
+            )
         self.http = httpx.Client(
             base_url=self.url,
             headers={"Authorization": f"Bearer {self.key}"},
@@ -100,7 +103,7 @@ def wait_until(condition: Callable[[], object], seconds: float) -> Json:
 def _checked_url(url: str) -> str:
     """Hold the address to the rules of `baseURL`."""
     try:
-        return str(ProviderSettings(base_url=url, workspace_id="w", user_peer_id="u").base_url)
+        return str(ProviderSettings(baseURL=url, workspace_id="w", user_peer_id="u").base_url)
     except ValidationError:
         raise ConfigError(
             "invalid_url",
