@@ -53,7 +53,7 @@ class Rival:
             "best": bool(self._spacy_model),
             "calls": [(str(folder), *rest) for folder, *rest in calls],
         }
-        command = [self._python(), "-P", Path(__file__).with_name("mem0_job.py")]
+        command = [self._python(), "-P", "-Wignore", Path(__file__).with_name("mem0_job.py")]
         return first_line(
             command, job, env={**os.environ, "PYTHONPATH": str(self._spacy_model or "")}
         )
