@@ -27,8 +27,8 @@ class Slow(FakeMemory):
 
 
 class Impatient(_memory.OpenMemory):
-    def __init__(self, config, provider):
-        super().__init__(config, provider)
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
         self.tools = tuple(
             dataclasses.replace(tool, timeout=1 if tool.name == "memory_recall" else 120)
             for tool in self.tools
