@@ -3,6 +3,7 @@
 import os
 import shutil
 from pathlib import Path
+from runpy import run_path
 from tempfile import TemporaryDirectory
 
 import nox
@@ -90,6 +91,10 @@ def secrets(session: nox.Session) -> None:
 
 def add_evaluation(name: str, command: str, description: str) -> None:
     def run(session: nox.Session) -> None:
+        if command.startswith("live "):
+            missing = run_path("evaluation/live/variables.py")["missing"]
+            if unset := missing(command.removeprefix("live "), os.environ):
+                session.skip(f"set {', '.join(unset)}")
         session.run("python", "-m", *f"evaluation.{command}".split(), *session.posargs)
 
     run.__doc__ = description
