@@ -18,7 +18,7 @@ _MODES = {
     "honcho_only": ("bare", {"local_store": False}),
 }
 """Each way of asking: its folder, and its options."""
-_PATIENCE_MS = 30_000
+_PATIENCE_MS = 5000
 """Recall's deadline, so that a busy machine changes the times and not the verdict."""
 
 _ARTIFACT_GATES = {
