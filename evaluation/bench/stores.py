@@ -14,6 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import tomlkit
+from filelock import FileLock
 
 import dsh_honcho_sdk
 from dsh_honcho_sdk._search.index import Array
@@ -72,11 +73,12 @@ class Stores:
         """Give the configuration of a store whose large project has `size` memories."""
         folder = self.cache / f"ours-{size}"
         stamp = folder / f"built-{_format()}"
-        if not stamp.exists():
-            shutil.rmtree(folder, ignore_errors=True)
-            timed_import(folder, {LARGE: size, SMALL: SMALL_SIZE})
-            self._add_vectors(folder / "state" / "memory.sqlite3", max(size, SMALL_SIZE))
-            stamp.touch()
+        with FileLock(folder.with_suffix(".lock")):
+            if not stamp.exists():
+                shutil.rmtree(folder, ignore_errors=True)
+                timed_import(folder, {LARGE: size, SMALL: SMALL_SIZE})
+                self._add_vectors(folder / "state" / "memory.sqlite3", max(size, SMALL_SIZE))
+                stamp.touch()
         return configure(folder)
 
     def copy(self, size: int, folder: Path) -> Path:
