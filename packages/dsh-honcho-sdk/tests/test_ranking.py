@@ -80,3 +80,11 @@ async def test_only_a_prompt_that_memory_bears_on_recalls(project_with_meaning, 
     await project_with_meaning.provider.embed_all()
     texts = await project_with_meaning.texts(prompt, purpose="prompt")
     assert next(iter(texts), None) == recalled
+
+
+async def test_recall_shows_two_parts_of_a_long_reply_and_a_tool_one(project):
+    filler = "".join(f"Step {n} changes nothing of note.\n" for n in range(60))
+    await project.turn("Explain.", f"The ledger is sharded.\n{filler}The ledger has ten shards.")
+    (recalled, *_) = await project.texts("ledger shards", purpose="prompt")
+    (searched, *_) = await project.texts("ledger shards")
+    assert (recalled.count("The ledger"), searched.count("The ledger")) == (2, 1)

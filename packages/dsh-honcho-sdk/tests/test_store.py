@@ -101,3 +101,10 @@ async def test_a_replaced_note_stays_in_the_history(project):
     await project.write(Part("correction", "We use pnpm.", supersedes=old.source_id))
     assert await project.texts("npm") == ["We use pnpm."]
     assert await stored(project) == ["We use pnpm.", "We use npm."]
+
+
+@pytest.mark.parametrize(("key", "kept"), [("test", True), ("test" + "9x" * 8, False)])
+async def test_the_key_is_redacted_but_a_placeholder_is_not(settings, project_of, key, kept):
+    async with Provider(settings, environ={"HONCHO_API_KEY": key}) as provider:
+        record = await project_of(provider).note(f"Run the latest {key} now.")
+    assert (key in record.text) == kept

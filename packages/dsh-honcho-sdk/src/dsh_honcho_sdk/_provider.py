@@ -45,6 +45,8 @@ if TYPE_CHECKING:
     from dsh_honcho_sdk._remote import Remote
 
 _QUERY_END_CHARS = 2000
+_SHORTEST_KEY = 12
+"""A shorter key is a placeholder such as "test". Redacting it would damage ordinary words."""
 _START_OF_DIGEST = re.compile(r"[0-9a-f]{0,63}")
 
 log = logging.getLogger("dsh_honcho")
@@ -69,7 +71,8 @@ class Provider:
         check_root("stateRoot", settings.state_root)
         self._settings, self._background = settings, background
         key = read_key(settings, environ)
-        sanitizer = Sanitizer(settings.redact_patterns, secrets=[key] if key else [])
+        is_secret = len(key) >= _SHORTEST_KEY
+        sanitizer = Sanitizer(settings.redact_patterns, secrets=[key] if is_secret else [])
         self.events = EventLog(settings.state_root)
         """The `agent_events` log, to read or to subscribe to."""
         self._identity = identity = settings.identity

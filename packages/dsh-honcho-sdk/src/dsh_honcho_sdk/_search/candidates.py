@@ -16,6 +16,7 @@ from dsh_honcho_sdk._search.words import WordMatch, share
 from dsh_honcho_sdk._store.memories import to_micros
 from dsh_honcho_sdk._store.passages import ROLES
 
+_USER, _ASSISTANT = ROLES.index("user"), ROLES.index("assistant")
 _SEEDS = 64
 _TOLD_WITHIN = timedelta(days=8)
 """People often mention an event some days after it."""
@@ -66,8 +67,14 @@ class Candidates:
         matched, score, traits = words.matched, words.score, facts["traits"][here]
         close = matched[here] | matched[before] | matched[after]
         answers = facts["traits"][before] & Trait.ASKS > 0
-        is_turn = facts["role"][here] <= ROLES.index("assistant")
+        is_turn = facts["role"][here] <= _ASSISTANT
         dated = traits & Trait.DATED > 0
+        # A transcript names its speakers. In work with an agent, a prompt and its reply are a pair.
+        transcript = (
+            traits & (facts["traits"][before] | facts["traits"][after]) & Trait.LABELLED > 0
+        )
+        other_side = np.where(transcript, 0, self.other_side())
+        in_session = share(words.in_thread[facts["thread"][here]], words.thread_rarity)
         signals = {
             "words": score[here],
             "all_terms": share(matched[here], words.rarity) ** 4 * words.known,
@@ -75,7 +82,8 @@ class Candidates:
             "words_two_before": score[earlier],
             "terms_close_by": share(close, words.rarity),
             "terms_around": share(close | matched[earlier] | matched[later], words.rarity),
-            "terms_in_session": share(words.in_thread[facts["thread"][here]], words.thread_rarity),
+            "terms_in_session": in_session * transcript,
+            "words_of_other_side": score[other_side],
             "label_named": words.labelled[here],
             "said_then": self._dated(facts["time"][here], timedelta()),
             "said_soon_after": self._dated(facts["time"][here], _TOLD_WITHIN),
@@ -84,9 +92,9 @@ class Candidates:
             "asks": traits & Trait.ASKS > 0,
             "answers": answers,
             "personal": traits & Trait.PERSONAL > 0,
-            "opens_session": is_turn & (before == 0),
+            "opens_session": transcript & (before == 0),
+            "prompt": ~transcript & (facts["role"][here] == _USER),
             "note": ~is_turn,
-            "length": np.log1p(facts["length"][here], dtype=np.float32),
         }
         if self.has_meaning:
             own = self.cosine[here]
@@ -98,10 +106,20 @@ class Candidates:
             signals |= {
                 "meaning": own,
                 "meaning_before": np.where(before, self.cosine[before], own / 2),
-                "meaning_after": np.where(after, self.cosine[after], own / 2),
+                "meaning_after": np.where(after, self.cosine[after], own / 2) * transcript,
+                "meaning_of_other_side": np.where(other_side, self.cosine[other_side], own)
+                * ~transcript,
                 "meaning_in_session": nearest[thread_of],
             }
         return signals
+
+    def other_side(self) -> Array:
+        """Give the reply that follows each prompt, the prompt before each reply, or else 0."""
+        roles, here = self.index.facts["role"], self.numbers
+        beside = np.where(
+            roles[here] == _USER, self.index.following[here], self.index.facts["previous"][here]
+        )
+        return np.where(roles[here] + roles[beside] == _USER + _ASSISTANT, beside, 0)
 
     def _dated(self, times: Array, grace: timedelta) -> Array:
         within: Array = np.zeros(len(times), np.bool_)

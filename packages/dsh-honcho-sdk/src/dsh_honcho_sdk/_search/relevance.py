@@ -7,7 +7,6 @@ import numpy as np
 from dsh_honcho_sdk._search.candidates import Candidates
 from dsh_honcho_sdk._search.index import Array
 from dsh_honcho_sdk._search.words import CHATTER, rarity, telling, weigh
-from dsh_honcho_sdk._store.passages import ROLES
 
 _RELATED, _AKIN = 0.25, 0.2
 """Cosines: from the first a passage is found by meaning alone; from the second, beside others."""
@@ -18,18 +17,14 @@ _SMALLEST_SAMPLE = 200
 
 
 def found(candidates: Candidates, said_then: Array) -> Array:
-    """Tell which candidates a search may return: those with evidence of their own, and replies."""
-    here, facts, words = candidates.numbers, candidates.index.facts, candidates.words
-    cosine = candidates.cosine[here]
-    own: Array = (words.matched[here] > 0) | (cosine >= _RELATED) | said_then
+    """Tell which candidates may be returned: those with evidence, and their prompts or replies."""
+    here, cosine, words = candidates.numbers, candidates.cosine, candidates.words
+    own: Array = (words.matched[here] > 0) | (cosine[here] >= _RELATED) | said_then
     if not own.any():
         return own
-    prompt = facts["previous"][here]
-    replies = (facts["role"][here] == ROLES.index("assistant")) & (
-        facts["role"][prompt] == ROLES.index("user")
-    )
-    answers: Array = replies & (words.score[prompt] >= 0.5)
-    return own | answers | (cosine >= _AKIN)
+    other = candidates.other_side()
+    paired: Array = (words.score[other] >= 0.3) | (cosine[other] >= _RELATED)
+    return own | paired | (cosine[here] >= _AKIN)
 
 
 def worth_recalling(candidates: Candidates, said_then: Array) -> bool:

@@ -18,6 +18,9 @@ from dsh_honcho_sdk._store.passages import ROLES
 if TYPE_CHECKING:
     from dsh_honcho_sdk._search.model import Model
 
+_SECOND_PASSAGES = 6
+"""Among so many of the best passages, a memory may have two."""
+
 
 class Searcher:
     """Searches one scope. Only the store's reader thread may use it."""
@@ -94,10 +97,14 @@ class Searcher:
         texts: set[str] = set()
         hits: list[Hit] = []
         for start in range(0, len(ranked), step := query.limit + 8):
-            for hit in self._read(db, ranked[start : start + step]):
-                if hit.record.source_id not in read and hit.text not in texts:
-                    read[hit.record.source_id] = hit
-                    texts.add(hit.text)
+            for place, hit in enumerate(self._read(db, ranked[start : start + step]), start):
+                if hit.text in texts:
+                    continue
+                texts.add(hit.text)
+                first = read.setdefault(hit.record.source_id, hit)
+                # A tool can search again. Automatic recall has one chance to show the right part.
+                if first is not hit and query.purpose == "prompt" and place < _SECOND_PASSAGES:
+                    read[hit.record.source_id] = _joined(first, hit)
             hits = self._corrections.apply(read.values())
             if len(hits) > query.limit:
                 break
@@ -116,6 +123,14 @@ class Searcher:
 def _passage(record: Record, start: int, stop: int) -> Hit:
     whole = stop - start == len(record.text)
     return Hit(record, record.text if whole else record.text[start:stop].strip("\n "))
+
+
+def _joined(first: Hit, second: Hit) -> Hit:
+    """Show two passages of one memory, in their own order. A third is left out."""
+    whole = first.record.text
+    if first.text not in whole:
+        return first
+    return Hit(first.record, "\n…\n".join(sorted((first.text, second.text), key=whole.index)))
 
 
 def _opening(record: Record) -> Hit:

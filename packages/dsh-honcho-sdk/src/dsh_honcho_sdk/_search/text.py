@@ -101,9 +101,11 @@ class Trait(enum.IntEnum):
     ASKS = 1
     PERSONAL = 2
     DATED = 4
+    LABELLED = 8
 
 
 _TRAITS = {
+    Trait.LABELLED: re.compile(r"^\w[\w.-]*(?: [\w.-]+)?: "),
     Trait.ASKS: re.compile(r"[?？]\W{0,3}$"),
     Trait.PERSONAL: re.compile(r"\b(?:i|my|we|our)\b|我"),
     Trait.DATED: re.compile(
