@@ -12,7 +12,7 @@ from typing import Any, Self
 
 from dsh_artifact_memory import _audit
 from dsh_artifact_memory._arguments import RecordArguments, ResolveArguments
-from dsh_artifact_memory._cards import Card
+from dsh_artifact_memory._cards import Card, artifact_id
 from dsh_artifact_memory._conceal import Concealer
 from dsh_artifact_memory._exports import open_export
 from dsh_artifact_memory._indexer import Indexer
@@ -150,7 +150,7 @@ class ArtifactMemory:
                 await asyncio.wait_for(project.indexer.has_reconciled.wait(), _CATCH_UP_SECONDS)
         matches = await self._quick.run(project.search.exact, query)
         exact = [hit for _, hit in matches]
-        outgoing = self._outgoing(scope, query, {card.artifact_id for card, _ in matches})
+        outgoing = self._outgoing(scope, query, {id_ for card, _ in matches for id_ in _ids(card)})
         found, hits = Found(), exact
         is_emptied = outgoing.text != query.text and not outgoing.text.strip()
         for limit in () if is_emptied else (query.limit, query.limit * _SPARE_HITS):
@@ -262,3 +262,8 @@ class ArtifactMemory:
             interval = self._settings.reconcile_interval_ms / 1000 if self._background else None
             project.reconciling = asyncio.create_task(project.indexer.run(interval))
         return project.indexer.has_reconciled
+
+
+def _ids(card: Card) -> tuple[str, str]:
+    """Spell the digest and the fingerprint of a card as the concealer asks about them."""
+    return card.artifact_id, artifact_id(bytes.fromhex(card.query_fingerprint))
