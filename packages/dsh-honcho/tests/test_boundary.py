@@ -31,8 +31,8 @@ def test_it_imports_no_sibling():
 
 def test_what_is_written_is_sanitized_and_kept_in_its_scope():
     memory, billing = FakeMemory(), Scope("dsh", "user", "billing")
-    token = "ghp_" + "a1" * 18
-    asyncio.run(memory.write(Draft(billing, "monday", (Part("note", f"Deploy with {token}"),))))
+    note = Part("note", "Deploy with password='{}' today.".format("a1" * 8))
+    asyncio.run(memory.write(Draft(billing, "monday", (note,))))
     (hit,) = asyncio.run(memory.search(billing, Query("deploy"))).hits
-    assert hit.text == "Deploy with [REDACTED]"
+    assert hit.text == "Deploy with password='[REDACTED]' today."
     assert not asyncio.run(memory.search(Scope("dsh", "user", "mobile"), Query("deploy"))).hits

@@ -1,7 +1,8 @@
 """Finds secrets in text: by their own shape, by their place, or by the name that they are given.
 
 Patterns are compiled on first use, and run only on text that holds one of their literal cues. To
-keep time linear, every repeat is bounded or consumes what it has read.
+keep time linear, every repeat is bounded or consumes what it has read. A group does so as
+`(?>(?:...)+)`, since `(?:...)++` matches wrongly in early releases of Python 3.11.
 """
 
 import re
@@ -36,13 +37,14 @@ _VENDOR_TOKEN = rf"""(?x){_WORD_START}(?:
 # A key's lines may be JSON-escaped, quoted, commented out or joined by spaces.
 _KEY_LABEL = r"[A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?"
 _KEY_END = rf"-{{3,5}} ?END{_KEY_LABEL} ?-{{0,5}}"
-_KEY_GAP = r"""(?:[\s"'>#,]|\\{1,4}[nr]|\\){0,80}+"""
+_KEY_GAP = r"""(?>(?:[\s"'>#,]|\\{1,4}[nr]|\\){0,80})"""
 _BASE64 = "[A-Za-z0-9+/=]"
 _LINE_START = r"(?:^|(?<=\\n))"
 _RUN_START = rf"(?:{_LINE_START}|(?<![A-Za-z0-9+/=\\]))"
-_KEY_LINES = rf"""(?:{_KEY_GAP}(?:(?:Proc-Type|DEK-Info|Version|Comment):[^\n\\]{{0,80}}
+_KEY_LINES = rf"""(?>(?:{_KEY_GAP}(?:(?:Proc-Type|DEK-Info|Version|Comment):[^\n\\]{{0,80}}
     |{_BASE64}{{16,}}+|(?:MI|[A-Za-z]{{0,15}}[\d+/]|[A-Z]?[a-z]{{1,15}}[A-Z]){_BASE64}*+
-    |{_BASE64}++(?=[\n\\"]|\.\.\.|…|\Z)))++"""
+    |{_BASE64}++(?=[\n\\"]|\.\.\.|…|\Z)))+)"""
+_LONG_LINES = rf"(?>(?:{_BASE64}{{16,}}+{_KEY_GAP})+)"
 _ARGUMENT = r"""(?:"([^"\n]{1,512})"|'([^'\n]{1,512})'|([^\s"'`-][^\s"`]*+))"""
 # From a command's name, which is group 1, to one of its options.
 _OPTIONS = r"\b(?:(?!\1\b)[^\n|;&]|(?<=\\)\n){0,400}?[ ]"
@@ -51,14 +53,14 @@ _OPTIONS = r"\b(?:(?!\1\b)[^\n|;&]|(?<=\\)\n){0,400}?[ ]"
 # steps over text that would otherwise be read again.
 _PLACES = {
     ("private key",): rf"""(?x)(-{{3,5}}[ ]?BEGIN(?-x:{_KEY_LABEL} ?)-{{0,5}}+
-        (?:(?:(?!---)[\s\S])*+(?-x:{_KEY_END})|{_KEY_LINES}))
-        |{_RUN_START}((?:{_LINE_START}{_BASE64}{{1,15}}+{_KEY_GAP})?(?:{_BASE64}{{16,}}+{_KEY_GAP})++
-            (?:{_BASE64}++{_KEY_GAP}){{0,2}}+(?-x:{_KEY_END}))
-        |{_RUN_START}(?:{_BASE64}{{16,}}+{_KEY_GAP})++""",
+        (?:(?>(?:(?!---)[\s\S])*)(?-x:{_KEY_END})|{_KEY_LINES}))
+        |{_RUN_START}((?:{_LINE_START}{_BASE64}{{1,15}}+{_KEY_GAP})?{_LONG_LINES}
+            (?>(?:{_BASE64}++{_KEY_GAP}){{0,2}})(?-x:{_KEY_END}))
+        |{_RUN_START}{_LONG_LINES}""",
     ("ibaak", "ibadan", "b3blbnnzac1rzxk", "ls0tls1crudjti"): rf"""(?x)(
         (?:MII\w{{3}}IBA(?:AK|DAN)|b3BlbnNzaC1rZXk|LS0tLS1CRUdJTiB(?:QUklW|SU0EgUFJJ|FQyBQUk|PUEVO))
         {_KEY_LINES})""",
-    ("private-lines",): rf"Private-Lines: \d+\s((?:\s?{_BASE64}++(?=\s|\Z))++)",
+    ("private-lines",): rf"Private-Lines: \d+\s((?>(?:\s?{_BASE64}++(?=\s|\Z))+))",
     ("eyj",): _WORD_START + r"(?:(eyJ[\w-]{8,}+(?:\.[\w-]++|\.(?=\.\w)){1,4})|eyJ[\w-]*+)",
     ("://",): r"""(?x)://(?:[^\s:/"'\[]{0,256}+:(?!\d{1,5}[/?\#,])
         (?:([^\s/"]{1,2048})|([^\s@"]{1,256}))|([A-Za-z0-9]{20,256}))@(?=[\w\[/$<{])""",
@@ -75,7 +77,7 @@ _PLACES = {
          ([\w~+/=.:|%-]{3,})(?<!\.))""",
     ("bearer ",): r"(?i)\bbearer +(?=[\w~+/.-]{0,64}\d|[a-z]{24})([\w~+/=.|-]{8,})(?<!\.)",
     ("cookie",): r"""(?ix)cookie[\\"'`*\]]{0,4}(?::|[ ]=(?=[ ]["'])|(?<=-cookie)[ ])
-        [ \\"'`*]{0,8}+([\w.-]{1,128}=(?:="[^"\n]*"|;[ ]|[^\s"'`\\])++)""",
+        [ \\"'`*]{0,8}+([\w.-]{1,128}=(?>(?:="[^"\n]*"|;[ ]|[^\s"'`\\])+))""",
     ("curl ",): rf"""(?x)(curl){_OPTIONS}(?:(?:-[a-zA-Z]{{0,4}}[uU]|--(?:proxy-)?user)[ =]?
         (?:["'][^\s:]{{0,128}}:([^"'\n]++)|[^\s:]{{0,128}}:([^\s"'`]++))
         |-b[ ]["']([\w.-]{{1,128}}=[^"'\n]++))""",
@@ -115,13 +117,14 @@ _NAME = rf"""(?x)(?P<noun>{_NOUN})
         |[,(](?=[ ]?["'])|[ \t]|(?<=码)))
     [ \t]{{0,32}}+"""
 _VALUE = r"""(?x)
-    [|>][+-]?[ ]*\n(?P<indent>[ ]++)(?P<block>[^\n]++(?:\n++(?P=indent)[^\n]++)*+)
-    |(?P<triple>\"{3}|'{3})(?P<long>(?:(?!(?P=triple))[\s\S])++)
+    [|>][+-]?[ ]*\n(?P<indent>[ ]++)(?P<block>[^\n]++(?>(?:\n++(?P=indent)[^\n]++)*))
+    |(?P<triple>\"{3}|'{3})(?P<long>(?>(?:(?!(?P=triple))[\s\S])+))
     |(?:\n[ ]{0,32}+(?!["']?[\w.-]{1,64}+["']?(?:=[^=\s]|[ ]?[=:](?:[ ]|$))))?(?:
-        [bru@]?(?P<quote>\\{0,3}["'`])(?P<quoted>(?:''|(?!(?P=quote))(?:\\.|[^\n]))*+)
+        [bru@]?(?P<quote>\\{0,3}["'`])(?P<quoted>(?>(?:''|(?!(?P=quote))(?:\\.|[^\n]))*))
         |(?:[“‘「]|\*\*(?=\w))(?P<styled>[^\n”’」*]++)
-        |(?P<bare>(?:(?!&[\w.-]{1,32}=|[;,][\w ]{1,32}[=:]|,["']|</|\\[nr"]|["'`](?!\w)|\)[.\[])
-            [!-~\xa1-\u052f])++))"""
+        |(?P<bare>(?>(?:
+            (?!&[\w.-]{1,32}=|[;,][\w ]{1,32}[=:]|,["']|</|\\[nr"]|["'`](?!\w)|\)[.\[])
+            [!-~\xa1-\u052f])+)))"""
 
 # Values that are no secret, however they are named.
 _LONGEST_NON_SECRET = 256
