@@ -116,8 +116,9 @@ def run_tests(site: Site, *, target: str, dist: Path, resolution: str, whole: bo
     site.run("python", "-c", f"from {name.replace('-', '_')} import *")  # Before tools can help it.
     site.install("pytest", "anyio", *(["hypothesis"] if whole else []))
     shutil.copytree(ROOT / "packages" / name / "tests", site.folder / "tests")
-    options = ["-o", "anyio_mode=auto", "tests"] if whole else ["tests/test_boundary.py"]
-    return site.run("pytest", "-q", *options).splitlines()[-1]
+    tests = "tests" if whole else "tests/test_boundary.py"
+    options = ["-o", "anyio_mode=auto", "-k", "not trio"]  # An old anyio would try trio as well.
+    return site.run("pytest", "-q", "--tb=short", *options, tests).splitlines()[-1]
 
 
 def demo_from_wheels(site: Site, *, dist: Path, resolution: str) -> str:
@@ -152,9 +153,8 @@ def main() -> None:
             demo = partial(demo_from_wheels, dist=dist, resolution=resolution)
             checks.append((version, f"{resolution} demo from wheels", demo))
         for version, resolution, target in product(pythons, RESOLUTIONS, TARGETS):
-            tests = partial(
-                run_tests, target=target, dist=dist, resolution=resolution, whole=options.whole
-            )
+            whole = options.whole and target != "dsh-honcho-sdk"  # Its suite needs its extra.
+            tests = partial(run_tests, target=target, dist=dist, resolution=resolution, whole=whole)
             checks.append((version, f"{resolution} {target}", tests))
 
         def passes(version: str, name: str, check) -> bool:
