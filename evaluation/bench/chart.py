@@ -4,7 +4,7 @@ from html import escape
 
 from evaluation.bench.timing import Table
 
-_WIDTH, _LABELS, _BARS, _ROW = 640, 200, 360, 22
+_WIDTH, _LABELS, _BARS, _ROW = 660, 215, 360, 22
 _STYLE = """
 text { font: 13px system-ui, sans-serif; fill: #1f2328 }
 .title { font-weight: 600 }
