@@ -8,8 +8,9 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from dsh_honcho._bindings import Binding, Bindings, BindingsFile, Sighting, born_before, identity
+from dsh_honcho._bindings import Binding, Bindings, BindingsFile, Sighting
 from dsh_honcho._errors import InputError
+from dsh_honcho._folder_identity import born_before, identity
 from dsh_honcho._ids import name_key
 from dsh_honcho._repository import Checkout, checkout_at, checkouts_around, real
 
