@@ -8,9 +8,10 @@ from dsh_honcho_sdk._search.model_files import fetch_model
 from dsh_honcho_sdk._settings import ProviderSettings
 
 if TYPE_CHECKING:
-    from dsh_honcho_sdk._operator.archive import Archive, Intake
+    from dsh_honcho_sdk._operator.archive import Archive
     from dsh_honcho_sdk._operator.deliveries import Undelivered
     from dsh_honcho_sdk._operator.forgetting import ForgetPlan, Forgetting, HonchoCopy
+    from dsh_honcho_sdk._operator.intake import Intake
     from dsh_honcho_sdk._operator.peers import Peer, Survey
 
 __all__ = [
@@ -30,7 +31,7 @@ __all__ = [
 # Imported on first use, so that a first recall pays for none of them.
 _OPERATOR_MODULES = {
     "Archive": "archive",
-    "Intake": "archive",
+    "Intake": "intake",
     "Undelivered": "deliveries",
     "ForgetPlan": "forgetting",
     "Forgetting": "forgetting",

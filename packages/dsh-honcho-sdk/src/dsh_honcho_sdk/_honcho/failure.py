@@ -1,6 +1,6 @@
 """The ways in which a request fails, and what the user can do about each."""
 
-from dsh_honcho import UnavailableError
+from dsh_honcho import ConfigError, UnavailableError
 
 _WAIT = "Nothing is lost, and it is tried again by itself."
 
@@ -82,3 +82,7 @@ def from_status(status: int, retry_after: float) -> HonchoError:
 
 def bad_reply() -> HonchoError:
     return HonchoError("honcho_bad_reply", may_commit_late=True)
+
+
+def no_honcho() -> ConfigError:
+    return ConfigError("no_honcho", "Honcho is not set up.", "Set provider.baseURL.")

@@ -7,10 +7,11 @@ from dataclasses import dataclass, replace
 from sqlite3 import Connection
 from typing import Literal
 
-from dsh_honcho import Admission, ConfigError, InputError, Scope
+from dsh_honcho import Admission, InputError, Scope
 from dsh_honcho_sdk._delivery.files import BadDelivery, Folder
 from dsh_honcho_sdk._delivery.outbox import Outbox
 from dsh_honcho_sdk._delivery.sessions import honcho_ids
+from dsh_honcho_sdk._honcho.failure import no_honcho
 from dsh_honcho_sdk._honcho.link import Link
 from dsh_honcho_sdk._local import LocalStore
 from dsh_honcho_sdk._remote import Remote
@@ -93,7 +94,7 @@ class Deliveries:
 
     def _honcho(self) -> Remote:
         if self._remote is None:
-            raise ConfigError("no_honcho", "Honcho is not set up.", "Set provider.baseURL.")
+            raise no_honcho()
         return self._remote
 
     def _online(self) -> Remote:
