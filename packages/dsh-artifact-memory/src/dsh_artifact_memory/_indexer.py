@@ -4,16 +4,13 @@ import asyncio
 import logging
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from dsh_artifact_memory._cards import BadCard, Card
+from dsh_artifact_memory._catalog import Catalog
 from dsh_artifact_memory._projection import draft_of
 from dsh_artifact_memory._shelf import Shelf
 from dsh_artifact_memory._threads import Threads
 from dsh_honcho import Draft, Memory, Scope, StorageError
-
-if TYPE_CHECKING:
-    from dsh_artifact_memory._catalog import Catalog
 
 _FAILURES_PER_PASS = 20
 
@@ -44,7 +41,7 @@ class Indexer:
             log.debug("A card was not indexed (%s).", type(error).__name__)
             card = None
 
-        def note(catalog: "Catalog") -> str:
+        def note(catalog: Catalog) -> str:
             # If it was described anew meanwhile, that description has yet to be written.
             if card is None or card == self._shelf.own_card(experiment):
                 catalog.note_attempt(experiment, admitted=card is not None)

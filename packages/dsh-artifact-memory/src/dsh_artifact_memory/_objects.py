@@ -156,9 +156,8 @@ def _copy(source: FileIO, size: int, target: IO[bytes]) -> str:
 def _write(target: IO[bytes], chunk: memoryview) -> None:
     start = target.tell()
     target.write(chunk)
-    if (
-        sys.platform == "linux"
-    ):  # This starts the disk now, so the last fsync has little left to do.
+    if sys.platform == "linux":
+        # This starts the disk now, so the last fsync has little left to do.
         os.posix_fadvise(target.fileno(), start, len(chunk), os.POSIX_FADV_DONTNEED)
 
 

@@ -1,19 +1,17 @@
 """Recording: first the bytes, then the card."""
 
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from dsh_artifact_memory._arguments import RecordArguments
 from dsh_artifact_memory._cards import BadCard, Card, Holder, experiment_id
+from dsh_artifact_memory._catalog import Catalog
 from dsh_artifact_memory._exports import Export
 from dsh_artifact_memory._objects import Staged
 from dsh_artifact_memory._settings import ArtifactSettings
 from dsh_artifact_memory._shelf import Shelf
 from dsh_artifact_memory._threads import checkpoint
 from dsh_honcho import InputError, Json, Sanitizer
-
-if TYPE_CHECKING:
-    from dsh_artifact_memory._catalog import Catalog
 
 
 def describe(arguments: RecordArguments, sanitizer: Sanitizer) -> Json:
@@ -86,7 +84,7 @@ class Recorder:
             )
             return self._shelf.consult(lambda catalog: self._commit(catalog, staged, card))
 
-    def _commit(self, catalog: "Catalog", staged: Staged, card: Card) -> tuple[Card, bool]:
+    def _commit(self, catalog: Catalog, staged: Staged, card: Card) -> tuple[Card, bool]:
         shelf, objects = self._shelf, self._shelf.objects
         try:
             old = shelf.read(card.experiment_id)
@@ -112,7 +110,7 @@ class Recorder:
             shelf.publish(catalog, card)
         return card, is_duplicate
 
-    def _check_room(self, catalog: "Catalog", *, cards: int, size: int) -> None:
+    def _check_room(self, catalog: Catalog, *, cards: int, size: int) -> None:
         if self._exceeded(catalog, cards, size):
             self._shelf.recount(catalog)  # The operator may have made room.
             if limit := self._exceeded(catalog, cards, size):
@@ -122,7 +120,7 @@ class Recorder:
                     "Ask the user to raise that limit, or to remove artifacts from artifactRoot.",
                 )
 
-    def _exceeded(self, catalog: "Catalog", cards: int, size: int) -> str | None:
+    def _exceeded(self, catalog: Catalog, cards: int, size: int) -> str | None:
         totals, settings = catalog.totals(), self._settings
         if cards and totals["cards"] + cards > settings.max_cards:
             return f"maxCards ({settings.max_cards:,})"

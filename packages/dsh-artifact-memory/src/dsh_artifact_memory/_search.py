@@ -5,15 +5,12 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import TYPE_CHECKING
 
 from dsh_artifact_memory._cards import EXPERIMENT_ID, BadCard, Card
+from dsh_artifact_memory._catalog import Catalog
 from dsh_artifact_memory._projection import draft_of, experiment_in
 from dsh_artifact_memory._shelf import Shelf
 from dsh_honcho import Admission, Hit, Query, Scope, StorageError
-
-if TYPE_CHECKING:
-    from dsh_artifact_memory._catalog import Catalog
 
 _IDENTIFIER = re.compile(r"\b(?:(?:exp|art)_[a-z2-7]{52}|[0-9a-f]{64})\b")
 _MAX_QUERY_CHARS = 8_000
@@ -41,7 +38,7 @@ class CardSearch:
             admitted = (pair for pair in pairs if query.filter.admits(pair[1].record))
             return list(islice(admitted, query.limit + 1))
 
-        def candidates(catalog: "Catalog") -> Iterator[str]:
+        def candidates(catalog: Catalog) -> Iterator[str]:
             yield from named
             for term in (*identifiers, text):
                 yield from catalog.matching(term)

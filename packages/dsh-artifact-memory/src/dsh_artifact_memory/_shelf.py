@@ -1,22 +1,21 @@
 """One project's folder, as one human sees it. Everything here blocks, so run it on a thread."""
 
 import os
+import sqlite3
 import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from dsh_artifact_memory._cards import EXPERIMENT_ID, BadCard, Card, read_card
+from dsh_artifact_memory._catalog import Catalog
 from dsh_artifact_memory._objects import Objects, own_folder
 from dsh_artifact_memory._plain import stamp
 from dsh_artifact_memory._threads import checkpoint
 from dsh_honcho import Scope, StorageError, file_lock, name_key, publish
-
-if TYPE_CHECKING:
-    from dsh_artifact_memory._catalog import Catalog
 
 T = TypeVar("T")
 
@@ -71,10 +70,8 @@ class Shelf(ProjectFolder):
     def exists(self) -> bool:
         return self.cards.is_dir()
 
-    def consult(self, job: Callable[["Catalog"], T]) -> T:
+    def consult(self, job: Callable[[Catalog], T]) -> T:
         """Run `job` on a current catalog, under the project's lock. It may be run twice."""
-        import sqlite3  # The configuration imports this package, even when it is switched off.
-
         with self._locked():
             with suppress(sqlite3.DatabaseError):  # It is only an index: start again.
                 return self._consult(job)
@@ -88,7 +85,7 @@ class Shelf(ProjectFolder):
                     "Check the free space and the permissions of stateRoot.",
                 ) from error
 
-    def publish(self, catalog: "Catalog", card: Card) -> None:
+    def publish(self, catalog: Catalog, card: Card) -> None:
         """Write a card, and enter it in the catalog as waiting to be indexed."""
         path = self.card_path(card.experiment_id)
         publish(path, card.to_bytes())
@@ -97,7 +94,7 @@ class Shelf(ProjectFolder):
         self._enter(catalog, card.experiment_id, stamp(path.lstat()))
         catalog.set_folder_stamp(stamp(self.cards.lstat()))
 
-    def adopt(self, catalog: "Catalog", source: Scope) -> None:
+    def adopt(self, catalog: Catalog, source: Scope) -> None:
         """Make this human the holder of the cards that `source` holds."""
         ids = {"workspace": self.scope.workspace, "human": self.scope.human}
         for experiment in self.stamps():
@@ -109,7 +106,7 @@ class Shelf(ProjectFolder):
                     others = [each for each in card.holders if each not in (old, new)]
                     self.publish(catalog, card.model_copy(update={"holders": (*others, new)}))
 
-    def scan(self, catalog: "Catalog") -> None:
+    def scan(self, catalog: Catalog) -> None:
         """Take in what was changed behind the catalog's back. Only changed cards are read."""
         catalog.set_folder_stamp(stamp(self.cards.lstat()))
         known, present = catalog.stamps(), self.stamps()
@@ -120,13 +117,13 @@ class Shelf(ProjectFolder):
             self._enter(catalog, experiment, version)
         self._has_scanned = True
 
-    def recount(self, catalog: "Catalog") -> None:
+    def recount(self, catalog: Catalog) -> None:
         """Scan the cards, and measure the objects too."""
         self.scan(catalog)
         catalog.set_objects(self.objects.sizes())
 
     def totals(self) -> Counter[str]:
-        def count(catalog: "Catalog") -> Counter[str]:
+        def count(catalog: Catalog) -> Counter[str]:
             # A card that is damaged in place leaves its folder's stamp as it was.
             if not self._has_scanned or catalog.totals()["cards"] <= _FEW_CARDS:
                 self.scan(catalog)
@@ -148,9 +145,7 @@ class Shelf(ProjectFolder):
             self._catalog.db.close()
             self._catalog = None
 
-    def _consult(self, job: Callable[["Catalog"], T]) -> T:
-        from dsh_artifact_memory._catalog import Catalog
-
+    def _consult(self, job: Callable[[Catalog], T]) -> T:
         catalog = self._catalog = self._catalog or Catalog(self._catalog_path)
         if catalog.folder_stamp() != stamp(self.cards.lstat()):
             with catalog.db:
@@ -163,7 +158,7 @@ class Shelf(ProjectFolder):
         for suffix in ("", "-wal", "-shm"):
             Path(f"{self._catalog_path}{suffix}").unlink(missing_ok=True)
 
-    def _enter(self, catalog: "Catalog", experiment: str, version: str) -> None:
+    def _enter(self, catalog: Catalog, experiment: str, version: str) -> None:
         try:
             card = self.read(experiment)
         except BadCard as error:
