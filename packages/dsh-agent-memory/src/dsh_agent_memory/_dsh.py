@@ -97,6 +97,12 @@ def recall_message(block: str, log_version: int) -> Json:
     }
 
 
+def is_recall(message: Json) -> bool:
+    """Tell a message that `recall_message` made, in any of DSH's formats."""
+    source = message.get("source") or {}
+    return source.get("plugin") == _PLUGIN or source.get("kind") == f"plugin:{_PLUGIN}"
+
+
 def _text(message: Json) -> str:
     blocks = message.get("content", ())
     return "\n".join(block["text"] for block in blocks if block.get("type") == "text")

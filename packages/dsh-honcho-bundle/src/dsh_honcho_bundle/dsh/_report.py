@@ -2,9 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
-from dsh_agent_memory import AgentMemorySettings, texts_of
+from dsh_agent_memory import AgentMemorySettings, is_recall, texts_of
 from dsh_honcho import Json, Status
-from dsh_honcho_bundle.dsh import PLUGIN_ID
 
 
 def report(
@@ -34,8 +33,7 @@ def report(
 
 def _last_recalled(surface: Sequence[Json]) -> str:
     for message in reversed(surface):
-        source = message.get("source") or {}
-        if source.get("plugin") == PLUGIN_ID or source.get("kind") == f"plugin:{PLUGIN_ID}":
+        if is_recall(message):
             block = "\n".join(texts_of([message]))
             # A memory may hold escape sequences, and this may be shown in a terminal.
             shown = "".join(c if c.isprintable() or c in "\n\t" else " " for c in block)
