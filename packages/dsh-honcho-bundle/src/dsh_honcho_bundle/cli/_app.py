@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from dsh_honcho_bundle.cli._options import ConfigFile, examples
+from dsh_honcho_bundle.cli._options import ConfigFile, examples, hand_down
 from dsh_honcho_bundle.cli._output import say
 
 _GROUPS = {
@@ -65,6 +65,4 @@ def _root(
     ] = False,
 ) -> None:
     """Cross-session memory for DeepSeek Harness (DSH)."""
-    # Commands take --config too, so it works on either side of their name.
-    if config is not None:
-        context.default_map = {str(context.invoked_subcommand): {"config": config}}
+    hand_down(context, config)

@@ -1,48 +1,27 @@
-"""What `import` does, and says."""
+"""What `import` does."""
 
 import io
 import os
 import sys
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dsh_agent_memory import find_logs
-from dsh_honcho import InputError, Json, Scope, UnavailableError
+from dsh_honcho import InputError, Scope, UnavailableError
 from dsh_honcho_bundle._config import Config, load_config
 from dsh_honcho_bundle._importing.importer import Importer
 from dsh_honcho_bundle._memory import OpenMemory
+from dsh_honcho_bundle.cli._import_report import Problems, count_outcomes, notes, summary
 from dsh_honcho_bundle.cli._outbox import deliver
 from dsh_honcho_bundle.cli._output import counted, progress, say, say_json, warn
 from dsh_honcho_bundle.cli._project import in_store
-from dsh_honcho_sdk import Intake, Provider, fetch_model
+from dsh_honcho_sdk import Provider, fetch_model
 
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
 
 _STDIN = Path("-")
-_PROBLEMS_SHOWN = 1000
-_IDS_SHOWN = 5
-
-
-@dataclass(slots=True)
-class _Problems:
-    """Says each problem as it is found, up to a number that anyone would read."""
-
-    count: int = 0
-    shown: list[Json] = field(default_factory=list)
-
-    def report(self, place: str, error: InputError) -> None:
-        self.count += 1
-        if self.count <= _PROBLEMS_SHOWN:
-            self.shown.append({"place": place, "code": error.code, "cause": error.cause})
-            warn(f"{place}: {error} [{error.code}]")
-
-    def unreadable(self, error: OSError) -> None:
-        cause = f"It cannot be read: {error.strerror}."
-        self.report(str(error.filename), InputError("unreadable_file", cause))
 
 
 class _Metered(io.RawIOBase):
@@ -69,7 +48,7 @@ def import_(
     upload: bool,
     as_json: bool,
 ) -> None:
-    config, problems = load_config(named), _Problems()
+    config, problems = load_config(named), Problems()
     for given in (project, into):
         if given is not None:
             Scope(config.provider.workspace_id, config.provider.user_peer_id, given)  # Checks it.
@@ -88,14 +67,14 @@ def import_(
             _fetch_model(config)
             await provider.embed_all(progress("Indexing"))
         flushed = await deliver(provider) if upload and not dry_run else None
-        counts = _counts(intake, importer) | {"problems": problems.count}
+        counts = count_outcomes(intake, importer) | {"problems": problems.count}
         if as_json:
             delivery = flushed.describe() if flushed else {}
             say_json({"dry_run": dry_run, **counts, "errors": problems.shown, **delivery})
         else:
-            say(_summary(counts, dry_run) + (f" {flushed}" if flushed else ""))
+            say(summary(counts, dry_run) + (f" {flushed}" if flushed else ""))
         here = into or project or memory.projects.resolve(Path.cwd(), remember=False)
-        for note in _notes(config, intake, counts, here, is_named=project is not None):
+        for note in notes(config, intake, counts, here, is_named=project is not None):
             warn(f"note: {note}")
         if flushed and flushed.failure:
             raise flushed.failure
@@ -119,7 +98,7 @@ def _unopened(config: Config, provider: Provider) -> OpenMemory:
     return OpenMemory(config, provider, ArtifactMemory(provider, settings, state_root=state_root))
 
 
-def _files(paths: Sequence[Path], problems: _Problems) -> Iterator[tuple[Path, int]]:
+def _files(paths: Sequence[Path], problems: Problems) -> Iterator[tuple[Path, int]]:
     """Give each file to read, with its size if it has one."""
     for named in paths:
         path = Path(os.path.expanduser(named))  # noqa: PTH111 - `Path.expanduser` can raise.
@@ -140,7 +119,7 @@ def _files(paths: Sequence[Path], problems: _Problems) -> Iterator[tuple[Path, i
                 problems.unreadable(error)
 
 
-async def _read(importer: Importer, files: list[tuple[Path, int]], problems: _Problems) -> None:
+async def _read(importer: Importer, files: list[tuple[Path, int]], problems: Problems) -> None:
     done, total, show = 0, sum(size for _, size in files), progress("Reading (kB)")
 
     def advance(count: int) -> None:
@@ -164,64 +143,3 @@ def _fetch_model(config: Config) -> None:
             fetch_model(config.provider.embedding_model)
     except UnavailableError as error:
         warn(f"note: {error}")
-
-
-def _counts(intake: Intake, importer: Importer) -> Json:
-    total = sum(intake.counts.values(), Counter())
-    projects: Counter[str] = Counter()
-    for scope, outcomes in intake.counts.items():
-        projects[scope.project] += outcomes["added"]
-    return {
-        "added": total["added"],
-        "known": total["known"],
-        "forgotten": total["forgotten"],
-        **{name: importer.tally[name] for name in ("excluded", "redacted", "truncated")},
-        "projects": dict(projects),
-    }
-
-
-def _summary(counts: Json, dry_run: bool) -> str:
-    added = counted(counts["added"], "memory", "memories")
-    projects = [project for project, count in counts["projects"].items() if count]
-    where = f" to {_some(projects)}" if projects else ""
-    clauses = [
-        f"{'Would add' if dry_run else 'Added'} {added}{where}",
-        counts["known"] and f"{counts['known']:,} already known",
-        counts["forgotten"] and f"{counts['forgotten']:,} left out as forgotten",
-        counts["excluded"] and f"{counted(counts['excluded'], 'turn')} in excluded folders",
-    ]
-    return "; ".join(filter(None, clauses)) + "."
-
-
-def _notes(
-    config: Config, intake: Intake, counts: Json, here: str | None, *, is_named: bool
-) -> Iterator[str]:
-    """Say what the user would not expect: above all, why a search here may find nothing."""
-    if not (intake.counts or counts["problems"] or counts["excluded"]):
-        yield "The input holds no rows and no completed turns."
-    if counts["redacted"]:
-        yield f"Secrets were taken out of {counted(counts['redacted'], 'entry', 'entries')}."
-    if counts["truncated"]:
-        yield f"Cut to the size limit: {counted(counts['truncated'], 'entry', 'entries')}."
-    user = config.provider.identity.user
-    if peers := sorted({scope.human for scope in intake.counts} - {user}):
-        yield (
-            f"Some rows are about {_some(peers)}, and you are {user}, so you will not recall them."
-            " If that is you, declare an alias and run `dsh-honcho sweep`."
-        )
-    others = [each for each in counts["projects"] if each != here]
-    if others and is_named:
-        yield (
-            f"Rows of {_some(others)} keep their own project: --project is for those with none."
-            f" To put everything in {here}, use --into."
-        )
-    elif others:
-        yield (
-            f"Rows of {_some(others)} are not recalled in this folder."
-            f" See them with `dsh-honcho list --project {others[0]}`."
-        )
-
-
-def _some(ids: Sequence[str]) -> str:
-    more = len(ids) - _IDS_SHOWN
-    return ", ".join(ids[:_IDS_SHOWN]) + (f" and {more:,} more" if more > 0 else "")

@@ -1,7 +1,6 @@
 """What `install` and `uninstall` do, and say."""
 
 import os
-import sys
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -12,7 +11,7 @@ from dsh_honcho_bundle._config import Config, config_path, load_config, parse_co
 from dsh_honcho_bundle._config_text import SWITCHED_ON, template, with_switches
 from dsh_honcho_bundle._patch import entry_for, with_entry, without_entry
 from dsh_honcho_bundle._text_files import read_text, write_text
-from dsh_honcho_bundle.cli._output import say, warn
+from dsh_honcho_bundle.cli._output import can_ask, say, warn
 from dsh_honcho_sdk import Provider, ProviderSettings, fetch_model
 
 _QUESTIONS = {
@@ -99,7 +98,7 @@ def _decide(config: Config, flags: Mapping[str, bool | None]) -> dict[str, bool]
     changes = {}
     for switch, wanted in flags.items():
         on = _is_on(config, switch)
-        if wanted is None and sys.stdin.isatty() and sys.stdout.isatty():
+        if wanted is None and can_ask():
             wanted = typer.confirm(_QUESTIONS[switch], default=on)
         if wanted is not None and wanted != on:
             changes[switch] = wanted

@@ -17,6 +17,12 @@ def examples(*commands: str) -> str:
     return "\b\nExamples:\n" + "\n".join(f"  dsh-honcho {command}" for command in commands)
 
 
+def hand_down(context: typer.Context, config: Path | None) -> None:
+    """Give a group's --config to its command, so that it works on either side of their names."""
+    if config is not None:
+        context.default_map = {str(context.invoked_subcommand): {"config": config}}
+
+
 def parse_time(text: str) -> datetime:
     """Read a date, a time or an age. One without a zone is local."""
     text, now = text.strip(), datetime.now().astimezone()

@@ -56,6 +56,11 @@ def warn(text: str) -> None:
     print(inert(text), file=sys.stderr, flush=True)
 
 
+def can_ask() -> bool:
+    """Tell whether a person is there to see a question and answer it."""
+    return sys.stdin.isatty() and sys.stdout.isatty()
+
+
 def counted(number: int, one: str, many: str = "") -> str:
     """Put a number before its noun."""
     return f"{number:,} {one if number == 1 else many or one + 's'}"

@@ -1,6 +1,5 @@
 """What `list-peers`, `sweep` and `events` do, and say."""
 
-import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
@@ -12,7 +11,7 @@ from dsh_honcho import EventLog, Json
 from dsh_honcho_bundle._config import Config, load_config
 from dsh_honcho_bundle._memory import open_memory
 from dsh_honcho_bundle.cli._outbox import Flushed, deliver
-from dsh_honcho_bundle.cli._output import counted, progress, say, say_json, say_table, warn
+from dsh_honcho_bundle.cli._output import can_ask, counted, progress, say, say_json, say_table, warn
 from dsh_honcho_bundle.cli._project import in_store
 from dsh_honcho_sdk import Peer, Provider, Survey
 
@@ -39,7 +38,7 @@ def sweep(named: Path | None, *, yes: bool, as_json: bool) -> None:
     if not as_json:
         _say_peers(strays, "No memory is stranded.")
         _say_what_stays(strays)
-        if survey.foldable and not yes and sys.stdin.isatty() and sys.stdout.isatty():
+        if survey.foldable and not yes and can_ask():
             yes = typer.confirm(f"Fold {memories} into the canonical peers?", default=False)
 
     async def fold(provider: Provider) -> Flushed | None:

@@ -1,6 +1,5 @@
 """What `sync` does, and says."""
 
-import sys
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, replace
@@ -13,7 +12,7 @@ from dsh_honcho import DshHonchoError, InputError, Json, Scope
 from dsh_honcho_bundle._config import load_config
 from dsh_honcho_bundle._session import Session
 from dsh_honcho_bundle.cli._outbox import Flushed, deliver
-from dsh_honcho_bundle.cli._output import counted, progress, say, say_json, warn
+from dsh_honcho_bundle.cli._output import can_ask, counted, progress, say, say_json, warn
 from dsh_honcho_bundle.cli._project import in_project
 from dsh_honcho_sdk import Provider
 
@@ -34,7 +33,7 @@ def sync(
     named: Path | None, project: str | None, adopt: list[str], *, upload: bool, as_json: bool
 ) -> None:
     config = load_config(named)
-    may_ask = not (as_json or adopt) and sys.stdin.isatty() and sys.stdout.isatty()
+    may_ask = not (as_json or adopt) and can_ask()
 
     async def work(provider: Provider, session: Session) -> _Report:
         scope = session.caller.scope

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
-from dsh_honcho_bundle.cli._options import AsJson, ConfigFile, Project, examples
+from dsh_honcho_bundle.cli._options import AsJson, ConfigFile, Project, examples, hand_down
 from dsh_honcho_bundle.cli._output import counted, progress, say, say_json, say_table, warn
 
 if TYPE_CHECKING:
@@ -23,8 +23,7 @@ commands.add_typer(artifacts, name="artifacts")
 @artifacts.callback(epilog=examples("artifacts list", "artifacts verify"))
 def _artifacts_group(context: typer.Context, config: ConfigFile = None) -> None:
     """See and check the files that the agent has recorded."""
-    if config is not None:
-        context.default_map = {str(context.invoked_subcommand): {"config": config}}
+    hand_down(context, config)
 
 
 @artifacts.command("list", epilog=examples("artifacts list", "artifacts list --json"))

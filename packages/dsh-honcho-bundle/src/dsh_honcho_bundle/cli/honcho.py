@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from dsh_honcho_bundle.cli._options import AsJson, ConfigFile, Project, examples
+from dsh_honcho_bundle.cli._options import AsJson, ConfigFile, Project, examples, hand_down
 
 commands = typer.Typer()
 outbox = typer.Typer(no_args_is_help=True)
@@ -52,8 +52,7 @@ def sync(
 @outbox.callback(epilog=examples("outbox list", "outbox retry"))
 def _outbox_group(context: typer.Context, config: ConfigFile = None) -> None:
     """See and retry what has not reached Honcho."""
-    if config is not None:
-        context.default_map = {str(context.invoked_subcommand): {"config": config}}
+    hand_down(context, config)
 
 
 @outbox.command("list", epilog=examples("outbox list", "outbox list --json"))
