@@ -118,9 +118,12 @@ def test_a_python_example_runs(code, home, capsys):
         write(home / "test_example.py", code)
         subprocess.run([sys.executable, "-m", "pytest", "-q", "-k", "not trio"], check=True)
         return
-    kernel = {"dsh_tools": SimpleNamespace(call=call), "hashlib": hashlib}
-    names = {"open_memory": open_memory, "query_and_parameters": b"SELECT 1", **kernel}
-    result = eval(compile(code, "example", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT), names)
+    kernel = {
+        "dsh_tools": SimpleNamespace(call=call),
+        "hashlib": hashlib,
+        "query_and_parameters": b"SELECT 1",
+    }
+    result = eval(compile(code, "example", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT), kernel)
     if inspect.iscoroutine(result):
         asyncio.run(result)
     printed = capsys.readouterr().out
