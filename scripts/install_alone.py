@@ -36,7 +36,7 @@ RESOLUTIONS = ("lowest-direct", "highest")
 ENVIRONMENT = {
     name: value
     for name, value in os.environ.items()
-    if not name.startswith(("DSH_", "HONCHO_", "PYTHONPATH", "UV_LOCKED", "VIRTUAL_ENV"))
+    if not name.startswith(("DSH_", "HONCHO_", "PYTHON", "UV_LOCKED", "VIRTUAL_ENV"))
 } | {"DSH_TELEMETRY_DISABLED": "1", "HF_HUB_DISABLE_TELEMETRY": "1", "ORT_DISABLE_TELEMETRY": "1"}
 
 
