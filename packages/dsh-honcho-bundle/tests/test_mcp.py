@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import anyio
 import pytest
-from mcp import Client, StdioServerParameters
+from mcp import Client, StdioServerParameters, stdio_client
 
 from dsh_honcho.testing import FakeMemory
 from dsh_honcho_bundle import open_memory
@@ -35,7 +35,7 @@ def connect(cli):
         command = StdioServerParameters(
             command=cli.executable, args=["mcp", *arguments], env=dict(os.environ)
         )
-        return Client(command, **options)
+        return Client(stdio_client(command), **options)
 
     return connect
 
