@@ -150,7 +150,7 @@ async def test_replies_are_found_under_their_human_and_project_only(
     if not honest:
         honcho.fault = lambda request: request.body and request.body.pop("filters", None) and None
     async with connect("searching", background=False) as machine:
-        assert await machine.texts("deploy") == ["Deploy billing as user."]
+        assert await machine.texts("deploy") == ["Deploy billing as user.", "How?"]
         assert list(await machine.provider.peers.holdings()) == [ours]
     async with connect("mirroring", background=False) as machine:
         await pull(machine)
