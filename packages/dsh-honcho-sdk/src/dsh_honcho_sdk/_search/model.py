@@ -15,7 +15,7 @@ import tokenizers
 from dsh_honcho_sdk._search.index import Array
 from dsh_honcho_sdk._search.text import without_label
 
-_QUERY_TOKENS = 20  # Most of a search's time goes on these.
+_QUERY_TOKENS = 18  # Most of a search's time goes on these.
 _PASSAGE_TOKENS = 192
 _MULTILINGUAL_VOCABULARY = 60_000
 _OTHER_SCRIPTS = re.compile("[\u0370-\u1dff\u2e80-\ud7ff\uff00-\uffef]+")

@@ -40,7 +40,8 @@ def worth_recalling(candidates: Candidates, said_then: Array) -> bool:
         return bool(by_words.max() >= _WORDS_ALONE + 0.08 * min(tenfolds, 0))
     by_both = candidates.cosine[candidates.numbers] + 0.2 * by_words
     bar = _WORDS_AND_MEANING + 0.05 * tenfolds
-    return bool(by_both.max() >= bar or by_words.max() >= _WORDS_DESPITE_MEANING)
+    words_bar = _WORDS_DESPITE_MEANING + 0.06 * max(tenfolds - 1, 0)
+    return bool(by_both.max() >= bar or by_words.max() >= words_bar)
 
 
 def _word_evidence(candidates: Candidates) -> Array:
