@@ -2,8 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from datetime import datetime
 
 from dsh_honcho._memory import Hit
+from dsh_honcho._records import Record
 
 _MAX_BENEATH = 4
 
@@ -21,8 +23,11 @@ class Corrections:
         records = {hit.record.source_id: hit.record for hit in oldest_first}
         replaces: dict[str, str] = {}
         self._of_turn: defaultdict[str, list[str]] = defaultdict(list)
+        self._corrected_texts: dict[str, tuple[Record, datetime]] = {}
         for source_id, record in records.items():
             target = records.get(record.supersedes or "")
+            if target is not None:
+                self._corrected_texts[target.text] = target, record.created_at
             if target is not None and target.is_turn:
                 self._of_turn[target.delivery_id].insert(0, source_id)
             elif record.supersedes is not None:
@@ -44,7 +49,7 @@ class Corrections:
     def apply(self, hits: Iterable[Hit]) -> list[Hit]:
         """Put the latest correction in the place of each corrected hit, and list each once."""
         shown: dict[str, Hit] = {}
-        for hit in hits:
+        for hit in map(self._as_corrected, hits):
             overriding = [
                 self._latest[self._origin(source_id)]
                 for source_id in self._of_turn.get(hit.record.delivery_id, ())
@@ -55,9 +60,17 @@ class Corrections:
             ]
             if overriding:
                 above = kept[0]
-                beneath = (*above.corrected, hit)[:_MAX_BENEATH]
+                beneath = tuple(dict.fromkeys((*above.corrected, hit)))[:_MAX_BENEATH]
                 shown[above.record.source_id] = Hit(above.record, above.text, beneath)
         return list(shown.values())
+
+    def _as_corrected(self, hit: Hit) -> Hit:
+        """A correction names one copy of a text, but holds for all that came before it."""
+        if hit.record.role != "correction" and hit.record.text in self._corrected_texts:
+            target, corrected_at = self._corrected_texts[hit.record.text]
+            if hit.record.created_at < corrected_at:
+                return Hit(target, hit.text)
+        return hit
 
     def _current(self, hit: Hit) -> Hit:
         latest = self._latest.get(self._origin(hit.record.source_id), hit)

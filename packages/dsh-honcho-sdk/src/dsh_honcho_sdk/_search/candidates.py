@@ -48,9 +48,8 @@ class Candidates:
         self._periods = named_periods(query, datetime.now(UTC))
         scores = [self.words.score, *([meaning.rough] if meaning else [])]
         if self._periods:
-            scores.append(
-                (self.words.score + 0.01) * self._dated(index.facts["time"], _TOLD_WITHIN)
-            )
+            then = self._dated(index.facts["time"], _TOLD_WITHIN)
+            scores.append((self.words.score + 0.01) * then)  # The date alone is some evidence.
         seeds = np.concatenate([best(index, s * allowed, max(_SEEDS, wanted)) for s in scores])
         before, after = index.facts["previous"], index.following
         near = np.unique(np.concatenate((seeds, before[seeds], after[seeds], after[after[seeds]])))
@@ -70,9 +69,8 @@ class Candidates:
         is_turn = facts["role"][here] <= _ASSISTANT
         dated = traits & Trait.DATED > 0
         # A transcript names its speakers. In work with an agent, a prompt and its reply are a pair.
-        transcript = (
-            traits & (facts["traits"][before] | facts["traits"][after]) & Trait.LABELLED > 0
-        )
+        beside = facts["traits"][before] | facts["traits"][after]
+        transcript = traits & beside & Trait.LABELLED > 0
         other_side = np.where(transcript, 0, self.other_side())
         in_session = share(words.in_thread[facts["thread"][here]], words.thread_rarity)
         signals = {
@@ -103,12 +101,12 @@ class Candidates:
             threads, thread_of = np.unique(facts["thread"][here], return_inverse=True)
             nearest = np.zeros(len(threads), np.float32)
             np.maximum.at(nearest, thread_of, own)
+            of_other_side = np.where(other_side, self.cosine[other_side], own)
             signals |= {
                 "meaning": own,
                 "meaning_before": np.where(before, self.cosine[before], own / 2),
                 "meaning_after": np.where(after, self.cosine[after], own / 2) * transcript,
-                "meaning_of_other_side": np.where(other_side, self.cosine[other_side], own)
-                * ~transcript,
+                "meaning_of_other_side": of_other_side * ~transcript,
                 "meaning_in_session": nearest[thread_of],
             }
         return signals

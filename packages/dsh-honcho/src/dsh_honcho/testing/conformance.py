@@ -137,6 +137,14 @@ class Conformance:
             await _write(memory, scope, Part("correction", text, supersedes=prompt.source_id))
         assert await _texts(memory, scope, "deploy") == ["Bergen.", "Mondays."]
 
+    async def test_a_correction_holds_for_earlier_repeats(
+        self, memory: Memory, scope: Scope
+    ) -> None:
+        note = Part("note", "Deploy on Fridays.")
+        first, _ = await _write(memory, scope, note), await _write(memory, scope, note)
+        await _write(memory, scope, Part("correction", "Mondays.", supersedes=first.source_id))
+        assert await _texts(memory, scope, "deploy") == ["Mondays."]
+
     async def test_a_correction_outranks_its_subject(self, memory: Memory, scope: Scope) -> None:
         await _write(memory, scope, Part("note", "The staging database port is 5432."))
         await _write(memory, scope, Part("correction", "The staging database moved to 6543."))
