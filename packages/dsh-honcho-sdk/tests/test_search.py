@@ -1,8 +1,9 @@
+import itertools
 import shutil
 
 import pytest
 
-from dsh_honcho import Part
+from dsh_honcho import Filter, Part
 from dsh_honcho_sdk import Provider
 from dsh_honcho_sdk._search.model_files import model_folder
 
@@ -113,3 +114,47 @@ async def test_a_damaged_model_leaves_search_by_words(settings, project_of, tmp_
         await project.note("Invoices are monthly.")
         assert await project.texts("invoices") == ["Invoices are monthly."]
         assert "cannot be loaded" in (await provider.status(project.scope)).next_step
+
+
+@pytest.mark.parametrize("wrong", ["note", "user", None], ids=["note", "turn", "unnamed"])
+async def test_a_long_correction_comes_first_with_the_part_that_matches(project, wrong):
+    old = await project.write(Part(wrong or "note", "The staging database port is 5432."))
+    filler = "".join(f"Step {n} changes nothing of note.\n" for n in range(60))
+    text = f"{filler}The staging database port is 6543.\n{filler}"
+    await project.write(Part("correction", text, supersedes=wrong and old.source_id))
+    for query in ("staging database port", "5432"):
+        assert "6543" in (await project.texts(query))[0]
+
+
+async def test_a_filter_keeps_out_a_correction_that_names_no_memory(project):
+    await project.note("We install packages with npm.")
+    await project.write(Part("correction", "We install packages with pnpm."))
+    found = await project.texts("npm", filter=Filter(role="note"))
+    assert found == ["We install packages with npm."]
+
+
+async def test_long_memories_do_not_crowd_out_the_rest(project):
+    names = map("".join, itertools.product("bcdfgh", repeat=3))
+    for _ in range(8):
+        await project.note(
+            "\n\n".join(f"Ledger {next(names)}. " + "Ledger. " * 45 for _ in range(20))
+        )
+    await project.note("The ledger is sharded by tenant.")
+    assert len(await project.texts("ledger", limit=20)) == 9
+
+
+async def test_a_blank_passage_is_no_hit(project_with_meaning):
+    await project_with_meaning.note("Top" + " \t\n" * 900 + "bottom")
+    assert all(text.strip() for text in await project_with_meaning.texts("?"))
+
+
+async def test_what_was_forgotten_does_not_hold_up_search_by_meaning(settings, project_of, model):
+    with_model = settings.model_copy(update={"embedding_model": model})
+    async with Provider(with_model, background=False) as provider:
+        project = project_of(provider)
+        old = [await project.note(f"Log {n}.\n" + ("line " * 60 + "\n\n") * 30) for n in range(40)]
+        plan = await provider.forgetting.plan(project.scope, [each.source_id for each in old])
+        await provider.forgetting.forget(plan)
+        assert await project.texts("log line") == []
+        await project.note("My puppy is called Biscuit.")
+        assert await project.texts("dog's name") == ["My puppy is called Biscuit."]

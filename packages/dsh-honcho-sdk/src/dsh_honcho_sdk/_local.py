@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _LOADED_SCOPES = 8
 _CATCH_UP_SECONDS = 2.0
 _CATCH_UP_PASSAGES = 1000
-"""A moment would make no dent in a longer backlog, so no search waits for one."""
+"""A moment would make no dent in such a backlog, so no search waits for one."""
 _EMBEDDING_SHARE = 0.1
 """Of a query's timeout, for embedding records that are not in the store."""
 
@@ -67,8 +67,10 @@ class LocalStore:
     async def catch_up(self, scope: Scope, seconds: float) -> None:
         """Load the model, and spend a moment on embedding what is new in `scope`."""
         if model := await self.embedder.load():
-            key, behind = await self.database.read(vectors.backlog, model.id, scope)
-            if 0 < behind <= _CATCH_UP_PASSAGES:
+            key, behind = await self.database.read(
+                vectors.backlog, model.id, scope, _CATCH_UP_PASSAGES
+            )
+            if 0 < behind < _CATCH_UP_PASSAGES:
                 await self.embedder.catch_up(key, min(seconds, _CATCH_UP_SECONDS))
 
     async def close(self) -> None:

@@ -17,7 +17,6 @@ from dsh_honcho_sdk._store.memories import to_micros
 from dsh_honcho_sdk._store.passages import ROLES
 
 _USER, _ASSISTANT = ROLES.index("user"), ROLES.index("assistant")
-_SEEDS = 64
 _TOLD_WITHIN = timedelta(days=8)
 """People often mention an event some days after it."""
 _ASKS_WHEN = re.compile(r"^(?:when|how long)\b|什么时候|多久", re.IGNORECASE)
@@ -50,7 +49,7 @@ class Candidates:
         if self._periods:
             then = self._dated(index.facts["time"], _TOLD_WITHIN)
             scores.append((self.words.score + 0.01) * then)  # The date alone is some evidence.
-        seeds = np.concatenate([best(index, s * allowed, max(_SEEDS, wanted)) for s in scores])
+        seeds = np.concatenate([best(index, s * allowed, wanted) for s in scores])
         before, after = index.facts["previous"], index.following
         near = np.unique(np.concatenate((seeds, before[seeds], after[seeds], after[after[seeds]])))
         self.numbers: Array = near[allowed[near]]

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from dsh_honcho import Hit
+from dsh_honcho import Hit, Query
 from dsh_honcho_sdk._search.text import terms
 
 _CHECKED = 20
@@ -11,6 +11,7 @@ _CHECKED = 20
 
 class Overrides:
     def __init__(self, corrections: Sequence[Hit]) -> None:
+        """`corrections` has a hit for each passage of each."""
         self._corrections = corrections
         self._terms = [set(terms(hit.text, query=True)) for hit in corrections]
         self._having: defaultdict[int, list[int]] = defaultdict(list)
@@ -18,7 +19,8 @@ class Overrides:
             for term in its_terms:
                 self._having[term].append(at)
 
-    def apply(self, hits: list[Hit]) -> list[Hit]:
+    def apply(self, hits: list[Hit], query: Query) -> list[Hit]:
+        """Reorder `hits`, and add the corrections that they lack and that `query` admits."""
         if not self._corrections:
             return hits
         found = {hit.record.source_id: hit for hit in hits}
@@ -26,7 +28,8 @@ class Overrides:
         for position, hit in enumerate(hits):
             for above in (*(self._of(hit, found) if position < _CHECKED else ()), hit):
                 source_id = above.record.source_id
-                ordered.setdefault(source_id, found.get(source_id, above))
+                if source_id in found or query.admits(above.record):
+                    ordered.setdefault(source_id, found.get(source_id, above))
         return list(ordered.values())
 
     def _of(self, hit: Hit, found: dict[str, Hit]) -> list[Hit]:
@@ -34,7 +37,7 @@ class Overrides:
         its_terms = set(terms(hit.text, query=True))
         shared = Counter(at for term in its_terms for at in self._having.get(term, ()))
         later = []
-        for at, count in shared.items():
+        for at, count in shared.most_common():
             correction = self._corrections[at]
             overlap = count / min(len(its_terms), len(self._terms[at]))
             # One that the query found too needs less in common.

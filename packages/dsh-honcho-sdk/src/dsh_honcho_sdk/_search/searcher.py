@@ -1,6 +1,7 @@
 """From a query to hits, in one snapshot of the store."""
 
 import functools
+from dataclasses import replace
 from sqlite3 import Connection
 from typing import TYPE_CHECKING
 
@@ -18,6 +19,7 @@ from dsh_honcho_sdk._store.passages import ROLES
 if TYPE_CHECKING:
     from dsh_honcho_sdk._search.model import Model
 
+_SEEDS = 64
 _SECOND_PASSAGES = 6
 """Among so many of the best passages, a memory may have two."""
 
@@ -30,11 +32,17 @@ class Searcher:
         self._reset(key=0, removals=0)
 
     def search(self, db: Connection, query: Query, model: "Model | None") -> Found:
-        ranked = rank(self.candidates(db, query, model), unasked=query.purpose == "prompt")
-        hits = self._hits(db, ranked.tolist(), query)
-        return Found(tuple(hits[: query.limit]), truncated=len(hits) > query.limit)
+        unasked, seeds = query.purpose == "prompt", max(_SEEDS, query.limit + 1)
+        while True:
+            ranked = rank(self.candidates(db, query, model, seeds), unasked=unasked)
+            hits = self._hits(db, ranked.tolist(), query)
+            if unasked or len(hits) > query.limit or len(ranked) < seeds // 2:
+                return Found(tuple(hits[: query.limit]), truncated=len(hits) > query.limit)
+            seeds *= 8  # The best passages came from a few long memories.
 
-    def candidates(self, db: Connection, query: Query, model: "Model | None") -> Candidates:
+    def candidates(
+        self, db: Connection, query: Query, model: "Model | None", seeds: int = _SEEDS
+    ) -> Candidates:
         while self.refresh(db, model) and query.purpose != "prompt":
             pass
         index = self._index
@@ -45,7 +53,7 @@ class Searcher:
             exact = functools.partial(index.similarity, db, model.id, vector)
             return Meaning(index.agreement(vector), exact)
 
-        return Candidates(index, query.text, meaning_of, self._allowed(db, query), query.limit + 1)
+        return Candidates(index, query.text, meaning_of, self._allowed(db, query), seeds)
 
     def refresh(self, db: Connection, model: "Model | None") -> bool:
         """Take in what any process has written or removed. Tell whether vectors are left over."""
@@ -67,8 +75,9 @@ class Searcher:
     def _load_corrections(self, db: Connection) -> None:
         count = memories.count_corrections(db, self._index.scope)
         if count != self._correction_count:
-            self._corrections = Corrections(map(_opening, memories.corrections(db, self._scope)))
-            self._overrides = Overrides(self._corrections.current)
+            self._corrections = Corrections(_history(memories.corrections(db, self._scope)))
+            current = self._corrections.current
+            self._overrides = Overrides([part for hit in current for part in _passages(hit.record)])
             self._correction_count = count
 
     def _allowed(self, db: Connection, query: Query) -> Array:
@@ -94,7 +103,7 @@ class Searcher:
     def _hits(self, db: Connection, ranked: list[int], query: Query) -> list[Hit]:
         """Read passages in order until there is one more hit than the limit, or no more."""
         read: dict[str, Hit] = {}
-        texts: set[str] = set()
+        texts = {""}  # A blank passage says nothing.
         hits: list[Hit] = []
         for start in range(0, len(ranked), step := query.limit + 8):
             for place, hit in enumerate(self._read(db, ranked[start : start + step]), start):
@@ -108,7 +117,14 @@ class Searcher:
             hits = self._corrections.apply(read.values())
             if len(hits) > query.limit:
                 break
-        return self._overrides.apply(hits)
+        # A correction that was found itself shows the passage that matched.
+        hits = [
+            replace(hit, text=read.get(hit.record.source_id, hit).text)
+            if hit.record.role == "correction"
+            else hit
+            for hit in hits
+        ]
+        return self._overrides.apply(hits, query)
 
     def _read(self, db: Connection, numbers: list[int]) -> list[Hit]:
         rows = db.execute(
@@ -122,7 +138,7 @@ class Searcher:
 
 def _passage(record: Record, start: int, stop: int) -> Hit:
     whole = stop - start == len(record.text)
-    return Hit(record, record.text if whole else record.text[start:stop].strip("\n "))
+    return Hit(record, record.text if whole else record.text[start:stop].strip())
 
 
 def _joined(first: Hit, second: Hit) -> Hit:
@@ -133,5 +149,19 @@ def _joined(first: Hit, second: Hit) -> Hit:
     return Hit(first.record, "\n…\n".join(sorted((first.text, second.text), key=whole.index)))
 
 
-def _opening(record: Record) -> Hit:
-    return _passage(record, *text.passages(record.text)[0])
+def _passages(record: Record) -> list[Hit]:
+    return [_passage(record, *span) for span in text.passages(record.text)]
+
+
+def _history(records: list[Record]) -> list[Hit]:
+    """Show a long correction by the passage that has most in common with what it supersedes."""
+    texts = {record.source_id: record.text for record in records}
+
+    def shown(record: Record) -> Hit:
+        parts = _passages(record)
+        if len(parts) == 1 or record.supersedes not in texts:
+            return parts[0]
+        subject = set(text.terms(texts[record.supersedes]))
+        return max(parts, key=lambda part: len(subject.intersection(text.terms(part.text))))
+
+    return [shown(record) for record in records]

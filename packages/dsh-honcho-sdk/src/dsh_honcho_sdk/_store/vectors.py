@@ -21,11 +21,11 @@ def count_missing(db: Connection, model: int) -> int:
     return int(db.execute(f"SELECT count(*) FROM {_MISSING}", {"model": model}).fetchone()[0])
 
 
-def backlog(db: Connection, model: int, scope: Scope) -> tuple[int, int]:
-    """Give the key of `scope`, and at most how many of its passages have no vector."""
+def backlog(db: Connection, model: int, scope: Scope, limit: int) -> tuple[int, int]:
+    """Give the key of `scope`, and count its passages that have no vector, up to `limit`."""
     key = scope_key(db, scope)
-    select = f"SELECT passages - ({_EMBEDDED}) FROM scopes s WHERE id = :scope"
-    (behind,) = db.execute(select, {"model": model, "scope": key}).fetchone() or (0,)
+    select = f"SELECT count(*) FROM (SELECT 1 FROM {_MISSING} WHERE s.id = :scope LIMIT :limit)"
+    (behind,) = db.execute(select, {"model": model, "scope": key, "limit": limit}).fetchone()
     return key, behind
 
 
