@@ -85,6 +85,12 @@ async def test_an_english_model_does_not_make_all_chinese_relevant(project_with_
     assert await project_with_meaning.texts("今天中午吃饺子") == []
 
 
+async def test_a_text_that_the_model_cannot_read_is_near_no_query(project_with_meaning):
+    await project_with_meaning.note(NOTES["cat"], "🎉🎉")
+    for query in ("redis", "npm", "deploy"):
+        assert await project_with_meaning.texts(query) == []
+
+
 async def test_a_model_that_arrives_or_changes_embeds_everything(
     project, project_of, settings, model, tmp_path
 ):
@@ -143,9 +149,9 @@ async def test_long_memories_do_not_crowd_out_the_rest(project):
     assert len(await project.texts("ledger", limit=20)) == 9
 
 
-async def test_a_blank_passage_is_no_hit(project_with_meaning):
-    await project_with_meaning.note("Top" + " \t\n" * 900 + "bottom")
-    assert all(text.strip() for text in await project_with_meaning.texts("?"))
+async def test_a_blank_passage_is_no_hit(project):
+    await project.note("Top" + " \t\n" * 900 + "bottom")
+    assert await project.texts("bottom yesterday", purpose="prompt") == ["Top\n…\nbottom"]
 
 
 async def test_what_was_forgotten_does_not_hold_up_search_by_meaning(settings, project_of, model):

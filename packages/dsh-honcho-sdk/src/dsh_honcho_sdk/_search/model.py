@@ -48,10 +48,13 @@ class Model:
     def embed_passages(self, texts: Sequence[str]) -> list[bytes]:
         """Give a vector of signed bytes for each text."""
         # One at a time: a quantized model's output would depend on the rest of a batch.
-        vectors = [
-            self._embed(self._readable(without_label(text)), _PASSAGE_TOKENS) for text in texts
-        ]
-        return [np.rint(v * (127 / np.abs(v).max())).astype(np.int8).tobytes() for v in vectors]
+        return [self._embed_passage(self._readable(without_label(text))) for text in texts]
+
+    def _embed_passage(self, text: str) -> bytes:
+        vector = self._embed(text, _PASSAGE_TOKENS)
+        # A text with no word that the model can read would be near every short query.
+        scale = 127 / np.abs(vector).max() if any(map(str.isalnum, text)) else 0
+        return bytes(np.rint(vector * scale).astype(np.int8))
 
     def _readable(self, text: str) -> str:
         text = _DIGEST.sub(" ", text)  # It means nothing, and would be most of the tokens.
