@@ -26,6 +26,7 @@ _UNSPACED_RUN = f"[{_UNSPACED}]+"  # Slow to compile, so `re` does that on first
 _LETTER = r"[\w\u0900-\u0dff]"  # Indic vowel signs are part of a word, though not of `\w`.
 _COMPOUND = re.compile(rf"{_LETTER}{{1,64}}(?:[-./']{_LETTER}{{1,64}}){{0,8}}(?:\+\+|#)?")
 _JOINT = re.compile(r"[-./_]+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_VERSION_MARK = re.compile(r"^[vV](?=\d+\.\d)")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _PLAIN = str.maketrans("’øØłŁđĐı", "'oOlLdDi")
 _LABEL = re.compile(r"(\w[\w .-]{0,30}): ")
@@ -80,7 +81,7 @@ def as_label(term: int) -> int:
 
 @functools.lru_cache(maxsize=2**15)
 def _compound_terms(compound: str) -> tuple[int, ...]:
-    bare = compound.removesuffix("'s").replace("'", "")
+    bare = _VERSION_MARK.sub("", compound).removesuffix("'s").replace("'", "")
     words = [part.casefold() for part in _JOINT.split(bare) if part]
     if len(words) > 1:
         # `user_id`, `userId` and `user-id` are one name, also inside a path.
