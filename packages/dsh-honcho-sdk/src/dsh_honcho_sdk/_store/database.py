@@ -117,6 +117,8 @@ def _open(path: Path) -> sqlite3.Connection:
         path.touch(mode=0o600, exist_ok=False)
     db = sqlite3.connect(path, timeout=_BUSY_SECONDS, isolation_level=None)
     try:
+        # Otherwise SQLite spills sorts and statement journals into the system's temporary folder.
+        db.execute("PRAGMA temp_store = MEMORY")
         if pending_migrations(db):
             # SQLite does not wait for a rival that is changing the journal mode.
             with file_lock(path.with_suffix(".lock")).acquire(_BUSY_SECONDS):
