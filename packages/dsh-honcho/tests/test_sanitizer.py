@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dsh_honcho import Clean, ConfigError, Sanitizer
+from dsh_honcho._sanitizer import CUT_MARKER
 
 clean = Sanitizer().clean
 MARKER = "[REDACTED]"
@@ -93,18 +94,73 @@ def test_bounds_apply_to_the_normalized_and_redacted_text():
 
 @pytest.mark.parametrize("symbol", ["👩\u200d💻", "👍🏽", "🇫🇷", "1\ufe0f\u20e3", MARKER])
 def test_a_cut_splits_no_symbol(symbol):
-    for extra in range(len(symbol)):
-        assert clean(symbol * 3, max_chars=len(symbol) + extra).text == symbol
+    for limit in range(40, 64):
+        head, tail = clean(symbol * 99, max_chars=limit).text.split(CUT_MARKER)
+        assert set(head.split(symbol)) == set(tail.split(symbol)) == {""}
+        assert symbol in head
+        assert symbol in tail
+
+
+@pytest.mark.parametrize("lines", [600, 2000, 200_000])
+@pytest.mark.parametrize("line", ["INFO the worker finished one more batch of rows\n", "日志" * 25])
+@pytest.mark.parametrize("bounds", [{}, {"max_chars": 2000}, {"max_bytes": 2000}])
+def test_a_long_text_keeps_both_ends_and_marks_the_cut(lines, line, bounds):
+    text = f"Here is the log.\n{line * lines}Never restart that node before noon."
+    result = clean(text, **bounds)
+    head, tail = result.text.split(CUT_MARKER)
+    assert text.startswith(head)
+    assert text.endswith(tail)
+    assert min(len(head), len(tail)) > 300
+    assert (result.redacted, result.truncated) == (False, True)
+    assert clean(result.text, **bounds) == Clean(result.text, False, False)
+
+
+@settings(seeded, max_examples=60)
+@given(
+    st.sampled_from([2000, 24_000]),
+    st.randoms(use_true_random=True),
+    st.sampled_from([("password=", "hunter" + "2abc"), *(("", each) for each in SECRETS[::2][:2])]),
+)
+def test_a_secret_at_any_offset_changes_nothing_but_itself(max_chars, random, named):
+    def log():
+        # Lengths cluster where the kept part, the searched part and its margin end.
+        edges = [0, max_chars // 2, 2 * max_chars, 2 * max_chars + 8192]
+        near_edge = max(0, random.choice(edges) + random.randint(-60, 20))
+        length = random.choice([near_edge, random.randrange(3 * max_chars + 9000)])
+        return ("the job ran well\n" * 5000)[:length]
+
+    name, secret = named
+    before, after = f"We bill in euros.\n{log()} {name}", f"\n{log()} Thanks."
+    result = clean(before + secret + after, max_chars=max_chars).text
+    assert result == clean(before + MARKER + after, max_chars=max_chars).text
+    assert result.startswith("We bill in euros.")
+    assert result.endswith("Thanks.")
+
+
+@pytest.mark.parametrize("footer", [END, ""], ids=["footer", "no footer"])
+@pytest.mark.parametrize("lines", [5, 50, 190, 500])
+def test_a_private_key_whose_header_is_cut_away_does_not_leak(footer, lines):
+    key = f"{BEGIN}\n" + f"{'Z7q' * 21}\n" * lines + f"Z7q=\n{footer}"
+    result = clean(f"{'log line. ' * 3000}{key}\nWhy does it fail?", max_chars=500).text
+    assert "Z7" not in result
+    assert result.endswith("Why does it fail?")
+
+
+def test_text_survives_padding_that_normalization_removes():
+    padding = "\0" * 500_000
+    assert clean(f"first{padding}last").text == f"first{CUT_MARKER}last"
 
 
 @pytest.mark.parametrize("secret", SECRETS, ids=["token", "url", "jwt", "key", "quoted"])
 def test_no_part_of_a_secret_survives_a_cut(secret):
     for limit in range(60):
         assert "Z" not in clean(f"see {secret} now", max_chars=limit).text
+        assert "Z" not in clean(f"{'. ' * 50}{secret} now", max_chars=32 + limit).text
     # A long secret before it shrinks, which brings the end of the searched part into view.
-    for length in range(3500, 8500, 23):
-        text = f"ghp_{'a' * length} {secret} {'. ' * 5000}"
-        assert "Z" not in clean(text, max_chars=100).text
+    for length in range(20, 9000, 193):
+        parts = [f"ghp_{'a' * length}", secret, ". " * 9000]
+        assert "Z" not in clean(" ".join(parts), max_chars=100).text
+        assert "Z" not in clean(" ".join(reversed(parts)), max_chars=100).text
 
 
 @pytest.mark.timeout(30)
@@ -138,7 +194,9 @@ def test_operator_patterns_add_to_the_rules():
 
 def test_an_operator_match_that_ends_beyond_the_searched_part_is_redacted():
     sanitizer = Sanitizer(patterns=["<<[^>]*>>"])
-    assert sanitizer.clean(f"see <<{'z ' * 100_000}>>").text == f"see {MARKER}"
+    assert sanitizer.clean(f"see <<{'z ' * 100_000}>> now").text == (
+        f"see {MARKER}{CUT_MARKER}{MARKER} now"
+    )
 
 
 def test_a_bad_pattern_is_named_by_position_and_not_quoted():

@@ -4,22 +4,25 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import count, groupby
 from typing import TYPE_CHECKING
 
 from dsh_honcho._errors import ConfigError
-from dsh_honcho._secrets import LOOKAHEAD, MARKER, Span, find_secrets
+from dsh_honcho._secrets import LOOKAHEAD, MARKER, Span, find_secrets, headless_secret_length
 
 if TYPE_CHECKING:
     import regex
 
 MAX_CHARS = 24_000
 MAX_BYTES = 72_000
+CUT_MARKER = "\n[…]\n"
+"""Stands for the middle of a text that was too long. It has no word that a search could match."""
 
 _PATTERN_SECONDS = 0.2
-_MAX_PASSES = 8
-_MAX_CLUSTER = 32
-_JOINER = "\u200d"
+_EXACT_PASSES = 6
+_LONGEST_GRAPHEME = 32
+_FLAG_LETTERS = "".join(map(chr, range(0x1F1E6, 0x1F200)))
+_SMALLEST_BOUND_FOR_BOTH_ENDS = 32
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +33,7 @@ class Clean:
     redacted: bool
     """Something was replaced by `[REDACTED]`."""
     truncated: bool
-    """The end was cut off."""
+    """The text was too long, and its middle was replaced by `[…]`."""
 
 
 class Sanitizer:
@@ -48,47 +51,63 @@ class Sanitizer:
     def clean(self, text: str, *, max_chars: int = MAX_CHARS, max_bytes: int = MAX_BYTES) -> Clean:
         """Return `text` in NFC, without secrets, and within both bounds (bytes are UTF-8).
 
-        Cleaning the result again changes nothing. The time taken depends on the bounds, and not
-        on how far the text exceeds them.
+        A text that is too long keeps its start and its end, with `CUT_MARKER` between them. (A
+        bound under 32 keeps only the start.) Cleaning the result again changes nothing. The time
+        taken depends on the bounds, and not on how far the text exceeds them.
         """
-        # Redaction can shorten the text, so twice what fits is searched. Normalization can too:
-        # up to four code points compose into one.
-        window = 2 * min(max_chars, max_bytes) + 2 * self._lookahead
-        partial = len(text) > 4 * window
-        text = _normalize(text[: 4 * window])
-        partial = partial or len(text) > window
-        text = text[:window]
+        # Each end may fill half of the bound, and normalization turns up to four code points
+        # into one. The margin beyond each end is searched for secrets but never kept.
+        reach, margin = 2 * min(max_chars, max_bytes), 2 * self._lookahead
+        redacted, truncated = False, len(text) > 2 * (reach + margin)
+        try:
+            if truncated:
+                text, redacted = self._redact_ends(text, reach, margin)
+                text = _bound(text, max_chars, max_bytes)
+            else:
+                text = _normalize(text)
+            # A cut or a marker changes how its neighbours read, so repeat until nothing changes.
+            for passes in count():
+                spans = self._find(text)
+                if passes >= _EXACT_PASSES:
+                    spans = _widen(text, spans, 4 ** (passes - _EXACT_PASSES))
+                safe = _redact(text, spans)
+                bounded = _bound(safe, max_chars, max_bytes)
+                if bounded == text:
+                    break
+                redacted = redacted or safe != text
+                truncated = truncated or bounded != safe
+                text = bounded
+        except TimeoutError:
+            # An operator's pattern did not finish, so no part of the text is known to be safe.
+            return Clean(_bound(MARKER, max_chars, max_bytes), True, truncated)
+        return Clean(text, redacted and MARKER in text, truncated)
 
-        redacted, truncated = False, partial
-        # A cut or a marker changes how its neighbours read, so repeat until nothing changes.
-        for _ in range(_MAX_PASSES):
-            try:
-                spans = self._find(text, partial)
-            except TimeoutError:
-                break
-            # The end of a partial text may be the unrecognizable start of a secret.
-            end = max(0, len(text) - self._lookahead) if partial else len(text)
-            safe = _redact(text, spans, end)
-            bounded = _bound(safe, max_chars, max_bytes)
-            if bounded == text:
-                return Clean(text, redacted, truncated)
-            redacted = redacted or safe != text[:end]
-            truncated = truncated or len(bounded) < len(safe)
-            text, partial = bounded, False
-        # The text could not be shown to be safe, so none of it is kept.
-        return Clean(_bound(MARKER, max_chars, max_bytes), True, truncated)
+    def _redact_ends(self, text: str, reach: int, margin: int) -> tuple[str, bool]:
+        """Return `reach` characters from each end, redacted, and whether they held a secret."""
+        head, tail = _normalize(text[: reach + margin]), _normalize(text[-reach - margin :])
+        head_end = max(0, len(head) - len(_normalize(text[reach : reach + margin])))
+        tail_margin = len(_normalize(text[-reach - margin : len(text) - reach]))
+        tail_start = len(head) + max(tail_margin, headless_secret_length(tail))
+        # The ends are searched as one text, so that a secret which spans the middle is found.
+        both = head + tail
+        spans = self._find(both) + self._match_patterns(head, partial=True)
+        start = _redact(both[:head_end], spans)
+        end = _redact(both[tail_start:], [(a - tail_start, b - tail_start) for a, b in spans])
+        return start + CUT_MARKER + end, (start, end) != (both[:head_end], both[tail_start:])
 
-    def _find(self, text: str, partial: bool) -> list[Span]:
-        spans = find_secrets(text)
+    def _find(self, text: str) -> list[Span]:
+        spans = find_secrets(text) + self._match_patterns(text)
         for secret in self._secrets:
             spans += _occurrences(secret, text)
-        for pattern in self._patterns:
-            matches = pattern.finditer(text, partial=partial, timeout=_PATTERN_SECONDS)
-            spans += (match.span() for match in matches if match[0])
-        if spans:
-            # A span that touches an earlier marker merges with it, so markers never nest.
-            spans += _occurrences(MARKER, text)
         return spans
+
+    def _match_patterns(self, text: str, *, partial: bool = False) -> list[Span]:
+        return [
+            match.span()
+            for pattern in self._patterns
+            for match in pattern.finditer(text, partial=partial, timeout=_PATTERN_SECONDS)
+            if match[0]
+        ]
 
 
 def _compile(pattern: str, position: int) -> "regex.Pattern[str]":
@@ -131,43 +150,59 @@ def _occurrences(literal: str, text: str) -> Iterator[Span]:
         yield start, start + len(literal)
 
 
-def _redact(text: str, spans: Iterable[Span], end: int) -> str:
-    """Return `text[:end]` with one marker for each group of overlapping spans."""
+def _widen(text: str, spans: Iterable[Span], extra: int) -> list[Span]:
+    """Add `extra` characters around each new secret, to end a chain of one revealing the next."""
+    return [(start - extra, end + extra) for start, end in spans if text[start:end] not in MARKER]
+
+
+def _redact(text: str, spans: Iterable[Span]) -> str:
+    """Put one marker for each group of overlapping spans. Spans may reach outside the text."""
+    inside = [(max(0, start), end) for start, end in spans if end > 0 and start < len(text)]
+    if not inside:
+        return text
     pieces: list[str] = []
     done = 0
-    for start, stop in sorted(spans):
-        if done <= start < end:
+    # A span that overlaps an earlier marker merges with it, so markers never nest.
+    for start, end in sorted([*inside, *_occurrences(MARKER, text)]):
+        if start >= done:
             pieces += text[done:start], MARKER
-        done = max(done, stop)
-    return "".join(pieces) + text[done:end]
+        done = max(done, end)
+    return "".join(pieces) + text[done:]
 
 
 def _bound(text: str, max_chars: int, max_bytes: int) -> str:
-    """Return the longest start of `text` that fits, splitting no marker and no visible symbol."""
-    end = len(text[:max_chars].encode("utf-8")[:max_bytes].decode("utf-8", "ignore"))
-    if end == len(text):
+    """Return `text` if it fits, and otherwise as much of its two ends as does."""
+    fitting = _fitting_length(text, max_chars, max_bytes)
+    if fitting == len(text):
         return text
-    cuts = range(end, max(-1, end - _MAX_CLUSTER), -1)
-    end = next((cut for cut in cuts if cut == 0 or not _continues(text, cut)), end)
-    marker = text.find(MARKER, max(0, end - len(MARKER) + 1), end + len(MARKER) - 1)
-    return text[: end if marker < 0 else marker]
+    if min(max_chars, max_bytes) < _SMALLEST_BOUND_FOR_BOTH_ENDS:
+        return text[: _nearest_cuts(text, fitting)[0]]
+    chars, size = max_chars - len(CUT_MARKER), max_bytes - len(CUT_MARKER.encode())
+    head = text[: _nearest_cuts(text, _fitting_length(text, chars // 2, size // 2))[0]]
+    room = _fitting_length(text[::-1], chars - len(head), size - len(head.encode()))
+    tail = text[_nearest_cuts(text, len(text) - room)[1] :]
+    return head.removesuffix(CUT_MARKER) + CUT_MARKER + tail.removeprefix(CUT_MARKER)
 
 
-def _continues(text: str, index: int) -> bool:
-    """Whether the character at `index` is drawn as one symbol with the one before it."""
-    char = text[index]
-    if _is_flag_half(char):
-        start = index
-        while start and _is_flag_half(text[start - 1]):
-            start -= 1
-        return (index - start) % 2 == 1
-    return (
-        _JOINER in (char, text[index - 1])
-        or unicodedata.category(char).startswith("M")
-        or "\U0001f3fb" <= char <= "\U0001f3ff"  # skin tones
-        or "\U000e0020" <= char <= "\U000e007f"  # the tags of regional flags
-    )
+def _fitting_length(text: str, max_chars: int, max_bytes: int) -> int:
+    return len(text[:max_chars].encode()[:max_bytes].decode(errors="ignore"))
 
 
-def _is_flag_half(char: str) -> bool:
-    return "\U0001f1e6" <= char <= "\U0001f1ff"
+def _nearest_cuts(text: str, index: int) -> tuple[int, int]:
+    """Return the nearest offsets at or around `index` that split no marker and no grapheme."""
+    for marker in MARKER, CUT_MARKER:
+        start = text.find(marker, max(0, index - len(marker) + 1), index + len(marker) - 1)
+        if start >= 0:
+            return start, start + len(marker)
+    if text[max(0, index - 1) : index + 1].isascii():
+        return index, index
+    import regex  # Slow to import, and needed only here and for an operator's patterns.
+
+    # Flags are pairs of letters, so the slice starts an even number of them into a row of flags.
+    start = max(0, index - _LONGEST_GRAPHEME)
+    start -= (start - len(text[:start].rstrip(_FLAG_LETTERS))) % 2
+    for grapheme in regex.finditer(r"\X", text[start : index + _LONGEST_GRAPHEME]):
+        before, after = start + grapheme.start(), start + grapheme.end()
+        if before < index < after and after - before <= _LONGEST_GRAPHEME:
+            return before, after
+    return index, index

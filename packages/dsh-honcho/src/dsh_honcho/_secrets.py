@@ -176,6 +176,13 @@ def find_secrets(text: str) -> list[Span]:
     return spans
 
 
+def headless_secret_length(text: str) -> int:
+    """Return how much of the start of `text` may be the rest of a key or token begun before it."""
+    run = _compiled(rf"(?x)[\w+/=.-]*+(?:{_KEY_LINES})?").match(text)
+    generated = run and all(_has(kind, run[0]) for kind in ("[a-z]", "[A-Z]", r"\d"))
+    return run.end() if run and generated else 0
+
+
 def _placed_secrets(pattern: str, text: str) -> Iterator[Span]:
     for match in _compiled(pattern).finditer(text):
         if match.lastindex and not _is(_PLACEHOLDER, match[match.lastindex]):
