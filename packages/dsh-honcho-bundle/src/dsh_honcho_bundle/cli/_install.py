@@ -43,7 +43,7 @@ def install(named: Path | None, dsh_home: Path | None, flags: Mapping[str, bool 
         try:
             fetch_model(config.provider.embedding_model)
         except UnavailableError as error:
-            warn(f"note: {error.cause} Repeat `dsh-honcho install` to try again.")
+            warn(f"note: {error}")
     say("Start DSH again to use it. There, /memory shows its status.")
 
 
