@@ -8,11 +8,13 @@ import stat
 import subprocess
 import sys
 import time
+import tomllib
 from pathlib import Path
 
 import pytest
 
 from dsh_honcho import InputError, Projects, StorageError
+from dsh_honcho._folder_identity import identity
 
 BILLING = "https://git.example/acme/billing.git"
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX links, modes or names")
@@ -189,7 +191,7 @@ def test_a_reused_inode_inherits_nothing(tmp_path, resolve):
 
 def test_projects_that_began_from_one_template_are_apart(tmp_path, resolve):
     template = commit(repository(tmp_path / "template", BILLING))
-    copies = [shutil.copytree(template, tmp_path / name) for name in "abc"]
+    copies = [clone(template, tmp_path / name) for name in "abc"]
     assert {resolve(copy) for copy in copies} == {resolve(template)}
     for copy in copies[:2]:
         git(copy, "remote", "set-url", "origin", f"git@git.example:acme/{copy.name}")
@@ -232,9 +234,9 @@ def test_a_project_follows_one_new_remote_and_no_second(resolve, pushed):
     assert resolve(first) != resolve(second)
 
 
-def test_pushes_by_the_original_or_to_the_new_remote_make_no_author(tmp_path, resolve, pushed):
+def test_pushes_by_another_clone_or_to_the_new_remote_make_no_author(tmp_path, resolve, pushed):
     template = pushed("template", seconds_later=0)
-    copy = shutil.copytree(template, tmp_path / "copy")
+    git(tmp_path, "clone", "old.git", copy := tmp_path / "copy")
     git(tmp_path, "clone", "old.git", clone := tmp_path / "clone")
     assert resolve(copy) == resolve(clone) == resolve(template)
     for folder in (copy, clone):
@@ -385,3 +387,188 @@ def test_processes_that_bind_at_once_lose_no_binding(tmp_path, state):
     ]
     assert [process.wait() for process in processes] == [0, 0, 0]
     assert len(json.loads((state / "projects.json").read_bytes())["folders"]) == len(folders)
+
+
+# Folders that arrive with their own `.git`.
+
+
+def run(folder, *command):
+    subprocess.run(list(map(str, command)), cwd=folder, check=True, capture_output=True)
+
+
+def by_tar(source, target, *options):
+    run(source, "tar", "-cf", archive := f"{target}.tar", ".")
+    run(plain(target), "tar", "-xf", archive, *options)
+
+
+def by_zip(source, target):
+    run(source, "zip", "-ry", archive := f"{target}.zip", ".")
+    run(plain(target), "unzip", archive)
+
+
+ARRIVALS = {
+    "tar": by_tar,
+    "tar -m": lambda source, target: by_tar(source, target, "-m"),
+    "zip": by_zip,
+    "cp -R": lambda source, target: run(source, "cp", "-R", source, target),
+    "cp -a": lambda source, target: run(source, "cp", "-a", source, target),
+}
+linux = pytest.mark.skipif(sys.platform != "linux", reason="relies on Linux's birth times")
+
+
+@pytest.fixture(params=ARRIVALS)
+def arrive(request, tmp_path):
+    if sys.platform != "linux" or not shutil.which(request.param.split()[0]):
+        pytest.skip("needs Linux's birth times and the program")
+
+    def arrive(source, name="arrived"):
+        time.sleep(0.02)  # Longer than a tick of the file system's clock.
+        ARRIVALS[request.param](source, tmp_path / name)
+        return tmp_path / name
+
+    return arrive
+
+
+def with_history(folder):
+    (folder / "README").write_text("Hello.")
+    git(folder, "add", ".")
+    return commit(folder)
+
+
+def clone(source, folder, *options):
+    git(source, "clone", *options, source, folder)
+    git(folder, "remote", "set-url", "origin", BILLING)
+    return folder
+
+
+@pytest.mark.parametrize("seen_first", [False, True])
+def test_a_repository_that_arrives_is_apart_until_it_is_pinned(
+    tmp_path, state, resolve, arrive, seen_first
+):
+    own = with_history(repository(tmp_path / "billing", BILLING))
+    arrived = arrive(own)
+    if not seen_first:
+        resolve(own)
+    apart = resolve(arrived)
+    assert apart != resolve(own) == "billing-6j23j7umpntiyv2f"
+    git(commit(arrived), "gc")
+    git(arrived, "remote", "set-url", "origin", BILLING)
+    moved = arrived.rename(tmp_path / "moved")
+    tree = worktree(moved, tmp_path / "feature")
+    git(tmp_path, "clone", moved, "second")
+    assert {resolve(each) for each in (moved, plain(moved / "a"), tree, tmp_path / "second")} == {
+        apart
+    }
+
+    assert Projects(state).link_notice(own) is None
+    line = Projects(state).link_notice(tree).partition("configuration: ")[2]
+    pins = {Path(folder): project for folder, project in tomllib.loads(line).items()}
+    assert resolve(moved, pins=pins) == resolve(tree, pins=pins) == resolve(own)
+    assert Projects(state, pins=pins).link_notice(moved) is None
+
+
+def test_an_arrival_takes_no_remote_for_the_folder_that_it_lands_in(tmp_path, resolve):
+    source = with_history(repository(tmp_path / "source", BILLING))
+    folders = plain(tmp_path / "downloads"), repository(tmp_path / "scratch")
+    before = [resolve(folder) for folder in folders]
+    os.utime(source / ".git/config", (1e9, 1e9))
+    for folder in folders:
+        by_tar(source, folder)
+    assert resolve(repository(tmp_path / "own", BILLING)) == "billing-6j23j7umpntiyv2f"
+    assert [resolve(folder) for folder in folders] == before
+
+
+def test_a_clone_of_an_unseen_arrival_stays_with_it(tmp_path, resolve, arrive):
+    own = with_history(repository(tmp_path / "billing", BILLING))
+    git(tmp_path, "clone", arrived := arrive(own), "second")
+    assert resolve(tmp_path / "second") == resolve(arrived) != resolve(own)
+
+
+@pytest.mark.parametrize("claim", ["gitdir", "worktree", "pruned", "commondir", "link", "remote"])
+def test_an_arrival_that_points_into_a_local_repository_is_apart(
+    tmp_path, state, resolve, arrive, claim
+):
+    own = with_history(repository(tmp_path / "billing"))
+    worktree(own, tmp_path / "feature")
+    source = plain(tmp_path / "source")
+    if claim == "link":
+        (source / ".git").symlink_to(own / ".git")
+    elif claim == "remote":
+        with_history(repository(source, own))
+    elif claim == "commondir":
+        (plain(source / "data") / "commondir").write_text(str(own / ".git"))
+        (source / "data/gitdir").write_text("../.git")
+        (source / ".git").write_text("gitdir: data")
+    else:
+        inside = {"gitdir": "", "worktree": "worktrees/feature", "pruned": "worktrees/old"}[claim]
+        (source / ".git").write_text(f"gitdir: {own / '.git' / inside}")
+    arrived = arrive(source)
+    assert resolve(arrived) != resolve(own)
+    assert resolve(arrived, pins={own: "pinned"}) != "pinned"
+    assert resolve(own) in Projects(state).link_notice(arrived)
+
+
+@linux
+def test_an_arrival_at_the_path_of_a_removed_worktree_is_apart(tmp_path, resolve):
+    own = repository(tmp_path / "billing")
+    project = resolve(tree := worktree(own, tmp_path / "feature"))
+    copy = shutil.copytree(tree, tmp_path / "copy")
+    git(own, "worktree", "remove", tree)
+    by_tar(copy, tree)
+    assert resolve(tree) != project
+
+
+@pytest.mark.parametrize(
+    "kind", ["plain", "packed", "faked date", "no reflog", "expired", "separate", "chmod"]
+)
+def test_a_clone_made_here_joins_at_first_sight(tmp_path, state, resolve, monkeypatch, kind):
+    source = with_history(repository(tmp_path / "source"))
+    if kind in ("faked date", "expired"):
+        monkeypatch.setenv("GIT_COMMITTER_DATE", "1500000000 +0000")
+    if kind == "packed":
+        git(source, "gc")
+    options = {
+        "no reflog": ["-c", "core.logAllRefUpdates=false"],
+        "separate": ["--separate-git-dir", tmp_path / "store"],
+    }
+    folder = clone(
+        source, tmp_path / "clone", *options.get(kind, ["--no-local"] * (kind == "plain"))
+    )
+    if kind == "expired":
+        git(commit(folder), "reflog", "expire", "--expire=now", "--all")
+        git(folder, "gc", "--prune=now")
+    if kind == "chmod":
+        for file in folder.rglob("*"):
+            file.chmod(0o700)
+    assert resolve(folder) == "billing-6j23j7umpntiyv2f"
+    assert Projects(state).link_notice(folder) is None
+
+
+def test_a_worktree_that_was_moved_by_hand_joins_at_first_sight(tmp_path, resolve):
+    own = repository(tmp_path / "billing")
+    assert resolve(worktree(own, tmp_path / "feature").rename(tmp_path / "moved")) == resolve(own)
+
+
+@linux
+@pytest.mark.parametrize("remote", [None, BILLING])
+def test_a_move_between_file_systems_is_followed(tmp_path, resolve, remote):
+    project = resolve(own := with_history(repository(tmp_path / "billing", remote)))
+    run(tmp_path, "cp", "-a", own, "moved")  # What `mv` does there.
+    remove(own)
+    assert resolve(tmp_path / "moved") == project
+    run(tmp_path, "cp", "-a", "moved", "copy")
+    assert resolve(tmp_path / "copy") != project
+
+
+def test_a_copy_that_an_earlier_release_bound_stays_joined(tmp_path, state, resolve):
+    own = with_history(repository(tmp_path / "billing", BILLING))
+    tree = shutil.copytree(worktree(own, tmp_path / "feature"), tmp_path / "tree")
+    copy = shutil.copytree(own, tmp_path / "copy")
+    project = resolve(own)
+    stored = json.loads((state / "projects.json").read_bytes())
+    stored = {name: stored[name] for name in ("version", "folders", "remotes", "paths")}
+    (binding,) = stored["folders"].values()
+    stored["folders"][identity(copy / ".git")] = binding | {"path": str(copy)}
+    stored["paths"][str(tree)] = {"project": project, "main": str(own)}
+    (state / "projects.json").write_text(json.dumps(stored))
+    assert resolve(copy) == resolve(tree) == project

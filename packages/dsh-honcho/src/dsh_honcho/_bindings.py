@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 
 from dsh_honcho._errors import StorageError
@@ -44,10 +44,16 @@ class Bindings:
     remotes: dict[str, str] = field(default_factory=dict)
     """Projects, by the digest of their remote, oldest first."""
     paths: dict[str, Sighting] = field(default_factory=dict)
+    unlinked: dict[str, str] = field(default_factory=dict)
+    """The projects of checkouts that were unpacked or copied here, by `identity`."""
+    links: dict[str, str] = field(default_factory=dict)
+    """The `identity` of each accepted checkout whose `.git` leads elsewhere, by its path."""
+    stamps: dict[str, int] = field(default_factory=dict)
+    """The `move_stamp` of each repository in `folders`, by `identity`."""
 
     def copy(self) -> "Bindings":
         """Make a copy that can be changed."""
-        return Bindings(self.folders.copy(), self.remotes.copy(), self.paths.copy())
+        return Bindings(*(getattr(self, each.name).copy() for each in fields(self)))
 
 
 class BindingsFile:
@@ -94,6 +100,7 @@ class BindingsFile:
                 {key: Binding(**each) for key, each in stored["folders"].items()},
                 dict(stored["remotes"]),
                 {path: Sighting(**each) for path, each in stored["paths"].items()},
+                *(dict(stored.get(name, ())) for name in ("unlinked", "links", "stamps")),
             )
         except (ValueError, LookupError, TypeError, AttributeError):
             raise StorageError(

@@ -21,10 +21,15 @@ def identity(folder: Path) -> str | None:
 
 def born_before(folder: Path, seconds: int) -> bool:
     """Tell whether `folder` is known to be older than a Unix time."""
+    return 0 < birth_time(folder) < seconds * 10**9
+
+
+def birth_time(path: Path) -> int:
+    """Give the Unix time in nanoseconds at which `path` was created, or 0 if that is unknown."""
     try:
-        return 0 < _birth(folder, folder.stat()) < seconds * 10**9
+        return _birth(path, path.stat())
     except OSError:
-        return False
+        return 0
 
 
 if sys.platform == "linux":

@@ -2,16 +2,14 @@
 
 import json
 import os
-import re
-import unicodedata
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from dsh_honcho._bindings import Binding, Bindings, BindingsFile, Sighting
+from dsh_honcho._bindings import BindingsFile
+from dsh_honcho._derivation import claimed_project, derive, has_foreign_link
 from dsh_honcho._errors import InputError
-from dsh_honcho._folder_identity import born_before, identity
-from dsh_honcho._ids import name_key
+from dsh_honcho._folder_identity import identity
 from dsh_honcho._repository import Checkout, checkout_at, checkouts_around, real
 
 
@@ -41,20 +39,56 @@ class Projects:
         """
         if "\0" in str(folder):
             raise InputError("invalid_folder", "A folder's path cannot contain NUL.")
-        spelled, folder = Path(os.path.normpath(folder.absolute())), real(folder)
-        checkouts = list(checkouts_around(folder))
-        if self._exclude or self._pins:
-            places = [folder, *self._counterparts(folder, checkouts), spelled]
-            around = [key for place in places for key in _keys_upwards(place)]
-            if any(key in around for excluded in self._exclude for key in _keys(excluded)):
-                return None
-            pinned = {key: project for pin, project in self._pins.items() for key in _keys(pin)}
-            if project := next((pinned[key] for key in around if key in pinned), None):
-                return project
-        if self._project_id:
+        if self._is_excluded(folder):
+            return None
+        if project := self._configured(folder):
+            return project
+        folder = real(folder)
+        checkout = _checkout_of(folder)
+        return self._file.decide(lambda known: derive(known, folder, checkout), remember=remember)
+
+    def link_notice(self, folder: Path) -> str | None:
+        """Tell the user how to link `folder`, if it is kept out of the project that it names."""
+        checkout = _checkout_of(real(folder))
+        if checkout is None or self._is_excluded(folder) or self._configured(folder):
+            return None
+        known = self._file.read().copy()
+        own = derive(known, real(folder), checkout)
+        claim = claimed_project(known, checkout)
+        if claim is None or claim[1] == own:
+            return None
+        top, project = claim
+        return (
+            "This folder's .git was unpacked or copied here, so the folder has a memory of its "
+            "own. If you trust it, link it to its repository's memory with this line under "
+            f"[projects] in the configuration: {json.dumps(str(top), ensure_ascii=False)} = "
+            f'"{project}"'
+        )
+
+    def _is_excluded(self, folder: Path) -> bool:
+        if not self._exclude:
+            return False
+        around = self._keys_around(folder, list(checkouts_around(real(folder))))
+        return any(key in around for excluded in self._exclude for key in _keys(excluded))
+
+    def _configured(self, folder: Path) -> str | None:
+        """Give the project that a pin, or else `project_id`, chooses for `folder`."""
+        if not self._pins:
             return self._project_id
-        checkout = next((each for each in checkouts if _speaks_for(each, folder)), None)
-        return self._file.decide(lambda known: _derive(known, folder, checkout), remember=remember)
+        checkouts = [
+            each
+            for each in checkouts_around(real(folder))
+            if not (each.linked and has_foreign_link(self._file.read(), each))
+        ]
+        pinned = {key: project for pin, project in self._pins.items() for key in _keys(pin)}
+        around = self._keys_around(folder, checkouts)
+        return next((pinned[key] for key in around if key in pinned), self._project_id)
+
+    def _keys_around(self, folder: Path, checkouts: list[Checkout]) -> list[Hashable]:
+        """Identify every folder that holds `folder`, by any of its paths, innermost first."""
+        spelled, folder = Path(os.path.normpath(folder.absolute())), real(folder)
+        places = [folder, *self._counterparts(folder, checkouts), spelled]
+        return [key for place in places for key in _keys_upwards(place)]
 
     def _counterparts(self, folder: Path, checkouts: list[Checkout]) -> list[Path]:
         """Find `folder` in the main working tree of each worktree that holds it, or once did."""
@@ -93,110 +127,8 @@ def _inode(folder: Path) -> Iterator[Hashable]:
             yield status.st_dev, status.st_ino
 
 
-def _speaks_for(checkout: Checkout, folder: Path) -> bool:
-    """Tell a project's repository from one of dotfiles, which holds unrelated folders."""
+def _checkout_of(folder: Path) -> Checkout | None:
+    """Find the repository of `folder`. One of dotfiles, which holds unrelated folders, is none."""
     home = real(Path(os.path.expanduser("~")))  # noqa: PTH111 - `Path.home` can raise.
-    return checkout.top == folder or not home.is_relative_to(checkout.top)
-
-
-def _derive(known: Bindings, folder: Path, checkout: Checkout | None) -> str:
-    """Name the project of a folder that no setting names, and note in `known` what was learned."""
-    if project := _last_seen(known, folder):
-        return project
-    if checkout and (key := identity(checkout.git)):
-        project = _bind_repository(known, key, checkout)
-        known.paths[str(checkout.top)] = Sighting(project, str(checkout.main))
-        return project
-    if checkout and (seen := known.paths.get(str(checkout.top))):
-        return seen.project  # A worktree that has lost track of its repository.
-    path = str(folder)
-    if (key := identity(folder)) is None:
-        return _new_id(folder.name, path)
-    project = known.folders[key].project if key in known.folders else _new_id(folder.name, key)
-    known.folders[key] = Binding(project, remote=None, path=path, author=True)
-    known.paths[path] = Sighting(project, None)
-    return project
-
-
-def _last_seen(known: Bindings, folder: Path) -> str | None:
-    """Recall the project of a folder that is gone, or of the vanished checkout that held it."""
-    for each in (folder, *folder.parents):
-        if identity(each):
-            break
-        seen = known.paths.get(str(each))
-        if seen and (seen.main or each == folder):
-            return seen.project
-    return None
-
-
-def _bind_repository(known: Bindings, key: str, checkout: Checkout) -> str:
-    remote = checkout.remote()
-    digest = _digest(remote)
-    # A repository made in a plain folder takes over that folder's binding.
-    bound = known.folders.get(key) or known.folders.pop(identity(checkout.main) or "", None)
-    if bound and (digest is None or bound.remote in (None, digest)):
-        project, digest = bound.project, digest or bound.remote
-    elif bound and digest not in known.remotes and _leads(known, bound):
-        project = bound.project  # The remote was renamed or moved.
-    elif remote:
-        project = _project_of_remote(known, remote)
-    else:
-        project = _new_id(checkout.main.name, key)
-    if digest:
-        known.remotes.setdefault(digest, project)
-    if bound and bound.project == project and bound.author:
-        author = True
-    else:  # A push counts only if it is this folder's: a copy has its original's in its log.
-        author = digest is None or born_before(checkout.git, checkout.last_push())
-    known.folders[key] = Binding(project, digest, str(checkout.main), author=author)
-    return project
-
-
-def _leads(known: Bindings, bound: Binding) -> bool:
-    """Tell whether a folder takes its project along to the next remote that it is given.
-
-    Only an author at the project's latest remote does, so a project never branches into two.
-    """
-    remotes = [digest for digest, project in known.remotes.items() if project == bound.project]
-    return bound.remote is None or (bound.author and remotes[-1:] in ([], [bound.remote]))
-
-
-def _project_of_remote(known: Bindings, remote: str | Path) -> str:
-    if project := known.remotes.get(_digest(remote) or ""):
-        return project
-    # A folder here may have been given this remote since it was last seen.
-    for key, bound in known.folders.items():
-        source = checkout_at(Path(bound.path)) if _leads(known, bound) else None
-        if source and source.remote() == remote and key in _identities(source):
-            return bound.project
-    if isinstance(remote, str):
-        return _new_id(remote.rpartition("/")[2], remote)
-    # A clone of a local working tree joins the project that the working tree has, or will get.
-    if source := checkout_at(remote):
-        keys = _identities(source)
-        if project := next((known.folders[k].project for k in keys if k in known.folders), None):
-            return project
-        if isinstance(upstream := source.remote(), str):
-            return _project_of_remote(known, upstream)
-        if keys and upstream is None:
-            return _new_id(source.main.name, keys[0])
-    return _new_id(remote.name, str(remote))
-
-
-def _identities(checkout: Checkout) -> list[str]:
-    return [key for folder in (checkout.git, checkout.main) if (key := identity(folder))]
-
-
-def _digest(remote: str | Path | None) -> str | None:
-    return None if remote is None else _hash(str(remote))
-
-
-def _new_id(name: str, origin: str) -> str:
-    """Make an id that a person can recognize and that only `origin` gets."""
-    letters = unicodedata.normalize("NFKD", name.removesuffix(".git")).encode("ascii", "ignore")
-    readable = "-".join(re.findall(r"\w+", letters.decode().lower()))[:40] or "project"
-    return f"{readable}-{_hash(origin)[:16]}"
-
-
-def _hash(name: str) -> str:
-    return name_key(json.dumps(name))  # Escaped, since not every file name is valid Unicode.
+    around = checkouts_around(folder)
+    return next((c for c in around if c.top == folder or not home.is_relative_to(c.top)), None)

@@ -2,7 +2,9 @@
 
 import os
 import re
+import struct
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote
@@ -15,6 +17,9 @@ _URL = re.compile(r"[a-z][a-z0-9+.-]*://(?:[^/]*@)?(\[[^\]/]*\]|[^/:]+)(?::\d*)?
 # One letter before the colon is a Windows drive.
 _SCP = re.compile(r"(?:[^/@]*@)?(\[[^\]/]*\]|[^/\\:]{2,}):(.*)")
 _PUSH = re.compile(r"> (\d{1,12}) [+-]\d{4}\tupdate by push$", re.MULTILINE)
+_REFLOG_TIME = re.compile(r"> (\d{1,12}) [+-]\d{4}")
+_WORKTREE_SETTING = re.compile(r'^\s*worktree\s*=\s*"?([^"\n]+)', re.IGNORECASE | re.MULTILINE)
+_INDEX_START = struct.Struct(">12xII")  # The header, then the first entry's change time.
 _SERVICE_PREFIX = re.compile(r"^(?:www|ssh|altssh)\.")
 
 
@@ -25,6 +30,8 @@ class Checkout:
     top: Path
     git: Path
     """The git folder that all the repository's worktrees share."""
+    linked: Path | None = None
+    """Where `.git` leads, if it is a file or a symbolic link."""
 
     @property
     def main(self) -> Path:
@@ -49,6 +56,31 @@ class Checkout:
         log = _read(self.git / "logs/refs/remotes/origin" / branch)
         return max(map(int, _PUSH.findall(log)), default=0)
 
+    def first_reflog_time(self) -> int | None:
+        """Give the Unix time of the oldest entry in the reflog of `HEAD`, if there is one."""
+        entry = _REFLOG_TIME.search(_read(self.git / "logs/HEAD"))
+        return int(entry[1]) if entry else None
+
+    def first_index_time(self) -> int | None:
+        """Give the change time, in nanoseconds, that the index records for its first file."""
+        index = self.git / "index"
+        with suppress(OSError, struct.error):
+            if index.is_file():
+                with index.open("rb") as file:
+                    seconds, nanoseconds = _INDEX_START.unpack(file.read(_INDEX_START.size))
+                return int(seconds * 10**9 + nanoseconds)
+        return None
+
+    def registered_top(self) -> Path | None:
+        """Give the working tree that the linked git folder names as its own, if it names one."""
+        if self.linked is None:
+            return None
+        if self.linked != self.git:
+            link = _read(self.linked / "gitdir")
+            return real((self.linked / link).parent) if link else None
+        setting = _WORKTREE_SETTING.search(_read(self.git / "config"))
+        return real(self.git / setting[1].strip()) if setting else None
+
     def worktrees(self) -> list[Path]:
         """List the linked worktrees, with those that were deleted but not yet pruned."""
         links = self.git.glob("worktrees/*/gitdir")
@@ -62,8 +94,11 @@ def checkout_at(top: Path) -> Checkout | None:
         git = real(top / pointer.removeprefix("gitdir:").strip())
         # A pruned worktree has no `commondir`, yet its pointer still says whose it was.
         common = _read(git / "commondir") or ("../.." if git.parent.name == "worktrees" else ".")
-        return Checkout(top, real(git / common))
-    return Checkout(top, real(git)) if _read(git / "HEAD") else None
+        return Checkout(top, real(git / common), git)
+    if not _read(git / "HEAD"):
+        return None
+    target = real(git)
+    return Checkout(top, target, None if target == git else target)
 
 
 def checkouts_around(folder: Path) -> Iterator[Checkout]:

@@ -8,6 +8,7 @@ from typing import TypeVar
 from dsh_honcho_bundle._config import Config
 from dsh_honcho_bundle._memory import open_memory
 from dsh_honcho_bundle._session import Session
+from dsh_honcho_bundle.cli._output import warn
 from dsh_honcho_sdk import Provider
 
 SESSION = "cli"
@@ -26,12 +27,21 @@ def in_store(config: Config, work: Callable[[Provider], Awaitable[T]]) -> T:
 
 
 def in_project(
-    config: Config, project: str | None, work: Callable[[Provider, Session], Awaitable[T]]
+    config: Config,
+    project: str | None,
+    work: Callable[[Provider, Session], Awaitable[T]],
+    notify: Callable[[str], None] = lambda notice: warn(f"note: {notice}"),
 ) -> T:
-    """Run `work` on `project`, or else on the working folder's."""
+    """Run `work` on `project`, or else on the working folder's.
+
+    If that folder is kept out of its repository's project, `notify` is told how to link it.
+    """
 
     async def run(provider: Provider) -> T:
         async with open_memory(config, provider=provider) as memory:
-            return await work(provider, memory.session(SESSION, cwd=Path.cwd(), project=project))
+            session = memory.session(SESSION, cwd=Path.cwd(), project=project)
+            if project is None and (notice := memory.projects.link_notice(Path.cwd())):
+                notify(notice)
+            return await work(provider, session)
 
     return in_store(config, run)

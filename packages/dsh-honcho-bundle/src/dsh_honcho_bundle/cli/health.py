@@ -1,5 +1,6 @@
 """Commands that say how memory is doing. What they print is content-free."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import typer
@@ -27,7 +28,10 @@ def status(project: Project = None, as_json: AsJson = False, config: ConfigFile 
         return scope.project, await session.memory.status(scope)
 
     settings, file = load_config(config), config_path(config)
-    project, health = in_project(settings, project, look)
+    notices: list[str] = []
+    project, health = in_project(settings, project, look, notices.append)
+    if notices:
+        health = replace(health, next_step=" ".join(filter(None, [health.next_step, *notices])))
     if as_json:
         say_json(describe_status(health))
         return

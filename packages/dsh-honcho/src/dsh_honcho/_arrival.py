@@ -1,0 +1,116 @@
+"""Tells what git made on this machine from what was unpacked or copied here.
+
+An archive chooses its files' contents and modification times. It cannot choose their birth and
+change times, which the file system sets, so those are the evidence.
+"""
+
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+from dsh_honcho._folder_identity import birth_time
+from dsh_honcho._repository import Checkout
+
+_SECOND = 10**9
+_SLACK = 2 * _SECOND
+"""The longest pause between two steps of one git command that write small files."""
+_SAMPLE = 16
+"""How many entries of a folder are examined."""
+
+_NEVER_BACKDATED = ("config", "HEAD", "description", "refs/tags", "objects/info", "objects/pack")
+"""Git sets no time on these. Some outlast any later use of the repository."""
+_HISTORY = ("index", "packed-refs", "logs", "refs/*/*", "objects/??")
+
+
+def repository_arrived(checkout: Checkout) -> bool:
+    """Tell whether the git folder of `checkout` was unpacked or copied, not made here by git."""
+    git = checkout.git
+    folders = git / "objects", git / "refs"
+    if not all(map(Path.is_dir, folders)) or config_arrived(checkout):
+        return True
+    if not (initialized := max(map(birth_time, folders))):
+        return False
+    if any(_has_set_time(git / name) for name in _NEVER_BACKDATED):
+        return True
+    # Git makes both folders before it writes a remote or any history. A copy finishes one folder
+    # before it starts the next.
+    history = min(_history_times(git), default=None)
+    if _last_change(git / "config") < initialized or (history and history < initialized):
+        return True
+    if history is None or birth_time(git / "description") <= initialized < history:
+        return False
+    # The clock is too coarse to show the order, or the copy made all its folders first. Only now
+    # do the dates inside the files count, because GIT_COMMITTER_DATE can put any date in a reflog.
+    created = min(birth_time(git), birth_time(checkout.main))
+    logged, indexed = checkout.first_reflog_time(), checkout.first_index_time()
+    if logged is None and indexed is None:
+        return True
+    return (logged is not None and logged < created // _SECOND) or 0 < (indexed or 0) < created
+
+
+def config_arrived(checkout: Checkout) -> bool:
+    """Tell whether the file that names the remote was put there by something other than git."""
+    config = checkout.git / "config"
+    return config.is_symlink() or _has_set_time(config)
+
+
+def link_arrived(checkout: Checkout) -> bool:
+    """Tell whether `.git` is a file or a symbolic link that leads to another folder's git data."""
+    link, target = checkout.top / ".git", checkout.linked
+    if target is None:
+        return False
+    if target != checkout.git and target.parent != checkout.git / "worktrees":
+        return True  # Git writes `commondir` only in a worktree's folder under `worktrees`.
+    owner = checkout.registered_top()
+    if owner == checkout.top:
+        return False
+    if target.name == ".git" or (owner and (owner / ".git").exists()) or _has_set_time(link):
+        return True
+    if target.parent == checkout.top:
+        return False
+    # A worktree that was moved, or `--separate-git-dir`: git wrote the link just before this.
+    written_next = target / ("objects" if target == checkout.git else "commondir")
+    born = birth_time(link)
+    return not born or not 0 <= birth_time(written_next) - born < _SLACK
+
+
+def move_stamp(checkout: Checkout) -> int | None:
+    """Give a number that a move to another file system keeps, and that a stranger cannot guess."""
+    with suppress(OSError):
+        modified = (checkout.git / "config").stat().st_mtime_ns
+        return modified if modified % 10**6 else None
+    return None
+
+
+def _has_set_time(path: Path) -> bool:
+    """Tell whether a program set the modification time of `path`, as tar, unzip and `cp -a` do."""
+    try:
+        status = path.lstat()
+    except OSError:
+        return False
+    modified, changed, born = status.st_mtime_ns, status.st_ctime_ns, birth_time(path)
+    if sys.platform == "win32":  # Its `st_ctime` is the birth time.
+        return modified < born - _SLACK
+    # On macOS, backdating a file moves its birth time too. The change time is weaker evidence,
+    # since `chmod` moves it, so it counts only for the files that name a project.
+    if not born or sys.platform == "darwin":
+        return path.name in ("config", ".git") and abs(changed - modified) > _SLACK
+    return modified != changed and not born <= modified <= changed
+
+
+def _history_times(git: Path) -> Iterator[int]:
+    """List when some of the refs and objects came into the repository."""
+    for pattern in _HISTORY:
+        yield from filter(None, map(birth_time, islice(git.glob(pattern), _SAMPLE)))
+    # A local clone's packs are hard links, born in the repository that was cloned.
+    yield from filter(None, map(_last_change, islice(git.glob("objects/pack/*"), _SAMPLE)))
+
+
+def _last_change(path: Path) -> int:
+    try:
+        status = path.lstat()
+    except OSError:
+        return 0
+    return max(status.st_ctime_ns, status.st_mtime_ns)
