@@ -16,11 +16,13 @@ if TYPE_CHECKING:
 
 commands = typer.Typer()
 
-_MAX_INPUT_BYTES = 4 * 2**20
-"""Far more than is kept of a text, so that the cut which counts comes after redaction."""
+_MAX_INPUT_BYTES = 16 * 2**20
 
 Text = Annotated[
-    str, typer.Argument(metavar="TEXT", help="What to remember, or - to read standard input.")
+    str,
+    typer.Argument(
+        metavar="TEXT", help="What to remember, or - to read up to 16 MiB of standard input."
+    ),
 ]
 
 
@@ -65,8 +67,21 @@ def _write(
         return await session.memory.write(Draft(scope, session.caller.session, (part,)))
 
     if text == "-":
-        text = sys.stdin.buffer.read(_MAX_INPUT_BYTES).decode("utf-8-sig", errors="replace").strip()
+        text = _read_input()
     return in_project(load_config(config), project, write)
+
+
+def _read_input() -> str:
+    from dsh_honcho import InputError
+
+    content = sys.stdin.buffer.read(_MAX_INPUT_BYTES + 1)
+    if len(content) > _MAX_INPUT_BYTES:
+        raise InputError(
+            "input_too_large",
+            f"Standard input holds more than {_MAX_INPUT_BYTES >> 20} MiB. Nothing was recorded.",
+            "Give only the text that should be remembered.",
+        )
+    return content.decode("utf-8-sig", errors="replace").strip()
 
 
 def _report(receipt: "Receipt", as_json: bool) -> None:
