@@ -57,7 +57,10 @@ async def keep_turn(
     turn_id: str | None = None,
     created_at: datetime | None = None,
 ) -> Receipt | None:
-    """Hand `write` what may be kept of a turn. Live or from a log, it gets the same ids."""
+    """Hand `write` what may be kept of a turn. Live or from a log, it gets the same ids.
+
+    Admission's refusal of a turn that is `not_to_be_remembered` is raised, for an import to count.
+    """
     if caller.subagent:
         return None
     prompt = Part("user", without_blocks(user))
@@ -91,11 +94,16 @@ class AgentMemory:
         """Remember a completed turn, durably. With `turn_id`, a replay adds nothing.
 
         None means that capture is off, that the caller is a subagent, or that the human said
-        nothing. A turn with no reply keeps the prompt alone.
+        nothing or asked not to be remembered. A turn with no reply keeps the prompt alone.
         """
         if self._settings.capture == "off":
             return None
-        return await keep_turn(self._memory.write, caller, user, assistant, turn_id, created_at)
+        try:
+            return await keep_turn(self._memory.write, caller, user, assistant, turn_id, created_at)
+        except InputError as error:
+            if error.code != "not_to_be_remembered":
+                raise
+            return None
 
     async def recall(self, caller: Caller, prompt: str, context: Sequence[str] = ()) -> str | None:
         """Give the block that the model should see before `prompt`, or None. It never raises.

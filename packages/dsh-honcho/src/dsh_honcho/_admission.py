@@ -8,6 +8,8 @@ from dsh_honcho import _ids
 from dsh_honcho._errors import InputError
 from dsh_honcho._events import EventLog
 from dsh_honcho._identity import Identity
+from dsh_honcho._opt_out import asks_not_to_remember
+from dsh_honcho._private import split_private, without_repeats
 from dsh_honcho._records import Draft, Part, Receipt, Record
 from dsh_honcho._sanitizer import Sanitizer
 from dsh_honcho._scope import check_id, check_source_name
@@ -22,9 +24,19 @@ class Admission:
     events: EventLog = field(default_factory=EventLog)
 
     def admit(self, draft: Draft) -> Receipt:
-        """Sanitize each part of `draft`, resolve its peers, and only then give it ids."""
+        """Sanitize each part of `draft`, resolve its peers, and only then give it ids.
+
+        Private parts are dropped first. A draft that asks not to be remembered, or is private as
+        a whole, is refused with the code `not_to_be_remembered`.
+        """
         _check(draft)
-        cleaned = [self.sanitizer.clean(part.text) for part in draft.parts]
+        first, *replies = draft.parts
+        if first.role not in ("assistant", "card"):
+            self.check_consent(first.text)
+        texts = [self.without_private(first.text)]
+        texts += [self.without_private(reply.text, prompt=first.text) for reply in replies]
+        had_private = texts != [part.text for part in draft.parts]
+        cleaned = [self.sanitizer.clean(text) for text in texts]
         if not all(clean.text.strip() for clean in cleaned):
             raise InputError("empty_text", "There is no text to remember.")
         agent = self.identity.declared_assistant
@@ -48,15 +60,40 @@ class Admission:
                 created_by_peer=self._resolve("created_by_peer", _author(draft, part, agent)),
                 observer=observer,
                 supersedes=part.supersedes,
-                shared=part.shared and self.sanitizer.clean(part.shared).text,
+                shared=part.shared and self.sanitizer.clean(self.without_private(part.shared)).text,
             )
             for part, clean, source_id in zip(draft.parts, cleaned, source_ids, strict=True)
         )
         return Receipt(
             records,
-            redacted=any(clean.redacted for clean in cleaned),
+            redacted=had_private or any(clean.redacted for clean in cleaned),
             truncated=any(clean.truncated for clean in cleaned),
         )
+
+    @staticmethod
+    def check_consent(prompt: str) -> None:
+        """Refuse a prompt that asks not to be remembered, or that is private as a whole."""
+        public, private = split_private(prompt)
+        if (private and not public) or asks_not_to_remember(public):
+            raise InputError(
+                "not_to_be_remembered",
+                "The user asked for this not to be remembered, so nothing was stored.",
+            )
+
+    @staticmethod
+    def without_private(text: str, *, prompt: str = "") -> str:
+        """Drop the private parts of `text`, and redact what it repeats of those of `prompt`."""
+        public, private = split_private(prompt)
+        return without_repeats(split_private(text)[0], private, public)
+
+    @staticmethod
+    def shareable_query(text: str) -> str:
+        """Give a query without its private parts, or "" if it asks not to be remembered.
+
+        The result still has to be sanitized before it leaves the machine.
+        """
+        public, _ = split_private(text)
+        return "" if asks_not_to_remember(public) else public
 
     def _resolve(self, field: str, peer: str) -> str:
         """An unexpected peer is reported, never refused: refusing would lose the memory."""

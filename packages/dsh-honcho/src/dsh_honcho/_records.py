@@ -88,7 +88,7 @@ class Receipt:
 
     records: tuple[Record, ...]
     redacted: bool
-    """Whether a secret was taken out."""
+    """Whether a secret or a private part was taken out."""
     truncated: bool
     """Whether a text was cut to the size limit."""
     queued: bool = False

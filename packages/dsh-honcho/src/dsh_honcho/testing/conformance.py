@@ -77,6 +77,19 @@ class Conformance:
         assert receipt.redacted
         assert secret not in text
 
+    async def test_a_private_part_is_not_kept(self, memory: Memory, scope: Scope) -> None:
+        prompt = Part("user", "Invoices are late.<private>Marmalade owes us.</private>")
+        await _write(memory, scope, prompt, Part("assistant", "Invoices go to Marmalade."))
+        texts = await _texts(memory, scope, "invoices")
+        assert sorted(texts) == ["Invoices are late.", "Invoices go to [REDACTED]."]
+
+    async def test_a_request_not_to_remember_is_obeyed(self, memory: Memory, scope: Scope) -> None:
+        turn = Part("user", "Off the record: invoices are late."), Part("assistant", "Invoices?")
+        with pytest.raises(InputError) as refusal:
+            await _write(memory, scope, *turn)
+        assert refusal.value.code == "not_to_be_remembered"
+        assert not await _hits(memory, scope, "invoices")
+
     async def test_empty_text_is_refused(self, memory: Memory, scope: Scope) -> None:
         with pytest.raises(InputError) as refusal:
             await _write(memory, scope, Part("note", " \x00\n"))

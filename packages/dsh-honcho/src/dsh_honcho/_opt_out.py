@@ -1,0 +1,131 @@
+"""Recognizes a plain request not to remember, in English or Chinese.
+
+Most verbs for remembering are also what a programmer tells an agent to do with data. So a request
+must be an order, its object must be the conversation, and it must name no place but memory.
+"""
+
+import re
+
+from dsh_honcho._private import CODE
+
+_SEARCHED_CHARS = 500_000
+"""At each end of a prompt. What lies between them in a longer one is a paste."""
+
+# English. A clause may open with polite words, or with "I'd rather you".
+_START = (
+    r"(?:(?:^|(?<=[.,;:!?(\[—–，。：；！？（])|(?<= -))[ *_-]{0,8}"
+    r"|\b(?:please|pls|plz|but|and|so|just|also|btw|ok|okay|now|hey|kindly|actually|fyi) )"
+)
+_END = (
+    r"(?= ?(?:$|[,;:!?)\]*…—–，。：]|\.(?!\w)|- )"
+    r"| (?:but|please|pls|though|ok|okay|thanks|because|since|anywhere|at all|either"
+    r"|for (?:later|next time|(?:the )?future)|(?:across|between|in future|after this) sessions?"
+    r"|afterwards?|long[- ]term|permanently|i|i'm|my|it's)\b)"
+)
+_DO_NOT = (
+    rf"(?:{_START}(?:do not|don'?t|never|no need to|not to)"
+    r"|\byou (?:must not|mustn't|should not|shouldn't|need not|needn't|don'?t (?:need|have) to)"
+    r"|\b(?:rather|prefer|prefer (?:it )?(?:if|that)) you (?:not|didn'?t|did not|don'?t|do not)"
+    r"|\b(?:can|could|would|will) you (?:please )?not|\b(?:ask|asking|want|like) you not to"
+    r"|\b(?:make sure|be sure) (?:you don'?t|not to)"
+    r"|\bi (?:don'?t|do not) want you to)(?: ever)?"
+)
+_TALK = r"(?:conversation|chat|exchange|discussion)"
+_WHAT_I_SAY = (
+    r"(?:what|anything|everything|whatever) (?:follows|comes next|(?:i|we)(?:'m| am|'ve| have|'ll)?"
+    r"(?: just| about to| going to)? (?:say|said|saying|tell|told|telling|share|shared|discuss\w*)"
+    r"(?: you)?(?: next| here| now)?)"
+)
+_THIS = (
+    rf"(?:(?:any of )?(?:this|that|these|it|the following|the next|my next|our)"
+    rf"(?: next)?(?: (?:{_TALK}|message|prompt|turn|question|session|one|part|bit|info"
+    rf"|information|details?))?|{_WHAT_I_SAY}|anything(?: (?:from|in|about) this(?: \w+)?)?)"
+)
+# "Don't save it" and "don't log this message" are usually about the program.
+_THIS_TALK = rf"(?:(?:any of )?(?:this|our) {_TALK}|{_WHAT_I_SAY}|any of this|the following)"
+_MEMORY = (
+    r"(?:(?:your |the |any )?(?:long[- ]term|persistent|permanent|cross-session) memory"
+    r"|your (?:memory|memories|notes)|memories|honcho)"
+)
+_KEEP = r"(?:save|store|record|keep|retain|log|capture|persist|put|add|write|commit|note)"
+_KEPT = r"(?:remembered|memori[sz]ed)"
+_ENGLISH = [
+    rf"{_START}(?:(?:this|that|it|the following|what follows)(?: \w+){{0,2}}(?:'s| is| stays) "
+    rf"|(?:keep|keeping|let's keep) {_THIS} |(?:let's go|going|speaking|i'm going) )?"
+    r"(?:(?:strictly|totally|completely|all) )?off[- ]the[- ]record\b(?! (?:messag|protocol))",
+    rf"{_DO_NOT} (?:memori[sz]e|remember(?: or \w+)?|\w+ or remember) {_THIS}{_END}",
+    rf"{_DO_NOT} memori[sz]e\b",
+    rf"(?:please|pls) (?:do not|don'?t) remember\b|{_START}(?:do not|never) remember\b",
+    rf"{_START}don'?t remember(?: ?:| my\b)",
+    rf"{_DO_NOT} (?:save|store|record|retain|log|keep)(?: or \w+)? {_THIS_TALK}{_END}",
+    rf"{_DO_NOT} (?:save|store|record|retain)(?: or \w+)? this(?: one| message)?{_END}"
+    r"(?![,;] (?:just|only|use|instead|return|compute)\b)",
+    rf"{_DO_NOT} (?:keep|make) (?:a|any) (?:record|note|memory) of {_THIS}{_END}",
+    rf"{_DO_NOT} {_KEEP}(?: [\w']+){{0,6}} (?:to|in|into) {_MEMORY}{_END}",
+    # "In memory" can mean RAM, so it counts only with a bare "this" as the object.
+    rf"{_DO_NOT} {_KEEP} (?:{_THIS} (?:to|into)|(?:this|{_THIS_TALK}) in|to) (?:the )?memory{_END}"
+    r"(?![,;] (?:stream|use|write|read|load)\b)",
+    rf"{_START}(?:keep|leave) {_THIS} out of (?:{_MEMORY}|memory|the record){_END}",
+    rf"{_START}forget (?:{_THIS} (?:after(?:wards?)?|once|when|as soon as)\b"
+    r"|(?:that )?i (?:ever )?(?:said|told you|mentioned) this\b"
+    rf"|this {_TALK}{_END})",
+    rf"\b{_THIS} (?:should not|shouldn't|must not|mustn't|is not to) be {_KEPT}{_END}",
+    rf"\bi (?:don'?t|do not) want {_THIS} (?:to be )?"
+    rf"(?:{_KEPT}|recorded|(?:saved|stored|kept) (?:in|to) (?:{_MEMORY}|memory)){_END}",
+    rf"{_START}(?:this is )?not (?:for (?:{_MEMORY}|memory|the record)|to be {_KEPT}){_END}",
+]
+
+# Chinese, simplified or traditional.
+_ZH_START = r"(?:^|(?<=[\W请請你您但也先万萬])|(?<=但是|不过|不過|麻烦|记得|注意))"
+_ZH_END = r"(?=[了啊哦呀吧哈啦喔]?(?:$|\W)(?<! )| [^a-z])"
+_ZH_DO_NOT = r"(?:不要|不用|不必|无需|無需|不需要|不许|不許|不准|不能|[别別勿]|不(?:希望|想让?)你)"
+_ZH_TALK = r"(?:对话|對話|聊天|谈话|談話|话|話|事情?|消息|訊息|内容|內容|信息)"
+_ZH_THIS = (
+    r"(?:(?:[这這此本][个個条條段句件次些轮輪]?|以下|下面|接下[来來]|[刚剛]才|我[们們]?)"
+    rf"{{1,2}}(?:[刚剛]才)?(?:要?[说說讲講]|告[诉訴]你)?的?(?:[这這][个個条條段句件些])?{_ZH_TALK}?)"
+)
+_ZH_REMEMBER = r"(?:[记記](?:住|下[来來]?|[录錄](?:下[来來])?|[忆憶])?)"
+_ZH_SAVE = r"(?:保存|存储|儲存|储存|保留|存)(?:下[来來])?"
+_ZH_TO_MEMORY = (
+    r"[记記存写寫加放保录錄储儲添]{1,2}[到进進入在至](?:你的)?(?:[长長]期)?[记記][忆憶](?!化)"
+)
+_ZH_ORDER = rf"{_ZH_START}{_ZH_THIS}?(?:[请請你就也先都]|千[万萬]){{0,3}}{_ZH_DO_NOT}"
+_CHINESE = [
+    rf"{_ZH_ORDER}(?:[把将將]{_ZH_THIS})?{_ZH_REMEMBER}{_ZH_THIS}?{_ZH_END}",
+    rf"{_ZH_ORDER}[记記]住(?:我|[这這]件事)",
+    rf"{_ZH_ORDER}(?:{_ZH_SAVE}{_ZH_THIS}|[把将將]{_ZH_THIS}{_ZH_SAVE}){_ZH_END}",
+    rf"{_ZH_START}{_ZH_THIS}[请請就也]?{_ZH_DO_NOT}{_ZH_SAVE}{_ZH_END}",
+    rf"{_ZH_DO_NOT}(?:[把将將]\w{{1,16}})?{_ZH_TO_MEMORY}",
+    rf"{_ZH_START}(?:[说說看听聽答]完|回答[完后後]{{1,2}})[就请請]?忘[掉了记記]",
+]
+
+# The patterns are slow, so they run only on sentences with one of these words.
+_CUE = re.compile(
+    r"remember|memor|record|forget|honcho|your notes|note of|[记記忘存]|保留"
+    r"|(?:save|store|retain|log|keep) (?:th|our|what|any|every|or )"
+)
+_SENTENCE_END = re.compile(r"\n|[.!?] |[。！？]")
+_QUOTED = re.compile(
+    rf"{CODE}|\"[^\"\n]*\"|“[^“”\n]*”|「[^「」\n]*」|(?<!\w)'[^'\n]*(?:'t [^'\n]*)?'(?!\w)"
+    r"|^ *(?:>|//)[^\n]*",
+    re.DOTALL | re.MULTILINE,
+)
+
+
+def asks_not_to_remember(prompt: str) -> bool:
+    """Tell whether the user asks for this in their own words, rather than in code or a quote."""
+    if len(prompt) > 2 * _SEARCHED_CHARS:
+        prompt = f"{prompt[:_SEARCHED_CHARS]}\n{prompt[-_SEARCHED_CHARS:]}"
+    text = prompt.lower().replace("’", "'")
+    if not _CUE.search(text):
+        return False
+    text = re.sub(r"[^\S\n]+", " ", _QUOTED.sub("<quoted>", text.replace("\r", "\n")))
+    return any(
+        _CUE.search(sentence) and _has_request(sentence) for sentence in _SENTENCE_END.split(text)
+    )
+
+
+def _has_request(sentence: str) -> bool:
+    # `re` compiles and caches the patterns on first use, which keeps them off the start-up path.
+    patterns = _ENGLISH if sentence.isascii() else _ENGLISH + _CHINESE
+    return any(re.search(pattern, sentence) for pattern in patterns)

@@ -1,0 +1,93 @@
+"""Takes `<private>` parts out of a text, and their words out of what answers it."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from itertools import groupby, pairwise
+
+from dsh_honcho._secrets import MARKER
+
+CODE = r"(?<!`)`{3,}+.*?`{3,}|(?<!~)~{3,}+.*?~{3,}|`[^`\n]+`"
+"""Markdown's fenced blocks and inline code. It needs `re.DOTALL`."""
+_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
+"""A word, or one character of a script in which spaces do not set every word apart."""
+
+_TAG = r"""<(?P<closing>/)?\s?(?i:private)(?:\s+[\w-]+=(?:"[^"<]*"|'[^'<]*'))*\s*>"""
+_TAGS = re.compile(_TAG)
+_CODE_OR_TAG = re.compile(f"(?P<code>{CODE})|{_TAG}", re.DOTALL)
+# Code in which even a closed tag is only quoted: XML, or the element on its own.
+_MARKUP = re.compile(r"\A(?:`<private>[^<]*</private>`\Z|[`~]+(?:xml|html))|</(?!private)\w", re.I)
+_TYPE_ARGUMENT = re.compile(r"(?<=[A-Za-z0-9_])<Private>")
+_UNSPACED_CHARACTER = re.compile(f"[{_UNSPACED}]")
+_COMMON_WORDS = re.compile(
+    r"[a-z]{1,2}|\d|the|and|but|for|not|are|was|were|has|have|had|you|your|our|its|his|her|they"
+    r"|their|this|that|with|from|will|can|what|when|then|there|been|also|about|into|use|all|any"
+)
+
+
+def split_private(text: str) -> tuple[str, str]:
+    """Give `text` without its private parts, and those parts. An unclosed one runs to the end."""
+    if not _TAGS.search(text):
+        return text, ""
+    public: list[str] = []
+    private: list[str] = []
+    depth = position = 0
+    for tag in _tags_in_force(text):
+        if tag["closing"] and not depth:
+            continue
+        (private if depth else public).append(text[position : tag.start()])
+        depth += -1 if tag["closing"] else 1
+        position = tag.end()
+    if not position:
+        return text, ""
+    (private if depth else public).append(text[position:])
+    return "".join(public).strip(), "\n".join(private)
+
+
+def _tags_in_force(text: str) -> Iterator[re.Match[str]]:
+    """Find the tags that mark a private part, and skip those that code only mentions."""
+    last_closing = max((tag.start() for tag in _TAGS.finditer(text) if tag["closing"]), default=-1)
+    for match in _CODE_OR_TAG.finditer(text):
+        if match["code"]:
+            # A user may mark a value inside pasted code, so a closed pair counts there too.
+            tags = list(_TAGS.finditer(text, *match.span()))
+            closed = sum(-1 if tag["closing"] else 1 for tag in tags) == 0
+            if tags and closed and not _MARKUP.search(match[0]):
+                yield from tags
+        elif match.start() < last_closing or not _TYPE_ARGUMENT.match(text, match.start()):
+            yield match
+
+
+def without_repeats(text: str, private: str, public: str) -> str:
+    """Redact what `text` repeats of `private`, in whole or in part.
+
+    A phrase goes if all its words are in `private` and one of them gives something away: it is
+    neither a common word nor in `public`, which is kept anyway.
+    """
+    if not private:
+        return text
+    private_words = _words(private)
+    vocabulary = set(private_words)
+    hidden = _terms(private_words) - _terms(_words(public))
+    revealing = {term for term in hidden if not _COMMON_WORDS.fullmatch(term)} or hidden
+    text = unicodedata.normalize("NFC", text)
+    kept: list[str] = []
+    position = 0
+    for is_private, run in groupby(WORD.finditer(text), lambda w: w[0].casefold() in vocabulary):
+        phrase = list(run)
+        if is_private and revealing & _terms([word[0].casefold() for word in phrase]):
+            kept += text[position : phrase[0].start()], MARKER
+            position = phrase[-1].end()
+    return "".join(kept) + text[position:]
+
+
+def _words(text: str) -> list[str]:
+    return [word.casefold() for word in WORD.findall(unicodedata.normalize("NFC", text))]
+
+
+def _terms(words: list[str]) -> set[str]:
+    """Give whole words, and pairs of characters for scripts in which one alone says little."""
+    characters = {word for word in set(words) if _UNSPACED_CHARACTER.match(word)}
+    pairs = {a + b for a, b in pairwise(words) if a in characters and b in characters}
+    return (set(words) - characters | pairs) or characters
