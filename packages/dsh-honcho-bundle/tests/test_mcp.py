@@ -5,15 +5,20 @@ import os
 import signal
 import subprocess
 import sys
+import tomllib
 from dataclasses import replace
+from pathlib import Path
 
 import anyio
 import pytest
 from mcp import Client, StdioServerParameters, stdio_client
+from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
 
 from dsh_honcho.testing import FakeMemory
 from dsh_honcho_bundle import open_memory
+from dsh_honcho_bundle._config import _FROM_ENVIRONMENT, CONFIG_VARIABLE
 from dsh_honcho_bundle._mcp import _server
+from dsh_honcho_bundle._mcp_stdio import EARLY_PROTOCOLS, MAX_MESSAGE_BYTES
 from dsh_honcho_sdk.testing import StandInHoncho
 from dsh_tool_memory import ToolMemory
 
@@ -154,3 +159,58 @@ def test_a_bad_start_is_explained_on_stderr(cli):
     done = cli("mcp", "--project", "two words", status=1)
     assert done.stdout == ""
     assert "[invalid_id]" in done.stderr
+
+
+def start(cli, **environment):
+    pipes = dict.fromkeys(("stdin", "stdout"), subprocess.PIPE)
+    command = [cli.executable, "mcp"]
+    return subprocess.Popen(command, encoding="utf-8", env=os.environ | environment, **pipes)
+
+
+def ask(server, message):
+    print(json.dumps(message), file=server.stdin, flush=True)
+    return json.loads(server.stdout.readline())
+
+
+def test_initialize_is_answered_while_the_mcp_package_is_still_loading(cli, home):
+    (home / "mcp.py").write_text("import threading\nthreading.Event().wait(30)\nraise SystemExit")
+    with start(cli, PYTHONPATH=str(home)) as server:
+        try:
+            early = ask(server, HELLO)
+        finally:
+            server.kill()
+
+    # Only the first message is answered early, so after a ping the package itself answers.
+    with start(cli) as server:
+        ask(server, {"jsonrpc": "2.0", "id": 0, "method": "ping"})
+        assert ask(server, HELLO) == early
+    assert set(EARLY_PROTOCOLS) <= set(HANDSHAKE_PROTOCOL_VERSIONS)
+
+
+def test_an_oversized_message_is_refused_and_the_server_goes_on(cli):
+    def request(id, tool, **arguments):
+        params = {"name": tool, "arguments": arguments}
+        return {"method": "tools/call", "params": params, "jsonrpc": "2.0", "id": id}
+
+    large = request("large", "memory_record", note="x" * (MAX_MESSAGE_BYTES + 2**21))
+    with start(cli) as server:
+        ask(server, HELLO)
+        refused = ask(server, large)
+        assert refused["id"] == "large"
+        assert "input_too_large" in refused["error"]["message"]
+        assert ask(server, [large])["id"] is None
+
+        # An id that comes first is answered before the message has ended.
+        print(json.dumps({"id": 0} | large | {"id": 7})[:-9], end="", file=server.stdin, flush=True)
+        assert json.loads(server.stdout.readline())["id"] == 7
+        print(file=server.stdin)
+        status = ask(server, request(8, "memory_status"))
+    assert (status["id"], status["result"]["structuredContent"]["memories"]) == (8, 0)
+
+
+def test_the_codex_set_up_passes_on_the_variables_that_configure_memory():
+    page = (Path(__file__).parents[3] / "docs/mcp.md").read_text(encoding="utf-8")
+    server = tomllib.loads(page.split("```toml")[1].split("```")[0])["mcp_servers"]["memory"]
+    assert server["required"]
+    folders = {f"XDG_{name}_HOME" for name in ("CONFIG", "DATA", "CACHE")}
+    assert {CONFIG_VARIABLE, *_FROM_ENVIRONMENT.values(), *folders} <= set(server["env_vars"])
