@@ -11,11 +11,11 @@ import shutil
 import subprocess
 import sys
 import time
-import tomllib
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
+from importlib.metadata import metadata
 from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
@@ -25,10 +25,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 ROOT = Path(__file__).resolve().parents[1]
-PROJECTS = {
-    file.parent.name: tomllib.loads(file.read_text(encoding="utf-8"))["project"]
-    for file in sorted(ROOT.glob("packages/*/pyproject.toml"))
-}
+PROJECTS = {folder.name: metadata(folder.name) for folder in sorted(ROOT.glob("packages/*"))}
 BUNDLE = "dsh-honcho-bundle"
 TARGETS = (*PROJECTS, "dsh-honcho[testing]", "dsh-honcho-sdk[embeddings]")
 RESOLUTIONS = ("lowest-direct", "highest")
@@ -64,7 +61,7 @@ def find_pythons() -> dict[str, str]:
         for python in json.loads(listed)
         if (python["implementation"], python["variant"]) == ("cpython", "default")
     }
-    supported = SpecifierSet(PROJECTS[BUNDLE]["requires-python"])
+    supported = SpecifierSet(PROJECTS[BUNDLE]["Requires-Python"])
     versions = sorted(supported.filter(found, prereleases=False), key=Version)
     return {version: found[version] for version in (versions[0], versions[-1])}
 
@@ -80,9 +77,13 @@ def requirements(target: str, dist: Path) -> Iterator[str]:
         return
     (wheel,) = dist.glob(f"{wanted.name.replace('-', '_')}-*.whl")
     yield str(wheel)
-    extras = [need for extra in wanted.extras for need in project["optional-dependencies"][extra]]
-    for need in (*project["dependencies"], *extras):
-        yield from requirements(need, dist)
+    for need in map(Requirement, project.get_all("Requires-Dist", [])):
+        if not need.marker or any(need.marker.evaluate({"extra": e}) for e in ("", *wanted.extras)):
+            need.marker = None
+            if need.name == wanted.name:  # It asks for an extra of its own.
+                need.extras |= wanted.extras
+            if (need.name, need.extras) != (wanted.name, wanted.extras):
+                yield from requirements(str(need), dist)
 
 
 @dataclass(frozen=True)
