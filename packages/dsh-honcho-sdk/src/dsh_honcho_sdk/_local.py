@@ -93,7 +93,10 @@ def _search_among(
         while model and time.monotonic() < deadline:
             if not (batch := vectors.missing(db, model.id, None, 4)):
                 break
-            vectors.add(db, model.id, batch, model.embed_passages([each.text for each in batch]))
+            embedded = model.embed_passages([each.text for each in batch])
+            if model.broken:
+                break
+            vectors.add(db, model.id, batch, embedded)
         return _new_searcher(scope).search(db, query, model)
 
 

@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Read when onnxruntime is imported.
@@ -20,6 +21,8 @@ _PASSAGE_TOKENS = 192
 _MULTILINGUAL_VOCABULARY = 60_000
 _OTHER_SCRIPTS = re.compile("[\u0370-\u1dff\u2e80-\ud7ff\uff00-\uffef]+")
 _DIGEST = re.compile(r"\w{32,}", re.ASCII)
+_MIN_DIMENSIONS = 64  # The index compares vectors by whole 64-bit words of their signs.
+_SAMPLE = "Where does `make ship` send Zoë's 42 qxzv invoices? 发票 🙂 "
 
 
 class Model:
@@ -33,27 +36,39 @@ class Model:
         self._inputs = [item.name for item in self._session.get_inputs()]
         self._tokenizer = tokenizers.Tokenizer.from_file(tokenizer).compile()
         self._multilingual = self._tokenizer.get_vocab_size() > _MULTILINGUAL_VOCABULARY
+        self.broken = False
+        """Whether the model has come to fail on every text."""
         with weights.open("rb") as file:
             self.id = int.from_bytes(hashlib.file_digest(file, "sha256").digest()[:6])
             """Names these weights in the store, so that other weights embed everything again."""
 
+    def check(self) -> int:
+        """Give the size of a vector. Raise unless short, long and unusual texts all get one."""
+        longest = self._encode(_SAMPLE * 40, _PASSAGE_TOKENS)
+        last_token = self._tokenizer.get_vocab_size() - 1  # The weights may know fewer tokens.
+        sizes = {len(self._embed(ids)) for ids in (longest, [longest[0], last_token, longest[-1]])}
+        if len(sizes) > 1 or min(sizes) < _MIN_DIMENSIONS:
+            raise ValueError(f"its vectors must have one size, of {_MIN_DIMENSIONS} or more")
+        return sizes.pop()
+
     def embed_query(self, text: str) -> Array | None:
-        """Give a unit vector, or nothing if the model cannot read most of `text`."""
+        """Give a unit vector, or nothing if the model cannot read most of `text` or fails on it."""
         text = _DIGEST.sub("", text).strip()
         readable = self._readable(text)
         if len(readable.encode()) * 2 <= len(text.encode()):
             return None
-        return self._embed(readable, _QUERY_TOKENS)
+        vector = self._embed_or_zeros(readable, _QUERY_TOKENS)
+        return vector if vector.any() else None
 
     def embed_passages(self, texts: Sequence[str]) -> list[bytes]:
-        """Give a vector of signed bytes for each text."""
+        """Give a vector of signed bytes for each text. They are worthless if `broken` is set."""
         # One at a time: a quantized model's output would depend on the rest of a batch.
         return [self._embed_passage(self._readable(without_label(text))) for text in texts]
 
     def _embed_passage(self, text: str) -> bytes:
-        vector = self._embed(text, _PASSAGE_TOKENS)
+        vector = self._embed_or_zeros(text, _PASSAGE_TOKENS)
         # A text with no word that the model can read would be near every short query.
-        scale = 127 / np.abs(vector).max() if any(map(str.isalnum, text)) else 0
+        scale = 127 / np.abs(vector).max() if vector.any() and any(map(str.isalnum, text)) else 0
         return bytes(np.rint(vector * scale).astype(np.int8))
 
     def _readable(self, text: str) -> str:
@@ -61,16 +76,36 @@ class Model:
         # To an English model all Chinese texts look alike, which would make them all relevant.
         return text if self._multilingual else _OTHER_SCRIPTS.sub(" ", text)
 
-    def _embed(self, text: str, max_tokens: int) -> Array:
-        all_ids = self._tokenizer.encode(text, padding=None, truncation=None).ids
-        *start, end_mark = all_ids
-        ids = np.array([[*start[: max_tokens - 1], end_mark]], np.int64)
+    def _embed_or_zeros(self, text: str, max_tokens: int) -> Array:
+        """Give zeros, which are near nothing, if the model fails on this text alone."""
+        # onnxruntime and tokenizers raise bare exceptions, which may quote the text.
+        if not self.broken:
+            with suppress(Exception):
+                return self._embed(self._encode(text, max_tokens))
+            with suppress(Exception):
+                return np.zeros(self.check(), np.float32)
+        self.broken = True
+        return np.zeros(0, np.float32)
+
+    def _encode(self, text: str, max_tokens: int) -> list[int]:
+        *start, end_mark = self._tokenizer.encode(text, padding=None, truncation=None).ids
+        return [*start[: max_tokens - 1], end_mark]
+
+    def _embed(self, token_ids: list[int]) -> Array:
+        ids = np.array([token_ids], np.int64)
         feed = {
             "input_ids": ids,
             "attention_mask": np.ones_like(ids),
             "token_type_ids": np.zeros_like(ids),
         }
+        if unknown := set(self._inputs) - feed.keys():
+            raise ValueError(f"it takes the unknown input {min(unknown)}")
         states = self._session.run(None, {name: feed[name] for name in self._inputs})[0]
+        if states.shape[:-1] != ids.shape:
+            raise ValueError("its first output is not one vector for each token")
         pooled: Array = states[0].mean(axis=0)
-        pooled /= np.linalg.norm(pooled)
+        norm = np.linalg.norm(pooled)
+        if not 0 < norm < np.inf:
+            raise ValueError("its output is zero or not finite")
+        pooled /= norm
         return pooled

@@ -1,63 +1,190 @@
-"""Where the embedding model is kept, and the one download that puts it there."""
+"""Where the embedding model is kept, and whether its files are the right ones and can run."""
 
+import hashlib
 import importlib.util
-import os
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 import platformdirs
 
 from dsh_honcho import UnavailableError
 
+if TYPE_CHECKING:
+    from dsh_honcho_sdk._search.model import Model
+
 TOKENIZER = "tokenizer.json"
 _WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx")  # Smallest first.
 
 
+class Pin(NamedTuple):
+    """A revision of a public model, and the SHA-256 digest of each of its files."""
+
+    revision: str
+    digests: dict[str, str]
+
+
+_PINS = {
+    "Xenova/all-MiniLM-L6-v2": Pin(
+        "751bff37182d3f1213fa05d7196b954e230abad9",
+        {
+            TOKENIZER: "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0",
+            _WEIGHTS[0]: "afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1",
+            _WEIGHTS[1]: "759c3cd2b7fe7e93933ad23c4c9181b7396442a2ed746ec7c1d46192c469c46e",
+        },
+    )
+}
+
+
+def is_folder(model: str) -> bool:
+    """Tell whether `model` is the user's own folder, and not a Hugging Face name."""
+    return model.startswith("~") or Path(model).is_absolute()
+
+
 def model_folder(model: str) -> Path:
     """Give the folder of `model`: the user's own, or ours for a Hugging Face name."""
-    if model.startswith("~") or Path(model).is_absolute():
+    if is_folder(model):
         return Path(model).expanduser()
-    cache = platformdirs.user_cache_path("dsh-honcho", appauthor=False)
-    return cache / "models" / model.replace("/", "--")
+    return _cache() / "models" / model.replace("/", "--")
 
 
 def find_weights(model: str) -> Path | None:
-    """Give the weights of `model`, if it is all here and can be run."""
+    """Give the weights of `model`, if there are any."""
     folder = model_folder(model)
-    if not (model and (folder / TOKENIZER).is_file() and _can_embed()):
-        return None
     return next((folder / name for name in _WEIGHTS if (folder / name).is_file()), None)
 
 
-def fetch_model(model: str) -> None:
-    """Download `model` unless it is here, showing progress on stderr. `""` needs nothing."""
-    if not model or find_weights(model):
-        return
-    if not _can_embed():
-        raise _unavailable(model, "Install dsh-honcho-sdk[embeddings].")
+def wrong_files(model: str) -> list[str]:
+    """Name the files of a pinned model that are missing, or that differ from their digests."""
+    if not (pin := _PINS.get(model)):
+        return []
     folder = model_folder(model)
-    if folder == Path(model).expanduser():
-        raise _unavailable(model, f"Put {TOKENIZER} and model.onnx in that folder.")
-    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
-    from huggingface_hub import hf_hub_download
-
-    try:
-        hf_hub_download(model, TOKENIZER, local_dir=folder)
-        *preferred, last = _WEIGHTS
-        for name in preferred:
-            with suppress(Exception):  # A model need not have each file; the last one reports.
-                hf_hub_download(model, name, local_dir=folder)
-                return
-        hf_hub_download(model, last, local_dir=folder)
-    except Exception as error:  # The hub's client raises its own, the OS's and its HTTP library's.
-        next_step = "Check the network and the name in embeddingModel, then try again."
-        raise _unavailable(model, next_step) from error
+    weights = next((name for name in _WEIGHTS if (folder / name).is_file()), _WEIGHTS[0])
+    weights = weights if weights in pin.digests else _WEIGHTS[0]
+    return [name for name in (TOKENIZER, weights) if _digest(folder / name) != pin.digests[name]]
 
 
-def _can_embed() -> bool:
-    return importlib.util.find_spec("onnxruntime") is not None
+def require_runtime() -> Path:
+    """Give the path of onnxruntime, or raise `UnavailableError` if it is not installed."""
+    if (spec := importlib.util.find_spec("onnxruntime")) and spec.origin:
+        return Path(spec.origin)
+    raise unavailable(
+        "onnxruntime is not installed",
+        "Search by meaning needs dsh-honcho-sdk[embeddings], and a Python and a platform that "
+        "onnxruntime supports: see docs/operations.md. Everything else works without it.",
+    )
 
 
-def _unavailable(model: str, next_step: str) -> UnavailableError:
-    cause = f"The embedding model {model} is not available, so search goes by words alone."
-    return UnavailableError("model_unavailable", cause, next_step)
+class ModelFiles(NamedTuple):
+    """A model's files as they were at one moment."""
+
+    name: str
+    weights: Path
+    tokenizer: Path
+    check_mark: Path
+    """An empty file that exists if these very files have passed their checks on this runtime.
+
+    It lets a new process report on the model without loading it.
+    """
+
+    @classmethod
+    def find(cls, name: str) -> "ModelFiles":
+        """Look at the files without reading them. Raise `UnavailableError` if one is missing."""
+        runtime, tokenizer = require_runtime(), model_folder(name) / TOKENIZER
+        with suppress(OSError):
+            if weights := find_weights(name):
+                stats = [path.stat() for path in (weights, tokenizer, runtime)]
+                state = name, [(s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in stats]
+                mark = hashlib.sha256(repr(state).encode()).hexdigest()
+                return cls(name, weights, tokenizer, _cache() / "checked" / mark)
+        raise unavailable(
+            f"the embedding model {name} is missing",
+            f"Put {TOKENIZER} and model.onnx in that folder, then run `dsh-honcho install`."
+            if is_folder(name)
+            else "Run `dsh-honcho install` to fetch it.",
+        )
+
+    def are_checked(self) -> bool:
+        with suppress(OSError):
+            return self.check_mark.exists()
+        return False
+
+    def load(self) -> "Model":
+        """Load the model, checking it the first time. Raise `UnavailableError` if it fails."""
+        checked = self.are_checked()
+        if not checked and (wrong := wrong_files(self.name)):
+            raise self.reject(f"{wrong[0]} does not match its SHA-256 digest")
+        try:
+            from dsh_honcho_sdk._search.model import Model  # Slow to import, and optional.
+
+            model = Model(self.weights, self.tokenizer)
+            if not checked:
+                model.check()
+        except Exception as error:  # onnxruntime and tokenizers raise bare exceptions.
+            raise self.reject(f"{type(error).__name__}: {str(error).strip()[:200]}") from error
+        with suppress(OSError):  # With a read-only cache, each process checks for itself.
+            self.check_mark.parent.mkdir(parents=True, exist_ok=True)
+            self.check_mark.touch()
+        return model
+
+    def reject(self, reason: str) -> UnavailableError:
+        """Withdraw the check mark, and give the error that says why."""
+        with suppress(OSError):
+            self.check_mark.unlink()
+        mend = (
+            "Replace its files" if is_folder(self.name) else "Run `dsh-honcho install` to mend it"
+        )
+        return unavailable(
+            f"the embedding model {self.name} cannot be loaded or run ({reason})",
+            f"{mend}, or name another sentence encoder in embeddingModel.",
+        )
+
+
+def unavailable(reason: str, next_step: str) -> UnavailableError:
+    return UnavailableError(
+        "model_unavailable", f"Search goes by words alone: {reason}.", next_step
+    )
+
+
+def _cache() -> Path:
+    return platformdirs.user_cache_path("dsh-honcho", appauthor=False)
+
+
+def _digest(path: Path) -> str | None:
+    with suppress(OSError), path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+    return None
+
+
+def fetch_model(model: str) -> None:
+    """Download `model`, or mend it, unless it is here and runs. `""` needs nothing.
+
+    Progress goes to stderr. `UnavailableError` says why search will go by words alone.
+    """
+    if not model:
+        return
+    require_runtime()
+    if not is_folder(model) and (wanted := _files_to_fetch(model)):
+        from dsh_honcho_sdk._search.model_download import DownloadError, download  # Slow.
+
+        try:
+            download(model, wanted, model_folder(model), *_PINS.get(model, ("main", {})))
+        except DownloadError as error:
+            reason, next_step = error.args
+            raise unavailable(f"{model} could not be downloaded {reason}", next_step) from error
+    _check(model)
+
+
+def _files_to_fetch(model: str) -> list[tuple[str, ...]]:
+    """Give, for each file that is needed, the names under which the hub may have it."""
+    if model in _PINS:
+        return [(name,) for name in wrong_files(model)]
+    with suppress(UnavailableError):
+        _check(model)
+        return []
+    return [(TOKENIZER,), _WEIGHTS]
+
+
+def _check(model: str) -> None:
+    if not (files := ModelFiles.find(model)).are_checked():
+        files.load()

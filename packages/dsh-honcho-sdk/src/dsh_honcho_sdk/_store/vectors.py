@@ -17,8 +17,12 @@ class Unembedded(NamedTuple):
     text: str
 
 
-def count_missing(db: Connection, model: int) -> int:
-    return int(db.execute(f"SELECT count(*) FROM {_MISSING}", {"model": model}).fetchone()[0])
+def backlogs(db: Connection, model: int, limit: int = -1) -> dict[int, int]:
+    """Count the passages without a vector, up to `limit`, by the key of each scope that has any."""
+    waiting = f"SELECT 1 FROM passages WHERE scope = s.id AND number > ({_EMBEDDED}) LIMIT :limit"
+    select = f"SELECT id, (SELECT count(*) FROM ({waiting})) FROM scopes s"
+    rows = db.execute(select, {"model": model, "limit": limit})
+    return {key: count for key, count in rows if count}
 
 
 def backlog(db: Connection, model: int, scope: Scope, limit: int) -> tuple[int, int]:
@@ -27,6 +31,16 @@ def backlog(db: Connection, model: int, scope: Scope, limit: int) -> tuple[int, 
     select = f"SELECT count(*) FROM (SELECT 1 FROM {_MISSING} WHERE s.id = :scope LIMIT :limit)"
     (behind,) = db.execute(select, {"model": model, "scope": key, "limit": limit}).fetchone()
     return key, behind
+
+
+def backlog_of_newest(db: Connection, model: int, scope: int, memories: int) -> int:
+    """Count the passages without a vector that belong to the last `memories` written to `scope`."""
+    counts = db.execute(
+        f"SELECT count(*) FROM {_MISSING} WHERE s.id = :scope"
+        " GROUP BY p.memory ORDER BY p.memory DESC LIMIT :limit",
+        {"model": model, "scope": scope, "limit": memories},
+    )
+    return sum(count for (count,) in counts)
 
 
 def missing(db: Connection, model: int, scope: int | None, limit: int) -> list[Unembedded]:
