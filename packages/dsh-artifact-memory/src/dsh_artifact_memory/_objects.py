@@ -18,7 +18,14 @@ from typing import IO, Literal
 from dsh_artifact_memory._cards import ARTIFACT_ID, artifact_id
 from dsh_artifact_memory._plain import is_unchanged, open_plain, stamp
 from dsh_artifact_memory._threads import checkpoint
-from dsh_honcho import ConfigError, StorageError, check_root, make_private_folder, sync_folder
+from dsh_honcho import (
+    ConfigError,
+    StorageError,
+    check_root,
+    make_private_folder,
+    sync_file,
+    sync_folder,
+)
 
 Condition = Literal["intact", "missing", "damaged"]
 
@@ -78,7 +85,7 @@ class Objects:
                 is_duplicate = self.verify(artifact, size) == "intact"
                 if not is_duplicate:
                     copy.flush()
-                    os.fsync(descriptor)
+                    sync_file(descriptor)
             yield Staged(artifact, size, Path(name), is_duplicate)
         finally:
             Path(name).unlink(missing_ok=True)

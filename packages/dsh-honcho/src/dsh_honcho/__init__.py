@@ -16,6 +16,8 @@ from dsh_honcho._files import (
     is_link,
     make_private_folder,
     publish,
+    retry_while_in_use,
+    sync_file,
     sync_folder,
 )
 from dsh_honcho._identity import Identity, PeerClass
@@ -72,6 +74,8 @@ __all__ = [
     "make_private_folder",
     "name_key",
     "publish",
+    "retry_while_in_use",
     "source_id",
+    "sync_file",
     "sync_folder",
 ]

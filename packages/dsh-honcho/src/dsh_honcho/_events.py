@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from dsh_honcho._errors import StorageError
-from dsh_honcho._files import make_private_folder
+from dsh_honcho._files import make_private_folder, retry_while_in_use
 from dsh_honcho._tool import Json
 
 _FORMAT = 1
@@ -50,7 +50,7 @@ class EventLog:
         events = []
         for file in self._files:
             with suppress(FileNotFoundError):
-                for line in file.read_bytes().splitlines():
+                for line in retry_while_in_use(file.read_bytes).splitlines():
                     with suppress(ValueError):  # A crash can tear a line.
                         events.append(json.loads(line))
         for event in events:
@@ -69,4 +69,4 @@ class EventLog:
             file.write(f"{line}\n".encode())
             full = file.tell() > _FILE_BYTES
         if full:
-            newer.replace(older)
+            newer.replace(older)  # If Windows refuses because of a reader, the next event retries.

@@ -4,13 +4,24 @@ import os
 import stat
 import sys
 import tempfile
+import time
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from dsh_honcho._errors import ConfigError
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
+
+if sys.platform != "win32":
+    import fcntl
+
+T = TypeVar("T")
+
+_RETRY_PAUSES = (0.001, 0.002, 0.005, 0.01, 0.02, *[0.05] * 40)
+"""Seconds between attempts to use a file that is in use: about two seconds in all."""
 
 
 def is_link(status: os.stat_result) -> bool:
@@ -59,12 +70,37 @@ def publish(path: Path, content: bytes) -> None:
         with os.fdopen(descriptor, "wb") as file:
             file.write(content)
             file.flush()
-            os.fsync(descriptor)
-        draft.replace(path)
+            sync_file(descriptor)
+        retry_while_in_use(lambda: draft.replace(path))
     except BaseException:
         draft.unlink(missing_ok=True)
         raise
     sync_folder(path.parent)
+
+
+def retry_while_in_use(operation: Callable[[], T]) -> T:
+    """Run a file operation, and on Windows repeat it for a short time while access is denied.
+
+    Windows refuses to replace a file that another process has open, and to open a file that is
+    being replaced. It reports both in the same way as a real lack of permission.
+    """
+    if sys.platform == "win32":
+        for pause in _RETRY_PAUSES:
+            with suppress(PermissionError):
+                return operation()
+            time.sleep(pause)
+    return operation()
+
+
+def sync_file(descriptor: int) -> None:
+    """Make what was written to an open file survive a power loss."""
+    if sys.platform == "darwin":
+        # On macOS, fsync leaves the data in the drive's cache. It is still the best there is on
+        # file systems that refuse F_FULLFSYNC, such as network shares.
+        with suppress(OSError):
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+    os.fsync(descriptor)
 
 
 def sync_folder(folder: Path) -> None:
@@ -72,7 +108,7 @@ def sync_folder(folder: Path) -> None:
     if sys.platform != "win32":
         descriptor = os.open(folder, os.O_RDONLY)
         try:
-            os.fsync(descriptor)
+            sync_file(descriptor)
         finally:
             os.close(descriptor)
 
