@@ -26,11 +26,11 @@ _HIDDEN_FROM_SHELL = re.compile("KEY|PASSWORD|SECRET|TOKEN|^DSH_", re.IGNORECASE
 _NEED_CONFIGURATION = ("peers", "permissions", "store", "model", "key", "honcho")
 
 
-def doctor(named: Path | None, dsh_home: Path | None, as_json: bool) -> None:
+def doctor(named: Path | None, dsh_home: Path | None, as_json: bool, *, repair: bool) -> None:
     patch_file = patch_file_in(dsh_home)
     uses_dsh = bool(dsh_home or os.environ.get("DSH_HOME", "").strip())
     checks = [
-        *asyncio.run(_check_memory(named, patch_file.parent)),
+        *asyncio.run(_check_memory(named, patch_file.parent, repair)),
         *check_row(patch_file, config_path(named), is_expected=uses_dsh),
         check_version(patch_file.parent),
     ]
@@ -48,7 +48,7 @@ def doctor(named: Path | None, dsh_home: Path | None, as_json: bool) -> None:
         raise typer.Exit(1)
 
 
-async def _check_memory(named: Path | None, dsh_home: Path) -> list[Check]:
+async def _check_memory(named: Path | None, dsh_home: Path, repair: bool) -> list[Check]:
     try:
         config = load_config(named)
         provider = Provider(config.provider, background=False)
@@ -64,7 +64,9 @@ async def _check_memory(named: Path | None, dsh_home: Path) -> list[Check]:
             _check_configuration(config, config_path(named)),
             _check_peers(settings, provider.admission.sanitizer),
             _check_permissions(settings.state_root),
+            *([await _repair_store(provider, settings)] if repair else []),
             await _attempt("store", checkup.store(), f"{settings.state_root} has no damage."),
+            *map(_warn_of_damaged_copy, checkup.damaged_copies()),
             await _attempt("model", checkup.model(), model),
             *_check_artifacts(config, provider),
             key,
@@ -85,6 +87,31 @@ async def _attempt(name: str, check: Awaitable[None], fine: str) -> Check:
     except DshHonchoError as error:
         return failed(name, error)
     return Check(name, "ok", fine)
+
+
+async def _repair_store(provider: Provider, settings: ProviderSettings) -> Check:
+    try:
+        salvage = await provider.checkup.repair_store()
+    except DshHonchoError as error:
+        return failed("repair", error)
+    if salvage is None:
+        return Check("repair", "skipped", "The store needs no repair.")
+    detail = f"The store has been rebuilt: {salvage}."
+    if salvage.is_complete:
+        return Check("repair", "ok", detail)
+    steps = ["To get back what is lost, `dsh-honcho import` your DSH home or an export."]
+    if settings.base_url:
+        steps.append("`dsh-honcho sync` in each project fetches what Honcho has.")
+    if "forgotten" in salvage.lost:
+        steps.append("Memories that you had forgotten may come back with it.")
+    if salvage.renamed:
+        steps.append("To rename a project, `export --project` it and `import --into` its name.")
+    return Check("repair", "warning", detail, " ".join(steps))
+
+
+def _warn_of_damaged_copy(path: Path) -> Check:
+    detail = f"{path} is the store as it was before a repair. `forget` does not reach it."
+    return Check("damaged_copy", "warning", detail, "Delete it when you no longer need it.")
 
 
 def _check_configuration(config: Config, file: Path) -> Check:

@@ -65,7 +65,10 @@ def export(
     as_json: Annotated[bool, typer.Option("--json", hidden=True)] = True,
     config: ConfigFile = None,
 ) -> None:
-    """Print all of a project's memories as JSON Lines, which `import` reads."""
+    """Print all of a project's memories as JSON Lines, which `import` reads.
+
+    If the store is damaged, it prints what can be read, says what is missing, and fails.
+    """
     import json
 
     from dsh_honcho_bundle._config import load_config

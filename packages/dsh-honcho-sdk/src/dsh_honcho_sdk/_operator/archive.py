@@ -18,6 +18,7 @@ from dsh_honcho_sdk._operator.earlier import EarlierIds
 from dsh_honcho_sdk._operator.intake import Intake, Keeper, Report
 from dsh_honcho_sdk._remote import Remote
 from dsh_honcho_sdk._store import memories
+from dsh_honcho_sdk._store.repair import reading_around_damage
 
 _PAGE = 500
 
@@ -46,12 +47,16 @@ class Archive:
         return Intake(admission, self._local, keeper, report)
 
     async def records(self, workspace: str, project: str) -> AsyncIterator[Record]:
-        """Give all of a project but its cards, whatever the peers, in order of insertion."""
-        ids = await self._database.read(_ids, workspace, project)
-        for start in range(0, len(ids), _PAGE):
-            page = ids[start : start + _PAGE]
-            for record in await self._database.read(_page, workspace, project, page):
-                yield record
+        """Give all of a project but its cards, whatever the peers, in order of insertion.
+
+        A damaged store gives what can be read, and then raises `StorageError`.
+        """
+        user = self._admission.identity.user
+        async with reading_around_damage(self._database, workspace, user) as read:
+            ids = await read(_ids, workspace, project)
+            for start in range(0, len(ids), _PAGE):
+                for record in await read(_page, workspace, project, ids[start : start + _PAGE]):
+                    yield record
 
 
 _OF_PROJECT = "m.scope = s.id AND s.workspace = ? AND s.project = ? AND m.role != 'card'"

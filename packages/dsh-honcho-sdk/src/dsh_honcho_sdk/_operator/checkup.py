@@ -1,6 +1,10 @@
-"""Checks that create nothing. Each raises the error, with its next step, that real use would."""
+"""Checks of the setup, and the repair of the store.
 
-from sqlite3 import Connection, DatabaseError
+A check creates nothing, and raises the error, with its next step, that real use would.
+"""
+
+import asyncio
+from pathlib import Path
 
 from dsh_honcho import UnavailableError
 from dsh_honcho_sdk._delivery.sessions import Sessions
@@ -8,18 +12,31 @@ from dsh_honcho_sdk._honcho.failure import HonchoError
 from dsh_honcho_sdk._local import LocalStore
 from dsh_honcho_sdk._remote import Remote
 from dsh_honcho_sdk._settings import ProviderSettings
+from dsh_honcho_sdk._store import repair
 
 
 class Checkup:
     def __init__(
         self, settings: ProviderSettings, local: LocalStore, remote: Remote | None
     ) -> None:
-        self._identity = settings.identity
+        self._identity, self._workspace = settings.identity, settings.workspace_id
         self._local, self._link = local, remote.link if remote else None
 
     async def store(self) -> None:
         """Read every page of the store."""
-        await self._local.database.read(_check_pages)
+        await self._local.database.read(repair.check)
+
+    async def repair_store(self) -> repair.Salvage | None:
+        """Rebuild the store from what can be read, if it is damaged, and keep a copy as it was."""
+        database = self._local.database
+        if not await repair.is_damaged(database):
+            return None
+        owner = self._workspace, self._identity.user
+        return await asyncio.to_thread(repair.rebuild, database.path, *owner)
+
+    def damaged_copies(self) -> list[Path]:
+        """List the copies that repairs have kept, oldest first."""
+        return repair.damaged_copies(self._local.database.path)
 
     async def model(self) -> None:
         """Load the embedding model, if one is configured."""
@@ -39,8 +56,3 @@ class Checkup:
         await Sessions(link.client, link.settings).look_up(())  # Delivery's test of the workspace.
         if not (link.settings.peer_auto_create or ours <= {peer["id"] for peer in peers}):
             raise HonchoError("peer_missing")
-
-
-def _check_pages(db: Connection) -> None:
-    if db.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
-        raise DatabaseError("it fails SQLite's integrity check")

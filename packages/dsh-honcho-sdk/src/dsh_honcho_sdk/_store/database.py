@@ -1,6 +1,7 @@
 """Transactions on the store, off the event loop."""
 
 import asyncio
+import os
 import sqlite3
 import time
 from collections.abc import Callable, Iterator
@@ -8,14 +9,18 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Concatenate, ParamSpec, TypeVar
+from urllib.parse import quote
 
-from dsh_honcho import StorageError, file_lock, make_private_folder, sync_folder
+from dsh_honcho import StorageError, file_lock, make_private_folder, retry_while_in_use, sync_folder
+from dsh_honcho_sdk._store.requirements import check_sqlite
 from dsh_honcho_sdk._store.schema import pending_migrations
 
 P = ParamSpec("P")
 T = TypeVar("T")
+_Stamp = list[tuple[int, int]]
 
 _BUSY_SECONDS = 30
+_SMALLEST_PAGE_BYTES = 512
 _IDLE_LOG_BYTES = 2**23
 
 
@@ -26,6 +31,7 @@ class Database:
     """
 
     def __init__(self, path: Path) -> None:
+        check_sqlite()
         self.path = path
         self.read = _Connection(path, writes=False)
         """`await read(job, ...)` runs `job(db, ...)` on one snapshot."""
@@ -52,6 +58,8 @@ class _Connection:
         self._thread = ThreadPoolExecutor(1, "dsh-honcho-store")
         self._db: sqlite3.Connection | None = None
         self._file: tuple[int, int] | None = None
+        self._copied: _Stamp | None = None
+        """The state of the store's files, if `_db` is only a copy of them in memory."""
         self._closing: Future[None] | None = None
 
     async def __call__(
@@ -78,22 +86,42 @@ class _Connection:
     def _disconnect(self) -> None:
         if self._db is not None:
             self._db.close()
-            self._db = None
+            self._db = self._copied = None
 
     @contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:
         if (file := _file_id(self._path)) != self._file:
             self._disconnect()  # It was deleted or replaced, and a write to it would be lost.
+        if self._copied and self._copied != _stamp(self._path):
+            self._disconnect()
         if file is None and not self._writes:
             with scratch_store() as empty:
                 yield empty
             return
         if self._db is None:
-            self._db = _open(self._path)
+            self._db = self._connect()
             self._file = _file_id(self._path)
-        with self._db as db:
-            db.execute("BEGIN IMMEDIATE" if self._writes else "BEGIN")
-            yield db
+        try:
+            with self._db as db:
+                db.execute("BEGIN IMMEDIATE" if self._writes else "BEGIN")
+                yield db
+        except sqlite3.OperationalError:
+            if self._writes:
+                # If it was opened while the reader made its copy, its shared memory is read-only.
+                self._disconnect()
+            raise
+
+    def _connect(self) -> sqlite3.Connection:
+        try:
+            return _open(self._path)
+        except (OSError, sqlite3.OperationalError):
+            if self._writes:
+                raise
+            # Opening needs room on the disk, for SQLite's shared memory and for migrations.
+            stamp = _stamp(self._path)
+            copy = _copy_to_memory(self._path)
+            self._copied = stamp
+            return copy
 
 
 @contextmanager
@@ -104,33 +132,100 @@ def scratch_store() -> Iterator[sqlite3.Connection]:
         yield db
 
 
+def sibling(path: Path, suffix: str) -> Path:
+    """Name the store's write-ahead log (`-wal`) or its shared memory (`-shm`)."""
+    return path.with_name(path.name + suffix)
+
+
 def _file_id(path: Path) -> tuple[int, int] | None:
+    """Identify the store's file, if there is one. An emptied file is damage."""
     with suppress(FileNotFoundError):
         status = path.stat()
+        if status.st_size < _SMALLEST_PAGE_BYTES:
+            # SQLite would take it for a new database, and delete its write-ahead log.
+            raise sqlite3.DatabaseError(f"it is only {status.st_size} bytes long")
         return status.st_dev, status.st_ino
     return None
 
 
+def _stamp(path: Path) -> _Stamp:
+    """Give a value that changes with each write to the store."""
+    stamp = []
+    for file in (path, sibling(path, "-wal")):
+        with suppress(FileNotFoundError):
+            if (status := file.stat()).st_size:
+                stamp.append((status.st_size, status.st_mtime_ns))
+    return stamp
+
+
+def connect(path: Path, options: str = "mode=rw") -> sqlite3.Connection:
+    """Connect to an existing file with SQLite's URI `options`, without reading it yet."""
+    uri = f"file:{quote(os.fsencode(path), safe='')}?{options}"
+    db = sqlite3.connect(uri, uri=True, timeout=_BUSY_SECONDS, isolation_level=None)
+    # Otherwise SQLite spills sorts and statement journals into the system's temporary folder.
+    db.execute("PRAGMA temp_store = MEMORY")
+    # On macOS, a plain fsync leaves the data in the drive's cache. Other systems ignore these.
+    db.executescript("PRAGMA fullfsync = ON; PRAGMA checkpoint_fullfsync = ON;")
+    return db
+
+
 def _open(path: Path) -> sqlite3.Connection:
-    make_private_folder(path.parent)
-    with suppress(FileExistsError):  # SQLite gives its log files the mode of this one.
-        path.touch(mode=0o600, exist_ok=False)
-    db = sqlite3.connect(path, timeout=_BUSY_SECONDS, isolation_level=None)
+    if _file_id(path) is None:
+        _create(path)
+    db = connect(path)
     try:
-        # Otherwise SQLite spills sorts and statement journals into the system's temporary folder.
-        db.execute("PRAGMA temp_store = MEMORY")
-        if pending_migrations(db):
-            # SQLite does not wait for a rival that is changing the journal mode.
-            with file_lock(path.with_suffix(".lock")).acquire(_BUSY_SECONDS):
-                db.execute("PRAGMA journal_mode = WAL")
-                db.executescript(pending_migrations(db))
-                sync_folder(path.parent)
         db.executescript("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;")
+        if pending_migrations(db):
+            with file_lock(path.with_suffix(".lock")).acquire(_BUSY_SECONDS):
+                _migrate(db)
         db.execute(f"PRAGMA journal_size_limit = {_IDLE_LOG_BYTES}")
     except BaseException:
         db.close()
         raise
     return db
+
+
+def _create(path: Path) -> None:
+    """Build a new store under another name first, so that a short file always means damage."""
+    make_private_folder(path.parent)
+    with file_lock(path.with_suffix(".lock")).acquire(_BUSY_SECONDS):
+        if path.exists():
+            return
+        draft = path.with_name(f".{path.name}.tmp")
+        draft.unlink(missing_ok=True)
+        draft.touch(mode=0o600)  # SQLite gives its log files the mode of this one.
+        with closing(connect(draft)) as db:
+            db.execute("PRAGMA journal_mode = MEMORY")
+            db.executescript(pending_migrations(db))
+            db.execute("PRAGMA journal_mode = WAL")
+        for suffix in ("-wal", "-shm"):  # Those of a deleted store would corrupt this one.
+            sibling(path, suffix).unlink(missing_ok=True)
+        retry_while_in_use(lambda: draft.replace(path))
+        sync_folder(path.parent)
+
+
+def _migrate(db: sqlite3.Connection) -> None:
+    # This needs the lock file: SQLite does not wait for a rival that is changing the journal mode.
+    db.execute("PRAGMA journal_mode = WAL")
+    db.executescript(pending_migrations(db))
+
+
+def _copy_to_memory(path: Path) -> sqlite3.Connection:
+    """Give an up-to-date, migrated copy of the store without writing a byte to the disk."""
+    # With read-only shared memory, SQLite indexes the log on the heap. Both files must exist.
+    has_log = len(_stamp(path)) > 1 or sibling(path, "-shm").exists()
+    options = "mode=ro&readonly_shm=1" if has_log else "mode=ro&immutable=1"
+    copy = sqlite3.connect(":memory:", isolation_level=None)
+    try:
+        with closing(connect(path, options)) as db:
+            db.execute("BEGIN")
+            migrations = pending_migrations(db)
+            db.backup(copy)
+        copy.executescript(f"PRAGMA temp_store = MEMORY; {migrations}")
+    except BaseException:
+        copy.close()
+        raise
+    return copy
 
 
 def _scrub(path: Path) -> None:
@@ -152,20 +247,27 @@ def _empty_log(db: sqlite3.Connection) -> None:
         time.sleep(0.15)
 
 
+def store_damaged(path: Path, details: str) -> StorageError:
+    return StorageError(
+        "store_damaged",
+        f"{path} is damaged: {details}.",
+        "Run `dsh-honcho doctor --repair` to rebuild it from what can be read.",
+    )
+
+
 @contextmanager
 def storage_errors(path: Path) -> Iterator[None]:
     """Translate the failures of SQLite and of the file system at `path`."""
     try:
         yield
-    except (OSError, sqlite3.OperationalError) as error:
+    except (OSError, sqlite3.DatabaseError) as error:
+        if str(error).startswith("Could not decode"):  # That message goes on to quote the text.
+            raise store_damaged(path, "it holds text that is not UTF-8") from None
+        is_outside = isinstance(error, OSError | sqlite3.OperationalError)
+        if not is_outside or str(error) == "unsupported file format":
+            raise store_damaged(path, str(error)) from error
         raise StorageError(
             "storage_failed",
             f"{path} cannot be used: {getattr(error, 'strerror', None) or error}.",
             "Check its permissions and the free disk space, then try again.",
-        ) from error
-    except sqlite3.DatabaseError as error:
-        raise StorageError(
-            "store_damaged",
-            f"{path} is damaged: {error}.",
-            "Stop DSH, then restore the file from a backup or move it aside.",
         ) from error
