@@ -36,17 +36,31 @@ def test_only_the_prompt_and_the_final_reply_are_kept(shared, dsh, project):
 
 
 @pytest.mark.core
-@pytest.mark.parametrize(
-    ("reply", "end"), [(Reply(status=400), "error"), (Reply("Half", cut_off=True), "max-tokens")]
-)
-def test_an_unfinished_turn_is_not_kept(shared, dsh, project, reply, end):
+def test_a_failed_turn_is_not_kept(shared, dsh, project):
     session = dsh.session(project)
-    assert dsh.say(session, "This one fails.", reply).end == end
+    assert dsh.say(session, "This one fails.", Reply(status=400)).end == "error"
     dsh.say(session, "This one works.")
     assert stored_before_last_turn(shared, dsh, project) == [
         ("assistant", "Noted."),
         ("user", "This one works."),
     ]
+
+
+@pytest.mark.core
+def test_the_model_cannot_record_what_the_user_keeps_out_of_memory(shared, dsh, project):
+    session = dsh.session(project)
+    record = Reply(call=("memory_record", {"note": "Moving to Initech."}))
+    dsh.say(session, "Don't remember this, but I join Initech.", Reply("Well", cut_off=True))
+    assert "not to be remembered" in dsh.say(session, "continue", record).tool_results
+    assert "not to be remembered" in dsh.say(session, "别记住：Initech", record).tool_results
+    dsh.say(session, "I am moving. <private>Initech</private>", record, Reply("Enjoy Initech."))
+    assert stored_before_last_turn(shared, dsh, project) == [
+        ("assistant", "Enjoy [REDACTED]."),
+        ("note", "Moving to [REDACTED]."),
+        ("user", "I am moving."),
+    ]
+    assert not shared.on_disk("Initech")
+    assert "Problem" not in dsh.command(session)["text"]
 
 
 @pytest.mark.core

@@ -74,3 +74,39 @@ def test_the_logs_give_exactly_what_live_capture_kept(site, tmp_path):
     run(fresh, "import", site.home)
     assert exported(fresh) == live
     assert not fresh.on_disk("client's")
+
+
+@pytest.mark.core
+def test_cut_off_turns_are_kept_alike_live_and_from_the_logs(site, tmp_path):
+    project = site.project()
+    pins = {str(project): "billing"}
+    site.configure(projects=pins)
+    with site.dsh() as dsh:
+        session = dsh.session(project)
+        assert dsh.say(session, "Use ClickHouse.", Reply("One", cut_off=True)).end == "max-tokens"
+        dsh.workers()[0].kill()
+        dsh.say(session, "go on", Reply("Two", cut_off=True))
+        dsh.say(session, "continue", Reply("Finished."))
+        dsh.say(session, "Before a failure.", Reply("Three", cut_off=True))
+        dsh.say(session, "This one fails.", Reply(status=400))
+        dsh.say(session, "Before the exit.", Reply("Four", cut_off=True))
+        dsh.command(session)
+    with site.dsh() as dsh:
+        dsh.drive("resume", session)
+        dsh.say(session, "After the restart.", Reply("Five"))
+        dsh.say(session, "Never continued.", Reply("Six", cut_off=True))
+        dsh.command(session)
+
+    live = run(site, "export", "--project", "billing").splitlines()
+    assert sorted(json.loads(row)["text"] for row in live) == sorted(
+        [
+            *("Use ClickHouse.\n\ngo on\n\ncontinue", "One\n\nTwo\n\nFinished."),
+            *("Before a failure.", "Three", "Before the exit.", "Four"),
+            *("After the restart.", "Five", "Never continued.", "Six"),
+        ]
+    )
+    (tmp_path / "fresh").mkdir()
+    fresh = Site(tmp_path / "fresh")
+    fresh.configure(projects=pins)
+    run(fresh, "import", site.home)
+    assert sorted(run(fresh, "export", "--project", "billing").splitlines()) == sorted(live)

@@ -58,11 +58,39 @@ def test_machine_chatter_is_never_the_humans_words(kind):
     assert prompt_of([chatter["data"]]) == ""
 
 
-@pytest.mark.parametrize("end", ["error", "aborted", "max-tokens", "interrupted", None])
+@pytest.mark.parametrize("end", ["error", "aborted", "interrupted", None])
 def test_an_unfinished_turn_leaves_nothing_behind(end):
     broken = turn(said("lost"), replied(text("Half")), end=end)
     events = (broken if end else broken[:-1]) + turn(said("kept"), replied(text("Whole.")))
     assert [(each.user, each.assistant) for each in completed_turns(events)] == [("kept", "Whole.")]
+
+
+def cut_off(words):
+    return turn(said(words), replied(text(words.upper())), end="max-tokens")
+
+
+def test_cut_off_turns_join_the_turn_that_completes_them():
+    (only,) = completed_turns(cut_off("a") + cut_off("b") + turn(said("c"), replied(text("C"))))
+    assert (only.id, only.user, only.assistant) == ("c", "a\n\nb\n\nc", "A\n\nB\n\nC")
+    assert only.without({"c"}) == only
+    assert (only.without({"a"}).id, only.without({"a"}).user) == ("c", "b\n\nc")
+    assert only.without({"b"}) == Turn("c", "c", "C", NOON)
+
+
+@pytest.mark.parametrize(
+    "following",
+    [
+        [],
+        turn(said("lost"), end="error"),
+        turn(said("lost"), end="aborted")[:-1],
+        turn(said("lost", kind="schedule"), replied(text("Awake."))),
+    ],
+)
+def test_a_cut_off_turn_that_is_not_continued_is_kept_alone(following):
+    later = turn(said("later")) if following else []
+    first, *rest = completed_turns(cut_off("a") + following + later)
+    assert first == Turn("a", "a", "A", NOON)
+    assert [each.user for each in rest] == (["later"] if later else [])
 
 
 def test_interim_text_is_not_a_final_reply():

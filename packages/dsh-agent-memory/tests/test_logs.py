@@ -107,6 +107,18 @@ def test_a_turn_knows_every_folder_that_it_was_in():
     assert [sorted(each.folders) for each in found] == [[], ["/x", "/y"], ["/y"], ["/z"]]
 
 
+def test_a_continued_turn_knows_the_folders_of_the_turn_that_was_cut_off():
+    rows = [move("/x"), *turn("a", "max-tokens"), move("/y"), *turn("b"), *turn("c", "max-tokens")]
+    found, _ = read(b"".join(lines(rows)))
+    assert prompts(found) == ["a\n\nb", "c"]
+    assert [sorted(each.folders) for each in found] == [["/x", "/y"], ["/y"]]
+
+
+def test_a_fork_does_not_continue_the_cut_off_turn_of_its_parent():
+    rows = [*turn("a", "max-tokens"), END_OF_SEED, *turn("b", "max-tokens")]
+    assert prompts(read(b"".join(lines(rows, isSeeded=True)))[0]) == ["b"]
+
+
 def test_damage_is_reported_by_line_and_what_came_before_is_kept():
     pieces = lines(turn("a") + turn("b"))
     found, problems = read(b"".join([*pieces[:6], b"{oops\n", *pieces[6:]]))

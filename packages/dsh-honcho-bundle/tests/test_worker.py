@@ -7,8 +7,6 @@ from contextlib import ExitStack
 
 import pytest
 
-from dsh_honcho_bundle.dsh._wire import MAX_LINE_BYTES
-
 # A provider that misbehaves as the text written to it says.
 PROGRAM = """
 import pathlib, re, sys
@@ -160,14 +158,21 @@ def test_an_unexpected_error_quotes_nothing_and_stops_nothing(start):
     assert "private" not in "".join(notices)
 
 
-def test_unreadable_and_oversized_lines_are_refused_one_by_one(start):
-    oversized = json.dumps({"id": 2, "op": "cancel", "padding": "x" * MAX_LINE_BYTES}) + "\n"
-    lines = ["[]\n", '{"id":1,"op"\n', oversized, '{"id":3,"op":"cancel","half":"\\ud83d"}\n']
+def test_a_turn_of_80_megabytes_is_kept(start):
+    worker = start()
+    worker.stdin.write(capture(1, "First words. " + "log line\n" * 4_000_000 + "Last words."))
+    worker.stdin.flush()
+    assert "error" not in next(line for line in map(json.loads, worker.stdout) if "id" in line)
+    found = ask(worker, "call", name="memory_search", arguments={"query": "first last"})
+    assert [item["text"][:12] for item in found["result"]["items"]] == ["First words."] * 2
+
+
+def test_unreadable_lines_are_refused_one_by_one(start):
+    lines = ["[]\n", '{"id":1,"op"\n', '{"id":3,"op":"cancel","half":"\\ud83d"}\n']
     replies, _ = finish(start(), *lines)
     assert [(reply["id"], "error" in reply) for reply in replies] == [
         (None, True),
         (1, True),
-        (2, True),
         (3, False),
     ]
 

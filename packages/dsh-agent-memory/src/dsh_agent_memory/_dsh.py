@@ -1,7 +1,7 @@
 """DSH's headers, events and messages, which are the same live and in its logs."""
 
 import uuid
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -19,18 +19,29 @@ TURN_EVENTS = (
 """What capture needs to see of a turn."""
 
 _PLUGIN = "deepseek-honcho"
+_CUT_OFF = "max-tokens"
 
 
 @dataclass(frozen=True, slots=True)
 class Turn:
-    """What may be remembered of a completed turn."""
+    """What may be remembered of a turn, together with the cut-off turns that it continues."""
 
     id: str
-    """The id of the first human message. Unlike `seq`, it survives forks and log migrations."""
+    """The id of the first human message of the last turn.
+
+    Unlike `seq`, it survives forks and log migrations.
+    """
     user: str
     assistant: str
     """The final reply. It is empty if the turn ended on a tool call."""
     created_at: datetime
+    parts: tuple["Turn", ...] = ()
+    """The turns that were joined to make this one, if there were several."""
+
+    def without(self, stored_ids: Container[str]) -> "Turn":
+        """Leave out the cut-off turns that were stored before their continuation was known."""
+        stored = [n for n, part in enumerate(self.parts[:-1], 1) if part.id in stored_ids]
+        return _joined(self.parts[stored[-1] :]) if stored else self
 
 
 def is_root(header: Json) -> bool:
@@ -39,7 +50,34 @@ def is_root(header: Json) -> bool:
 
 
 def completed_turns(events: Iterable[Json]) -> Iterator[Turn]:
-    """Pick the turns of a root session that a human spoke in and that ended well."""
+    """Pick the turns of a root session that a human spoke in, and that did not fail.
+
+    A turn that ended at the model's output limit is joined to the turn that follows. If that one
+    is missing or is not kept, the cut-off turn is given as far as it got.
+    """
+    waiting: list[Turn] = []
+    for turn, reason in _ended_turns(events):
+        if turn and reason in ("completed", _CUT_OFF):
+            waiting.append(turn)
+            if reason == _CUT_OFF:
+                continue
+        if waiting:
+            yield _joined(waiting)
+            waiting = []
+    if waiting:
+        yield _joined(waiting)
+
+
+def is_cut_off(events: object) -> bool:
+    """Tell whether `events` end at the output limit, so that the next turn belongs with them."""
+    match events:
+        case [*_, {"type": "turn/end", "data": {"reason": {"kind": reason}}}]:
+            return bool(reason == _CUT_OFF)
+    return False
+
+
+def _ended_turns(events: Iterable[Json]) -> Iterator[tuple[Turn | None, str]]:
+    """Give each turn, or None if no human spoke in it, with the reason why it ended."""
     said: list[Json] = []
     reply = ""
     for event in events:
@@ -52,16 +90,28 @@ def completed_turns(events: Iterable[Json]) -> Iterator[Turn]:
             case {"type": "assistant/message", "data": {"message": message}}:
                 interim = any(block.get("type") == "tool-call" for block in message["content"])
                 reply = "" if interim else _text(message)
-            case {"type": "turn/end", "data": {"reason": {"kind": "completed"}}} if said:
-                yield Turn(
-                    id=said[0]["data"]["id"],
-                    user=prompt_of([each["data"] for each in said]),
-                    assistant=reply,
-                    created_at=datetime.fromtimestamp(said[0]["time"] / 1000, UTC),
-                )
+            case {"type": "turn/end", "data": {"reason": {"kind": reason}}} if said:
+                prompt = prompt_of([each["data"] for each in said])
+                created_at = datetime.fromtimestamp(said[0]["time"] / 1000, UTC)
+                yield Turn(said[0]["data"]["id"], prompt, reply, created_at), reason
                 said, reply = [], ""
-            case {"type": "turn/start" | "turn/end"}:
+            case {"type": "turn/start" | "turn/end" as kind}:
+                if said or kind == "turn/end":
+                    yield None, "unfinished"
                 said, reply = [], ""
+
+
+def _joined(turns: Sequence[Turn]) -> Turn:
+    if len(turns) == 1:
+        return turns[0]
+    # The last turn's id, which that turn also has if it was ever stored alone.
+    return Turn(
+        id=turns[-1].id,
+        user="\n\n".join(turn.user for turn in turns),
+        assistant="\n\n".join(turn.assistant for turn in turns if turn.assistant),
+        created_at=turns[0].created_at,
+        parts=tuple(turns),
+    )
 
 
 def moves_of(events: Iterable[Json]) -> list[str]:

@@ -9,7 +9,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO, cast
 
-from dsh_agent_memory._dsh import LOG_VERSIONS, TURN_EVENTS, Turn, completed_turns, moves_of
+from dsh_agent_memory._dsh import (
+    LOG_VERSIONS,
+    TURN_EVENTS,
+    Turn,
+    completed_turns,
+    is_cut_off,
+    moves_of,
+)
 from dsh_honcho import InputError, Json
 
 MAX_ROW_BYTES = 64 * 2**20
@@ -32,6 +39,28 @@ class LoggedTurn:
     """Where it ends in the log."""
     folders: frozenset[str]
     """The folders that the session had moved to, and was in at any time during the turn."""
+
+
+class _Exchange:
+    """The events of a turn, and of the cut-off turns before it."""
+
+    def __init__(self) -> None:
+        self._events: list[Json] = []
+        self._folders: set[str] = set()
+        self._line = 0
+
+    def add(self, events: list[Json], line: int, folders: list[str]) -> None:
+        """Add one turn. A malformed one raises here, where it cannot spoil those before it."""
+        list(completed_turns(events))
+        self._events += events
+        self._folders.update(folders)
+        self._line = line
+
+    def take(self) -> list[LoggedTurn]:
+        """Give what has been added, and start again."""
+        events, folders = self._events, frozenset(self._folders)
+        self._events, self._folders = [], set()
+        return [LoggedTurn(turn, self._line, folders) for turn in completed_turns(events)]
 
 
 def find_logs(folder: Path, on_error: Callable[[OSError], None]) -> Iterator[Path]:
@@ -70,7 +99,7 @@ class SessionLog:
             self.header = None
 
     def turns(self) -> Iterator[LoggedTurn]:
-        """Give the completed turns, but for those that a fork has inherited."""
+        """Give the turns that capture keeps, except those that a fork has inherited."""
         if self.header is None:
             return
         inherited = self.header.get("seedLength", 0)
@@ -78,25 +107,29 @@ class SessionLog:
         held: list[LoggedTurn] | None = None
         events: list[Json] = []
         here: list[str] = []
+        exchange = _Exchange()
         for row in self._rows:
+            found: list[LoggedTurn] = []
             try:
                 if row["type"] == "session/end-seed" and row["data"].get("inherited"):
-                    held, events = [], []
+                    held, events, exchange = [], [], _Exchange()
+                elif row["type"] == "session/end-seed":
+                    found = exchange.take()  # Live capture stored it before DSH was restarted.
                 elif row["type"] in TURN_EVENTS:
                     here = (here[-1:] if row["type"] == "turn/start" else here) + moves_of([row])
                     events += [row] if row.get("seq", 0) >= inherited else []
-                if row["type"] != "turn/end":
-                    continue
-                ended, events = events, []
-                found = [LoggedTurn(t, self._line, frozenset(here)) for t in completed_turns(ended)]
+                if row["type"] == "turn/end":
+                    ended, events = events, []
+                    exchange.add(ended, self._line, here)
+                    found = [] if is_cut_off(ended) else exchange.take()
             except _MALFORMED:
                 self._report(self._line, _damaged("This row, or the turn that it ends,"))
-                continue
             if not self.header.get("isSeeded"):
                 yield from found
             elif held is not None:
                 held += found
-        yield from held or ()
+        if held is not None or not self.header.get("isSeeded"):
+            yield from (*(held or ()), *exchange.take())
 
     def _read(self, file: io.BufferedReader, size: int) -> Iterator[Json]:
         import zstandard

@@ -7,9 +7,10 @@ from datetime import datetime
 from typing import Any
 
 from dsh_agent_memory import AgentMemory
-from dsh_honcho import Caller, InputError, Json, Memory, Receipt, Tool
+from dsh_honcho import Admission, Caller, InputError, Json, Memory, Receipt, Tool
 
 MAX_CONTEXT_CHARS = 400_000
+_PROSE_ARGUMENTS = ("note", "correction", "title", "summary", "query", "question")
 
 
 class Context:
@@ -64,7 +65,8 @@ class Session:
     ) -> Receipt | None:
         """Keep a completed turn, durably. With a `turn_id`, repeating the call adds nothing.
 
-        None: capture is off, the session is excluded or a subagent's, or there is nothing to keep.
+        None: capture is off, the session is excluded or a subagent's, there is nothing to keep,
+        or the user asked not to be remembered.
         """
         if self._caller is None:
             return None
@@ -90,13 +92,32 @@ class Session:
             self._context.add(block)
         return block
 
-    async def call(self, name: str, arguments: object = None) -> Json:
-        """Run a model tool. A refusal raises `DshHonchoError`."""
+    async def call(self, name: str, arguments: object = None, *, prompt: str = "") -> Json:
+        """Run a model tool. A refusal raises `DshHonchoError`.
+
+        `prompt` is what the user said in the running turn. If it asks not to be remembered, tools
+        that write are refused. What the model repeats of its private parts is redacted.
+        """
         caller = self.caller
         for tool in self._tools:
             if tool.name == name:
-                return await tool.call(caller, {} if arguments is None else arguments)
+                if not tool.read_only:
+                    Admission.check_consent(prompt)
+                return await tool.call(caller, _without_repeats(arguments, prompt))
         names = ", ".join(tool.name for tool in self._tools) or "none"
         raise InputError(
             "unknown_tool", "That tool does not exist or is switched off.", f"Available: {names}."
         )
+
+
+def _without_repeats(arguments: object, prompt: str) -> object:
+    """Redact the private parts of `prompt`. A text's own private parts are left to admission."""
+    if not isinstance(arguments, dict):
+        return {} if arguments is None else arguments
+    changes = {}
+    for name in _PROSE_ARGUMENTS:
+        if isinstance(text := arguments.get(name), str):
+            redacted = Admission.without_private(text, prompt=prompt)
+            if redacted != Admission.without_private(text):
+                changes[name] = redacted
+    return arguments | changes

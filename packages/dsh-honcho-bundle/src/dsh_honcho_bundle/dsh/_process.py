@@ -63,7 +63,8 @@ def _describe(memory: OpenMemory) -> Json:
     """Tell the bridge what to register."""
     switches = memory.config.agent_memory
     return {
-        "events": () if switches.capture == "off" else TURN_EVENTS,
+        "events": TURN_EVENTS,
+        "capture": switches.capture != "off",
         "recallTimeoutMs": None if switches.recall == "off" else switches.recall_timeout_ms,
         "tools": [
             {

@@ -6,9 +6,14 @@ A request has an `id`, an `op`, and the fields below. Its reply has the same `id
     prepare  header, folder                     null: a session was created or resumed
     capture  header, folder, events             null, once the turn is stored or ruled out
     recall   header, folder, messages, surface  a message for the model, or null
-    call     header, folder, name, arguments    the tool's value
+    call     header, folder, messages,          the tool's value
+             name, arguments
     report   header, folder, surface            the text of /memory
     cancel                                      null: stops the request with this `id`
+
+`messages` are the user messages of the running turn. A turn that ended at the output limit gets its
+reply only when the next turn of its session has come, or the input has ended. A line has no limit
+on its length: DSH already holds the same text in memory, and admission bounds what is stored.
 
 Once it has started, the worker keeps writing `{"alive": seconds}`: if that long passes before the
 next such line, it is hung. A worker that cannot start writes `{"fatal": cause}` and exits.
@@ -20,8 +25,6 @@ from contextlib import suppress
 from typing import BinaryIO
 
 from dsh_honcho import Json
-
-MAX_LINE_BYTES = 64 * 2**20
 
 _LEADING_ID = re.compile(rb'\{"id": ?(\d{1,16})')
 
@@ -35,14 +38,12 @@ class Wire:
 
     def receive(self) -> Json | None:
         """Wait for a request, or give None at the end. One that is unreadable has no `op`."""
-        line = tail = self._incoming.readline(MAX_LINE_BYTES)
-        while tail and not tail.endswith(b"\n"):
-            tail = self._incoming.readline(2**20)
-        if not tail:
+        line = self._incoming.readline()
+        if not line.endswith(b"\n"):
             return None
         with suppress(ValueError, RecursionError):
             # Not orjson, which refuses the half of an emoji that JavaScript is glad to send.
-            request = json.loads(line) if tail is line else None
+            request = json.loads(line)
             if isinstance(request, dict) and isinstance(request.get("id"), int):
                 return request
         leading = _LEADING_ID.match(line)

@@ -10,6 +10,7 @@ from anyio.abc import TaskGroup
 from dsh_agent_memory import (
     LOG_VERSIONS,
     completed_turns,
+    is_cut_off,
     is_root,
     moves_of,
     prompt_of,
@@ -29,7 +30,7 @@ from dsh_honcho import (
 from dsh_honcho_bundle import OpenMemory, Session
 from dsh_honcho_bundle.dsh._health import Health, LastWarning, cause_of, problem_in
 from dsh_honcho_bundle.dsh._report import report
-from dsh_honcho_bundle.dsh._wire import MAX_LINE_BYTES, Wire
+from dsh_honcho_bundle.dsh._wire import Wire
 
 CATCH_UP_SECONDS = 0.25
 LAST_CAPTURES_SECONDS = 10.0
@@ -45,6 +46,8 @@ class Worker:
         self._health = Health()
         self._skipped_recall = LastWarning("dsh_honcho.agent_memory")
         self._running: dict[int, anyio.CancelScope] = {}
+        self._cut_off: dict[str, list[Json]] = {}
+        """By session, the captures that wait for the turn that continues them."""
         self._last_capture = anyio.Event()
         self._last_capture.set()
         self._queue_turn, self._turns = anyio.create_memory_object_stream[tuple[Json, anyio.Event]](
@@ -81,7 +84,7 @@ class Worker:
                 self._running[request["id"]] = anyio.CancelScope()
                 tasks.start_soon(self._answer, request)
             case _:
-                error = f"The request is malformed, or longer than {MAX_LINE_BYTES >> 20} MiB."
+                error = "The request is malformed."
                 self._health.report("capture", error)
                 self._wire.send({"id": request["id"], "error": error})
 
@@ -105,28 +108,49 @@ class Worker:
     async def _store_turns(self) -> None:
         with self._turns:
             async for request, stored in self._turns:
-                await self._store(request)
+                exchange = self._exchange_ended_by(request)
+                await self._store(exchange)
                 stored.set()
-                self._wire.send({"id": request["id"], "result": None})
+                self._acknowledge(exchange)
                 await self._check_provider(request)
+        for exchange in self._cut_off.values():  # DSH has gone, so nothing will continue them.
+            await self._store(exchange)
+            self._acknowledge(exchange)
 
-    async def _store(self, request: Json) -> None:
-        """Capture a turn, waiting out a storage failure. The bridge keeps it until then."""
+    def _exchange_ended_by(self, request: Json) -> list[Json]:
+        """Give the captures that are to be stored as one exchange: none, if `request` must wait.
+
+        A waiting capture is not acknowledged, so the bridge sends it again to a restarted worker.
+        """
+        match request:
+            case {"header": {"id": str(session)} as header} if is_root(header):
+                self._cut_off.setdefault(session, []).append(request)
+                return [] if is_cut_off(request.get("events")) else self._cut_off.pop(session)
+        return [request]
+
+    def _acknowledge(self, exchange: list[Json]) -> None:
+        # Oldest first: sent again alone, only the last turn has the id of the stored exchange.
+        for request in exchange:
+            self._wire.send({"id": request["id"], "result": None})
+
+    async def _store(self, exchange: list[Json]) -> None:
+        """Capture an exchange, waiting out a storage failure. The bridge keeps it until then."""
         pause = 0.1
-        while True:
+        while exchange:
             try:
-                return await self._capture(request)
+                await self._capture(exchange)
+                return
             except Exception as error:  # noqa: BLE001 - one turn must not stop those behind it
                 self._health.report("capture", cause_of(error))
                 if not isinstance(error, StorageError | UnavailableError | OSError):
-                    return None
+                    return
             await anyio.sleep(pause)
             pause = min(2 * pause, MAX_RETRY_SECONDS)
 
-    async def _capture(self, request: Json) -> None:
-        _check_host(request["header"])
-        for turn in completed_turns(request["events"]):
-            if await self._session(request).capture(
+    async def _capture(self, exchange: list[Json]) -> None:
+        _check_host(exchange[0]["header"])
+        for turn in completed_turns(event for request in exchange for event in request["events"]):
+            if await self._session(*exchange).capture(
                 user=turn.user,
                 assistant=turn.assistant,
                 turn_id=turn.id,
@@ -154,7 +178,12 @@ class Worker:
     async def _call(self, request: Json) -> Json:
         if "header" not in request:
             raise InputError("no_session", "Memory tools can be called only within a session.")
-        return await self._session(request).call(request["name"], request["arguments"])
+        cut_off = (each["events"] for each in self._cut_off.get(request["header"]["id"], ()))
+        prompts = [turn.user for events in cut_off for turn in completed_turns(events)]
+        prompts.append(prompt_of(request.get("messages", ())))
+        return await self._session(request).call(
+            request["name"], request["arguments"], prompt="\n\n".join(prompts)
+        )
 
     async def _report(self, request: Json) -> str:
         _check_host(request["header"])
@@ -167,12 +196,13 @@ class Worker:
         problems = self._health.problems.values()
         return report(scope.project, switches, status, problems, request["surface"])
 
-    def _session(self, request: Json) -> Session:
-        header = request["header"]
-        start = header.get("cwd") or request["folder"]
-        visited = {request.get("folder") or start, *moves_of(request.get("events", ()))} - {start}
+    def _session(self, *requests: Json) -> Session:
+        header = requests[0]["header"]
+        start = header.get("cwd") or requests[0]["folder"]
+        visited = {request.get("folder") or start for request in requests}
+        visited.update(*(moves_of(request.get("events", ())) for request in requests))
         return self._memory.session(
-            header["id"], cwd=start, subagent=not is_root(header), visited=visited
+            header["id"], cwd=start, subagent=not is_root(header), visited=visited - {start}
         )
 
     async def _check_provider(self, request: Json) -> None:

@@ -151,7 +151,9 @@ function start(ctx, { command: [program, ...args], config }) {
   const plan = parse(String(run.stdout).trim().split('\n').at(-1))
   if (plan.tools) return { worker, plan }
   worker.close()
-  const failure = `${program} did not run (${run.error?.code ?? run.status}).`
+  const failure = run.error?.code === 'ENOENT'
+    ? `Memory is missing: ${program} was moved or deleted.`
+    : `${program} did not run (${run.error?.code ?? run.status}).`
   throw new Error(plan.fatal ?? `${failure} Run \`dsh-honcho install\` again.`)
 }
 
@@ -167,6 +169,8 @@ function connect(ctx, { worker, plan }) {
     return { ...about(session), surface: spoken.map(textOnly) }
   }
   const within = (ms, signal) => AbortSignal.any([signal, AbortSignal.timeout(ms)])
+  const turns = new WeakMap() // the running turn of each session
+  const prompts = session => turns.get(session)?.events.filter(({ type }) => type === 'user/message').map(({ data }) => data)
 
   ctx.on('agent/created', ({ agent }) => {
     try { worker.ask('prepare', about(agent.session)) } catch { /* an error would veto the session */ }
@@ -179,20 +183,20 @@ function connect(ctx, { worker, plan }) {
       render: (_args, value) => [{ type: 'text', text: JSON.stringify(value) }],
     },
     async execute(args, { agent, signal }) {
-      const call = { ...(agent && about(agent.session)), name: tool.name, arguments: args }
+      const caller = agent && { ...about(agent.session), messages: prompts(agent.session) }
+      const call = { ...caller, name: tool.name, arguments: args }
       const { result, error } = await worker.ask('call', call, signal)
       if (error) throw new Error(error)
       return result
     },
   })
 
-  const turns = new WeakMap()
   ctx.on('session/event', (session, event) => {
     if (!plan.events.includes(event.type)) return
     if (event.type === 'turn/start') turns.set(session, { ...about(session), events: [] })
     const turn = turns.get(session)
     turn?.events.push({ ...event, data: slim(event) })
-    if (event.type === 'turn/end' && turns.delete(session)) worker.ask('capture', turn)
+    if (event.type === 'turn/end' && turns.delete(session) && plan.capture) worker.ask('capture', turn)
   })
 
   if (plan.recallTimeoutMs) ctx.on('agent/pre-step', async ({ agent, step, signal }, next) => {
