@@ -83,11 +83,15 @@ async def test_plain_words_are_sent(lab, desk, text):
 async def test_a_write_loses_paths_ids_and_digests(lab, desk):
     recorded = await desk.record()
     path, digest = lab.object_file(recorded), recorded["sha256"]
+    (lab.exports / "a").mkdir()
+    for name in ("out.csv", "a/b.csv", "third quarter.csv"):
+        (lab.exports / name).touch()
     quotes = [
         *(path, lab.exports / "out.csv", lab.root, json.dumps(str(path))[1:-1]),
         *("~/rlm/sessions/monday/exports/a", "$HOME/artifacts/projects", "exports/out.csv"),
         *("./exports/a/b.csv", "sessions/monday/exports/a", "$RLM_SESSION_DIR/exports/a"),
         *(recorded["artifact_id"], recorded["artifact_id"][4:], digest, digest.upper()),
+        *("exports/third quarter.csv", r"exports\a\b.csv", lab.card["query_fingerprint"].upper()),
     ]
     for quote in quotes:
         parts = Part("user", f"Is it {quote}?"), Part("assistant", f"Yes (`{quote}`), done.")
@@ -102,9 +106,27 @@ async def test_a_quoted_path_may_hold_spaces(lab, desk):
     assert desk.memory.conceal(lab.scope, text) == 'Open "[REDACTED]" now.'
 
 
+async def test_a_recorded_export_is_concealed_after_its_file_is_deleted(lab, desk):
+    (export := lab.exports / "lapsed.csv").write_bytes(b"1")
+    await desk.record(source_path=export.name)
+    export.unlink()
+    assert desk.memory.conceal(lab.scope, "已写入exports/lapsed.csv中") == "已写入[REDACTED]中"
+
+
+async def test_a_later_process_conceals_a_fingerprint(lab, desk):
+    await desk.record()
+    text = f"It is {lab.card['query_fingerprint']}."
+    assert lab.build().conceal(lab.scope, text) == "It is [REDACTED]."
+
+
 async def test_other_text_is_left_alone(lab, desk):
-    recorded = await desk.record()
+    recorded = await desk.record(source_version="0f" * 32)
+    (lab.exports / "2026").mkdir()
+    for name in ("a.csv", "2026/a.csv"):
+        (lab.exports / name).touch()
     text = (
+        "Our nightly job writes exports/invoices.csv, `./exports/x y.csv` and exports/a.csv.gz, "
+        f"exports/2026/b.csv, sessions/other/exports/a.csv, {lab.rlm}.py, art_gallery..., "
         f"{lab.rlm}-old/a, src/exports/a.csv, exports/index.ts, module.exports, our exports, "
         f"{'0f' * 32} and {recorded['experiment_id']}"
     )
@@ -115,5 +137,6 @@ async def test_other_text_is_left_alone(lab, desk):
 async def test_a_query_loses_them_too(lab, desk, purpose):
     recorded = await desk.record()
     text = f"about {recorded['artifact_id']} {recorded['sha256']} {lab.exports}"
+    text += f" {lab.card['query_fingerprint']}"
     await desk.search(text, purpose=purpose)
     assert [query.text.strip() for query in lab.provider.queries] == ["about"]

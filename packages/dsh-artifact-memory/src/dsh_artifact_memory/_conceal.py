@@ -3,49 +3,70 @@
 import json
 import re
 import unicodedata
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from pathlib import Path
 from urllib.parse import quote
 
 from dsh_artifact_memory._cards import artifact_id
+from dsh_artifact_memory._export_paths import replace_export_paths
 
 MARKER = "[REDACTED]"
 
 _SLASH = r"(?:[\\/]{1,4}|%2F)"
 _HOME = r"(?:~|\$HOME|\$\{HOME\}|%USERPROFILE%)"
-_RELATIVE = (
-    rf"(?<![\w./\\-])(?:\.{_SLASH}|\$\{{?RLM_SESSION_DIR\}}?{_SLASH}|sessions{_SLASH}[\w.-]+{_SLASH})?"
-    r"exports(?=[\\/][^\s`'\"])"
-    r"(?![\w/.-]{1,200}\.(?:[cm]?[jt]sx?|py|go|rs|rb|java)\b)"  # Not a source file.
-)
+_SESSION_EXPORTS = rf"\$\{{?RLM_SESSION_DIR\}}?{_SLASH}exports"
 _DIGEST = re.compile(
-    r"(?P<id>art_[a-z2-7]{52}|\bart_[a-z2-7]{6,51}(?=…|\.\.\.))"  # Whole, or shortened.
+    r"(?P<id>art_[a-z2-7]{52})|(?P<shortened>\bart_[a-z2-7]{6,51}(?=…|\.\.\.))"
     r"|(?<![a-z0-9])(?:0x)?(?:(?P<hex>[0-9a-f]{64})|[a-z2-7]{52})(?![a-z0-9])",
     re.IGNORECASE | re.ASCII,
 )
 
 
+def hex_digests(text: str) -> set[str]:
+    """List the hexadecimal SHA-256 digests in `text`, in lower case."""
+    return {match["hex"].lower() for match in _DIGEST.finditer(text) if match["hex"]}
+
+
 class Concealer:
-    def __init__(self, roots: Sequence[Path], home: Path) -> None:
+    def __init__(self, artifact_root: Path, rlm_root: Path, home: Path) -> None:
+        self._rlm_root = rlm_root
+        self._recorded: set[tuple[str, ...]] = set()
+        roots = artifact_root, rlm_root
         spellings = {spelling for root in roots for spelling in _spellings(root, home)}
-        start = rf"(?:{'|'.join(sorted(spellings))}|{_RELATIVE})(?![\w-])"
+        start = rf"(?:{'|'.join(sorted(spellings))}|{_SESSION_EXPORTS})(?![\w-]|\.\w)"
         # Between quotes a path may hold spaces. Elsewhere it ends before any punctuation.
         quoted = [rf"(?<={mark}){start}[^{mark}\n]{{0,1000}}(?={mark})" for mark in "`'\""]
         bare = rf"{start}(?:(?:\\ |[^\s`'\"<>|])*[^\s`'\"<>|.,;:!?)\]*])?"
         self._paths = re.compile("|".join([*quoted, bare]), re.IGNORECASE)
         self._clues = {"exports"} | {form.lower() for root in roots for form in _forms(root.name)}
 
-    def conceal(self, text: str, is_held: Callable[[str], bool], marker: str = MARKER) -> str:
-        """Replace paths and artifact ids, and each digest whose artifact id passes `is_held`."""
+    def note_recorded(self, export: Path) -> None:
+        """Conceal this path within `exports` from now on, even if the file is deleted."""
+        self._recorded.add(export.parts)
+
+    def conceal(
+        self,
+        text: str,
+        is_held: Callable[[str], bool],
+        fingerprints: Container[str] = (),
+        marker: str = MARKER,
+    ) -> str:
+        """Replace paths, artifact ids, `fingerprints`, and the digests of held artifacts.
+
+        `is_held` is given an artifact id, or the start of one.
+        """
 
         def replace(match: re.Match[str]) -> str:
-            digest = match["hex"]
-            artifact = artifact_id(bytes.fromhex(digest)) if digest else f"art_{match[0][-52:]}"
+            if digest := match["hex"]:
+                artifact = artifact_id(bytes.fromhex(digest))
+                return marker if digest.lower() in fingerprints or is_held(artifact) else match[0]
+            artifact = match["shortened"] or f"art_{match[0][-52:]}"
             return marker if match["id"] or is_held(artifact.lower()) else match[0]
 
         lowered = text.lower()
         if any(clue in lowered for clue in self._clues):  # Far quicker than the pattern.
             text = self._paths.sub(marker, text)
+            text = replace_export_paths(text, marker, self._rlm_root, self._recorded.copy())
         return _DIGEST.sub(replace, text)
 
 

@@ -3,8 +3,8 @@
 import asyncio
 import builtins
 import os
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Callable, Mapping
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -12,8 +12,8 @@ from typing import Any, Self
 
 from dsh_artifact_memory import _audit
 from dsh_artifact_memory._arguments import RecordArguments, ResolveArguments
-from dsh_artifact_memory._cards import Card, artifact_id
-from dsh_artifact_memory._conceal import Concealer
+from dsh_artifact_memory._cards import Card
+from dsh_artifact_memory._conceal import MARKER, Concealer, hex_digests
 from dsh_artifact_memory._exports import open_export
 from dsh_artifact_memory._indexer import Indexer
 from dsh_artifact_memory._objects import own_folder
@@ -88,7 +88,7 @@ class ArtifactMemory:
         self._root, self._rlm_root = check_roots(settings, state_root, environ)
         self._memory, self._settings, self._state_root = memory, settings, state_root
         self._background, self._admission = background, admission or Admission()
-        self._concealer = Concealer([self._root, self._rlm_root], home_folder(environ))
+        self._concealer = Concealer(self._root, self._rlm_root, home_folder(environ))
         self._projects: dict[Scope, _Project] = {}
         # Lookups have a pool of their own, so that they never wait for a gigabyte to be hashed.
         self._bulk, self._quick = Threads("bytes"), Threads("cards")
@@ -124,18 +124,28 @@ class ArtifactMemory:
             project.shelf.close()
 
     def conceal(self, scope: Scope, text: str) -> str:
-        """Take out paths under either root, artifact ids, and the digests of held artifacts."""
-        return self._concealer.conceal(text, partial(self._holds, scope))
+        """Take out the paths, ids, digests and query fingerprints of the project's artifacts."""
+        fingerprints: set[str] = set()
+        if digests := hex_digests(text):
+            with closing(self._new_shelf(scope)) as shelf:
+                fingerprints = shelf.fingerprints_among(digests)
+        return self._concealer.conceal(text, self._holds(scope), fingerprints)
 
     async def prepare(self, scope: Scope) -> None:
         self._project(scope)
         await self._memory.prepare(scope)
 
     async def write(self, draft: Draft) -> Receipt:
-        conceal = partial(self.conceal, draft.scope)
+        conceal = partial(self._conceal_without_blocking, draft.scope)
         parts = tuple(
-            replace(part, text=conceal(part.text), shared=part.shared and conceal(part.shared))
-            for part in draft.parts
+            [
+                replace(
+                    part,
+                    text=await conceal(part.text),
+                    shared=part.shared and await conceal(part.shared),
+                )
+                for part in draft.parts
+            ]
         )
         receipt = await self._memory.write(replace(draft, parts=parts))
         return replace(receipt, redacted=receipt.redacted or parts != draft.parts)
@@ -143,14 +153,14 @@ class ArtifactMemory:
     async def search(self, scope: Scope, query: Query) -> Found:
         """Find exact matches among cards, then whatever the provider finds, cards included."""
         project = self._project(scope)
+        # A marker in a query would match every redacted memory.
+        outgoing = replace(query, text=await self._conceal_without_blocking(scope, query.text, " "))
         if query.purpose == "prompt" and not query.cards:
-            return await self._memory.search(scope, self._outgoing(scope, query, set()))
+            return await self._memory.search(scope, outgoing)
         if not self._start_reconciling(project).is_set():
             with suppress(TimeoutError):  # Many restored cards take longer, and come in later.
                 await asyncio.wait_for(project.indexer.has_reconciled.wait(), _CATCH_UP_SECONDS)
-        matches = await self._quick.run(project.search.exact, query)
-        exact = [hit for _, hit in matches]
-        outgoing = self._outgoing(scope, query, {id_ for card, _ in matches for id_ in _ids(card)})
+        exact = await self._quick.run(project.search.exact, query)
         found, hits = Found(), exact
         is_emptied = outgoing.text != query.text and not outgoing.text.strip()
         for limit in () if is_emptied else (query.limit, query.limit * _SPARE_HITS):
@@ -212,6 +222,7 @@ class ArtifactMemory:
         def keep() -> tuple[Card, bool]:
             fields = describe(arguments, self._admission.sanitizer)
             with open_export(self._rlm_root, caller.session, arguments.source_path) as export:
+                self._concealer.note_recorded(export.path.relative_to(export.folder))
                 recorder = Recorder(project.shelf, self._settings)
                 return recorder.record(caller.session, export, fields, shared=shared)
 
@@ -235,20 +246,24 @@ class ArtifactMemory:
             return (await self._memory.status(scope)).circuit != "disabled"
         return False
 
-    def _outgoing(self, scope: Scope, query: Query, matched: set[str]) -> Query:
-        """Conceal a query, without a marker: that would match every redacted memory."""
-        text = self._concealer.conceal(
-            query.text, lambda artifact: artifact in matched or self._holds(scope, artifact), " "
-        )
-        return replace(query, text=text)
+    async def _conceal_without_blocking(self, scope: Scope, text: str, marker: str = MARKER) -> str:
+        fingerprints: set[str] = set()
+        if digests := hex_digests(text):  # Only then is the project's lock needed.
+            shelf = self._project(scope).shelf
+            fingerprints = await self._quick.run(shelf.fingerprints_among, digests)
+        return self._concealer.conceal(text, self._holds(scope), fingerprints, marker)
 
-    def _holds(self, scope: Scope, artifact: str) -> bool:
-        return os.path.lexists(ProjectFolder(self._root, scope.project).objects.path(artifact))
+    def _holds(self, scope: Scope) -> Callable[[str], bool]:
+        return lambda artifact: ProjectFolder(self._root, scope.project).holds(artifact)
+
+    def _new_shelf(self, scope: Scope) -> Shelf:
+        return Shelf(self._root, self._state_root, self._admission.identity.scope(scope))
 
     def _project(self, scope: Scope) -> _Project:
         if scope not in self._projects:
-            shelf = Shelf(self._root, self._state_root, self._admission.identity.scope(scope))
-            conceal = partial(self.conceal, scope)
+            shelf = self._new_shelf(scope)
+            # It runs under the shelf's lock. Honcho gets no field of a card that holds a digest.
+            conceal = partial(self._concealer.conceal, is_held=shelf.holds)
             indexer = Indexer(self._memory, scope, shelf, self._quick, conceal)
             unlogged = replace(self._admission, events=EventLog())  # Showing a card is no write.
             search = CardSearch(scope, shelf, unlogged, conceal)
@@ -262,8 +277,3 @@ class ArtifactMemory:
             interval = self._settings.reconcile_interval_ms / 1000 if self._background else None
             project.reconciling = asyncio.create_task(project.indexer.run(interval))
         return project.indexer.has_reconciled
-
-
-def _ids(card: Card) -> tuple[str, str]:
-    """Spell the digest and the fingerprint of a card as the concealer asks about them."""
-    return card.artifact_id, artifact_id(bytes.fromhex(card.query_fingerprint))

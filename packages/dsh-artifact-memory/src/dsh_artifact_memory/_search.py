@@ -27,15 +27,15 @@ class CardSearch:
     dropped: int = 0
     """How many of the provider's hits were another project's cards."""
 
-    def exact(self, query: Query) -> list[tuple[Card, Hit]]:
+    def exact(self, query: Query) -> list[Hit]:
         """Find cards with an id or digest that `query` holds, or a tag or version that it is."""
         text = query.text[:_MAX_QUERY_CHARS].encode(errors="replace").decode()
         identifiers = _IDENTIFIER.findall(text.lower())
         named = list(filter(EXPERIMENT_ID.fullmatch, identifiers))
 
-        def find(experiments: Iterable[str]) -> list[tuple[Card, Hit]]:
-            pairs = ((card, self._hit(card)) for card in self._cards(experiments))
-            admitted = (pair for pair in pairs if query.filter.admits(pair[1].record))
+        def find(experiments: Iterable[str]) -> list[Hit]:
+            hits = map(self._hit, self._cards(experiments))
+            admitted = (hit for hit in hits if query.filter.admits(hit.record))
             return list(islice(admitted, query.limit + 1))
 
         def candidates(catalog: Catalog) -> Iterator[str]:

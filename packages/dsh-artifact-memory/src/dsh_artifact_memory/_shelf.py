@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
-from dsh_artifact_memory._cards import EXPERIMENT_ID, BadCard, Card, read_card
+from dsh_artifact_memory._cards import ARTIFACT_ID, EXPERIMENT_ID, BadCard, Card, read_card
 from dsh_artifact_memory._catalog import Catalog
 from dsh_artifact_memory._objects import Objects, own_folder
 from dsh_artifact_memory._plain import stamp
@@ -40,6 +40,13 @@ class ProjectFolder:
     def read(self, experiment: str) -> Card | None:
         """Read a card from its file. One that cannot be trusted raises `BadCard`."""
         return read_card(self.card_path(experiment), self.project)
+
+    def holds(self, artifact: str) -> bool:
+        """Tell whether there is an object whose id is, or starts with, `artifact`."""
+        path = self.objects.path(artifact)
+        if ARTIFACT_ID.fullmatch(artifact):
+            return os.path.lexists(path)
+        return any(path.parent.glob(f"{artifact}*"))
 
     def stamps(self) -> dict[str, str]:
         """List the version of each card file, without reading any."""
@@ -130,6 +137,22 @@ class Shelf(ProjectFolder):
             return catalog.totals()
 
         return self.consult(count) if self.exists() else Counter()
+
+    def fingerprints_among(self, digests: set[str]) -> set[str]:
+        """Pick the digests that are the query fingerprint of a card. In doubt, all of them are."""
+
+        def is_fingerprint(catalog: Catalog, digest: str) -> bool:
+            try:  # The catalog also matches a tag, a source version and the digest of the bytes.
+                cards = map(self.read, catalog.matching(digest))
+                return any(card and card.query_fingerprint == digest for card in cards)
+            except BadCard:
+                return True
+
+        if not digests or not self.exists():
+            return set()
+        with suppress(StorageError, OSError):  # Status reports it.
+            return self.consult(lambda catalog: {d for d in digests if is_fingerprint(catalog, d)})
+        return digests
 
     def own_card(self, experiment: str) -> Card | None:
         """Read a card that this human holds. A bad one raises, and is counted from then on."""
