@@ -6,15 +6,18 @@ from datetime import datetime
 
 from dsh_honcho._memory import Hit
 from dsh_honcho._records import Record
+from dsh_honcho._rivals import unreplaced
 
 _MAX_BENEATH = 4
+_MAX_NEWER_SIBLINGS = 3
 
 
 class Corrections:
     """The corrections of one scope.
 
-    A note has one current version: the newest correction that descends from it. A turn may hold
-    several facts, so each correction of it stands, and the turn is shown beneath the newest.
+    A note gives way to the last link of each chain of corrections that starts at it, newest first.
+    One of those is hidden only if a later one clearly replaces it. Each correction of a turn
+    stands, and the turn is shown beneath the newest.
     """
 
     def __init__(self, history: Iterable[Hit]) -> None:
@@ -35,28 +38,33 @@ class Corrections:
         self._origins = _origins(replaces)
         # A correction beats what it supersedes even if its machine's clock was behind.
         replaced = set(replaces.values())
-        self._latest = {
-            self._origin(hit.record.source_id): hit
-            for hit in sorted(oldest_first, key=lambda hit: hit.record.source_id not in replaced)
-            if hit.record.role == "correction"
-        }
+        families: defaultdict[str, list[Hit]] = defaultdict(list)
+        for hit in reversed(oldest_first):
+            if hit.record.role == "correction":
+                families[self._origin(hit.record.source_id)].append(hit)
+        self._standing: dict[str, list[Hit]] = {}
+        for origin, family in families.items():
+            # A ring has no last link, so its newest member stands.
+            ends = [hit for hit in family if hit.record.source_id not in replaced] or family[:1]
+            self._standing[origin] = _without_rivals(ends, origin, records)
 
     @property
     def current(self) -> list[Hit]:
         """The corrections that nothing has replaced."""
-        return list(self._latest.values())
+        return [hit for standing in self._standing.values() for hit in standing]
 
     def apply(self, hits: Iterable[Hit]) -> list[Hit]:
-        """Put the latest correction in the place of each corrected hit, and list each once."""
+        """Put the current corrections in the place of each corrected hit, and list each once."""
         shown: dict[str, Hit] = {}
         for hit in map(self._as_corrected, hits):
             overriding = [
-                self._latest[self._origin(source_id)]
+                current
                 for source_id in self._of_turn.get(hit.record.delivery_id, ())
+                for current in self._standing[self._origin(source_id)]
             ]
             kept = [
                 shown.setdefault(current.record.source_id, current)
-                for current in overriding or [self._current(hit)]
+                for current in overriding or self._current(hit)
             ]
             if overriding:
                 above = kept[0]
@@ -72,12 +80,31 @@ class Corrections:
                 return Hit(target, hit.text)
         return hit
 
-    def _current(self, hit: Hit) -> Hit:
-        latest = self._latest.get(self._origin(hit.record.source_id), hit)
-        return hit if latest.record == hit.record else latest
+    def _current(self, hit: Hit) -> list[Hit]:
+        standing = self._standing.get(self._origin(hit.record.source_id), [hit])
+        for at, current in enumerate(standing):
+            if current.record == hit.record:  # Its siblings must not push it out of the results.
+                return [*standing[: min(at, _MAX_NEWER_SIBLINGS)], hit, *standing[at + 1 :]]
+        return standing
 
     def _origin(self, source_id: str) -> str:
         return self._origins.get(source_id, source_id)
+
+
+def _without_rivals(ends: list[Hit], origin: str, records: dict[str, Record]) -> list[Hit]:
+    """Compare the `ends` of one family by what they supersede, and then by its `origin`."""
+    if len(ends) == 1:
+        return ends
+    siblings: defaultdict[str, list[Hit]] = defaultdict(list)
+    for hit in ends:
+        siblings[hit.record.supersedes or origin].append(hit)
+    standing = {
+        hit.record.source_id
+        for parent, children in siblings.items()
+        for hit in unreplaced(records[parent].text if parent in records else "", children)
+    }
+    ends = [hit for hit in ends if hit.record.source_id in standing]
+    return list(unreplaced(records[origin].text, ends)) if origin in records else ends
 
 
 def _origins(replaces: dict[str, str]) -> dict[str, str]:

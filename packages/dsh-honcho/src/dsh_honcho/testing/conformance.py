@@ -14,7 +14,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from dsh_honcho import Draft, Filter, Hit, InputError, Memory, Part, Query, Record, Scope
+from dsh_honcho import Draft, Filter, Hit, InputError, Memory, Part, Query, Record, Role, Scope
 
 
 async def _write(memory: Memory, scope: Scope, *parts: Part) -> Record:
@@ -133,6 +133,16 @@ class Conformance:
         for text in ("Packages come from yarn.", "Packages come from pnpm."):
             await _write(memory, scope, Part("correction", text, supersedes=note.source_id))
         assert await _texts(memory, scope, "packages") == ["Packages come from pnpm."]
+
+    @pytest.mark.parametrize("role", ["note", "correction"])
+    async def test_corrections_of_different_parts_both_stand(
+        self, memory: Memory, scope: Scope, role: Role
+    ) -> None:
+        old = await _write(memory, scope, Part(role, "Staging is on port 5432 in Oslo."))
+        fixes = ["Staging is on port 6543 in Oslo.", "Staging is on port 5432 in Bergen."]
+        for text in fixes:
+            await _write(memory, scope, Part("correction", text, supersedes=old.source_id))
+        assert await _texts(memory, scope, "staging port") == fixes[::-1]
 
     async def test_a_corrected_turn_appears_only_beneath(
         self, memory: Memory, scope: Scope

@@ -1,0 +1,69 @@
+"""Tells a correction that replaces its sibling from one that changes another part of the note."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from dsh_honcho._memory import Hit
+from dsh_honcho._private import WORD
+
+# Words that announce a change, or that vary freely between two wordings of one fact.
+_FILLER = re.compile(
+    r"\b(?:a|an|the|we|now|actually|instead|currently|correction|sorry|these days|again)\b,?"
+    r"|我们|现在|目前|已经|其实|更正|[的了]|改(?=[用从在])"
+)
+_OLD_VALUE = re.compile(
+    r"(?:\b(?:instead of|rather than|not|no longer)|而不是|不是|不再用|不用)\s*([^\s,，;；。]+)"
+    r"|\b(?:switched|moved|migrated|changed)\s+from\s+(\S+)(?=\s+to\b)"
+    r"|[从由把]\s*([^,，;；。]{1,20}?)\s*(?=[改换][成为到])"
+)
+# A comma may set off a second fact, as "and" does.
+_COMMA = re.compile(r"[,;，；、](?=\s*[^\W\d])")
+
+
+@dataclass(frozen=True, slots=True)
+class _Change:
+    """What one correction does to the words of its note."""
+
+    removed: frozenset[str]
+    """Empty if the correction neither restates the note nor names what is wrong in it."""
+    added: frozenset[str]
+    rejected: frozenset[str]
+    """The words that it calls wrong, as in "pnpm, not yarn"."""
+
+
+def unreplaced(note: str, newest_first: Sequence[Hit]) -> Iterator[Hit]:
+    """Give the corrections of `note` that no later one clearly replaces.
+
+    A later one must change the same words of the note, or reject what the earlier one put in.
+    """
+    note_words = _words(note.casefold())
+    removed_later: set[frozenset[str]] = set()
+    rejected_later: set[frozenset[str]] = set()
+    texts_later: set[str] = set()
+    for hit in newest_first:
+        change = _change(note_words, hit.record.text.casefold())
+        # With many more new words, it may hold a fact of its own, which must not be hidden.
+        only_a_swap = len(change.added) <= len(change.removed) + 2
+        overruled = change.removed in removed_later or change.added in rejected_later
+        if not ((overruled and only_a_swap) or hit.record.text in texts_later):
+            yield hit
+        texts_later.add(hit.record.text)
+        if change.removed and change.added:
+            removed_later.add(change.removed)
+        if change.rejected:
+            rejected_later.add(change.rejected)
+
+
+def _change(note_words: frozenset[str], text: str) -> _Change:
+    old_values = (match[match.lastindex or 0] for match in _OLD_VALUE.finditer(text))
+    rejected = _words(" ".join(old_values))
+    words = _words(_OLD_VALUE.sub(" ", text))
+    added, missing = words - note_words, note_words - words
+    # It keeps at least half of the note, and puts something in the place of the rest.
+    restates = 2 * len(missing) <= len(note_words) and len(missing) <= len(added) + 1
+    return _Change(missing if restates else rejected & note_words, added, rejected)
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(WORD.findall(_COMMA.sub(" and ", _FILLER.sub(" ", text).strip(" ,，:："))))
