@@ -9,6 +9,7 @@ from ruamel.yaml import YAML
 from dsh_honcho import ConfigError
 from dsh_honcho_bundle import dsh_patch, write_dsh_patch
 from dsh_honcho_bundle._patch import with_entry, without_entry
+from dsh_honcho_bundle.dsh import plugin_row
 
 FILE = Path("cordis.patch.yml")
 USERS = """\
@@ -77,8 +78,9 @@ def test_a_malformed_file_is_refused(saved, message):
         with_entry(saved, entry(), FILE)
 
 
-def test_sdk_users_get_the_entry_that_install_writes(cli, config_file, home):
+def test_sdk_users_get_the_entry_that_install_writes_without_its_loader(cli, config_file, home):
     cli("install")
     installed = YAML().load(home / ".dsh" / "cordis.patch.yml")
     written = Path(write_dsh_patch("patch.json", config_file()))
+    installed[0]["insert"][0]["name"] = plugin_row(config_file())["name"]
     assert installed == dsh_patch() == json.loads(written.read_bytes())

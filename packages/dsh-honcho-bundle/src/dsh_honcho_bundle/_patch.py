@@ -19,11 +19,11 @@ from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from dsh_honcho import ConfigError, Json
 from dsh_honcho_bundle._config import config_path, load_config
 from dsh_honcho_bundle._text_files import BOM, edit_text, write_text
-from dsh_honcho_bundle.dsh import PLUGIN_ID, plugin_row
+from dsh_honcho_bundle.dsh import BRIDGE, PLUGIN_ID, plugin_row
 
 
 def dsh_patch(config: str | Path | None = None) -> list[Json]:
-    """Give the patch that adds memory to DSH: the same entry that `dsh-honcho install` writes.
+    """Give the patch that adds memory to a DSH that is started from this environment.
 
     The configuration file must exist and be valid, or `ConfigError` is raised.
     """
@@ -39,9 +39,9 @@ def write_dsh_patch(path: str | Path, config: str | Path | None = None) -> str:
     return str(file)
 
 
-def entry_for(config: Path) -> Json:
+def entry_for(config: Path, plugin: Path = BRIDGE) -> Json:
     """Give the patch entry that inserts our row."""
-    return {"insert": [plugin_row(config)]}
+    return {"insert": [plugin_row(config, plugin)]}
 
 
 def with_entry(text: str, entry: Json, file: Path) -> str:

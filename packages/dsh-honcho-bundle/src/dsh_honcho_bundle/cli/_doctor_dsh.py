@@ -14,6 +14,7 @@ from dsh_honcho import DshHonchoError
 from dsh_honcho_bundle._patch import read_rows
 from dsh_honcho_bundle._text_files import BOM, read_text
 from dsh_honcho_bundle.cli._doctor_check import Check, failed
+from dsh_honcho_bundle.dsh._loader import bridge_url_in, loader_beside
 
 _OLDEST, _NEWEST = "0.1.0", "0.2.1"
 """The releases of DSH that the tests run on."""
@@ -33,12 +34,12 @@ def check_row(patch_file: Path, config_file: Path, *, is_expected: bool) -> Iter
         yield failed("dsh_row", error)
         return
     match rows:
-        case [{"name": str(bridge), "config": {"command": [str(python), *_], "config": str(file)}}]:
+        case [{"name": str(plugin), "config": {"command": [str(python), *_], "config": str(file)}}]:
             if rows[0].get("disabled") in ("true", "True", "TRUE"):
                 fix = "Take `disabled: true` out, and start DSH again."
                 yield Check("dsh_row", "failed", f"{patch_file} disables our row.", fix)
             else:
-                yield _check_files(patch_file, bridge, Path(file), config_file)
+                yield _check_files(patch_file, plugin, Path(file), config_file)
             yield _check_interpreter(python)
         case _:
             fault = "a damaged or repeated" if rows else "no"
@@ -46,16 +47,31 @@ def check_row(patch_file: Path, config_file: Path, *, is_expected: bool) -> Iter
             yield Check("dsh_row", "failed", detail, _REINSTALL)
 
 
-def _check_files(patch_file: Path, bridge: str, named: Path, checked: Path) -> Check:
-    if bridge.startswith("file://"):
-        bridge = url2pathname(bridge.removeprefix("file://"))
-    for file in (bridge, named):
+def _check_files(patch_file: Path, plugin: str, named: Path, checked: Path) -> Check:
+    files = [_path_of(plugin), named]
+    has_loader = files[0].name == loader_beside(patch_file).name
+    if has_loader and os.path.isfile(files[0]):  # noqa: PTH113 - see below.
+        try:
+            bridge = bridge_url_in(read_text(files[0]) or "")
+        except DshHonchoError as error:
+            return failed("dsh_row", error)
+        if bridge is None:
+            return Check("dsh_row", "failed", f"The loader {files[0]} is damaged.", _REINSTALL)
+        files.append(_path_of(bridge))
+    for file in files:
         if not os.path.isfile(file):  # noqa: PTH113 - pathlib's raises if it may not look.
-            return Check("dsh_row", "failed", f"The row names {file}, which is gone.", _REINSTALL)
+            return Check("dsh_row", "failed", f"The row needs {file}, which is gone.", _REINSTALL)
     if named.resolve() != checked.resolve():
         fix = f"Check that one with --config, or switch DSH to this one. {_REINSTALL}"
         return Check("dsh_row", "warning", f"DSH reads another configuration, {named}.", fix)
+    if not has_loader:
+        detail = f"{patch_file} loads dsh-honcho, but DSH may not start if {files[0]} is moved."
+        return Check("dsh_row", "warning", detail, _REINSTALL)
     return Check("dsh_row", "ok", f"{patch_file} loads dsh-honcho.")
+
+
+def _path_of(name: str) -> Path:
+    return Path(url2pathname(name.removeprefix("file://")) if name.startswith("file://") else name)
 
 
 def _check_interpreter(python: str) -> Check:

@@ -12,6 +12,7 @@ from dsh_honcho_bundle._config_text import SWITCHED_ON, template, with_switches
 from dsh_honcho_bundle._patch import entry_for, with_entry, without_entry
 from dsh_honcho_bundle._text_files import read_text, write_text
 from dsh_honcho_bundle.cli._output import can_ask, say, warn
+from dsh_honcho_bundle.dsh._loader import loader_beside, loader_source
 from dsh_honcho_sdk import Provider, ProviderSettings, fetch_model
 
 _QUESTIONS = {
@@ -24,7 +25,8 @@ def install(named: Path | None, dsh_home: Path | None, flags: Mapping[str, bool 
     """Check both files before changing either, then write them and fetch the model."""
     config_file, patch_file = config_path(named), patch_file_in(dsh_home)
     old_config, old_patch = read_text(config_file), read_text(patch_file)
-    new_patch = with_entry(old_patch or "", entry_for(config_file), patch_file)
+    loader = loader_beside(patch_file)
+    new_patch = with_entry(old_patch or "", entry_for(config_file, loader), patch_file)
     new_config = template() if old_config is None else old_config
     config = parse_config(new_config, config_file)
     check_root("stateRoot", config.provider.state_root)
@@ -33,6 +35,7 @@ def install(named: Path | None, dsh_home: Path | None, flags: Mapping[str, bool 
         config = parse_config(new_config, config_file)
 
     say(f"{_save(config_file, old_config, new_config)} the configuration: {config_file}")
+    _save(loader, read_text(loader), loader_source())  # Before the row that names it.
     say(f"{_save(patch_file, old_patch, new_patch)} DSH's patch file: {patch_file}")
     for switch in SWITCHED_ON:
         state = "on" if _is_on(config, switch) else f"off (`dsh-honcho install --{switch}`)"
@@ -53,12 +56,14 @@ def uninstall(named: Path | None, dsh_home: Path | None) -> None:
     old = read_text(patch_file) or ""
     new = without_entry(old, patch_file)
     if new == old:
+        loader_beside(patch_file).unlink(missing_ok=True)
         say(f"Nothing to remove: {patch_file} has no row of dsh-honcho.")
         return
     if new or patch_file.is_symlink():
         write_text(patch_file, new or "[]\n")
     else:
         patch_file.unlink()
+    loader_beside(patch_file).unlink(missing_ok=True)
     say(f"Removed the row from {patch_file}")
     try:
         state_root = load_config(named).provider.state_root
