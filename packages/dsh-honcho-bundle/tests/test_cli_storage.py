@@ -45,6 +45,14 @@ def test_a_zeroed_page_costs_only_its_own_rows(cli, store):
     assert cli("export", "--project", "billing").stdout == salvaged.stdout
 
 
+def test_a_repair_finds_the_project_of_a_known_folder(cli, home):
+    cli("record", "Invoices go out on Fridays.")
+    with (home / "state" / "memory.sqlite3").open("r+b") as file:
+        file.write(bytes(3 * PAGE))
+    cli("doctor", "--repair")
+    assert "Fridays" in cli("search", "invoices").stdout
+
+
 def leave_a_log(store):
     script = (
         "import os, sqlite3, sys; db = sqlite3.connect(sys.argv[1]); "

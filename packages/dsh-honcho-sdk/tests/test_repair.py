@@ -158,12 +158,30 @@ async def test_the_log_of_a_crashed_process_counts(written, settings, project_of
         assert await export(provider) == ([*written, late], None)
 
 
-async def test_memories_whose_project_is_unreadable_get_a_new_one(written, settings):
-    for number in [root_page(settings, name) for name in ("scopes", "sqlite_autoindex_scopes_1")]:
+async def test_lost_project_names_are_worked_out_or_replaced(written, settings):
+    for number in (1, 2, 3):  # The schema, the scopes and their index.
         overwrite(settings, number)
     async with Provider(settings, background=False) as provider:
-        name = (await provider.checkup.repair_store()).renamed[-1]
-        assert [r.text for r in (await export(provider, name))[0]] == [r.text for r in written]
+        assert (await export(provider))[0] == written
+        (name,) = (await provider.checkup.repair_store(["wrong", "billing"])).renamed
+        assert await export(provider) == (written, None)
+        assert [r.text for r in (await export(provider, name))[0]] == ["Another project's note."]
+
+
+async def test_a_page_that_was_overwritten_with_another_hides_no_rows(written, settings):
+    empty = (root_page(settings, "profiles") - 1) * PAGE
+    filling = store_of(settings).read_bytes()[empty : empty + PAGE]
+    overwrite(settings, root_page(settings, "memories"), filling)
+    async with Provider(settings, background=False) as provider:
+        assert (await export(provider))[0] == written
+
+
+@pytest.mark.parametrize("version", [0, -378238589])
+async def test_an_impossible_format_number_is_damage(version, written, settings):
+    query(settings, f"PRAGMA user_version = {version}")
+    async with Provider(settings, background=False) as provider:
+        assert (await provider.checkup.repair_store()).is_complete
+        assert await export(provider) == (written, None)
 
 
 async def test_a_repair_keeps_the_vectors(written, settings):
@@ -206,7 +224,7 @@ async def test_a_repair_that_is_killed_can_be_repeated(step, written, settings):
     script = (
         "import os, pathlib, sys; from dsh_honcho_sdk._store import repair; "
         f"repair.{step} = lambda *_: os._exit(9); "
-        "repair.rebuild(pathlib.Path(sys.argv[1]), 'dsh', 'user')"
+        "repair.rebuild(pathlib.Path(sys.argv[1]), repair.Owner('dsh', 'user', []))"
     )
     killed = await asyncio.create_subprocess_exec(sys.executable, "-c", script, store_of(settings))
     assert await killed.wait() == 9

@@ -22,6 +22,7 @@ from dsh_honcho._files import (
 )
 from dsh_honcho._identity import Identity, PeerClass
 from dsh_honcho._ids import FORMAT, b32, delivery_id, name_key, source_id
+from dsh_honcho._known_projects import known_projects
 from dsh_honcho._memory import Filter, Found, Hit, Memory, Query, Status
 from dsh_honcho._projects import Projects
 from dsh_honcho._records import Draft, Part, Receipt, Record, Role
@@ -71,6 +72,7 @@ __all__ = [
     "file_lock",
     "is_id",
     "is_link",
+    "known_projects",
     "make_private_folder",
     "name_key",
     "publish",

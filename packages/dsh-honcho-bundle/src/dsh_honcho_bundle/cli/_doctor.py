@@ -64,7 +64,7 @@ async def _check_memory(named: Path | None, dsh_home: Path, repair: bool) -> lis
             _check_configuration(config, config_path(named)),
             _check_peers(settings, provider.admission.sanitizer),
             _check_permissions(settings.state_root),
-            *([await _repair_store(provider, settings)] if repair else []),
+            *([await _repair_store(provider, config)] if repair else []),
             await _attempt("store", checkup.store(), f"{settings.state_root} has no damage."),
             *map(_warn_of_damaged_copy, checkup.damaged_copies()),
             await _attempt("model", checkup.model(), model),
@@ -89,9 +89,11 @@ async def _attempt(name: str, check: Awaitable[None], fine: str) -> Check:
     return Check(name, "ok", fine)
 
 
-async def _repair_store(provider: Provider, settings: ProviderSettings) -> Check:
+async def _repair_store(provider: Provider, config: Config) -> Check:
+    settings = config.provider
+    configured = filter(None, (settings.project_id, *config.projects.values()))
     try:
-        salvage = await provider.checkup.repair_store()
+        salvage = await provider.checkup.repair_store(configured)
     except DshHonchoError as error:
         return failed("repair", error)
     if salvage is None:

@@ -18,7 +18,7 @@ from dsh_honcho_sdk._operator.earlier import EarlierIds
 from dsh_honcho_sdk._operator.intake import Intake, Keeper, Report
 from dsh_honcho_sdk._remote import Remote
 from dsh_honcho_sdk._store import memories
-from dsh_honcho_sdk._store.repair import reading_around_damage
+from dsh_honcho_sdk._store.repair import Owner, reading_around_damage
 
 _PAGE = 500
 
@@ -51,8 +51,8 @@ class Archive:
 
         A damaged store gives what can be read, and then raises `StorageError`.
         """
-        user = self._admission.identity.user
-        async with reading_around_damage(self._database, workspace, user) as read:
+        owner = Owner(workspace, self._admission.identity.user, [project])
+        async with reading_around_damage(self._database, owner) as read:
             ids = await read(_ids, workspace, project)
             for start in range(0, len(ids), _PAGE):
                 for record in await read(_page, workspace, project, ids[start : start + _PAGE]):

@@ -4,9 +4,11 @@ A check creates nothing, and raises the error, with its next step, that real use
 """
 
 import asyncio
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
-from dsh_honcho import UnavailableError
+from dsh_honcho import StorageError, UnavailableError, known_projects
 from dsh_honcho_sdk._delivery.sessions import Sessions
 from dsh_honcho_sdk._honcho.failure import HonchoError
 from dsh_honcho_sdk._local import LocalStore
@@ -19,20 +21,26 @@ class Checkup:
     def __init__(
         self, settings: ProviderSettings, local: LocalStore, remote: Remote | None
     ) -> None:
-        self._identity, self._workspace = settings.identity, settings.workspace_id
+        self._identity, self._settings = settings.identity, settings
         self._local, self._link = local, remote.link if remote else None
 
     async def store(self) -> None:
         """Read every page of the store."""
         await self._local.database.read(repair.check)
 
-    async def repair_store(self) -> repair.Salvage | None:
-        """Rebuild the store from what can be read, if it is damaged, and keep a copy as it was."""
+    async def repair_store(self, projects: Iterable[str] = ()) -> repair.Salvage | None:
+        """Rebuild the store from what can be read, if it is damaged, and keep a copy as it was.
+
+        If it has lost the names of projects, `projects` and those of known folders are tried.
+        """
         database = self._local.database
         if not await repair.is_damaged(database):
             return None
-        owner = self._workspace, self._identity.user
-        return await asyncio.to_thread(repair.rebuild, database.path, *owner)
+        names = set(projects)
+        with suppress(StorageError):  # That file may be damaged too, and the names are only hints.
+            names |= known_projects(self._settings.state_root)
+        owner = repair.Owner(self._settings.workspace_id, self._identity.user, names)
+        return await asyncio.to_thread(repair.rebuild, database.path, owner)
 
     def damaged_copies(self) -> list[Path]:
         """List the copies that repairs have kept, oldest first."""

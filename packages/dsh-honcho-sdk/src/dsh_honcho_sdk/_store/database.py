@@ -21,6 +21,7 @@ _Stamp = list[tuple[int, int]]
 
 _BUSY_SECONDS = 30
 _SMALLEST_PAGE_BYTES = 512
+_POSSIBLE_FORMATS = range(1, 1000)
 _IDLE_LOG_BYTES = 2**23
 
 
@@ -175,6 +176,7 @@ def _open(path: Path) -> sqlite3.Connection:
     db = connect(path)
     try:
         db.executescript("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;")
+        _check_header(db)
         if pending_migrations(db):
             with file_lock(path.with_suffix(".lock")).acquire(_BUSY_SECONDS):
                 _migrate(db)
@@ -183,6 +185,14 @@ def _open(path: Path) -> sqlite3.Connection:
         db.close()
         raise
     return db
+
+
+def _check_header(db: sqlite3.Connection) -> None:
+    """Refuse a format number that no release can have written, which SQLite does not check."""
+    select = "SELECT user_version, (SELECT count(*) FROM sqlite_master) FROM pragma_user_version"
+    version, tables = db.execute(select).fetchone()
+    if tables and version not in _POSSIBLE_FORMATS:
+        raise sqlite3.DatabaseError("its header has been overwritten")
 
 
 def _create(path: Path) -> None:

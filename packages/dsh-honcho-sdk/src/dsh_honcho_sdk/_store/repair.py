@@ -5,7 +5,8 @@ import os
 import sqlite3
 import sys
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections import defaultdict
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from contextlib import asynccontextmanager, closing, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -13,7 +14,7 @@ from io import FileIO
 from pathlib import Path
 from typing import Any, Literal
 
-from dsh_honcho import Scope, StorageError, sync_file, sync_folder
+from dsh_honcho import Scope, StorageError, delivery_id, sync_file, sync_folder
 from dsh_honcho_sdk._store import memories, passages
 from dsh_honcho_sdk._store.database import Database, connect, sibling, storage_errors, store_damaged
 from dsh_honcho_sdk._store.pages import Pages
@@ -64,6 +65,15 @@ def check(db: sqlite3.Connection) -> None:
         raise sqlite3.DatabaseError("part of it has been overwritten with zeros")
 
 
+@dataclass(frozen=True, slots=True)
+class Owner:
+    """Whose memories the store is expected to hold, in case it has lost its list of scopes."""
+
+    workspace: str
+    human: str
+    projects: Collection[str]
+
+
 async def is_damaged(database: Database) -> bool:
     """Run `check`. A failure that is not damage, such as a lack of permission, is raised."""
     try:
@@ -77,7 +87,7 @@ async def is_damaged(database: Database) -> bool:
 
 @asynccontextmanager
 async def reading_around_damage(
-    database: Database, workspace: str, human: str
+    database: Database, owner: Owner
 ) -> AsyncIterator[Callable[..., Awaitable[Any]]]:
     """Give a function like `Database.read`, which sees every row that can still be read.
 
@@ -91,16 +101,13 @@ async def reading_around_damage(
         async def read(job: Callable[..., Any], *args: object) -> Any:
             return job(db, *args)
 
-        found = await asyncio.to_thread(_salvage, database.path, db, workspace, human)
+        found = await asyncio.to_thread(_salvage, database.path, db, owner)
         yield read
     raise store_damaged(database.path, str(found))
 
 
-def _salvage(path: Path, db: sqlite3.Connection, workspace: str, human: str) -> Salvage:
-    """Fill the empty database `db` with what can be read at `path`, which is left as it is.
-
-    Memories whose scope cannot be read go to new projects of `workspace` and `human`.
-    """
+def _salvage(path: Path, db: sqlite3.Connection, owner: Owner) -> Salvage:
+    """Fill the empty database `db` with what can be read at `path`, which is left as it is."""
     db.executescript("PRAGMA temp_store = MEMORY; PRAGMA secure_delete = ON;")
     with storage_errors(path):
         lost = copy_rows(_read_pages(path), db)
@@ -110,17 +117,33 @@ def _salvage(path: Path, db: sqlite3.Connection, workspace: str, human: str) -> 
             "SELECT scope FROM memories UNION SELECT scope FROM forgotten"
             " EXCEPT SELECT id FROM scopes"
         ).fetchall()
-        renamed = [(key, workspace, human, f"recovered-{key}") for (key,) in unnamed]
-        insert = "INSERT INTO scopes (id, workspace, human, project) VALUES (?, ?, ?, ?)"
-        db.executemany(insert, renamed)
+        renamed = [name for (key,) in unnamed if (name := _restore_scope(db, key, owner))]
         for table in {table for table, *_ in db.execute("PRAGMA foreign_key_check")}:
             db.execute(f"DELETE FROM {table} WHERE scope NOT IN (SELECT id FROM scopes)")
     (saved,) = db.execute("SELECT count(*) FROM memories").fetchone()
     lost = {table: count for table, count in lost.items() if table not in _SEARCH_INDEX}
-    return Salvage(saved, lost, [name for *_, name in renamed])
+    return Salvage(saved, lost, renamed)
 
 
-def rebuild(path: Path, workspace: str, human: str) -> Salvage:
+def _restore_scope(db: sqlite3.Connection, key: int, owner: Owner) -> str | None:
+    """Put back a lost row of `scopes`. Give the project's new name, if its own is not found."""
+    # A delivery id is a digest of the scope and of the source ids, so it confirms a guess.
+    deliveries = defaultdict(list)
+    for id_, source_id in db.execute(
+        "SELECT delivery_id, source_id FROM memories WHERE scope = ? ORDER BY id LIMIT 10", (key,)
+    ):
+        deliveries[id_].append(source_id)
+    insert = "INSERT OR IGNORE INTO scopes (id, workspace, human, project) VALUES (?, ?, ?, ?)"
+    for project in owner.projects:
+        guess = Scope(owner.workspace, owner.human, project)
+        is_right = any(delivery_id(guess, sources) == id_ for id_, sources in deliveries.items())
+        if is_right and db.execute(insert, (key, owner.workspace, owner.human, project)).rowcount:
+            return None
+    db.execute(insert, (key, owner.workspace, owner.human, name := f"recovered-{key}"))
+    return name
+
+
+def rebuild(path: Path, owner: Owner) -> Salvage:
     """Replace the store's content with what can be read of it. A copy keeps it as it was.
 
     SQLite's backup writes the new content in one ordinary transaction. So a crash changes nothing,
@@ -135,7 +158,7 @@ def rebuild(path: Path, workspace: str, human: str) -> Salvage:
             raise sqlite3.OperationalError("another process is still writing to it")
         if not results:
             rebuilt.execute("DROP TABLE placeholder")
-            results.append(_salvage(path, rebuilt, workspace, human))
+            results.append(_salvage(path, rebuilt, owner))
             with rebuilt:
                 rebuilt.execute("BEGIN")
                 _rebuild_search_index(rebuilt)

@@ -118,10 +118,9 @@ def _copy_table(db: sqlite3.Connection, table: _Tree, *indexes: _Tree) -> int | 
                 insert = f"INSERT OR IGNORE INTO {table.name} ({columns}) VALUES ({marks})"
                 db.execute(insert, [*row.values()])
     (saved,) = db.execute(f"SELECT count(*) FROM {table.name}").fetchone()
-    for tree in (table, *indexes):
-        if tree.is_whole and not tree.is_partial:
-            return max(0, sum(1 for _ in tree.named_rows()) - int(saved))
-    return None
+    counted = [tree for tree in (table, *indexes) if tree.is_whole and not tree.is_partial]
+    totals = [sum(1 for _ in tree.named_rows()) for tree in counted]
+    return max(0, max(totals) - int(saved)) if totals else None
 
 
 def _is_possible(table: str, row: dict[str, Any]) -> bool:
@@ -147,20 +146,23 @@ def _find_roots(pages: Pages) -> dict[str, int]:
     columns = [_Column(name, type_, is_required=True) for name, type_ in types.items()]
     schema = _Tree("schema", "schema", [*columns, _Column("sql", "TEXT")], "rowid")
     schema.read(pages, 1, visited := set[int]())
-    _adopt_orphans(pages, [schema], visited)
+    if not schema.is_whole:
+        _adopt_orphans(pages, [schema], visited)
     return {row["name"]: row["root"] for row in schema.named_rows()}
 
 
 def _adopt_orphans(pages: Pages, trees: list[_Tree], visited: set[int]) -> None:
-    """Give each page that has lost its parent to the one broken tree whose columns it fits.
+    """Give each page that has lost its parent to the one tree whose columns it fits.
 
     Free pages are not mistaken for such pages, because `secure_delete` has zeroed them.
     """
-    if broken := [tree for tree in trees if not tree.is_whole]:
-        for page in (pages.page(number) for number in pages.numbers if number not in visited):
-            owners = [tree for tree in broken if tree.fitting(page)]
-            if len(owners) == 1:
-                owners[0].rows += owners[0].fitting(page)
+    for page in (pages.page(number) for number in pages.numbers if number not in visited):
+        fitting = [tree for tree in trees if tree.fitting(page)]
+        # A tree can seem whole when one of its pages was overwritten with another valid page.
+        owners = [tree for tree in fitting if not tree.is_whole] or fitting
+        if len(owners) == 1:
+            owners[0].rows += owners[0].fitting(page)
+            owners[0].is_whole = False
 
 
 def _describe(version: int) -> list[_Tree]:
