@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 import tomllib
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -572,3 +573,14 @@ def test_a_copy_that_an_earlier_release_bound_stays_joined(tmp_path, state, reso
     stored["paths"][str(tree)] = {"project": project, "main": str(own)}
     (state / "projects.json").write_text(json.dumps(stored))
     assert resolve(copy) == resolve(tree) == project
+
+
+@linux
+def test_a_zip_without_commits_or_times_is_apart(tmp_path, resolve):
+    own = repository(tmp_path / "billing", BILLING)
+    with zipfile.ZipFile(shutil.make_archive(tmp_path / "billing", "zip", own)) as archive:
+        for member in sorted(archive.infolist(), key=lambda member: not member.is_dir()):
+            if member.filename.endswith(("description", "config")):
+                time.sleep(0.02)  # Longer than a tick of the file system's clock.
+            archive.extract(member, tmp_path / "arrived")
+    assert resolve(tmp_path / "arrived") != resolve(own)

@@ -39,7 +39,10 @@ def repository_arrived(checkout: Checkout) -> bool:
     history = min(_history_times(git), default=None)
     if _last_change(git / "config") < initialized or (history and history < initialized):
         return True
-    if history is None or birth_time(git / "description") <= initialized < history:
+    templates_came_first = birth_time(git / "description") <= initialized
+    if history is None:
+        return not templates_came_first or _got_its_remote_at_once(git)
+    if templates_came_first and initialized < history:
         return False
     # The clock is too coarse to show the order, or the copy made all its folders first. Only now
     # do the dates inside the files count, because GIT_COMMITTER_DATE can put any date in a reflog.
@@ -98,6 +101,14 @@ def _has_set_time(path: Path) -> bool:
     if not born or sys.platform == "darwin":
         return path.name in ("config", ".git") and abs(changed - modified) > _SLACK
     return modified != changed and not born <= modified <= changed
+
+
+def _got_its_remote_at_once(git: Path) -> bool:
+    """Tell whether `config` followed `refs` sooner than `git remote add` can follow `git init`."""
+    # Such a short time can be measured only by a clock that tells the sample hooks apart.
+    hooks = set(map(birth_time, islice(git.glob("hooks/*"), _SAMPLE)))
+    pause = _last_change(git / "config") - birth_time(git / "refs")
+    return len(hooks) > _SAMPLE // 4 and pause < _SECOND // 1000
 
 
 def _history_times(git: Path) -> Iterator[int]:
