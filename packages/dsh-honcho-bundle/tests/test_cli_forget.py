@@ -126,6 +126,43 @@ def test_a_correction_is_undone_and_no_import_brings_it_back(cli, home):
     assert not holding(home)
 
 
+async def test_remote_previews_and_then_replaces_the_session(cli, config_file):
+    with StandInHoncho(workspaces=["team"]) as honcho:
+        config_file(
+            f"baseURL = '{honcho.url}'\nworkspaceId = 'team'\nuserPeerId = 'ada'\napiKeyEnv = ''"
+        )
+        await capture((SECRET, "Noted."), ("The vault is cold.", "Brr."))
+        id_ = id_of(cli.json("list"), SECRET)
+        preview = cli("forget", id_, "--remote", status=1).stdout
+        assert "with 2 forgotten messages. Its 2 other messages will be sent again" in preview
+        assert len(cli.json("list")) == 4
+        assert "Deleted 1 session in Honcho" in cli("forget", id_, "--remote", "--yes").stdout
+        honcho.purge()
+        assert [message["content"] for message in honcho.messages()] == [
+            "The vault is cold.",
+            "Brr.",
+        ]
+
+
+async def test_forgetting_travels_in_an_export(cli, config_file, home):
+    await capture((SECRET, "Noted."), ("The vault is cold.", "Brr."))
+    before = cli("export").stdout
+    cli("forget", id_of(cli.json("list"), SECRET), "--yes")
+    after = cli("export").stdout
+    assert "quetzal" not in after
+    assert [json.loads(row)["role"] for row in after.splitlines()][2:] == ["forgotten"] * 2
+
+    (home / "state").rename(home / "first machine")
+    cli("import", "-", input=before)
+    cli("import", "-", "--into", "moved", input=before)
+    assert cli.json("import", "-", "--dry-run", input=after)["erased"] == 2
+    assert "2 erased as forgotten elsewhere" in cli("import", "-", input=after).stdout
+    assert cli.json("import", "-", input=before)["forgotten"] == 2
+    assert cli("export").stdout == after
+    # A memory that was moved to another project, and forgotten where it came from, stays.
+    assert cli.json("import", "-", "--into", "moved", input=after)["erased"] == 0
+
+
 async def test_list_shows_any_year(cli):
     async with open_memory(background=False) as memory:
         scope = memory.session("s").caller.scope

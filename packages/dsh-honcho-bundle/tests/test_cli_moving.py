@@ -262,3 +262,10 @@ def test_a_sweep_loses_nothing_to_an_id_that_both_peers_use(cli, config_file, ho
     assert after["me fix"]["supersedes"] == after["me 1"]["source_id"] != "1"
     cli("sync", "--upload")
     assert [each["content"] for each in honcho.messages()] == list(after)
+
+
+@pytest.mark.parametrize("endless", ["/dev/zero", "/dev/urandom"])
+def test_input_without_an_end_is_refused(cli, endless):
+    if not os.path.exists(endless):
+        pytest.skip("There is no such device here.")
+    assert "import_incomplete" in cli("import", endless, status=1).stderr

@@ -7,6 +7,7 @@ from collections import deque
 
 import pytest
 
+from dsh_honcho import Filter
 from dsh_honcho_sdk._delivery import sender
 from dsh_honcho_sdk._honcho import circuit
 from dsh_honcho_sdk.testing import Fault
@@ -250,17 +251,40 @@ async def test_a_hung_session_does_not_hold_up_one_that_starts_later(connect, ho
     assert texts(honcho) == ["passes"]
 
 
-async def test_a_session_that_is_being_deleted_holds_up_no_other(project, honcho):
-    await project.note("first")
-    await flush(project)
-    (session,) = honcho.workspaces["dsh"].sessions.values()
-    session.is_active = False
+async def test_a_session_that_awaits_its_purge_goes_on_under_another_id(project, honcho):
+    for number in range(6):
+        await project.note(f"note {number}")
+        assert await flush(project) == 0
+        for session in honcho.workspaces["dsh"].sessions.values():
+            session.is_active = False
+    assert texts(honcho) == [f"note {number}" for number in range(6)]
     await project.note("waits")
     await project.note("passes", session="another")
     assert await flush(project) == 1
+    assert (await project.provider.why_pending()).code == "session_deleted"
     honcho.purge()
     assert await flush(project) == 0
     assert texts(honcho) == ["passes", "waits"]
+
+
+async def test_a_busy_session_costs_one_request_a_turn(project, honcho):
+    for number in range(22):
+        if number == 2:
+            honcho.requests.clear()
+        await project.turn(f"Question {number}", "Answer")
+        await flush(project)
+    assert [request.route for request in honcho.requests] == ["add_messages"] * 20
+
+
+@pytest.mark.parametrize(
+    "unit", ["a<|endoftext|>", "< |fim_middle|>\u2039|endoftext|><|fim_prefix|>"]
+)
+async def test_a_text_full_of_model_markers_arrives_whole(project, connect, unit):
+    note = await project.note(unit * 2000)
+    assert (await flush(project), await dead_letters(project)) == (0, [])
+    async with connect("other", background=False) as other:
+        await other.provider.deliveries.pull(other.scope)
+        assert await other.provider.history(other.scope, Filter()) == [note]
 
 
 async def test_a_stalled_backlog_keeps_its_progress_and_drains_after_a_restart(

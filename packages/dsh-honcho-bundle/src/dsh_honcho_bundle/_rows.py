@@ -1,6 +1,13 @@
 """A memory as a row of JSON, the form in which it leaves the store."""
 
+from datetime import UTC, datetime
+
 from dsh_honcho import Json, Record
+from dsh_honcho_sdk import Tombstone
+
+FORGOTTEN = "forgotten"
+"""The role of a tombstone's row."""
+UNKNOWN_TIME = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 def to_row(record: Record) -> Json:
@@ -17,3 +24,20 @@ def to_row(record: Record) -> Json:
         "observed": record.scope.human,
     }
     return row if record.supersedes is None else {**row, "supersedes": record.supersedes}
+
+
+def tombstone_row(tombstone: Tombstone) -> Json:
+    """Give a forgotten memory's ids. The row has the usual fields, and an empty text."""
+    row = {
+        "project": tombstone.scope.project,
+        "session": tombstone.session or "",
+        "role": FORGOTTEN,
+        "text": "",
+        "created_at": (tombstone.created_at or UNKNOWN_TIME).isoformat(),
+        "source_id": tombstone.source_id,
+        "created_by_peer": "",
+        "observer": "",
+        "observed": tombstone.scope.human,
+        "trace": tombstone.trace.hex(),
+    }
+    return row if tombstone.supersedes is None else {**row, "supersedes": tombstone.supersedes}

@@ -6,13 +6,16 @@ from typing import TYPE_CHECKING
 from dsh_honcho_sdk._provider import Provider
 from dsh_honcho_sdk._search.model_files import fetch_model
 from dsh_honcho_sdk._settings import ProviderSettings
+from dsh_honcho_sdk._store.tombstones import Tombstone
 
 if TYPE_CHECKING:
+    from dsh_honcho_sdk._delivery.erasure import HonchoCopy
     from dsh_honcho_sdk._operator.archive import Archive
     from dsh_honcho_sdk._operator.deliveries import Undelivered
-    from dsh_honcho_sdk._operator.forgetting import ForgetPlan, Forgetting, HonchoCopy
+    from dsh_honcho_sdk._operator.forgetting import ForgetPlan, Forgetting
     from dsh_honcho_sdk._operator.intake import Intake
     from dsh_honcho_sdk._operator.peers import Peer, Survey
+    from dsh_honcho_sdk._operator.purging import SessionPurge
 
 __all__ = [
     "Archive",
@@ -23,7 +26,9 @@ __all__ = [
     "Peer",
     "Provider",
     "ProviderSettings",
+    "SessionPurge",
     "Survey",
+    "Tombstone",
     "Undelivered",
     "fetch_model",
 ]
@@ -36,6 +41,7 @@ _OPERATOR_MODULES = {
     "ForgetPlan": "forgetting",
     "Forgetting": "forgetting",
     "HonchoCopy": "forgetting",
+    "SessionPurge": "purging",
     "Peer": "peers",
     "Survey": "peers",
 }

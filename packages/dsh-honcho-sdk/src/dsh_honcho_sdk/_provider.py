@@ -27,6 +27,7 @@ from dsh_honcho import (
     StorageError,
     check_root,
 )
+from dsh_honcho_sdk._background import keep_running
 from dsh_honcho_sdk._delivery.outbox import Outbox
 from dsh_honcho_sdk._honcho.link import Link, read_key
 from dsh_honcho_sdk._local import LocalStore
@@ -92,20 +93,22 @@ class Provider:
             self.check_key()
         self._parts = self.admission, self._local, self._outbox, self._remote
         self._tasks: set[asyncio.Task[None]] = set()
-        self._healed = self._wrote = False
+        self._healed = False
 
     async def __aenter__(self) -> Self:
         if self._background:
-            self._start(self._local.embedder.run())
-            if self._remote:
-                self._start(self._remote.courier.run())
-                self._start(self._remote.refresher.run())
+            work = {"embedding": self._local.embedder.run}
+            if remote := self._remote:
+                work |= {"delivery": remote.courier.run, "mirror": remote.refresher.run}
+            for task, run in work.items():
+                self._start(keep_running(task, run, self._database))
         return self
 
     async def __aexit__(self, *exc_info: object) -> None:
         remote = self._remote
         try:
-            if remote and not remote.link.missing_key and (self._background or self._wrote):
+            has_work = remote and (self._background or remote.courier.has_written)
+            if remote and has_work and not remote.link.missing_key:
                 await remote.courier.drain(self._settings.drain_timeout_ms / 1000)
         finally:
             for task in self._tasks:
@@ -152,8 +155,8 @@ class Provider:
 
     def check_key(self) -> None:
         """Raise `ConfigError` if Honcho is set up and its key is missing."""
-        if self._remote and self._remote.link.missing_key:
-            raise self._remote.link.missing_key
+        if self._remote:
+            self._remote.link.check_key()
 
     async def prepare(self, scope: Scope) -> None:
         if self._background:
@@ -170,7 +173,6 @@ class Provider:
             if self._settings.local_store and not known:
                 raise memories.unknown_source_id()
         if not draft.local and (remote := self._remote_of(draft.scope)):
-            self._wrote = True
             return replace(receipt, queued=await remote.write(receipt.records))
         await self._local.add(receipt.records)
         return receipt

@@ -1,14 +1,17 @@
 """Honcho behind the provider: what a write and a search do when there is a `baseURL`."""
 
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
 from sqlite3 import Connection
 
 from dsh_honcho import Filter, Found, Query, Record, Scope, StorageError
 from dsh_honcho_sdk._delivery.courier import Courier
+from dsh_honcho_sdk._delivery.erasure import Eraser
 from dsh_honcho_sdk._delivery.outbox import Outbox
 from dsh_honcho_sdk._honcho.inquiry import Answer, inquire
 from dsh_honcho_sdk._honcho.link import Link
+from dsh_honcho_sdk._honcho.mirror import Mirror
 from dsh_honcho_sdk._honcho.profile import fitting
 from dsh_honcho_sdk._honcho.reader import Reader
 from dsh_honcho_sdk._honcho.refresher import Refresher
@@ -24,7 +27,10 @@ class Remote:
         self.link, self._outbox, self._local = link, outbox, local
         self._reader = Reader(link)
         self.courier = Courier(link, outbox)
-        self.refresher = Refresher(link, self._reader, local)
+        self._mirror = Mirror(link, Eraser(link.database, outbox).apply)
+        self.refresher = Refresher(
+            link, self._reader, self._mirror, local, self.courier.recheck_sessions
+        )
         self._looked_at: set[Scope] = set()
 
     async def write(self, records: tuple[Record, ...]) -> bool:
@@ -39,7 +45,8 @@ class Remote:
         self.refresher.watch(scope)
         answer = Answer()
         if outgoing.strip() and await self._must_ask(scope, query):
-            answer = await inquire(self.link, self._reader, scope, replace(query, text=outgoing))
+            asked = replace(query, text=outgoing)
+            answer = await inquire(self.link, self._reader, self._mirror, scope, asked)
         if answer.error:
             self.refresher.hurry(scope)
         merge = self._with_store if self.link.settings.local_store else self._with_outbox
@@ -50,16 +57,14 @@ class Remote:
             remote_error=answer.error.code if answer.error else None,
         )
 
-    async def fetch(self, scope: Scope, source_id: str) -> tuple[tuple[Record, ...], list[Record]]:
-        """Read from Honcho the exchange that has `source_id`, and the messages most like it."""
-        if self.link.missing_key:
-            raise self.link.missing_key
-        if not (found := await self._reader.having(scope, "source_id", source_id)):
-            return (), []
-        found += await self._reader.having(scope, "delivery_id", found[0].delivery_id)
-        exchange = sorted({r.source_id: r for r in found}.values(), key=lambda r: r.role != "user")
-        text = "\n".join(record.text for record in exchange)[:_QUERY_CHARS]
-        return tuple(exchange), await self._reader.search(scope, text)
+    async def fetch(
+        self, scope: Scope, source_ids: Collection[str]
+    ) -> tuple[dict[Record, str], list[Record]]:
+        """Read from Honcho the exchanges with these ids, and the messages most like them."""
+        if not (found := await self._reader.exchanges(scope, source_ids)):
+            return {}, []
+        text = "\n".join(record.text for record in found)[:_QUERY_CHARS]
+        return found, list(await self._reader.search(scope, text))
 
     async def _must_ask(self, scope: Scope, query: Query) -> bool:
         """A turn waits for Honcho only where there is no local copy, and then only once."""

@@ -4,12 +4,14 @@ from datetime import UTC, datetime
 from sqlite3 import Connection
 
 from dsh_honcho import DshHonchoError, Scope, Status, UnavailableError
+from dsh_honcho_sdk._background import recent_failure
 from dsh_honcho_sdk._delivery.outbox import Outbox
+from dsh_honcho_sdk._honcho import tombstone_sessions
 from dsh_honcho_sdk._honcho.circuit import is_open
 from dsh_honcho_sdk._honcho.failure import EXPLANATIONS, HonchoError
 from dsh_honcho_sdk._honcho.link import Link
 from dsh_honcho_sdk._search.embedder import Embedder
-from dsh_honcho_sdk._store import ledger, memories, remotes, scopes
+from dsh_honcho_sdk._store import ledger, memories, remotes, scopes, tombstones
 from dsh_honcho_sdk._store.remotes import Health
 
 _STALLED_SECONDS = 45 * 60  # Honcho lets a short session wait half an hour before it derives.
@@ -26,6 +28,8 @@ def read_status(
     count, last_write_at = memories.summary(db, scope)
     pending, dead = len(outbox.pending.ids()), len(outbox.dead.ids())
     destination = link.destination if link else ""
+    pending += len(list(tombstone_sessions.batches(tombstones.unsent(db, destination))))
+    lost, restarted = ledger.count_lost(db, destination, scope), recent_failure(db)
     elsewhere = ledger.count_elsewhere(db, destination) if pending else 0
     earlier = scopes.count_of_others(db, scope)
     facts = remotes.facts(db, destination)
@@ -41,6 +45,7 @@ def read_status(
     unsearched = count and not mirrored and len(ledger.never_queued(db, destination, scope))
     steps = [
         error and " ".join(EXPLANATIONS[error]),
+        restarted,
         dead and "Some deliveries were set aside. Run `dsh-honcho outbox list`.",
         elsewhere and " ".join(_ELSEWHERE),
         link and link.missing_key and str(link.missing_key),
@@ -51,6 +56,9 @@ def read_status(
         unsearched
         and "With localStore = false, what was stored here before is not searched. "
         "`dsh-honcho sync --upload` sends it to Honcho.",
+        lost
+        and "Honcho no longer has some memories that are stored here: a session was deleted, or "
+        "the server was wiped. `dsh-honcho sync --upload` sends them again.",
         pending and "Deliveries are waiting. `dsh-honcho flush` sends them now.",
         model_problem,
         queue and "Honcho has yet to derive from some messages. They can already be searched.",
@@ -58,6 +66,7 @@ def read_status(
     details: dict[str, str | int | None] = {"memories_under_other_ids": earlier}
     if link:
         details["pending_for_other_destinations"] = elsewhere
+        details["memories_lost_in_honcho"] = lost
         details["foreign_hits_dropped"] = link.dropped
         details["honcho_queue_pending"] = queue if "queue_pending" in facts else None
     delivered_at = facts.get("last_delivery_at")
@@ -69,7 +78,7 @@ def read_status(
         dead_letter_count=dead,
         last_write_at=last_write_at,
         last_delivery_at=datetime.fromtimestamp(delivered_at, UTC) if delivered_at else None,
-        last_error_code=error,
+        last_error_code=error or (restarted and "background_failed"),
         next_step=next((step for step in steps if isinstance(step, str)), None),
         details=details,
     )
@@ -78,6 +87,7 @@ def read_status(
 def why_pending(db: Connection, link: Link | None) -> DshHonchoError:
     destination = link.destination if link else ""
     here = any(entry.destination == destination for entry in ledger.undelivered(db))
+    here = here or bool(tombstones.unsent(db, destination))
     if here and (code := remotes.health(db, destination, "write").error):
         return HonchoError(code)
     if ledger.count_elsewhere(db, destination):

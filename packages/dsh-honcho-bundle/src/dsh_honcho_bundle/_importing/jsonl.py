@@ -3,29 +3,37 @@
 import codecs
 import hashlib
 import io
+import itertools
 import json
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from datetime import datetime
-from typing import Annotated, Literal
+from datetime import UTC, datetime
+from typing import Annotated, Literal, TypeVar
 
 from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
+    Field,
     PlainValidator,
     ValidationError,
 )
 
-from dsh_honcho import Id, InputError, Json, Part, explain
+from dsh_honcho import Id, InputError, Json, Part, Scope, explain
 from dsh_honcho_bundle._importing.times import parse_time
+from dsh_honcho_bundle._rows import FORGOTTEN, UNKNOWN_TIME
+from dsh_honcho_sdk import Tombstone
 
 MAX_LINE_CHARS = 16_000_000
+_MAX_SKIPPED_CHARS = 8 * MAX_LINE_CHARS
+_MAX_SKIPPED_LINES = 10_000
+"""Input with so much in a row that is not JSON is something else, and may have no end."""
 _KEY_CHARS = 24_000
 """As much as is kept of a text. Normalizing can take quadratic time."""
 
+Model = TypeVar("Model", bound=BaseModel)
 Report = Callable[[int, InputError], None]
 
 
@@ -49,6 +57,31 @@ class _Fields(BaseModel):
     supersedes: str | None = None
 
 
+class ForgottenRow(BaseModel):
+    """A tombstone: the ids of a memory that was forgotten where the file was exported."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True, str_max_length=1024)
+
+    project: Id
+    source_id: str
+    observed: Id | None = None
+    session: str | None = None
+    created_at: Annotated[datetime | None, PlainValidator(parse_time)] = None
+    trace: str = Field(default="", pattern="^[0-9a-f]{32}$")
+    supersedes: str | None = None
+
+    def tombstone(self, scope: Scope) -> Tombstone:
+        time = self.created_at and self.created_at.astimezone(UTC)
+        return Tombstone(
+            scope,
+            self.source_id,
+            bytes.fromhex(self.trace),
+            self.supersedes,
+            self.session,
+            None if time == UNKNOWN_TIME else time,
+        )
+
+
 @dataclass(frozen=True, slots=True)
 class Row:
     """One line that is well formed. Admission may still refuse it."""
@@ -70,20 +103,22 @@ class Row:
 
 def read_writes(
     file: io.BufferedReader, report: Report, *, default: str | None, into: str | None
-) -> Iterator[tuple[Row, ...]]:
-    """Give each exchange, and each row that stands alone.
+) -> Iterator[tuple[Row, ...] | ForgottenRow]:
+    """Give each exchange, each row that stands alone, and each tombstone.
 
-    `into` is the project of every row, and `default` that of a row which names none.
+    `into` is the project of every memory, and `default` that of a row which names none.
     """
     held: Row | None = None
     for row in _rows(file, report, _in_project(default), _in_project(into)):
-        if held and row and row.answers(held):
+        if isinstance(row, ForgottenRow):
+            yield row
+        elif held and row and row.answers(held):
             yield held, row
             held = None
-            continue
-        if held:
-            yield (held,)
-        held = row
+        else:
+            if held:
+                yield (held,)
+            held = row
     if held:
         yield (held,)
 
@@ -94,30 +129,49 @@ def _in_project(project: str | None) -> Json:
 
 def _rows(
     file: io.BufferedReader, report: Report, defaults: Json, overrides: Json
-) -> Iterator[Row | None]:
+) -> Iterator[Row | ForgottenRow | None]:
     """None stands for a bad row: the reply after it does not answer the prompt before it."""
     if file.peek().startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         report(1, InputError("not_utf8", "The file is UTF-16.", "Save it again as UTF-8."))
         return
     seen: Counter[bytes] = Counter()
-    for number, line in enumerate(_lines(file), 1):
-        if len(line) <= MAX_LINE_CHARS and not (line := line.lstrip("\ufeff").strip()):
-            continue
-        try:
-            yield _row(number, defaults | _parse(line) | overrides, seen)
-        except InputError as error:
-            report(number, error)
-            yield None
+    skipped = 0
+    with io.TextIOWrapper(file, encoding="utf-8", errors="surrogateescape") as text:
+        for number in itertools.count(1):
+            if not (line := text.readline(MAX_LINE_CHARS + 1)):
+                return
+            skipped += 1
+            if skipped > _MAX_SKIPPED_LINES or not _skip_to_line_end(text, line):
+                report(number, _not_json_lines())
+                return
+            if len(line) <= MAX_LINE_CHARS and not (line := line.lstrip("\ufeff").strip()):
+                continue
+            try:
+                fields, skipped = defaults | _parse(line), 0
+                if fields.get("role") == FORGOTTEN:
+                    yield _validated(ForgottenRow, overrides | fields)
+                else:
+                    yield _row(number, fields | overrides, seen)
+            except InputError as error:
+                report(number, error)
+                yield None
 
 
-def _lines(file: io.BufferedReader) -> Iterator[str]:
-    """Give each line, or no more of a long one than shows it to be too long."""
-    text = io.TextIOWrapper(file, encoding="utf-8", errors="surrogateescape")
-    with text:
-        while line := text.readline(MAX_LINE_CHARS + 1):
-            yield line
-            while line and not line.endswith("\n"):
-                line = text.readline(MAX_LINE_CHARS)
+def _skip_to_line_end(text: io.TextIOWrapper, start: str) -> bool:
+    """Skip the rest of a line that is too long. Tell whether it has an end within reach."""
+    for _ in range(_MAX_SKIPPED_CHARS // MAX_LINE_CHARS):
+        if not start or start.endswith("\n"):
+            return True
+        start = text.readline(MAX_LINE_CHARS)
+    return False
+
+
+def _not_json_lines() -> InputError:
+    return InputError(
+        "not_json_lines",
+        "The input is not JSON Lines from here on, so the rest of it was not read.",
+        "Check that it is the file you meant.",
+    )
 
 
 def _parse(line: str) -> Json:
@@ -136,11 +190,15 @@ def _parse(line: str) -> Json:
     return {name: field for name, field in value.items() if field not in (None, "")}
 
 
-def _row(number: int, value: Json, seen: Counter[bytes]) -> Row:
+def _validated(model: type[Model], fields: Json) -> Model:
     try:
-        row = _Fields.model_validate(value)
+        return model.model_validate(fields)
     except ValidationError as error:
         raise InputError("invalid_row", f"{explain(error)}.") from None
+
+
+def _row(number: int, value: Json, seen: Counter[bytes]) -> Row:
+    row = _validated(_Fields, value)
     part = Part(
         row.role,
         row.text,

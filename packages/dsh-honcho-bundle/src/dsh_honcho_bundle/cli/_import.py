@@ -62,7 +62,7 @@ def import_(
             memory, intake, problems.report, default=project, into=into, dry_run=dry_run
         )
         await _read(importer, list(_files(paths, problems)), problems)
-        await intake.flush()
+        await importer.finish(provider.forgetting)
         if intake.counts and not dry_run:
             _fetch_model(config)
             await provider.embed_all(progress("Indexing"))

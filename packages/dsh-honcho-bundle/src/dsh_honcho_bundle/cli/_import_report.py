@@ -12,6 +12,7 @@ from dsh_honcho_sdk import Intake
 
 _PROBLEMS_SHOWN = 1000
 _IDS_SHOWN = 5
+_TALLIED = ("excluded", "private", "redacted", "truncated", "tombstones", "erased")
 
 
 @dataclass(slots=True)
@@ -41,7 +42,7 @@ def count_outcomes(intake: Intake, importer: Importer) -> Json:
         "added": total["added"],
         "known": total["known"],
         "forgotten": total["forgotten"],
-        **{name: importer.tally[name] for name in ("excluded", "redacted", "truncated")},
+        **{name: importer.tally[name] for name in _TALLIED},
         "projects": dict(projects),
     }
 
@@ -55,6 +56,10 @@ def summary(counts: Json, dry_run: bool) -> str:
         counts["known"] and f"{counts['known']:,} already known",
         counts["forgotten"] and f"{counts['forgotten']:,} left out as forgotten",
         counts["excluded"] and f"{counted(counts['excluded'], 'turn')} in excluded folders",
+        counts["private"]
+        and f"{counted(counts['private'], 'turn')} marked as not to be remembered",
+        counts["erased"]
+        and f"{counts['erased']:,} {'to erase' if dry_run else 'erased'} as forgotten elsewhere",
     ]
     return "; ".join(filter(None, clauses)) + "."
 
@@ -63,7 +68,7 @@ def notes(
     config: Config, intake: Intake, counts: Json, here: str | None, *, is_named: bool
 ) -> Iterator[str]:
     """Say what the user would not expect: above all, why a search here may find nothing."""
-    if not (intake.counts or counts["problems"] or counts["excluded"]):
+    if not (intake.counts or counts["problems"] or any(counts[name] for name in _TALLIED)):
         yield "The input holds no rows and no completed turns."
     if counts["redacted"]:
         yield f"Secrets were taken out of {counted(counts['redacted'], 'entry', 'entries')}."

@@ -24,6 +24,8 @@ class _Report:
     other_ids: dict[str, int]
     """How many memories remain under each other `WORKSPACE/PEER`."""
     pulled: int | None = None
+    erased: int = 0
+    lost: int = 0
     queued: int = 0
     flushed: Flushed | None = None
     failure: DshHonchoError | None = None
@@ -41,7 +43,7 @@ def sync(
         try:
             # Pulling comes first, so that what Honcho has already is not uploaded.
             if config.provider.base_url or upload:
-                report.pulled = await provider.deliveries.pull(scope)
+                report.pulled, report.erased = await provider.deliveries.refresh(scope)
             if upload:
                 if isinstance(session.memory, ArtifactMemory):
                     await session.memory.reconcile(scope)  # A crash can leave a card unindexed.
@@ -50,6 +52,9 @@ def sync(
                 report.failure = report.flushed.failure
         except DshHonchoError as error:  # What was done here is still reported.
             report.failure = error
+        report.lost = int(
+            (await provider.status(scope)).details.get("memories_lost_in_honcho") or 0
+        )
         await provider.embed_all(progress("Indexing"))
         return report
 
@@ -101,6 +106,8 @@ def _describe(report: _Report) -> Json:
         "adopted": report.adopted,
         "other_ids": report.other_ids,
         "pulled": report.pulled,
+        "erased": report.erased,
+        "lost_in_honcho": report.lost,
         "queued": report.queued,
         **(report.flushed.describe() if report.flushed else {}),
         "error_code": report.failure and report.failure.code,
@@ -114,6 +121,13 @@ def _say(report: _Report) -> None:
         say(f"Brought in {_memories(report.pulled)} of {report.project} from Honcho.")
     elif not report.failure:
         say("Honcho is not set up: nothing to bring in.")
+    if report.erased:
+        say(f"Erased {_memories(report.erased)} that you forgot on another machine.")
+    if report.lost:
+        warn(
+            f"note: Honcho no longer has {_memories(report.lost)} of this project. "
+            "`dsh-honcho sync --upload` sends them again."
+        )
     if report.flushed:
         say(f"Queued {counted(report.queued, 'delivery', 'deliveries')}. {report.flushed}")
     for ids, count in report.other_ids.items():

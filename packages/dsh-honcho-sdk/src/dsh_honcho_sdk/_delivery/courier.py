@@ -3,16 +3,19 @@
 import asyncio
 import logging
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
 from typing import Literal, NamedTuple
 
 from dsh_honcho import StorageError, file_lock, name_key
 from dsh_honcho_sdk._delivery.dispatcher import Dispatcher
 from dsh_honcho_sdk._delivery.outbox import Outbox
+from dsh_honcho_sdk._delivery.sessions import Sessions
+from dsh_honcho_sdk._delivery.tombstone_sender import TombstoneSender
 from dsh_honcho_sdk._honcho.circuit import is_open
 from dsh_honcho_sdk._honcho.failure import HonchoError
 from dsh_honcho_sdk._honcho.link import Link
+from dsh_honcho_sdk._store import tombstones
 from dsh_honcho_sdk._store.database import storage_errors
 
 _POLL_SECONDS = 2.0
@@ -37,12 +40,27 @@ class Courier:
 
     def __init__(self, link: Link, outbox: Outbox) -> None:
         self._link, self._outbox, self._circuit = link, outbox, link.writes
-        self._dispatcher = Dispatcher(link, outbox)
+        self._sessions = Sessions(link)
+        self._dispatcher = Dispatcher(link, outbox, self._sessions)
+        self._tombstones = TombstoneSender(link, self._sessions)
+        self._was_woken = False
         self._wanted = asyncio.Event()
         self._one_round = asyncio.Lock()
 
     def wake(self) -> None:
+        """Say that there is something new to deliver."""
+        self._was_woken = True
         self._wanted.set()
+
+    def recheck_sessions(self) -> None:
+        """Have the sessions in use looked up again, as one of them may have been deleted."""
+        self._sessions.expire_leases()
+        self._wanted.set()
+
+    @property
+    def has_written(self) -> bool:
+        """Whether this process has left work that it should finish before it exits."""
+        return self._was_woken or self._sessions.has_leases
 
     async def run(self) -> None:
         """Deliver whatever comes, until cancelled."""
@@ -65,6 +83,26 @@ class Courier:
             async with asyncio.timeout(seconds):
                 while (rest := await self._round()).why == "locked":
                     await asyncio.sleep(rest.seconds)
+                self._sessions.expire_leases()
+                await self._round()
+
+    async def send_tombstones(self) -> None:
+        """Send the tombstones that wait, now, or raise the reason why not."""
+        link = self._link
+        forgotten = await link.database.read(tombstones.unsent, link.destination)
+        for wait in await self._tombstones.send(forgotten, forced=True):
+            raise HonchoError(wait.code or "session_missing")
+
+    @asynccontextmanager
+    async def paused(self) -> AsyncIterator[None]:
+        """Keep every process of this machine from delivering."""
+        async with self._one_round:
+            while True:
+                with self._lock() as held:
+                    if held:
+                        yield
+                        return
+                await asyncio.sleep(_LOCK_SECONDS)
 
     async def flush(self) -> None:
         """Try at once, and go on until all is delivered or nothing more is getting through."""
@@ -83,7 +121,10 @@ class Courier:
         """Send all that is due. If `forced`, everything is."""
         async with self._one_round:
             await self._circuit.load()
-            if self._outbox.pending.is_empty():
+            link = self._link
+            forgotten = await link.database.read(tombstones.unsent, link.destination)
+            has_files = not self._outbox.pending.is_empty()
+            if not (has_files or forgotten or self._sessions.has_expired_leases):
                 return _Rest("done")
             if self._circuit.pause and not forced:
                 return self._paused()
@@ -91,12 +132,16 @@ class Courier:
                 if not held:
                     return _Rest("locked", _LOCK_SECONDS)
                 try:
-                    waits = await self._dispatcher.send_due(forced=forced)
+                    waits = await self._tombstones.send(forgotten, forced=forced)
+                    await self._sessions.close_leases()
+                    waits += await self._dispatcher.send_due(forced=forced) if has_files else []
                 except HonchoError as error:
                     await self._circuit.failed(error)
                     return self._paused()
             if not waits:
                 return _Rest("done")
+            if code := next((wait.code for wait in waits if wait.code), None):
+                await self._circuit.note(code)
             why: Literal["stuck", "waiting"] = "stuck" if all(w.stuck for w in waits) else "waiting"
             return _Rest(why, min(wait.until for wait in waits) - time.monotonic())
 

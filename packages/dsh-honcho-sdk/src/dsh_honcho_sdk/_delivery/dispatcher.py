@@ -6,14 +6,13 @@ from collections import defaultdict, deque
 from collections.abc import Collection
 
 from dsh_honcho_sdk._delivery.outbox import Outbox
-from dsh_honcho_sdk._delivery.sender import BATCH, Later, Sender
+from dsh_honcho_sdk._delivery.sender import BATCH, BLOCKED_SECONDS, Later, Sender
 from dsh_honcho_sdk._delivery.sessions import Key, Sessions
 from dsh_honcho_sdk._honcho.failure import HonchoError
 from dsh_honcho_sdk._honcho.link import Link
 from dsh_honcho_sdk._store.ledger import Entry
 
 _PARALLEL_SESSIONS = 4
-_BLOCKED_SECONDS = 30.0
 _SHORTEST_SCAN_PAUSE = 0.1
 _SCAN_SHARE = 0.05
 """Of the time, at most, goes on looking through a backlog for something new."""
@@ -22,9 +21,8 @@ _SCAN_SHARE = 0.05
 class Dispatcher:
     """Its caller holds the delivery lock."""
 
-    def __init__(self, link: Link, outbox: Outbox) -> None:
-        self._link, self._outbox = link, outbox
-        self._sessions = Sessions(link.client, link.settings)
+    def __init__(self, link: Link, outbox: Outbox, sessions: Sessions) -> None:
+        self._link, self._outbox, self._sessions = link, outbox, sessions
         self._sender = Sender(link, outbox, self._sessions)
         self._waits: dict[Key, Later] = {}
         self._failures: list[BaseException] = []
@@ -86,6 +84,9 @@ class Dispatcher:
         self.scan_pause = min(max((now - started_at) / _SCAN_SHARE, _SHORTEST_SCAN_PAUSE), 2)
         self._waits = {k: w for k, w in self._waits.items() if k in queues and w.until > now}
         due = {key: queues[key] for key in queues if key not in self._waits and key not in busy}
+        for key, entries in due.items():
+            if any(entry.unsure_until is not None for entry in entries):
+                self._sessions.forget(key)  # What Honcho holds is in doubt, and so is the session.
         if due:
             await self._sessions.look_up(due)
         return due
@@ -95,17 +96,21 @@ class Dispatcher:
             for start in range(0, len(entries), BATCH):
                 if self._failures:
                     return
-                await self._sender.send(key, entries[start : start + BATCH])
+                await self._sender.send(
+                    key, entries[start : start + BATCH], entries[-1].delivery_id
+                )
         except Later as later:
-            await self._postpone(key, later)
+            self._postpone(key, later)
         except HonchoError as error:
-            # A session that is being deleted answers 404, and that is no reason to stop others.
-            if error.code not in ("session_missing", "honcho_not_found"):
+            # These concern one session, and are no reason to stop the others.
+            if error.code == "session_missing":
+                self._sessions.forget(key)
+                self._postpone(key, Later(BLOCKED_SECONDS, error.code, stuck=True))
+            elif error.code != "honcho_not_found":
                 raise
-            self._sessions.forget(key)
-            await self._postpone(key, Later(_BLOCKED_SECONDS, error.code, stuck=True))
+            # It has been deleted. The next look at the outbox finds it another id.
+            elif not self._sessions.avoid(key, self._sessions.id(key)):
+                self._postpone(key, Later(BLOCKED_SECONDS, "session_deleted", stuck=True))
 
-    async def _postpone(self, key: Key, later: Later) -> None:
+    def _postpone(self, key: Key, later: Later) -> None:
         self._waits[key] = later.with_traceback(None)  # Its frames hold the texts.
-        if later.code:
-            await self._link.writes.note(later.code)

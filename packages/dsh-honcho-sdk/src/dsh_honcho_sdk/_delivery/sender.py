@@ -19,6 +19,9 @@ from dsh_honcho_sdk._store.ledger import Entry
 BATCH = PAGE // 2
 """Deliveries in a request: each has at most two messages."""
 
+BLOCKED_SECONDS = 30.0
+"""How long a session that is missing or deleted is left alone."""
+
 _LOOKUP_PAUSE, _SUSPECT_PAUSE = 1.0, 0.1
 _LONGEST_LATE_COMMIT = 30.0
 """A longer wait can only come from a clock that was set back."""
@@ -44,16 +47,19 @@ class Sender:
         self._write = link.database.write
         self._suspects = Suspects()
 
-    async def send(self, key: Key, entries: Sequence[Entry]) -> None:
-        """Settle up to `BATCH` entries of one session, or raise `Later` or `HonchoError`."""
-        unsent = await self._write(self._load, entries)
+    async def send(self, key: Key, entries: Sequence[Entry], last: str) -> None:
+        """Settle up to `BATCH` entries of one session, or raise `Later` or `HonchoError`.
+
+        `last` is the last delivery in the session's queue, which may lie beyond `entries`.
+        """
+        if not (unsent := await self._write(self._load, entries)):
+            return
+        authors = {record.created_by_peer for part in unsent.values() for record in part}
+        await self._sessions.open(key, authors, last)
         unsure = [e for e in entries if e.unsure_until is not None and e.delivery_id in unsent]
         if unsure:
             await self._reconcile(key, unsure, unsent)
-        if unsent:
-            authors = {record.created_by_peer for part in unsent.values() for record in part}
-            await self._sessions.open(key, authors)
-            await self._send_in_parts(key, unsent)
+        await self._send_in_parts(key, unsent)
 
     def _load(self, db: Connection, entries: Sequence[Entry]) -> Unsent:
         deliveries = (self._outbox.load(db, entry) for entry in entries)
@@ -62,14 +68,16 @@ class Sender:
     async def _reconcile(self, key: Key, unsure: list[Entry], unsent: Unsent) -> None:
         """Take out of `unsent` what Honcho has, and wait for what it may yet commit."""
         asked_at = time.time()
-        route = f"{self._route(key)}/list"
         filters = {"metadata": {"delivery_id": {"in": [entry.delivery_id for entry in unsure]}}}
         held: dict[str, set[object]] = {}
-        async for item in self._link.client.items(route, filters):
-            if record := messages.to_record(key[0], item):
-                prints = messages.fingerprint(record), str(item["metadata"].get("fingerprint"))
-                held.setdefault(record.source_id, set()).update(prints)
-        settled, wait = [], 0.0
+        holder: dict[str, str] = {}
+        for session in self._sessions.holders(key):
+            async for item in self._link.client.items(f"sessions/{session}/messages/list", filters):
+                if record := messages.to_record(key[0], item):
+                    prints = messages.fingerprint(record), str(item["metadata"].get("fingerprint"))
+                    held.setdefault(record.source_id, set()).update(prints)
+                    holder.setdefault(record.source_id, session)
+        settled, wait = {}, 0.0
         for entry in unsure:
             id_, records = entry.delivery_id, unsent[entry.delivery_id]
             if any(held.get(r.source_id, set()) - {messages.fingerprint(r)} for r in records):
@@ -82,7 +90,7 @@ class Sender:
                     wait = max(wait, left)
                 unsent[id_] = missing
             else:
-                settled.append(id_)
+                settled[id_] = holder[records[0].source_id]
                 del unsent[id_]
         if settled:
             await self._settle(settled)
@@ -161,18 +169,20 @@ class Sender:
             await self._write(ledger.set_unsure, link.destination, ids, until)
             raise
         self._suspects.accepted(sent_at)
-        await self._settle(ids)
+        await self._settle(dict.fromkeys(ids, self._sessions.id(key)))
 
     def _route(self, key: Key) -> str:
         return f"sessions/{self._sessions.id(key)}/messages"
 
     def _message(self, record: Record) -> Json:
-        said_by_agent = record.role == "assistant" and self._link.settings.assistant_observation
-        return messages.to_message(record, observed=record.by_human or said_by_agent)
+        observe_assistant = self._link.settings.assistant_observation
+        return messages.to_message(record, observe_assistant=observe_assistant)
 
-    async def _settle(self, ids: list[str]) -> None:
+    async def _settle(self, holders: dict[str, str]) -> None:
+        """Note that deliveries have arrived. `holders` gives the Honcho session of each."""
+        ids = list(holders)
         self._suspects.forget(ids)
-        await self._write(ledger.set_delivered, self._link.destination, ids)
+        await self._write(ledger.set_delivered, self._link.destination, holders)
         await self._write(self._outbox.remove, ids)
         await self._link.writes.succeeded()
 

@@ -3,101 +3,195 @@
 Honcho creates whatever a write names, so each switch that is off needs a read beforehand.
 """
 
-import time
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from sqlite3 import Connection
 
-from dsh_honcho import Json, Scope, name_key
+from dsh_honcho import Json, Scope
 from dsh_honcho_sdk._honcho import messages
-from dsh_honcho_sdk._honcho.client import PAGE, Client
+from dsh_honcho_sdk._honcho.client import objects
 from dsh_honcho_sdk._honcho.failure import HonchoError
-from dsh_honcho_sdk._honcho.mirror import MARKER, MARKER_SECONDS
-from dsh_honcho_sdk._settings import ProviderSettings
+from dsh_honcho_sdk._honcho.link import Link
+from dsh_honcho_sdk._honcho.mirror import cursor_after
+from dsh_honcho_sdk._honcho.stamps import LEASE, Stamp, honcho_ids
+from dsh_honcho_sdk._store import ledger, memories, remotes
+from dsh_honcho_sdk._store.remotes import Cursor
 
 Key = tuple[Scope, str]
 """A session as the host names it."""
 
-
-def honcho_ids(scope: Scope, session: str) -> tuple[str, str]:
-    """Give a session's id in Honcho, and the one it takes if another scope owns the first."""
-    scoped = f"{scope.workspace}/{scope.human}/{scope.project}/{session}"
-    return f"dsh_{name_key(session)}", f"dsh_{name_key(scoped)}"
+_IDS_AT_ONCE = 600
 
 
 @dataclass(slots=True)
 class _Session:
+    """The Honcho session that takes the messages of one of the host's sessions."""
+
     id: str
-    metadata: Json
+    metadata: Json = field(default_factory=dict)
     """As Honcho has it. Creating a session again replaces it, so it is sent back whole."""
-    exists: bool
+    created_at: str | None = None
+    """None if the session does not exist yet."""
+    others: list[str] = field(default_factory=list)
+    """The other Honcho sessions that hold messages of the same host session."""
+    stamped_here: bool = False
 
     @property
-    def is_marked(self) -> bool:
-        """Whether mirrors are still watching it."""
-        marker = self.metadata.get(MARKER)
-        return isinstance(marker, int) and 0 <= time.time() - marker / 1000 < MARKER_SECONDS
+    def stamp(self) -> Stamp:
+        return Stamp.of(self.metadata)
 
 
 class Sessions:
-    def __init__(self, client: Client, settings: ProviderSettings) -> None:
-        self._client, self._settings = client, settings
+    """Finds, creates and stamps the Honcho sessions that this process writes to."""
+
+    def __init__(self, link: Link) -> None:
+        self._link, self._client, self._settings = link, link.client, link.settings
         self._known: dict[Key, _Session] = {}
+        self._leases: dict[str, tuple[Key, Stamp]] = {}
+        """The leases that this process has written under, by Honcho session."""
+        self._avoided: set[str] = set()
         self._peers: set[str] = set()
-        self._workspace_exists = settings.workspace_auto_create
+        self._workspace_exists = link.settings.workspace_auto_create
 
     async def look_up(self, keys: Collection[Key]) -> None:
         """Find the place of many sessions in few requests. Call it before `open`."""
-        if not self._workspace_exists:
-            await self._check_workspace()
-        # What is not marked as ours may since have been taken, changed or deleted.
-        new = [key for key in keys if not (key in self._known and self._known[key].is_marked)]
+        await self.check_workspace()
+        # Without a fresh stamp, a session may since have been taken, changed or deleted.
+        new = [key for key in keys if not (key in self._known and self._known[key].stamp.is_fresh)]
         for key in new:
             self.forget(key)
-        found = await self._list("sessions/list", [id_ for key in new for id_ in honcho_ids(*key)])
+        found = await self.existing([id_ for key in new for id_ in honcho_ids(*key)])
         taken = {known.id for known in self._known.values()}
-        for scope, session in new:
-            plain, scoped = honcho_ids(scope, session)
-            holder = found.get(plain, {"metadata": {}})
-            unclaimed = plain not in taken and "project_id" not in holder["metadata"]
-            ours = scoped not in found and (unclaimed or messages.owned_by(scope, holder))
-            id_ = plain if ours else scoped
-            taken.add(id_)
-            metadata = found[id_]["metadata"] if id_ in found else {}
-            self._known[scope, session] = _Session(id_, metadata, id_ in found)
+        for key in new:
+            self._known[key] = session = self._choose(key, found, taken)
+            taken.add(session.id)
+
+    async def existing(self, ids: list[str]) -> dict[str, Json]:
+        """Give those of the sessions `ids` that exist and have not been deleted."""
+        return await self._list("sessions/list", ids)
 
     def id(self, key: Key) -> str:
         return self._known[key].id
 
+    def holders(self, key: Key) -> list[str]:
+        """Give every Honcho session that may hold messages of `key`."""
+        return [self.id(key), *self._known[key].others]
+
     def forget(self, key: Key) -> None:
         self._known.pop(key, None)
 
-    async def open(self, key: Key, authors: Collection[str]) -> None:
-        """Have the session exist with its flags, and with a marker that mirrors will notice."""
-        scope, known, settings = key[0], self._known[key], self._settings
-        peers = {
-            settings.assistant_peer_id: {"observe_me": settings.assistant_observation},
-            scope.human: {"observe_me": True},
-        }
+    def avoid(self, key: Key, honcho_session: str) -> bool:
+        """Stop using a session that is deleted, or about to be. Tell whether `key` has ids left."""
+        self.forget(key)
+        self._avoided.add(honcho_session)
+        if self._avoided.issuperset(ids := honcho_ids(*key)[1:]):
+            self._avoided -= {*ids, honcho_ids(*key)[0]}  # They may be purged by the next try.
+            return False
+        return True
+
+    async def open(self, key: Key, authors: Collection[str], last: str) -> None:
+        """Make the session exist, with a stamp that announces the deliveries up to `last`."""
+        known, settings = self._known[key], self._settings
         if not settings.peer_auto_create:
-            await self._check_peers({*peers, *authors})
-        if not (known.exists or settings.session_auto_create):
+            await self._check_peers({settings.assistant_peer_id, key[0].human, *authors})
+        if not (known.created_at or settings.session_auto_create):
             raise HonchoError("session_missing")
-        if known.is_marked:
-            return
-        metadata = known.metadata | messages.owner(scope) | {MARKER: int(time.time() * 1000)}
+        stamp = known.stamp
+        if not (stamp.is_fresh and stamp.last in (LEASE, last)):
+            is_busy = stamp.is_fresh and known.stamped_here
+            await self._stamp(key, known, LEASE if is_busy else last, sending=last)
+        if known.stamp.last == LEASE:
+            self._leases[known.id] = key, known.stamp
+
+    @property
+    def has_leases(self) -> bool:
+        return bool(self._leases)
+
+    @property
+    def has_expired_leases(self) -> bool:
+        return not all(stamp.is_fresh for _, stamp in self._leases.values())
+
+    def expire_leases(self) -> None:
+        """Have the next `close_leases` close them all."""
+        self._leases = {id_: (key, Stamp(0, LEASE)) for id_, (key, _) in self._leases.items()}
+
+    async def close_leases(self) -> None:
+        """Stamp the sessions whose lease has expired, so that mirrors can stop watching them.
+
+        A session that was deleted under a lease is created again by the next message, without
+        the metadata that mirrors look for. This stamp restores it.
+        """
+        expired = {id_: key for id_, (key, stamp) in self._leases.items() if not stamp.is_fresh}
+        found = await self.existing(list(expired))
+        for id_, key in expired.items():
+            self.forget(key)
+            if id_ in found and _is_usable(key[0], found[id_]):
+                await self._stamp(key, _listed(found[id_]), None)
+            del self._leases[id_]
+
+    def _choose(self, key: Key, found: dict[str, Json], taken: set[str]) -> _Session:
+        """Prefer the newest session that is ours, then one without an owner, then a free id."""
+        scope, ids = key[0], honcho_ids(*key)
+        existing = [found[id_] for id_ in ids if id_ in found and _is_usable(scope, found[id_])]
+        existing.sort(key=lambda item: (messages.owned_by(scope, item), _listed(item).created_at))
+        choices = [*map(_listed, reversed(existing))]
+        choices += [_Session(id_) for id_ in ids if id_ not in found]
+        unusable = taken | self._avoided
+        if (chosen := next((each for each in choices if each.id not in unusable), None)) is None:
+            raise HonchoError("session_deleted")
+        chosen.others = [item["id"] for item in existing if item["id"] != chosen.id]
+        return chosen
+
+    async def _stamp(
+        self, key: Key, session: _Session, last: str | None, sending: str | None = None
+    ) -> None:
+        scope, settings = key[0], self._settings
+        before, stamp = session.stamp, session.stamp.next(last)
+        observed = {settings.assistant_peer_id: settings.assistant_observation, scope.human: True}
+        metadata = session.metadata | messages.owner(scope) | stamp.metadata()
         body = {
-            "id": known.id,
+            "id": session.id,
             "metadata": metadata,
-            "peers": {peer: flags | {"observe_others": False} for peer, flags in peers.items()},
+            "peers": {p: {"observe_me": on, "observe_others": False} for p, on in observed.items()},
             "scopes": [messages.scope_name(scope)],
         }
         await self._client.pace()
-        await self._client.request("POST", "sessions", body)
-        known.metadata, known.exists = metadata, True
+        (reply,) = objects([await self._client.request("POST", "sessions", body)])
+        is_new = _listed(reply).created_at != session.created_at
+        await self._link.database.write(
+            self._note_stamp, key, session, None if is_new else before, stamp, sending
+        )
+        session.metadata, session.created_at = metadata, _listed(reply).created_at
+        session.stamped_here = True
 
-    async def _check_workspace(self) -> None:
+    def _note_stamp(
+        self,
+        db: Connection,
+        key: Key,
+        session: _Session,
+        before: Stamp | None,
+        stamp: Stamp,
+        sending: str | None,
+    ) -> None:
+        """Note what a stamp has shown. `before` is the one it replaced; None in a new session."""
+        scope, destination = key[0], self._link.destination
+        cursor = remotes.cursor(db, destination, scope, session.id)
+        if before is None:
+            gone = [id_ for id_ in honcho_ids(*key) if id_ not in session.others]
+            ledger.set_lost(db, destination, scope, gone)
+            remotes.drop_cursors(db, destination, scope, gone)
+            cursor = Cursor(session.id)
+        elif cursor is None or cursor.marker != before.at:
+            return  # Someone else has written here, and our mirror has yet to read it.
+        # Our mirror need not read back what this store has sent.
+        if sending is None or memories.of_delivery(db, scope, sending):
+            awaiting = LEASE if stamp.last == LEASE else None
+            remotes.set_cursor(db, destination, scope, cursor_after(cursor, stamp, awaiting))
+
+    async def check_workspace(self) -> None:
+        """Raise unless the workspace exists or may be created."""
         # Any key can list peers, and a peer proves the workspace. Only an admin's can list those.
-        if not await self._client.page("peers/list", None):
+        if not self._workspace_exists and not await self._client.page("peers/list", None):
             workspace = self._client.workspace
             try:
                 listed = await self._client.page("/v3/workspaces/list", {"id": workspace})
@@ -117,6 +211,14 @@ class Sessions:
     async def _list(self, route: str, ids: list[str]) -> dict[str, Json]:
         return {
             item["id"]: item
-            for start in range(0, len(ids), PAGE)
-            async for item in self._client.items(route, {"id": {"in": ids[start : start + PAGE]}})
+            for at in range(0, len(ids), _IDS_AT_ONCE)
+            async for item in self._client.items(route, {"id": {"in": ids[at : at + _IDS_AT_ONCE]}})
         }
+
+
+def _listed(item: Json) -> _Session:
+    return _Session(item["id"], item["metadata"], str(item.get("created_at")))
+
+
+def _is_usable(scope: Scope, item: Json) -> bool:
+    return messages.owned_by(scope, item) or "project_id" not in item["metadata"]

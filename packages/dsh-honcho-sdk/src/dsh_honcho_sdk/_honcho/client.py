@@ -66,6 +66,15 @@ class Client:
         reply = await self.request("POST", f"{route}?page={number}&size={PAGE}", body)
         return objects(reply.get("items") if isinstance(reply, dict) else None)
 
+    async def newest(self, route: str, filters: Json, count: int) -> tuple[int, list[Json]]:
+        """Give the length of a list, and its last `count` items, newest first."""
+        query = f"{route}?page=1&size={count}&reverse=true"
+        match await self.request("POST", query, {"filters": filters}):
+            case {"total": int(total), "items": items}:
+                return total, objects(items)
+            case _:
+                raise bad_reply()
+
     async def items(self, route: str, filters: Json | None = None) -> AsyncIterator[Json]:
         """Yield all of a list."""
         for number in itertools.count(1):

@@ -33,6 +33,10 @@ EXPLANATIONS = {
         "A peer does not exist in Honcho.",
         "Create the user's and the assistant's peers, or set peerAutoCreate = true.",
     ),
+    "session_deleted": (
+        "A session was deleted in Honcho, which has yet to purge it.",
+        f"Check that Honcho's deriver is running. {_WAIT}",
+    ),
     "session_missing": (
         "A session does not exist in Honcho.",
         "Create those that `dsh-honcho outbox list` names, or set sessionAutoCreate = true.",

@@ -5,10 +5,11 @@ from collections.abc import Awaitable
 from dataclasses import dataclass
 from typing import TypeVar
 
-from dsh_honcho import DshHonchoError, Query, Record, Scope
+from dsh_honcho import DshHonchoError, Query, Record, Scope, StorageError
 from dsh_honcho_sdk._honcho.circuit import is_open
 from dsh_honcho_sdk._honcho.failure import HonchoError
 from dsh_honcho_sdk._honcho.link import Link
+from dsh_honcho_sdk._honcho.mirror import Mirror
 from dsh_honcho_sdk._honcho.reader import Reader
 
 T = TypeVar("T")
@@ -21,12 +22,12 @@ _NETWORK_SHARE = 0.85
 class Answer:
     """A part that was not asked for, or did not arrive, is None."""
 
-    records: list[Record] | None = None
+    records: dict[Record, str] | None = None
     profile: str | None = None
     error: DshHonchoError | None = None
 
 
-async def inquire(link: Link, reader: Reader, scope: Scope, query: Query) -> Answer:
+async def inquire(link: Link, reader: Reader, mirror: Mirror, scope: Scope, query: Query) -> Answer:
     """Send `query`, which must be sanitized, unless Honcho is being left alone."""
     if refusal := await _refusal(link):
         return Answer(error=refusal)
@@ -39,6 +40,8 @@ async def inquire(link: Link, reader: Reader, scope: Scope, query: Query) -> Ans
             errors.append(HonchoError("honcho_timeout"))
         except HonchoError as error:
             errors.append(error)
+        except StorageError:  # A full disk must not hide what is already here.
+            pass
         return None
 
     seconds = longest = query.timeout * _NETWORK_SHARE
@@ -50,15 +53,19 @@ async def inquire(link: Link, reader: Reader, scope: Scope, query: Query) -> Ans
             return await within(longest, reader.chat(scope, query.text, longest)) or None
         return None if query.purpose == "search" else await within(seconds, reader.profile(scope))
 
-    hits, corrections, profile = await asyncio.gather(
+    hits, corrections, profile, new_tombstones = await asyncio.gather(
         within(seconds, reader.search(scope, query.text)),
         # A hit may have been corrected in words that the query does not match.
         within(seconds, reader.search(scope, query.text, corrections=True)),
         about_user(),
+        within(seconds, mirror.pull_tombstones(scope)),
     )
     error = max(errors, key=lambda error: error.retry_after, default=None)
     await (link.reads.failed(error) if error else link.reads.succeeded())
-    return Answer(None if hits is None else hits + (corrections or []), profile, error)
+    if new_tombstones is None:  # What has arrived may have been forgotten on another machine.
+        return Answer(error=error)
+    records = None if hits is None else hits | (corrections or {})
+    return Answer(records, None if new_tombstones else profile, error)
 
 
 async def _refusal(link: Link) -> DshHonchoError | None:

@@ -7,7 +7,7 @@ from typing import TypeVar, TypeVarTuple
 
 from dsh_honcho import ConfigError, Json, Record, Sanitizer, Scope
 from dsh_honcho_sdk._honcho.circuit import Circuit
-from dsh_honcho_sdk._honcho.client import Client
+from dsh_honcho_sdk._honcho.client import PAGE, Client
 from dsh_honcho_sdk._honcho.failure import HonchoError
 from dsh_honcho_sdk._honcho.messages import to_record
 from dsh_honcho_sdk._settings import ProviderSettings
@@ -46,6 +46,11 @@ class Link:
                 'Set it where DSH starts, or set apiKeyEnv = "" for a server without auth.',
             )
 
+    def check_key(self) -> None:
+        """Raise `ConfigError` if the key is missing."""
+        if self.missing_key:
+            raise self.missing_key
+
     async def patiently(self, read: Callable[[*Args], Awaitable[T]], *args: *Args) -> T:
         """Make a read that no turn waits for. A brief rate limit slows it, and does not end it."""
         for _ in range(_RATE_LIMITS_WAITED_OUT):
@@ -58,12 +63,25 @@ class Link:
                 await asyncio.sleep(error.retry_after or 1)
         return await read(*args)
 
-    def received(self, scope: Scope, items: Sequence[Json]) -> list[Record]:
-        """Give the messages that belong to `scope`, oldest first, as sanitized records."""
-        records = [record for item in items if (record := to_record(scope, item))]
-        self.dropped += len(items) - len(records)
-        return [
-            replace(record, text=text)
-            for record in sorted(records, key=lambda r: (r.created_at, r.role == "assistant"))
-            if (text := self.sanitizer.clean(record.text).text).strip()
+    async def list_all(self, route: str, filters: Json | None = None) -> list[Json]:
+        """Read a whole list, waiting out brief rate limits."""
+        items: list[Json] = []
+        while len(page := await self._page(route, filters, len(items) // PAGE + 1)) == PAGE:
+            items += page
+        return items + page
+
+    async def _page(self, route: str, filters: Json | None, number: int) -> list[Json]:
+        return await self.patiently(self.client.page, route, filters, number)
+
+    def received(self, scope: Scope, items: Sequence[Json]) -> dict[Record, str]:
+        """Give the messages of `scope` as sanitized records, oldest first, with their sessions."""
+        found = [
+            (r, str(item.get("session_id"))) for item in items if (r := to_record(scope, item))
         ]
+        self.dropped += len(items) - len(found)
+        found.sort(key=lambda pair: (pair[0].created_at, pair[0].role == "assistant"))
+        return {
+            replace(record, text=text): honcho_session
+            for record, honcho_session in found
+            if (text := self.sanitizer.clean(record.text).text).strip()
+        }

@@ -8,15 +8,33 @@ from typing import Literal
 import orjson
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, ValidationError
 
-from dsh_honcho import FORMAT, Id, Json, Record, Role, Scope, name_key
+from dsh_honcho import FORMAT, Id, Json, Record, Role, Scope, is_id, name_key
 
-# Honcho's tokenizer fails on these. One more space defuses one, and can be taken out again.
-_MARKER = r"( *\|(?:endoftext|endofprompt|fim_prefix|fim_middle|fim_suffix)\|>)"
-_ARMED, _DEFUSED = re.compile(f"<{_MARKER}"), re.compile(f"< {_MARKER}")
+# Honcho's tokenizer fails on these special tokens. A space after `<` makes one harmless.
+_TOKEN = r"( *\|(?:endoftext|endofprompt|fim_prefix|fim_middle|fim_suffix)\|>)"
+_ARMED, _DEFUSED = re.compile(f"<{_TOKEN}"), re.compile(f"< {_TOKEN}")
+_MAX_CONTENT = 25_000
+_LOOKALIKE = "\u2039"
+"""Takes the place of `<` where the added spaces would make a message too long."""
 
 
 def defuse(text: str) -> str:
     return _ARMED.sub(r"< \1", text)
+
+
+def _encode(text: str) -> tuple[str, Json]:
+    """Give a message's content, and any metadata that is needed to restore `text` from it."""
+    if len(content := defuse(text)) <= _MAX_CONTENT:
+        return content, {}
+    offsets = [token.start() for token in _ARMED.finditer(text)]
+    return _ARMED.sub(rf"{_LOOKALIKE}\1", text), {"defused_at": offsets}
+
+
+def _decode(content: str, defused_at: list[int] | None) -> str:
+    if defused_at is None:
+        return _DEFUSED.sub(r"<\1", content)
+    offsets = set(defused_at)
+    return re.sub(_LOOKALIKE, lambda mark: "<" if mark.start() in offsets else mark[0], content)
 
 
 def fingerprint(record: Record) -> str:
@@ -39,11 +57,12 @@ def scope_name(scope: Scope) -> str:
     return scope.project if len(scope.project) <= 90 else name_key(scope.project)
 
 
-def to_message(record: Record, *, observed: bool) -> Json:
-    """Give the message for `record`. Unless `observed`, Honcho derives nothing from it."""
+def to_message(record: Record, *, observe_assistant: bool) -> Json:
+    """Give the message for `record`."""
+    content, encoding = _encode(record.text)
     message: Json = {
         "peer_id": record.created_by_peer,
-        "content": defuse(record.text),
+        "content": content,
         "created_at": record.created_at.isoformat(),
         "metadata": {
             "format": FORMAT,
@@ -55,9 +74,16 @@ def to_message(record: Record, *, observed: bool) -> Json:
             "delivery_id": record.delivery_id,
             "fingerprint": fingerprint(record),
             **({"supersedes": record.supersedes} if record.supersedes else {}),
+            **encoding,
         },
     }
-    return message if observed else message | {"configuration": {"reasoning": {"enabled": False}}}
+    return message | reasoning(record, observe_assistant)
+
+
+def reasoning(record: Record, observe_assistant: bool) -> Json:
+    """Give the part of a message that keeps Honcho from deriving from the agent's words."""
+    observed = record.by_human or (record.role == "assistant" and observe_assistant)
+    return {} if observed else {"configuration": {"reasoning": {"enabled": False}}}
 
 
 class _Metadata(BaseModel):
@@ -70,6 +96,7 @@ class _Metadata(BaseModel):
     source_id: str
     delivery_id: str = Field(pattern="^[0-9a-f]{64}$")
     supersedes: str | None = None
+    defused_at: list[int] | None = None
 
 
 class _Message(BaseModel):
@@ -79,6 +106,21 @@ class _Message(BaseModel):
     content: str
     created_at: AwareDatetime
     metadata: _Metadata
+
+
+def scope_of(workspace: str, item: Json) -> Scope | None:
+    """Give the scope that a session or a message says it belongs to, if it names one."""
+    match item["metadata"]:
+        case {"human_peer_id": str(human), "project_id": str(project)}:
+            return Scope(workspace, human, project) if is_id(human) and is_id(project) else None
+        case _:
+            return None
+
+
+def to_own_record(workspace: str, item: Json) -> Record | None:
+    """Read a message of any scope, unless another tool wrote it."""
+    scope = scope_of(workspace, item)
+    return to_record(scope, item) if scope else None
 
 
 def to_record(scope: Scope, item: Json) -> Record | None:
@@ -97,7 +139,7 @@ def to_record(scope: Scope, item: Json) -> Record | None:
         source_id=metadata.source_id,
         delivery_id=metadata.delivery_id,
         role=metadata.role,
-        text=_DEFUSED.sub(r"<\1", message.content),
+        text=_decode(message.content, metadata.defused_at),
         created_at=created_at,
         created_by_peer=message.peer_id,
         observer=metadata.observer,

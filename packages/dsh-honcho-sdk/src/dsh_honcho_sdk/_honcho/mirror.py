@@ -1,109 +1,209 @@
-"""Copies a scope's messages from Honcho into the local store.
+"""Keeps the local store in step with Honcho: new messages, tombstones and deleted sessions.
 
-Honcho lists messages only by session, and a session has no time of last change. So a sender
-stamps a session's metadata with a marker, and sends for at most `MARKER_SECONDS` before it stamps
-it again. The mirror lists sessions with a recent marker, and watches each for that long. Within a
-session its cursor is a position, not a time, so a message that is delivered late is not missed.
+The mirror lists the sessions whose stamp has changed (see `stamps`), and reads each from its
+cursor. A cursor is a position, not a time, so a message that is delivered late is not missed.
 """
 
-import re
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from sqlite3 import Connection
+from typing import NamedTuple
 
-from dsh_honcho import Json, Record, Scope
-from dsh_honcho_sdk._honcho import messages
+from dsh_honcho import Json, Scope, is_id
+from dsh_honcho_sdk._honcho import messages, tombstone_sessions
 from dsh_honcho_sdk._honcho.client import PAGE
 from dsh_honcho_sdk._honcho.link import Link
-from dsh_honcho_sdk._store import ledger, remotes
+from dsh_honcho_sdk._honcho.stamps import LEASE_SECONDS, MARKER, Stamp
+from dsh_honcho_sdk._store import ledger, remotes, tombstones
 from dsh_honcho_sdk._store.remotes import Cursor
+from dsh_honcho_sdk._store.tombstones import Tombstone
 
-MARKER = "dsh_touched_at"
-"""In milliseconds since 1970."""
-MARKER_SECONDS = 900
+_WATCH_SECONDS = LEASE_SECONDS + 120  # The last request under a stamp may commit late.
+_CLOCK_SKEW_SECONDS = 300  # Clocks may differ by this much and delay nothing.
+_HISTORY_SECONDS = 3600
+"""A stamp that is older than this when it is first seen is taken for history."""
 
-_WATCH_SECONDS = MARKER_SECONDS + 120  # The last request under a marker may commit late.
-_LISTING_OVERLAP_SECONDS = 300  # Clocks may differ by this much and delay nothing.
-_FULL_LISTING_SECONDS = 3600  # It finds the sessions of a machine whose clock is behind.
+
+class Pulled(NamedTuple):
+    """What a pull has changed here, in memories."""
+
+    added: int = 0
+    erased: int = 0
+
+
+def cursor_after(cursor: Cursor, stamp: Stamp, awaiting: str | None) -> Cursor:
+    """Give the cursor that has taken note of a new stamp, and watches the session because of it."""
+    watch_until = time.time() + _WATCH_SECONDS
+    return cursor._replace(marker=stamp.at, watch_until=watch_until, awaiting=awaiting)
 
 
 class Mirror:
-    def __init__(self, link: Link, scope: Scope) -> None:
-        self._link, self._scope = link, scope
-        self._listed_at = self._listed_all_at = 0.0
+    """Mirrors any number of one human's projects with the same few requests."""
 
-    async def pull(self, *, everything: bool = False) -> int:
-        """Bring in what is new, and count it.
+    def __init__(
+        self, link: Link, apply_tombstones: Callable[[Sequence[Tombstone]], Awaitable[int]]
+    ) -> None:
+        self._link, self._apply_tombstones = link, apply_tombstones
+        self._tombstones_listed_at: dict[Scope, float] = {}
 
-        The first pull, and one an hour, list all sessions. The others make at most four requests,
-        and one for each session with a new marker. `everything` spares no request.
-        """
-        link, scope, now = self._link, self._scope, time.time()
-        thorough = everything or not 0 <= now - self._listed_all_at < _FULL_LISTING_SECONDS
-        cursors = await link.database.read(remotes.cursors, link.destination, scope)
-        changed = {
-            session: Cursor(session, known.position, marker, 0, now + _WATCH_SECONDS)
-            for session, marker in (await link.patiently(self._markers, thorough)).items()
-            if (known := cursors.get(session, Cursor(session, marker=-1))).marker != marker
-        }
-        watched = [
-            c for c in cursors.values() if c.read_at < c.watch_until and c.session not in changed
+    async def pull_all(self, scopes: Collection[Scope]) -> Pulled:
+        """List every session of `scopes`, read what is new, and note what Honcho has lost."""
+        link = self._link
+        # Read first: a session that is created during the listing must not look deleted.
+        expected = {scope: await link.database.read(self._sessions, scope) for scope in scopes}
+        listed = await link.patiently(self._list, scopes, {})
+        pulled = await self._pull(scopes, listed, thorough=True)
+        for scope, sessions in expected.items():
+            gone = sessions - {item["id"] for item in listed if messages.owned_by(scope, item)}
+            await link.database.write(self._note_lost, scope, gone)
+        return pulled
+
+    async def pull_changes(self, scopes: Collection[Scope], since: float) -> Pulled:
+        """Read the sessions that were stamped after `since`, and at most three others."""
+        listed = await self._link.patiently(self._list, scopes, {}, since)
+        return await self._pull(scopes, listed, thorough=False)
+
+    async def pull_tombstones(self, scope: Scope) -> int:
+        """Take in what other machines have forgotten, in one request. Count the tombstones."""
+        started_at, since = time.time(), self._tombstones_listed_at.get(scope)
+        listed = await self._list([scope], tombstone_sessions.FORMAT, since)
+        cursors = await self._link.database.read(remotes.cursors, self._link.destination, scope)
+        new = _changed(scope, listed, cursors)
+        await self._take_tombstones(scope, new)
+        self._tombstones_listed_at[scope] = started_at
+        return len(new)
+
+    async def _list(
+        self, scopes: Collection[Scope], metadata: Json, since: float | None = None
+    ) -> list[Json]:
+        scope, *others = scopes
+        owner = messages.owner(scope)
+        if others:
+            del owner["project_id"]
+        filters: Json = {"metadata": {"contains": owner | metadata}}
+        if since is not None:
+            stamped = {MARKER: {"gt": int((since - _CLOCK_SKEW_SECONDS) * 1000)}}
+            filters = {"AND": [filters, {"metadata": stamped}]}
+        listed = self._link.client.items("sessions/list", filters)
+        return [item async for item in listed if is_id(item["id"])]
+
+    async def _pull(
+        self, scopes: Collection[Scope], listed: Sequence[Json], *, thorough: bool
+    ) -> Pulled:
+        link, added, erased = self._link, 0, 0
+        watched: dict[Cursor, Scope] = {}
+        for scope in scopes:
+            cursors = await link.database.read(remotes.cursors, link.destination, scope)
+            changed = _changed(scope, listed, cursors)
+            erased += await self._take_tombstones(scope, changed)
+            for item in changed:
+                cursor = cursors.pop(item["id"], Cursor(item["id"]))
+                if link.settings.local_store and not tombstone_sessions.carries_tombstones(item):
+                    added += await self._read(scope, cursor, Stamp.of(item["metadata"]))
+            watched |= {c: scope for c in cursors.values() if c.read_at < c.watch_until}
+        if thorough:  # A deleted session stays readable until it is purged.
+            existing = {item["id"] for item in listed}
+            watched = {c: scope for c, scope in watched.items() if c.session in existing}
+        for cursor in _due(watched, thorough) if link.settings.local_store else ():
+            added += await self._read(watched[cursor], cursor)
+        return Pulled(added, erased)
+
+    async def _take_tombstones(self, scope: Scope, sessions: Sequence[Json]) -> int:
+        carried = [
+            (item, tombstone_sessions.to_tombstones(scope, item))
+            for item in filter(tombstone_sessions.carries_tombstones, sessions)
         ]
-        if not everything:
-            watched = _due(watched, now, thorough)
-        added = 0
-        for cursor in dict.fromkeys([*changed.values(), *watched]):
-            added += await self._read(cursor)
-        self._listed_at = now
-        if thorough:
-            self._listed_all_at = now
-        return added
+        if not carried:
+            return 0
+        erased = await self._apply_tombstones([each for _, batch in carried for each in batch])
+        for item, batch in carried:
+            stamp = Stamp.of(item["metadata"])
+            await self._link.database.write(
+                note_tombstone_session, self._link.destination, scope, item["id"], stamp, batch
+            )
+        return erased
 
-    async def _markers(self, thorough: bool) -> dict[str, float]:
-        since = int((self._listed_at - _LISTING_OVERLAP_SECONDS) * 1000)
-        filters: Json = {"metadata": {"contains": messages.owner(self._scope)}}
-        if not thorough:
-            filters = {"AND": [filters, {"metadata": {MARKER: {"gt": since}}}]}
-        return {
-            item["id"]: marker if isinstance(marker := item["metadata"].get(MARKER), int) else 0
-            async for item in self._link.client.items("sessions/list", filters)
-            if messages.owned_by(self._scope, item) and re.fullmatch(r"[\w-]+", item["id"], re.A)
-        }
-
-    async def _read(self, cursor: Cursor) -> int:
+    async def _read(self, scope: Scope, cursor: Cursor, stamp: Stamp | None = None) -> int:
+        """Read a session from its cursor to its end. `stamp` is its new stamp, if it has one."""
         link, added, started_at = self._link, 0, time.time()
         route = f"sessions/{cursor.session}/messages/list"
+        awaiting = stamp.last if stamp else cursor.awaiting
+        page = max(0, cursor.position - 1) // PAGE  # It starts with the last message read.
         while True:
-            page = cursor.position // PAGE
+            if cursor.position == 0:
+                await link.database.write(
+                    ledger.set_unseen, link.destination, scope, cursor.session
+                )
             items = await link.patiently(link.client.page, route, None, page + 1)
-            if len(items) < cursor.position % PAGE:  # It was deleted, and made anew.
-                cursor = cursor._replace(position=0)
+            known = cursor.position - page * PAGE
+            if known and [item["id"] for item in items[known - 1 : known]] != [cursor.last_message]:
+                # The session was deleted and created again, or restored from a backup.
+                cursor, page = cursor._replace(position=0, last_message=None), 0
                 continue
-            records = link.received(self._scope, items[cursor.position % PAGE :])
-            ended = len(items) < PAGE
-            cursor = cursor._replace(position=page * PAGE + len(items))
-            if ended:
-                cursor = cursor._replace(read_at=started_at)
-            added += await link.database.write(self._keep, records, cursor)
+            if awaiting in [item["metadata"].get("delivery_id") for item in items]:
+                awaiting = None
+            if items:
+                position = page * PAGE + len(items)
+                cursor = cursor._replace(position=position, last_message=items[-1]["id"])
+            if ended := len(items) < PAGE:
+                cursor = cursor._replace(read_at=started_at, awaiting=awaiting)
+                cursor = cursor_after(cursor, stamp, awaiting) if stamp else cursor
+            received = link.received(scope, items[known:])
+            added += await link.database.write(self._keep, scope, received, cursor)
             if ended:
                 return added
+            page += 1
 
-    def _keep(self, db: Connection, records: Sequence[Record], cursor: Cursor) -> int:
-        remotes.set_cursor(db, self._link.destination, self._scope, cursor)
-        return len(ledger.add_received(db, self._link.destination, records))
+    def _keep(self, db: Connection, scope: Scope, received: ledger.Received, cursor: Cursor) -> int:
+        remotes.set_cursor(db, self._link.destination, scope, cursor)
+        return ledger.add_received(db, self._link.destination, received)
+
+    def _sessions(self, db: Connection, scope: Scope) -> set[str]:
+        destination = self._link.destination
+        cursors = remotes.cursors(db, destination, scope)
+        return ledger.honcho_sessions(db, destination, scope) | cursors.keys()
+
+    def _note_lost(self, db: Connection, scope: Scope, gone: set[str]) -> None:
+        # Every session has now been read, so what none of them has confirmed is lost too.
+        unseen = [None] if self._link.settings.local_store else []
+        ledger.set_lost(db, self._link.destination, scope, [*gone, *unseen])
+        remotes.drop_cursors(db, self._link.destination, scope, gone)
 
 
-def _due(watched: Collection[Cursor], now: float, thorough: bool) -> list[Cursor]:
-    """Choose which of the watched sessions to read this time."""
-    recent, old = [], []
-    for cursor in watched:
+def note_tombstone_session(
+    db: Connection,
+    destination: str,
+    scope: Scope,
+    session: str,
+    stamp: Stamp,
+    batch: Sequence[Tombstone],
+) -> None:
+    """Note that Honcho has these tombstones, and that this machine has applied them."""
+    remotes.set_cursor(db, destination, scope, Cursor(session, marker=stamp.at))
+    tombstones.set_sent(db, destination, batch, session)
+    remotes.add_remnants(db, destination, batch)
+
+
+def _changed(scope: Scope, listed: Sequence[Json], cursors: dict[str, Cursor]) -> list[Json]:
+    """Pick the scope's sessions that have a new stamp, oldest stamp first."""
+    stamped = [(Stamp.of(item["metadata"]).at, item) for item in listed]
+    return [
+        item
+        for at, item in sorted(stamped, key=lambda pair: pair[0])
+        if messages.owned_by(scope, item) and cursors.get(item["id"], Cursor("")).marker != at
+    ]
+
+
+def _due(watched: Collection[Cursor], thorough: bool) -> list[Cursor]:
+    """Choose which sessions to read although their stamps are unchanged."""
+
+    def is_live(cursor: Cursor) -> bool:
         seen_at = cursor.watch_until - _WATCH_SECONDS
-        if seen_at - cursor.marker / 1000 < _FULL_LISTING_SECONDS:
-            recent.append(cursor)
-        elif now >= cursor.watch_until:
-            # Most likely history. But its sender's clock may be behind, so it gets one last read.
-            old.append(cursor)
-    if recent and not thorough:
-        # The session most likely to be in use, and the one that has waited longest.
-        recent = [max(recent, key=lambda c: c.marker), min(recent, key=lambda c: c.read_at)]
-    return recent + sorted(old, key=lambda c: -c.marker)[:1]
+        return bool(cursor.awaiting) and seen_at - cursor.marker / 1000 < _HISTORY_SECONDS
+
+    live = sorted(filter(is_live, watched), key=lambda cursor: cursor.read_at)
+    newest_first = sorted(watched, key=lambda cursor: -cursor.marker)
+    # Two machines can write to one session at once, and a sender's clock can be behind. So the
+    # newest session is always read, and every session gets one last read when its watch ends.
+    ended = [cursor for cursor in newest_first if time.time() >= cursor.watch_until]
+    return list(dict.fromkeys([*(live if thorough else live[:1]), *newest_first[:1], *ended[:1]]))

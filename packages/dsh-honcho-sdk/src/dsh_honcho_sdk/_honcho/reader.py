@@ -1,14 +1,17 @@
 """Asks Honcho: for messages, and for what it has derived about the user."""
 
 import time
+from collections import defaultdict
+from collections.abc import Collection
 
-from dsh_honcho import Json, Record, Scope
-from dsh_honcho_sdk._delivery.sessions import honcho_ids
+from dsh_honcho import Json, Record, Scope, is_id
 from dsh_honcho_sdk._honcho import messages
 from dsh_honcho_sdk._honcho.client import PAGE, objects
 from dsh_honcho_sdk._honcho.failure import HonchoError, bad_reply
 from dsh_honcho_sdk._honcho.link import Link
+from dsh_honcho_sdk._honcho.stamps import Stamp, honcho_ids
 from dsh_honcho_sdk._store import remotes
+from dsh_honcho_sdk._store.remotes import Remnant
 
 _HITS = 40
 _PROFILE_CHARS = 4000
@@ -23,25 +26,46 @@ class Reader:
         self._link = link
         self._limitable: set[Scope] = set()
 
-    async def search(self, scope: Scope, text: str, *, corrections: bool = False) -> list[Record]:
+    async def search(
+        self, scope: Scope, text: str, *, corrections: bool = False
+    ) -> dict[Record, str]:
         """Give the nearest messages, relevant or not: Honcho has no floor."""
-        if corrections:
-            return await self._search(scope, text, {"role": "correction"}, PAGE)
-        return await self._search(scope, text, {}, _HITS)
-
-    async def having(self, scope: Scope, field: str, value: str) -> list[Record]:
-        """Give the messages with an id. Only a search reaches across sessions."""
-        found = await self._search(scope, "memory", {field: value}, _HITS)
-        return [record for record in found if getattr(record, field) == value]
-
-    async def _search(self, scope: Scope, text: str, metadata: Json, limit: int) -> list[Record]:
+        role = {"role": "correction"} if corrections else {}
         body = {
             "query": messages.defuse(text),
-            "filters": {"metadata": {"contains": messages.owner(scope) | metadata}},
-            "limit": limit,
+            "filters": {"metadata": {"contains": messages.owner(scope) | role}},
+            "limit": PAGE if corrections else _HITS,
         }
         reply = await self._link.client.request("POST", "search", body)
         return self._link.received(scope, objects(reply))
+
+    async def exchanges(self, scope: Scope, source_ids: Collection[str]) -> dict[Record, str]:
+        """Give the messages that have these ids, and those that were written with them.
+
+        It goes through the sessions, newest first. A search would be one request, but some of
+        Honcho's vector stores apply a filter only to the top hits of the whole workspace.
+        """
+        listed = await self._link.list_all(
+            "sessions/list", {"metadata": {"contains": messages.owner(scope)}}
+        )
+        wanted = set(source_ids)
+        found: dict[Record, str] = {}
+        for session in sorted(listed, key=lambda item: -Stamp.of(item["metadata"]).at):
+            if not (wanted and is_id(session["id"])):
+                continue
+            if named := await self._having(scope, session["id"], "source_id", wanted):
+                deliveries = {record.delivery_id for record in named}
+                found |= await self._having(scope, session["id"], "delivery_id", deliveries)
+                wanted -= {record.source_id for record in named}
+        return found
+
+    async def _having(
+        self, scope: Scope, session: str, field: str, values: set[str]
+    ) -> dict[Record, str]:
+        filters = {"metadata": {field: {"in": sorted(values)}}}
+        items = await self._link.list_all(f"sessions/{session}/messages/list", filters)
+        received = self._link.received(scope, items)
+        return {record: at for record, at in received.items() if getattr(record, field) in values}
 
     async def profile(self, scope: Scope) -> str:
         """Give Honcho's picture of the user, as far as `userContext` lets it reach."""
@@ -83,18 +107,18 @@ class Reader:
     async def _holds_forgotten(self, scope: Scope) -> bool:
         """Honcho derives in words of its own, so what it says of a remnant cannot be cut out."""
         link, reach = self._link, self._link.settings.user_context
+        by_session: defaultdict[tuple[Scope, str], list[Remnant]] = defaultdict(list)
         for remnant in await link.database.read(remotes.remnants, link.destination, scope, reach):
-            filters = {"metadata": {"delivery_id": remnant.delivery_id}}
-            for session in honcho_ids(remnant.scope, remnant.session):
-                listed = await self._ask(
-                    "POST", f"sessions/{session}/messages/list", {"filters": filters}
-                )
+            by_session[remnant.scope, remnant.session].append(remnant)
+        for key, remnants in by_session.items():
+            filters = {"metadata": {"delivery_id": {"in": [r.delivery_id for r in remnants]}}}
+            for session in honcho_ids(*key):
+                route = f"sessions/{session}/messages/list?size=1"
+                listed = await self._ask("POST", route, {"filters": filters})
                 if listed and listed.get("items"):
                     return True
-            if time.time() - remnant.noted_at > _ARRIVAL_SECONDS:
-                await link.database.write(
-                    remotes.drop_remnant, link.destination, remnant.delivery_id
-                )
+            gone = [r.delivery_id for r in remnants if time.time() - r.noted_at > _ARRIVAL_SECONDS]
+            await link.database.write(remotes.drop_remnants, link.destination, gone)
         return False
 
     async def _can_limit(self, scope: Scope) -> bool:

@@ -1,82 +1,160 @@
 """Keeps the projects in use up to date with Honcho, in the background."""
 
 import asyncio
+import math
 import time
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 
 from dsh_honcho import Scope, StorageError
 from dsh_honcho_sdk._honcho.failure import HonchoError
 from dsh_honcho_sdk._honcho.link import Link
-from dsh_honcho_sdk._honcho.mirror import Mirror
+from dsh_honcho_sdk._honcho.mirror import Mirror, Pulled
 from dsh_honcho_sdk._honcho.reader import Reader
 from dsh_honcho_sdk._local import LocalStore
 from dsh_honcho_sdk._store import remotes
 
 _IN_USE_SECONDS = 3600
-_PULLS_PER_DERIVED = 5
+_FULL_LISTING_SECONDS = 3600  # It finds the sessions of a machine whose clock is behind.
+_ROUNDS_PER_PROFILE = 5
 """Honcho derives in batches, so asking more often would bring nothing new."""
+_NEWEST_SESSIONS = 20
 
 
 @dataclass(slots=True)
 class _Watch:
-    mirror: Mirror
+    """A project in use."""
+
     used_at: float = 0
-    pull_at: float = 0
-    pulls: int = 0
+    pulled_at: float = 0
+    """When its sessions were last listed, by the wall clock, which stamps go by."""
+    listed_all_at: float = 0
+    profile_round: float = -math.inf
 
 
 class Refresher:
-    def __init__(self, link: Link, reader: Reader, local: LocalStore) -> None:
-        self._link, self._reader, self._local = link, reader, local
+    """Works in rounds. An idle round makes at most nine requests, however many projects are open.
+
+    `on_deletion` is called when a session has gone from Honcho.
+    """
+
+    def __init__(
+        self,
+        link: Link,
+        reader: Reader,
+        mirror: Mirror,
+        local: LocalStore,
+        on_deletion: Callable[[], None],
+    ) -> None:
+        self._link, self._reader, self._mirror, self._local = link, reader, mirror, local
+        self._on_deletion = on_deletion
         self._watches: dict[Scope, _Watch] = {}
         self._wanted = asyncio.Event()
+        self._rounds, self._due_at = 0, 0.0
+        self._newest: dict[str, tuple[int, str]] = {}
+        """For each human: how many sessions there were, and the id of the newest."""
 
     def watch(self, scope: Scope) -> None:
         if scope not in self._watches:
-            self._watches[scope] = _Watch(Mirror(self._link, scope))
+            self._watches[scope] = _Watch()
             self._wanted.set()
         self._watches[scope].used_at = time.monotonic()
 
     def hurry(self, scope: Scope) -> None:
-        """Have `scope` refreshed soon, so that the end of a failure is noticed without a query."""
+        """Start a round soon, so that the end of a failure is noticed without a query."""
         self.watch(scope)
-        self._watches[scope].pull_at = time.monotonic()
+        self._due_at = 0
         self._wanted.set()
 
     async def run(self) -> None:
-        circuit, interval = self._link.reads, self._link.settings.mirror_interval_ms / 1000
+        circuit = self._link.reads
         while True:
             self._wanted.clear()
-            for scope, watch in list(self._watches.items()):
-                now = time.monotonic()
-                if now - watch.used_at > _IN_USE_SECONDS:
-                    del self._watches[scope]
-                elif now >= watch.pull_at and not circuit.pause:
-                    watch.pull_at = now + interval
-                    try:
-                        await self._refresh(scope, watch)
-                    except HonchoError:  # The circuit has it, for `status` and for the pause.
-                        watch.pull_at = now
-                    except StorageError:  # Reads and writes report it.
-                        pass
-            due = min((watch.pull_at for watch in self._watches.values()), default=None)
+            oldest = time.monotonic() - _IN_USE_SECONDS
+            self._watches = {s: w for s, w in self._watches.items() if w.used_at > oldest}
+            if self._watches and not circuit.pause:
+                try:
+                    await self._work()
+                except HonchoError:  # The circuit has it, for `status` and for the pause.
+                    self._due_at = 0
+                except StorageError:  # Reads and writes report it.
+                    pass
+            wait = max(self._due_at - time.monotonic(), circuit.pause) if self._watches else None
             with suppress(TimeoutError):
-                async with asyncio.timeout(due and max(due - time.monotonic(), circuit.pause)):
+                async with asyncio.timeout(wait):
                     await self._wanted.wait()
 
-    async def refresh(self, scope: Scope) -> int:
-        """Bring all of `scope` up to date now, and count the memories that are new."""
-        return await self._refresh(scope, _Watch(Mirror(self._link, scope)), everything=True)
+    async def refresh(self, scope: Scope) -> Pulled:
+        """Bring all of `scope` up to date now."""
+        async with self._reporting(scope):
+            pulled = await self._mirror.pull_all([scope])
+            await self._refresh_profile(scope)
+            await self._refresh_queue()
+        return pulled
 
-    async def _refresh(self, scope: Scope, watch: _Watch, *, everything: bool = False) -> int:
-        link, added = self._link, 0
+    async def _work(self) -> None:
+        """Run a round if one is due. Between rounds, pull only the projects just opened."""
+        watches = dict(self._watches)
+        opened = [scope for scope, watch in watches.items() if not watch.pulled_at]
+        is_round = time.monotonic() >= self._due_at
+        if is_round:
+            self._due_at = time.monotonic() + self._link.settings.mirror_interval_ms / 1000
+        elif not opened:
+            return
+        scopes = list(watches) if is_round else opened
+        async with self._reporting(scopes[0]):
+            for human in {scope.human for scope in scopes}:
+                if is_round and await self._has_lost_sessions(human):
+                    self._on_deletion()
+                    for watch in watches.values():
+                        watch.listed_all_at = 0
+                await self._pull([scope for scope in scopes if scope.human == human])
+            stale = [
+                scope
+                for scope in sorted(scopes, key=lambda scope: -watches[scope].used_at)
+                if self._rounds - watches[scope].profile_round >= _ROUNDS_PER_PROFILE
+            ]
+            for scope in dict.fromkeys([*opened, *stale[:1]]):
+                await self._refresh_profile(scope)
+                watches[scope].profile_round = self._rounds
+            if is_round and self._rounds % _ROUNDS_PER_PROFILE == 0:
+                await self._refresh_queue()
+        self._rounds += is_round
+
+    async def _pull(self, scopes: Sequence[Scope]) -> None:
+        now, watches = time.time(), [self._watches[scope] for scope in scopes]
+        if all(0 <= now - watch.listed_all_at < _FULL_LISTING_SECONDS for watch in watches):
+            await self._mirror.pull_changes(scopes, min(watch.pulled_at for watch in watches))
+        else:
+            await self._mirror.pull_all(scopes)
+            for watch in watches:
+                watch.listed_all_at = now
+        for watch in watches:
+            watch.pulled_at = now
+
+    async def _has_lost_sessions(self, human: str) -> bool:
+        """Tell whether a session may have been deleted since the last round, in one request.
+
+        If none has, the session that was then the newest still has as many before it.
+        """
+        filters = {"metadata": {"contains": {"human_peer_id": human}}}
+        total, newest = await self._link.patiently(
+            self._link.client.newest, "sessions/list", filters, _NEWEST_SESSIONS
+        )
+        positions = [(total - behind, item["id"]) for behind, item in enumerate(newest)]
+        before = self._newest.pop(human, None)
+        if positions:
+            self._newest[human] = positions[0]
+        return before is not None and before not in positions
+
+    @asynccontextmanager
+    async def _reporting(self, scope: Scope) -> AsyncIterator[None]:
+        """Tell the circuit how the work inside went."""
+        link = self._link
         failing = (await link.reads.load()).error
         try:
-            if link.settings.local_store:
-                added = await watch.mirror.pull(everything=everything)
-            if watch.pulls % _PULLS_PER_DERIVED == 0:
-                await self._refresh_derived(scope)
+            yield
             if failing:  # Search can be down while the rest works, so only it shows a recovery.
                 await link.patiently(self._reader.search, scope, "memory")
                 await link.reads.succeeded()
@@ -85,15 +163,16 @@ class Refresher:
             raise
         finally:
             self._local.embedder.wake()
-        watch.pulls += 1
-        return added
 
-    async def _refresh_derived(self, scope: Scope) -> None:
+    async def _refresh_profile(self, scope: Scope) -> None:
         link = self._link
         if link.settings.local_store:
             reach = link.settings.user_context
             profile = await link.patiently(self._reader.profile, scope)
             await link.database.write(remotes.set_profile, link.destination, scope, reach, profile)
+
+    async def _refresh_queue(self) -> None:
+        link = self._link
         done, pending = await link.patiently(self._reader.queue)
         known = await link.database.read(remotes.facts, link.destination)
         stuck = pending and known.get("queue_pending") and done == known.get("queue_done")

@@ -3,11 +3,9 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from itertools import count
 
-from dsh_honcho import Json, Record, Scope, is_id
+from dsh_honcho import Record, Scope, is_id
 from dsh_honcho_sdk._honcho import messages
-from dsh_honcho_sdk._honcho.client import PAGE
 from dsh_honcho_sdk._honcho.link import Link
 from dsh_honcho_sdk._search.embedder import Progress
 from dsh_honcho_sdk._store import scopes
@@ -25,15 +23,15 @@ class Census:
 
 async def take_census(link: Link, folds: Mapping[str, str], progress: Progress | None) -> Census:
     """Only reads. Of the text, it keeps none but an aliased human's."""
-    census = Census(Counter({peer["id"]: 0 for peer in await _all(link, "peers/list")}))
+    census = Census(Counter({peer["id"]: 0 for peer in await link.list_all("peers/list")}))
     aliased: defaultdict[tuple[Scope, str], dict[str, Record]] = defaultdict(dict)
     copies: set[tuple[Scope, str]] = set()
-    sessions = [item["id"] for item in await _all(link, "sessions/list") if is_id(item["id"])]
+    sessions = [item["id"] for item in await link.list_all("sessions/list") if is_id(item["id"])]
     for done, session in enumerate(sessions):
         if progress:
             progress(done, len(sessions))
-        for item in await _all(link, f"sessions/{session}/messages/list"):
-            record = _ours(link, item)
+        for item in await link.list_all(f"sessions/{session}/messages/list"):
+            record = messages.to_own_record(link.settings.workspace_id, item)
             if record is None:
                 census.messages[author := str(item.get("peer_id"))] += 1
                 census.foreign[author] += 1
@@ -49,19 +47,3 @@ async def take_census(link: Link, folds: Mapping[str, str], progress: Progress |
         if not all((r.scope, r.source_id) in copies for r in scopes.folded(records, folds)):
             census.stranded.append(records)
     return census
-
-
-def _ours(link: Link, item: Json) -> Record | None:
-    human, project = (item["metadata"].get(key) for key in ("human_peer_id", "project_id"))
-    if isinstance(human, str) and isinstance(project, str) and is_id(human) and is_id(project):
-        return messages.to_record(Scope(link.settings.workspace_id, human, project), item)
-    return None
-
-
-async def _all(link: Link, route: str) -> list[Json]:
-    items: list[Json] = []
-    for number in count(1):
-        items += (page := await link.patiently(link.client.page, route, None, number))
-        if len(page) < PAGE:
-            break
-    return items

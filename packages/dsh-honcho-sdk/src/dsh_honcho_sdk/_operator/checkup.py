@@ -61,6 +61,6 @@ class Checkup:
         ours = {self._identity.user, self._identity.assistant}
         filters = {"id": {"in": sorted(ours)}}
         peers = await link.patiently(link.client.page, "peers/list", filters)
-        await Sessions(link.client, link.settings).look_up(())  # Delivery's test of the workspace.
+        await Sessions(link).check_workspace()
         if not (link.settings.peer_auto_create or ours <= {peer["id"] for peer in peers}):
             raise HonchoError("peer_missing")

@@ -10,13 +10,15 @@ from typing import Literal
 from dsh_honcho import Admission, InputError, Scope
 from dsh_honcho_sdk._delivery.files import BadDelivery, Folder
 from dsh_honcho_sdk._delivery.outbox import Outbox
-from dsh_honcho_sdk._delivery.sessions import honcho_ids
+from dsh_honcho_sdk._honcho import tombstone_sessions
 from dsh_honcho_sdk._honcho.failure import no_honcho
 from dsh_honcho_sdk._honcho.link import Link
+from dsh_honcho_sdk._honcho.mirror import Pulled
+from dsh_honcho_sdk._honcho.stamps import honcho_ids
 from dsh_honcho_sdk._local import LocalStore
 from dsh_honcho_sdk._remote import Remote
 from dsh_honcho_sdk._search.embedder import Progress
-from dsh_honcho_sdk._store import ledger, memories, scopes
+from dsh_honcho_sdk._store import ledger, memories, scopes, tombstones
 
 _UPLOADS_AT_ONCE = 200
 _PROGRESS_SECONDS = 0.25
@@ -45,7 +47,7 @@ class Deliveries:
 
     async def undelivered(self) -> list[Undelivered]:
         """List the dead letters, then what is pending, each in the order of admission."""
-        return await self._database.read(_list, self._outbox)
+        return await self._database.read(_list, self._outbox) + await self._unsent_tombstones()
 
     async def retry(self, prefixes: Collection[str] = ()) -> int:
         """Make dead letters pending again: those whose ids start so, or else all. Count them."""
@@ -65,8 +67,7 @@ class Deliveries:
 
     async def flush(self, progress: Progress | None = None) -> int:
         """Deliver now, whatever the backoff, and count what is still pending afterwards."""
-        total = len(self._outbox.pending.ids())
-        if total:
+        if total := await self._count_pending():
             flushing = asyncio.create_task(self._online().courier.flush())
             try:
                 while not flushing.done():
@@ -76,21 +77,43 @@ class Deliveries:
             finally:
                 flushing.cancel()
                 await flushing
-        return len(self._outbox.pending.ids())
+        return await self._count_pending()
 
     async def pull(self, scope: Scope) -> int:
-        """Bring in all that Honcho holds of `scope`, and count the memories that are new."""
+        """Do as `refresh` does, and count the memories that are new."""
+        return (await self.refresh(scope)).added
+
+    async def refresh(self, scope: Scope) -> Pulled:
+        """Bring in what Honcho holds of `scope`, and note what it has lost. See `upload`."""
         return await self._online().refresher.refresh(self._identity.scope(scope))
 
     async def upload(self, scope: Scope) -> int:
-        """Queue what was stored without Honcho, and count its deliveries."""
+        """Queue what Honcho never had, or lacked at the last `pull`. Count the deliveries."""
         scope, destination = self._identity.scope(scope), self._honcho().link.destination
         await self._database.write(self._outbox.heal)
+        await self._database.write(tombstones.queue_lost, destination, scope)
         ids = await self._database.read(ledger.never_queued, destination, scope)
         for start in range(0, len(ids), _UPLOADS_AT_ONCE):
             batch = ids[start : start + _UPLOADS_AT_ONCE]
             await self._database.write(_queue, self._outbox, destination, scope, batch)
         return len(ids)
+
+    async def _count_pending(self) -> int:
+        return len(self._outbox.pending.ids()) + len(await self._unsent_tombstones())
+
+    async def _unsent_tombstones(self) -> list[Undelivered]:
+        """List each batch of tombstones as one delivery, which is named after its session."""
+        if self._remote is None:
+            return []
+        destination = self._remote.link.destination
+        unsent = await self._database.read(tombstones.unsent, destination)
+        return [
+            Undelivered(
+                session, "pending", "tombstones", destination, batch[0].scope.project, session
+            )
+            for batch in tombstone_sessions.batches(unsent)
+            if (session := tombstone_sessions.session_id(batch))
+        ]
 
     def _honcho(self) -> Remote:
         if self._remote is None:
@@ -99,8 +122,7 @@ class Deliveries:
 
     def _online(self) -> Remote:
         remote = self._honcho()
-        if remote.link.missing_key:
-            raise remote.link.missing_key
+        remote.link.check_key()
         return remote
 
 

@@ -2,7 +2,8 @@
 
 A derived `source_id` depends on the workspace and the human, and a memory keeps it when `sweep` or
 `sync --adopt` moves it. So an import gives a memory the id under which the store first knew it.
-Whether the move comes before or after the import, the two are then one memory.
+Whether the move comes before or after the import, the two are then one memory. A memory that was
+moved on another machine, under ids that this store never had, is known by its twin.
 """
 
 from collections.abc import Mapping, Sequence
@@ -18,6 +19,8 @@ class EarlierIds:
 
     def __init__(self, folds: Mapping[str, str]) -> None:
         self._folds = folds
+        self._claimed: set[tuple[Scope, str]] = set()
+        """The ids that this import has used. A real repeat in it is no twin of those."""
         self._stored: list[Scope] | None = None
         self._others: dict[Scope, list[Scope]] = {}
 
@@ -25,6 +28,24 @@ class EarlierIds:
         self, db: Connection, records: tuple[Record, ...], keys: Sequence[str | None]
     ) -> tuple[Record, ...]:
         """Give one delivery as it was first known. A record without a key came with its own id."""
+        records = self._under_earlier_scope(db, records, keys)
+        scope = records[0].scope
+        ids = [self._id_of_twin(db, record, key) for record, key in zip(records, keys, strict=True)]
+        self._claimed.update((scope, id_) for id_ in ids)
+        renamed = [replace(r, source_id=id_) for r, id_ in zip(records, ids, strict=True)]
+        return records if list(records) == renamed else scopes.rescoped(renamed, scope)
+
+    def _id_of_twin(self, db: Connection, record: Record, key: str | None) -> str:
+        scope, id_ = record.scope, record.source_id
+        twins = memories.twins(db, record) if key or scopes.is_derived(id_) else ()
+        if not twins or memories.has(db, scope, id_):
+            return id_
+        free = (twin.source_id for twin in twins if (scope, twin.source_id) not in self._claimed)
+        return next(filter(scopes.is_derived, free), id_)
+
+    def _under_earlier_scope(
+        self, db: Connection, records: tuple[Record, ...], keys: Sequence[str | None]
+    ) -> tuple[Record, ...]:
         scope = records[0].scope
         if not (any(keys) and (others := self._others_of(db, scope))):
             return records

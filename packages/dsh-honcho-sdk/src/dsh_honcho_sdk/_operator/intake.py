@@ -22,6 +22,8 @@ from dsh_honcho_sdk._delivery.outbox import Outbox
 from dsh_honcho_sdk._local import LocalStore
 from dsh_honcho_sdk._operator.earlier import EarlierIds
 from dsh_honcho_sdk._store import ledger, memories, scopes, tombstones
+from dsh_honcho_sdk._store.database import WRITER_PAUSE_SECONDS
+from dsh_honcho_sdk._store.keys import scope_key
 
 Outcome = Literal["added", "known", "forgotten", "conflict"]
 Report = Callable[[str, InputError], None]
@@ -29,8 +31,6 @@ Report = Callable[[str, InputError], None]
 
 _BATCH_DRAFTS, _BATCH_CHARS = 1000, 250_000
 _LOCK_SECONDS = 0.5
-_PAUSE_SECONDS = 0.11
-"""Longer than SQLite sleeps between two tries, so that a waiting writer gets its turn."""
 _STORED = (
     "SELECT text, delivery_id FROM scopes s CROSS JOIN memories m ON m.scope = s.id"
     " WHERE (workspace, human, project, source_id) = (?, ?, ?, ?)"
@@ -85,7 +85,7 @@ class Intake:
                     if place and outcome == "conflict":
                         self._report(place, _conflict())
             if batch := batch[len(done) :]:
-                await asyncio.sleep(_PAUSE_SECONDS)
+                await asyncio.sleep(WRITER_PAUSE_SECONDS)
         self._local.embedder.wake()
 
 
@@ -164,7 +164,7 @@ def _reunite(db: Connection, prompt: Record) -> bool:
         " AND NOT EXISTS (SELECT 1 FROM deliveries WHERE delivery_id = :alone)",
         {
             "whole": prompt.delivery_id,
-            "scope": memories.scope_key(db, prompt.scope),
+            "scope": scope_key(db, prompt.scope),
             "prompt": prompt.source_id,
             "alone": delivery_id(prompt.scope, [prompt.source_id]),
         },

@@ -170,7 +170,7 @@ class Peers:
         for records in self._uncopied(db, deliveries):
             copy = self._folded(db, records)
             # The original stays in Honcho, and `forget` must be able to say so.
-            ledger.note_received(db, self._destination, records)
+            ledger.note_received(db, self._destination, dict.fromkeys(records))
             if self._keeps_text:
                 memories.add(db, copy)
             # Another machine may be sweeping too, so Honcho is asked first.

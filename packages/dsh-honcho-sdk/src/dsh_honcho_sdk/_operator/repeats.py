@@ -1,51 +1,97 @@
-"""Finds the memories that say again what is about to be forgotten."""
+"""Finds the memories that repeat some of what is about to be forgotten."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from sqlite3 import Connection
 
-from dsh_honcho import Record
+from dsh_honcho import Record, Scope
+from dsh_honcho_sdk._search.text import PASSAGE_CHARS
+from dsh_honcho_sdk._store import memories, passages, tombstones
+from dsh_honcho_sdk._store.keys import scope_key
 
 _RUN = 5
 """Words in a row that two texts must share."""
 _SHORTEST_REPLY = 3
-"""In words. "Noted." is said everywhere, and tells nothing."""
+"""In words. A reply such as "Noted." is repeated everywhere, and gives nothing away."""
 _SHORTEST_CODE = 6
+_COMPARED_PASSAGES = 2000
+"""A project up to this size is compared whole. In a larger one, the index picks so many."""
 
 # Chinese and Japanese have no spaces, so each character counts as a word.
 _WORD = re.compile(r"[^\W\u3040-\u9fff]+|[\u3040-\u9fff]")
 _ASCII_GAPS = {code: " " for code in range(128) if not _WORD.match(chr(code))}
-_DIGIT = re.compile(r"\d")
+_WITH_DIGIT = re.compile(r"(?<!\S)[^\s\d]*+\d\S*")
 
 
-class Phrases:
+def find_repeats(
+    db: Connection, records: Sequence[Record], unstored: Sequence[Record]
+) -> tuple[Record, ...]:
+    """List the other memories that share a phrase with `records`, those that share most first."""
+    phrases, going = _Phrases(records), {record.source_id for record in records}
+    counts: dict[Record, int] = {}
+    for scope in dict.fromkeys(record.scope for record in records):
+        for other in (*_candidates(db, scope, records), *tombstones.sift(db, unstored)):
+            if other.source_id not in going and (count := phrases.count_in(other.text)):
+                counts[other] = count
+    return tuple(sorted(counts, key=lambda other: -counts[other]))
+
+
+def _candidates(db: Connection, scope: Scope, records: Sequence[Record]) -> Iterator[Record]:
+    """Give the memories worth comparing: about a megabyte of text, plus as much as is forgotten."""
+    key, size = scope_key(db, scope), sum(len(record.text) for record in records)
+    last, _ = passages.counters(db, key)
+    if last <= _COMPARED_PASSAGES:
+        yield from memories.select(db, scope, "true ORDER BY id")
+        return
+    from dsh_honcho_sdk._search.overlap import most_alike  # numpy: a small project needs none.
+
+    going = {record.source_id for record in records}
+    postings = passages.packed_postings_of(db, key, list(going))
+    room = _COMPARED_PASSAGES * PASSAGE_CHARS + size
+    numbers = most_alike(db, key, postings, last)[: room // 100]
+    for other in memories.of_passages(db, scope, numbers.tolist()):
+        yield other
+        if (room := room - len(other.text)) < 0:
+            return
+
+
+class _Phrases:
     """The runs of words in some records, and whatever in them looks like a code or a number."""
 
     def __init__(self, records: Iterable[Record]) -> None:
-        self._by_longest_word: defaultdict[str, set[str]] = defaultdict(set)
+        self._runs: set[tuple[str, ...]] = set()
+        self._short: defaultdict[str, set[str]] = defaultdict(set)
+        """Phrases shorter than a run, by their longest word."""
         for record in records:
             words = _words(record.text)
             if len(words) >= _SHORTEST_REPLY or record.role != "assistant":
-                for start in range(max(1, len(words) - _RUN + 1)):
-                    self._add(words[start : start + _RUN])
-            for token in filter(_DIGIT.search, record.text.split()):
+                self._add(words)
+            for token in set(_WITH_DIGIT.findall(record.text)):
                 if len("".join(code := _words(token))) >= _SHORTEST_CODE:
                     self._add(code)
 
     def count_in(self, text: str) -> int:
         words = _words(text)
-        if not (shared := self._by_longest_word.keys() & words):
-            return 0
-        spaced = _spaced(words)
-        return sum(phrase in spaced for word in shared for phrase in self._by_longest_word[word])
+        count = len(self._runs.intersection(_runs(words)))
+        if shared := self._short.keys() & words:
+            spaced = _spaced(words)
+            count += sum(phrase in spaced for word in shared for phrase in self._short[word])
+        return count
 
     def _add(self, words: list[str]) -> None:
-        if words:
-            self._by_longest_word[max(words, key=len)].add(_spaced(words))
+        if len(words) >= _RUN:
+            self._runs.update(_runs(words))
+        elif words:
+            self._short[max(words, key=len)].add(_spaced(words))
+
+
+def _runs(words: list[str]) -> Iterator[tuple[str, ...]]:
+    return zip(*(words[start:] for start in range(_RUN)), strict=False)
 
 
 def _words(text: str) -> list[str]:
-    if text.isascii():  # The same words, much sooner: every memory of the project comes by.
+    if text.isascii():  # The same words as below, found much sooner.
         return text.lower().translate(_ASCII_GAPS).split()
     return _WORD.findall(text.casefold())
 

@@ -13,7 +13,7 @@ from dsh_honcho_sdk._search.index import Array, Index
 from dsh_honcho_sdk._search.repeats import best
 from dsh_honcho_sdk._search.text import Trait
 from dsh_honcho_sdk._search.words import WordMatch, share
-from dsh_honcho_sdk._store.memories import to_micros
+from dsh_honcho_sdk._store.keys import to_micros
 from dsh_honcho_sdk._store.passages import ROLES
 
 _USER, _ASSISTANT = ROLES.index("user"), ROLES.index("assistant")

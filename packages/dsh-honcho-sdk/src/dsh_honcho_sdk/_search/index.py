@@ -30,6 +30,7 @@ class Index:
         # Two sorted runs, so that a new turn does not sort the whole project again.
         self._settled: Array = np.zeros(0, np.uint64)
         self._recent: Array = np.zeros(0, np.uint64)
+        self._has_removed = False
         self._signs: list[Array] = []
         self.embedded = 0
         """Passages are embedded in order, up to this number."""
@@ -64,6 +65,16 @@ class Index:
             self._recent = np.zeros(0, np.uint64)
         self._recent.sort()
 
+    def remove(self, numbers: list[int]) -> None:
+        """Make passages empty. Their postings stay in the arrays, and `postings` skips them."""
+        loaded = np.array([number for number in numbers if number < len(self)], np.intp)
+        self.threads -= int(np.count_nonzero(self.facts["thread"][loaded] == loaded))
+        self.following[self.facts["previous"][loaded]] = 0
+        for column in (*self.facts.values(), *self._signs):
+            column[loaded[loaded < len(column)]] = 0
+        self.mean_length = max(1.0, int(self.facts["length"].sum()) / max(1, len(self) - 1))
+        self._has_removed = True
+
     def postings(self, terms: list[int]) -> list[Array]:
         """Give each term's postings, to be read with `unpack`."""
         lows = np.array(terms, np.uint64) << TERM_SHIFT
@@ -72,10 +83,13 @@ class Index:
             [run[start:stop] for start, stop in run.searchsorted(bounds).tolist()]
             for run in (self._settled, self._recent)
         )
-        return [
+        merged = [
             np.concatenate((old, new)) if len(old) and len(new) else old if len(old) else new
             for old, new in zip(settled, recent, strict=True)
         ]
+        if self._has_removed:
+            return [each[self.facts["number"][unpack(each)[0]] > 0] for each in merged]
+        return merged
 
     def load_vectors(self, db: Connection, model: int) -> bool:
         """Take in some new vectors, and tell whether there are more. Only their signs are kept."""

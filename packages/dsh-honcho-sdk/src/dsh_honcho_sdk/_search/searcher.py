@@ -13,7 +13,8 @@ from dsh_honcho_sdk._search.candidates import Candidates, Meaning
 from dsh_honcho_sdk._search.index import Array, Index
 from dsh_honcho_sdk._search.overrides import Overrides
 from dsh_honcho_sdk._search.ranking import rank
-from dsh_honcho_sdk._store import memories
+from dsh_honcho_sdk._store import memories, passages
+from dsh_honcho_sdk._store.keys import scope_key, to_micros
 from dsh_honcho_sdk._store.passages import ROLES
 
 if TYPE_CHECKING:
@@ -28,7 +29,7 @@ class Searcher:
     """Searches one scope. Only the store's reader thread may use it."""
 
     def __init__(self, scope: Scope) -> None:
-        self._scope = scope
+        self._scope, self._removals = scope, 0
         self._reset(key=0, removals=0)
 
     def search(self, db: Connection, query: Query, model: "Model | None") -> Found:
@@ -57,15 +58,25 @@ class Searcher:
 
     def refresh(self, db: Connection, model: "Model | None") -> bool:
         """Take in what any process has written or removed. Tell whether vectors are left over."""
-        key = memories.scope_key(db, self._scope)
-        select = "SELECT passages, removals FROM scopes WHERE id = ?"
-        last, removals = db.execute(select, (key,)).fetchone() or (0, 0)
-        if (key, removals) != (self._index.scope, self._removals):
+        key = scope_key(db, self._scope)
+        last, removals = passages.counters(db, key)
+        if key != self._index.scope:
             self._reset(key, removals)
+        elif removals != self._removals:
+            self._take_in_removals(db, removals)
         if last >= len(self._index):
             self._index.load_passages(db, last)
             self._load_corrections(db)
         return model is not None and self._index.load_vectors(db, model.id)
+
+    def _take_in_removals(self, db: Connection, removals: int) -> None:
+        removed = passages.removed_between(db, self._index.scope, self._removals, removals)
+        if removed is None:
+            self._reset(self._index.scope, removals)
+            return
+        self._index.remove(removed)
+        self._removals, self._correction_count = removals, (-1, -1)
+        self._load_corrections(db)
 
     def _reset(self, key: int, removals: int) -> None:
         self._index, self._removals = Index(key), removals
@@ -86,9 +97,9 @@ class Searcher:
         if not query.cards:
             allowed &= facts["role"] != ROLES.index("card")
         if filter.since:
-            allowed &= facts["time"] >= memories.to_micros(filter.since)
+            allowed &= facts["time"] >= to_micros(filter.since)
         if filter.until:
-            allowed &= facts["time"] < memories.to_micros(filter.until)
+            allowed &= facts["time"] < to_micros(filter.until)
         if filter.role:
             allowed &= facts["role"] == ROLES.index(filter.role)
         if filter.session is not None:

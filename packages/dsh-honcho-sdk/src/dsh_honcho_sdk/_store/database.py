@@ -19,6 +19,9 @@ P = ParamSpec("P")
 T = TypeVar("T")
 _Stamp = list[tuple[int, int]]
 
+WRITER_PAUSE_SECONDS = 0.11
+"""Long work pauses so long between transactions, so that a waiting writer gets its turn."""
+
 _BUSY_SECONDS = 30
 _SMALLEST_PAGE_BYTES = 512
 _POSSIBLE_FORMATS = range(1, 1000)
@@ -40,7 +43,7 @@ class Database:
         """`await write(job, ...)` runs `job(db, ...)` in one transaction, durable on return."""
 
     async def scrub(self) -> None:
-        """Leave no byte of what has been deleted in the store's files, whoever has them open."""
+        """Empty the write-ahead log, which still holds the pages as they were before an erasure."""
         await asyncio.to_thread(_scrub, self.path)
 
     async def close(self) -> None:
@@ -240,11 +243,7 @@ def _copy_to_memory(path: Path) -> sqlite3.Connection:
 
 def _scrub(path: Path) -> None:
     with storage_errors(path), closing(_open(path)) as db:
-        try:
-            # `secure_delete` misses the stale copies that SQLite leaves when it moves rows about.
-            db.execute("VACUUM")
-        finally:
-            _empty_log(db)
+        _empty_log(db)
 
 
 def _empty_log(db: sqlite3.Connection) -> None:

@@ -1,15 +1,24 @@
 """What has become of each delivery. The outbox's files hold the text; this holds none."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from sqlite3 import Connection
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from dsh_honcho import Record, Scope
 from dsh_honcho_sdk._store import memories, remotes, tombstones
+from dsh_honcho_sdk._store.keys import ensure_scope, scope_key
+from dsh_honcho_sdk._store.tombstones import Tombstone
 
 WITHDRAWN = "forgotten"
 """The code of a delivery that must not be made, until its file has been removed."""
+_LOST = "lost"
+"""The code of a delivery that was made, and that Honcho no longer has."""
+_HELD = f"delivered AND code IS NOT '{_LOST}'"
+
+CopyState = Literal["withdrawn", "possibly_held", "held"]
+Received = Mapping[Record, str | None]
+"""Records that came from Honcho, oldest first, each with the Honcho session that holds it."""
 
 
 class Entry(NamedTuple):
@@ -25,15 +34,25 @@ class Entry(NamedTuple):
     """Why it was set aside, if it was."""
 
 
+class Withdrawn(NamedTuple):
+    """How far a delivery had come when it was withdrawn."""
+
+    destination: str
+    state: CopyState
+    honcho_session: str | None
+
+
 def enqueue(db: Connection, destination: str, record: Record, *, unsure: bool = False) -> None:
-    """Put the delivery of `record` at the end of the line, unless it is known."""
+    """Put the delivery of `record` at the end of the line, unless it is queued or in Honcho."""
+    key = record.delivery_id, destination
+    db.execute(
+        f"DELETE FROM deliveries WHERE delivery_id = ? AND destination = ? AND code = '{_LOST}'",
+        key,
+    )
     db.execute(
         "INSERT OR IGNORE INTO deliveries (delivery_id, destination, scope, session, unsure_until)"
         " VALUES (?, ?, ?, ?, ?)",
-        (
-            *(record.delivery_id, destination, memories.ensure_scope(db, record.scope)),
-            *(record.session, 0 if unsure else None),
-        ),
+        (*key, ensure_scope(db, record.scope), record.session, 0 if unsure else None),
     )
 
 
@@ -48,7 +67,7 @@ def is_queued(db: Connection, delivery_id: str) -> bool:
 
 
 def is_delivered(db: Connection, destination: str, delivery_id: str) -> bool:
-    select = "SELECT 1 FROM deliveries WHERE delivery_id = ? AND destination = ? AND delivered"
+    select = f"SELECT 1 FROM deliveries WHERE delivery_id = ? AND destination = ? AND {_HELD}"
     return db.execute(select, (delivery_id, destination)).fetchone() is not None
 
 
@@ -80,38 +99,114 @@ def set_code(db: Connection, delivery_id: str, code: str | None) -> None:
     db.execute(f"{update} AND code IS NOT ?", (code, delivery_id, WITHDRAWN))
 
 
-def set_delivered(db: Connection, destination: str, ids: Iterable[str]) -> None:
-    update = "UPDATE deliveries SET delivered = 1 WHERE delivery_id = ? AND destination = ?"
-    db.executemany(update, [(id_, destination) for id_ in ids])
+def set_delivered(db: Connection, destination: str, ids: Mapping[str, str]) -> None:
+    """Note that deliveries have arrived. `ids` gives the Honcho session of each."""
+    db.executemany(
+        "UPDATE deliveries SET delivered = 1, honcho_session = ?"
+        " WHERE delivery_id = ? AND destination = ?",
+        [(honcho_session, id_, destination) for id_, honcho_session in ids.items()],
+    )
     remotes.set_facts(db, destination, last_delivery_at=time.time())
 
 
-def add_received(db: Connection, destination: str, records: Sequence[Record]) -> list[Record]:
-    """Keep records that came from Honcho, so that they are never uploaded to it again."""
-    note_received(db, destination, records)
-    kept = {record.source_id for record in tombstones.sift(db, records)}
-    for record in records:
-        if record.source_id not in kept:
-            remotes.add_remnant(db, destination, record.scope, record.session, record.delivery_id)
-    return memories.add(db, records)
+def add_received(db: Connection, destination: str, received: Received) -> int:
+    """Store the records that came from Honcho, and count those that are new."""
+    added = 0
+    for record in note_received(db, destination, received):
+        if memories.has(db, record.scope, record.source_id):
+            continue
+        # This machine may have imported the same turn under other ids. Honcho's ids are the ones
+        # that every machine knows, so they take the place of ours.
+        twins = memories.twins(db, record)
+        if twin := next((each for each in twins if not knows(db, each.delivery_id)), None):
+            memories.replace_twin(db, twin, record)
+        else:
+            added += len(memories.add(db, [record]))
+    return added
 
 
-def note_received(db: Connection, destination: str, records: Sequence[Record]) -> None:
-    keys = {scope: memories.ensure_scope(db, scope) for scope in {r.scope for r in records}}
+def note_received(db: Connection, destination: str, received: Received) -> list[Record]:
+    """Note that Honcho holds these records, and give those that are not forgotten."""
+    keys = {scope: ensure_scope(db, scope) for scope in {record.scope for record in received}}
     db.executemany(
-        "INSERT OR IGNORE INTO deliveries (delivery_id, destination, scope, session, delivered)"
-        " VALUES (?, ?, ?, ?, 1)",
-        [(r.delivery_id, destination, keys[r.scope], r.session) for r in records],
+        "INSERT INTO deliveries"
+        " (delivery_id, destination, scope, session, delivered, honcho_session)"
+        " VALUES (?, ?, ?, ?, 1, ?) ON CONFLICT DO UPDATE"
+        f" SET honcho_session = excluded.honcho_session, code = nullif(code, '{_LOST}')"
+        " WHERE delivered",
+        [(r.delivery_id, destination, keys[r.scope], r.session, at) for r, at in received.items()],
+    )
+    kept = tombstones.sift(db, received)
+    kept_ids = {record.source_id for record in kept}
+    note_forgotten(db, destination, [r for r in received if r.source_id not in kept_ids])
+    return kept
+
+
+def note_forgotten(db: Connection, destination: str, records: Sequence[Record]) -> None:
+    """Note that Honcho holds, or may hold, forgotten records. Other machines must be told."""
+    forgotten = [Tombstone.of(record) for record in records]
+    for tombstone in forgotten:
+        tombstones.queue(db, destination, tombstone)
+    remotes.add_remnants(db, destination, forgotten)
+
+
+def honcho_sessions(db: Connection, destination: str, scope: Scope) -> set[str]:
+    """List the Honcho sessions in which the scope's deliveries were last seen."""
+    rows = db.execute(
+        f"SELECT DISTINCT honcho_session FROM deliveries WHERE destination = ? AND scope = ?"
+        f" AND {_HELD} AND honcho_session IS NOT NULL",
+        (destination, scope_key(db, scope)),
+    )
+    return {session for (session,) in rows}
+
+
+def set_unseen(db: Connection, destination: str, scope: Scope, honcho_session: str) -> None:
+    """Doubt that a session holds what it did. Reading it confirms each delivery that it has."""
+    db.execute(
+        "UPDATE deliveries SET honcho_session = NULL"
+        " WHERE destination = ? AND scope = ? AND honcho_session = ? AND delivered",
+        (destination, scope_key(db, scope), honcho_session),
     )
 
 
-def withdraw(db: Connection, delivery_id: str, session: str) -> list[tuple[str, int, float | None]]:
-    """Stop a delivery. Give each destination, whether it has arrived, and its `unsure_until`."""
-    return db.execute(
-        "UPDATE deliveries SET code = ? WHERE delivery_id = ? AND session = ?"
-        " RETURNING destination, delivered, unsure_until",
-        (WITHDRAWN, delivery_id, session),
+def set_lost(
+    db: Connection, destination: str, scope: Scope, honcho_sessions: Iterable[str | None]
+) -> None:
+    """Note that Honcho has lost what these sessions held. None stands for what is still unseen."""
+    key = scope_key(db, scope)
+    db.executemany(
+        f"UPDATE deliveries SET code = '{_LOST}', honcho_session = NULL"
+        " WHERE destination = ? AND scope = ? AND honcho_session IS ? AND delivered"
+        " AND code IS NULL",
+        [(destination, key, honcho_session) for honcho_session in honcho_sessions],
+    )
+
+
+def count_lost(db: Connection, destination: str, scope: Scope) -> int:
+    """Count the stored memories that Honcho once had, and no longer has."""
+    (count,) = db.execute(
+        "SELECT count(*) FROM deliveries d CROSS JOIN memories m USING (scope, delivery_id)"
+        " WHERE destination = ? AND d.scope = ? AND delivered AND honcho_session IS NULL"
+        f" AND code = '{_LOST}'",
+        (destination, scope_key(db, scope)),
+    ).fetchone()
+    return int(count)
+
+
+def withdraw(db: Connection, delivery_id: str, session: str) -> list[Withdrawn]:
+    """Stop a delivery to any destination, and say how far it had come for each."""
+    key = delivery_id, session
+    rows = db.execute(
+        f"SELECT destination, CASE WHEN {_HELD} THEN 'held'"
+        " WHEN NOT delivered AND unsure_until IS NOT NULL THEN 'possibly_held'"
+        " ELSE 'withdrawn' END, honcho_session FROM deliveries"
+        " WHERE delivery_id = ? AND session = ?",
+        key,
     ).fetchall()
+    db.execute(
+        f"UPDATE deliveries SET code = '{WITHDRAWN}' WHERE delivery_id = ? AND session = ?", key
+    )
+    return [Withdrawn(*row) for row in rows]
 
 
 def take_withdrawn(db: Connection) -> list[str]:
@@ -139,7 +234,7 @@ def never_queued(db: Connection, destination: str, scope: Scope) -> list[str]:
     rows = db.execute(
         "SELECT delivery_id FROM memories m WHERE scope = ? AND NOT EXISTS ("
         " SELECT 1 FROM deliveries d WHERE d.delivery_id = m.delivery_id"
-        " AND (d.destination = ? OR NOT d.delivered)) ORDER BY id",
-        (memories.scope_key(db, scope), destination),
+        f" AND ((d.destination = ? AND {_HELD}) OR NOT delivered)) ORDER BY id",
+        (scope_key(db, scope), destination),
     )
     return list(dict.fromkeys(id_ for (id_,) in rows))

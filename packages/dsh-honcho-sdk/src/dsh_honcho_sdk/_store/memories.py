@@ -1,12 +1,20 @@
-"""Records in and out of the store."""
+"""Records in and out of the store.
 
-from collections.abc import Iterable, Sequence
-from datetime import UTC, datetime, timedelta
+When SQLite deletes or resizes a row it moves other rows between pages, and leaves stale copies of
+them that `secure_delete` does not clear. A text could then be erased only by rewriting the whole
+table. So rows of `memories` are only ever appended, overwritten at the same size, or blanked.
+"""
+
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from datetime import datetime
 from sqlite3 import Connection
 from typing import Any
 
 from dsh_honcho import Filter, InputError, Record, Scope
 from dsh_honcho_sdk._store import passages, tombstones
+from dsh_honcho_sdk._store.keys import ensure_scope, from_micros, scope_key, to_micros
 
 COLUMNS = (
     "m.session, m.source_id, m.delivery_id, m.role, m.text, m.created_at, m.created_by_peer,"
@@ -16,40 +24,13 @@ COLUMNS = (
 
 SCOPES = "SELECT id, workspace, human, project FROM scopes"
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_MICROSECOND = timedelta(microseconds=1)
-
-
-def to_micros(time: datetime) -> int:
-    return (time - _EPOCH) // _MICROSECOND
-
-
-def from_micros(micros: int) -> datetime:
-    return _EPOCH + micros * _MICROSECOND
+_MAX_SIMULTANEOUS = 64
+"""Imported rows can share one time by the thousand. Only so many of them are compared."""
 
 
 def to_record(scope: Scope, row: Sequence[Any]) -> Record:
     session, source_id, delivery_id, role, text, micros, *rest = row
     return Record(scope, session, source_id, delivery_id, role, text, from_micros(micros), *rest)
-
-
-def scope_key(db: Connection, scope: Scope) -> int:
-    """Give the row id of `scope`, or 0, which matches nothing, if it has never been written."""
-    row = db.execute(
-        "SELECT id FROM scopes WHERE (workspace, human, project) = (?, ?, ?)",
-        (scope.workspace, scope.human, scope.project),
-    ).fetchone()
-    return int(row[0]) if row else 0
-
-
-def ensure_scope(db: Connection, scope: Scope) -> int:
-    """Give the row id of `scope`, adding the row if there is none."""
-    return scope_key(db, scope) or int(
-        db.execute(
-            "INSERT INTO scopes (workspace, human, project) VALUES (?, ?, ?) RETURNING id",
-            (scope.workspace, scope.human, scope.project),
-        ).fetchone()[0]
-    )
 
 
 def add(db: Connection, records: Iterable[Record]) -> list[Record]:
@@ -74,28 +55,74 @@ def add(db: Connection, records: Iterable[Record]) -> list[Record]:
 
 
 def remove(db: Connection, scope: Scope, source_ids: Iterable[str]) -> None:
-    """Take memories out of the store and out of its index."""
+    """Blank the rows of memories, and take them out of the index."""
     key = scope_key(db, scope)
-    delete = "DELETE FROM memories WHERE scope = ? AND source_id = ?"
-    db.executemany(delete, [(key, source_id) for source_id in source_ids])
-    passages.remove_orphans(db, key)
+    blanked = db.execute(
+        "UPDATE memories SET scope = -1, source_id = id, session = '', delivery_id = '', role = '',"
+        " created_at = 0, created_by_peer = '', observer = '', supersedes = NULL, text = '',"
+        " shared = NULL WHERE scope = ? AND source_id IN (SELECT value FROM json_each(?))"
+        " RETURNING id",
+        (key, json.dumps(list(source_ids))),
+    ).fetchall()
+    if blanked:
+        passages.remove(db, key, [id_ for (id_,) in blanked])
 
 
-def forget(db: Connection, scope: Scope, records: Sequence[Record]) -> None:
-    """Remove memories so that `add` refuses them, and close the gaps in chains of corrections."""
-    key = ensure_scope(db, scope)
-    for record in records:
-        tombstones.add(db, key, record)
-    remove(db, scope, [record.source_id for record in records])
-    for correction in select(db, scope, "role = 'correction'"):
-        if (target := tombstones.relinked(db, correction).supersedes) != correction.supersedes:
-            update = "UPDATE memories SET supersedes = ? WHERE scope = ? AND source_id = ?"
-            db.execute(update, (target, key, correction.source_id))
+def relink_corrections(
+    db: Connection, scope: Scope, target_of: Callable[[Record], str | None]
+) -> None:
+    """Make each correction supersede the id that `target_of` gives for it."""
+    changed = [
+        replace(correction, supersedes=target)
+        for correction in select(db, scope, "role = 'correction' ORDER BY id")
+        if (target := target_of(correction)) != correction.supersedes
+    ]
+    remove(db, scope, [correction.source_id for correction in changed])
+    add(db, changed)
 
 
-def inherit_forgotten(db: Connection, source: Scope, target: Scope) -> None:
-    """Have `target` refuse all that `source` has forgotten."""
-    tombstones.copy(db, scope_key(db, source), ensure_scope(db, target))
+def said_at(db: Connection, scope: Scope, time: datetime) -> list[Record]:
+    """Read the memories that have exactly this time."""
+    condition = "created_at = ? ORDER BY id LIMIT ?"
+    return select(db, scope, condition, to_micros(time), _MAX_SIMULTANEOUS)
+
+
+def twins(db: Connection, record: Record) -> list[Record]:
+    """Read the memories that are `record` under another id: same session, role, time and text.
+
+    Ids are derived from the workspace and the human, so one turn gets different ids if two
+    machines take it in under different ones.
+    """
+    rows = db.execute(
+        f"SELECT {COLUMNS} FROM (SELECT id FROM memories WHERE scope = ? AND created_at = ?"
+        " ORDER BY id LIMIT ?) CROSS JOIN memories m USING (id)"
+        " WHERE (session, role, text) = (?, ?, ?) AND source_id != ?",
+        (
+            *(scope_key(db, record.scope), to_micros(record.created_at), _MAX_SIMULTANEOUS),
+            *(record.session, record.role, record.text, record.source_id),
+        ),
+    )
+    return [to_record(record.scope, row) for row in rows]
+
+
+def replace_twin(db: Connection, twin: Record, record: Record) -> None:
+    """Store `record` in the place of its twin, whose corrections then apply to it."""
+    remove(db, twin.scope, [twin.source_id])
+    add(db, [record])
+    new_ids = {twin.source_id: record.source_id}
+    relink_corrections(db, twin.scope, lambda c: new_ids.get(c.supersedes or "", c.supersedes))
+
+
+def of_passages(db: Connection, scope: Scope, numbers: Sequence[int]) -> Iterator[Record]:
+    """Read the memories that hold some passages, each once, in the order of `numbers`."""
+    key = scope_key(db, scope)
+    holders = db.execute(
+        "SELECT memory FROM json_each(?) CROSS JOIN passages ON scope = ? AND number = value",
+        (json.dumps(numbers), key),
+    )
+    for (id_,) in dict.fromkeys(holders):
+        row = db.execute(f"SELECT {COLUMNS} FROM memories m WHERE id = ?", (id_,)).fetchone()
+        yield to_record(scope, row)
 
 
 def exists(db: Connection, scope: Scope) -> bool:

@@ -3,9 +3,11 @@
 They are packed so that a search loads a whole project into arrays with no work per word.
 """
 
+import json
 import struct
 import zlib
 from collections import Counter
+from collections.abc import Sequence
 from sqlite3 import Connection
 
 from dsh_honcho import Record
@@ -63,17 +65,59 @@ def add(db: Connection, scope: int, memory: int, record: Record, micros: int) ->
         previous = number
 
 
-def remove_orphans(db: Connection, scope: int) -> None:
-    """Remove the passages and vectors of memories that have gone. Their numbers stay unused."""
+def remove(db: Connection, scope: int, memories: Sequence[int]) -> None:
+    """Remove the passages and vectors of memories. Their numbers are never used again."""
+    select = "SELECT number FROM json_each(?) CROSS JOIN passages ON memory = value"
+    numbers = json.dumps([number for (number,) in db.execute(select, (json.dumps(memories),))])
+    listed = "number IN (SELECT value FROM json_each(:numbers))"
+    values = {"scope": scope, "numbers": numbers, "model": -1}
+    db.execute(f"DELETE FROM passages WHERE scope = :scope AND {listed}", values)
+    # One model at a time, so that SQLite can use the whole primary key.
+    next_model = "SELECT min(model) FROM vectors WHERE scope = :scope AND model > :model"
+    while (model := db.execute(next_model, values).fetchone()[0]) is not None:
+        values["model"] = model
+        db.execute(
+            f"DELETE FROM vectors WHERE scope = :scope AND model = :model AND {listed}", values
+        )
+    db.execute("UPDATE scopes SET removals = removals + 1 WHERE id = :scope", values)
     db.execute(
-        "DELETE FROM passages WHERE scope = ? AND memory NOT IN (SELECT id FROM memories)", (scope,)
+        "INSERT INTO removals SELECT id, removals, :numbers FROM scopes WHERE id = :scope", values
     )
-    db.execute(
-        "DELETE FROM vectors WHERE scope = :scope"
-        " AND number NOT IN (SELECT number FROM passages WHERE scope = :scope)",
-        {"scope": scope},
+
+
+def counters(db: Connection, scope: int) -> tuple[int, int]:
+    """Give the scope's last passage number, and how many removals it has had."""
+    row = db.execute("SELECT passages, removals FROM scopes WHERE id = ?", (scope,)).fetchone()
+    return (row[0], row[1]) if row else (0, 0)
+
+
+def removed_between(db: Connection, scope: int, known: int, current: int) -> list[int] | None:
+    """List the passages removed after removal `known`, or None if the index must be reloaded."""
+    select = "SELECT passages FROM removals WHERE scope = ? AND serial > ?"
+    rows = db.execute(select, (scope, known)).fetchall()
+    if len(rows) != current - known:
+        return None
+    return [number for (numbers,) in rows for number in json.loads(numbers)]
+
+
+def packed_postings(db: Connection, scope: int, first: int, stop: int) -> bytes:
+    """Give the postings of the passages from number `first` up to `stop`, end to end."""
+    (packed,) = db.execute(
+        "SELECT CAST(group_concat(postings, '') AS BLOB) FROM passages"
+        " WHERE scope = ? AND number >= ? AND number < ?",
+        (scope, first, stop),
+    ).fetchone()
+    return packed or b""
+
+
+def packed_postings_of(db: Connection, scope: int, source_ids: Sequence[str]) -> bytes:
+    """Give the postings of some memories, end to end."""
+    rows = db.execute(
+        "SELECT postings FROM json_each(?) CROSS JOIN memories m ON m.scope = ?"
+        " AND source_id = value CROSS JOIN passages ON memory = m.id",
+        (json.dumps(source_ids), scope),
     )
-    db.execute("UPDATE scopes SET removals = removals + 1 WHERE id = ?", (scope,))
+    return b"".join(postings for (postings,) in rows)
 
 
 def _extend(db: Connection, scope: int, record: Record, first: int, last: int) -> tuple[int, int]:

@@ -1,11 +1,15 @@
 """What is known of each destination: its health, and how far it has been mirrored."""
 
 import time
+from collections.abc import Iterable, Sequence
 from sqlite3 import Connection
 from typing import NamedTuple
 
 from dsh_honcho import Scope
-from dsh_honcho_sdk._store.memories import ensure_scope, scope_key
+from dsh_honcho_sdk._store.keys import ensure_scope, scope_key
+from dsh_honcho_sdk._store.tombstones import Tombstone
+
+_CURSOR = "session, position, marker, read_at, watch_until, last_message, awaiting"
 
 
 class Health(NamedTuple):
@@ -22,11 +26,15 @@ class Cursor(NamedTuple):
     session: str
     position: int = 0
     """How many of its messages have been read."""
-    marker: float = 0
-    """The session's marker when it was last listed."""
+    marker: float = -1
+    """The session's stamp when it was last read to its end."""
     read_at: float = 0
     watch_until: float = 0
-    """It may gain messages until then without a new marker."""
+    """It may gain messages until then without a new stamp."""
+    last_message: str | None = None
+    """Honcho's id of the last message read. It shows whether the session is still the same."""
+    awaiting: str | None = None
+    """What the stamp announced that has not been read yet, if anything. See `Stamp.last`."""
 
 
 class Remnant(NamedTuple):
@@ -61,8 +69,7 @@ def set_facts(db: Connection, /, destination: str, **values: float) -> None:
 
 def cursors(db: Connection, destination: str, scope: Scope) -> dict[str, Cursor]:
     rows = db.execute(
-        "SELECT session, position, marker, read_at, watch_until FROM cursors"
-        " WHERE destination = ? AND scope = ?",
+        f"SELECT {_CURSOR} FROM cursors WHERE destination = ? AND scope = ?",
         (destination, scope_key(db, scope)),
     )
     return {row[0]: Cursor(*row) for row in rows}
@@ -70,7 +77,23 @@ def cursors(db: Connection, destination: str, scope: Scope) -> dict[str, Cursor]
 
 def set_cursor(db: Connection, destination: str, scope: Scope, cursor: Cursor) -> None:
     row = (destination, ensure_scope(db, scope), *cursor)
-    db.execute("REPLACE INTO cursors VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+    db.execute("REPLACE INTO cursors VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
+
+
+def cursor(db: Connection, destination: str, scope: Scope, session: str) -> Cursor | None:
+    row = db.execute(
+        f"SELECT {_CURSOR} FROM cursors WHERE (destination, scope, session) = (?, ?, ?)",
+        (destination, scope_key(db, scope), session),
+    ).fetchone()
+    return Cursor(*row) if row else None
+
+
+def drop_cursors(db: Connection, destination: str, scope: Scope, sessions: Iterable[str]) -> None:
+    key = scope_key(db, scope)
+    db.executemany(
+        "DELETE FROM cursors WHERE (destination, scope, session) = (?, ?, ?)",
+        [(destination, key, session) for session in sessions],
+    )
 
 
 def profile(db: Connection, destination: str, scope: Scope, reach: str) -> str | None:
@@ -88,27 +111,47 @@ def set_profile(db: Connection, destination: str, scope: Scope, reach: str, text
         db.execute("REPLACE INTO profiles VALUES (?, ?, ?, ?)", row)
 
 
-def add_remnant(
-    db: Connection, destination: str, scope: Scope, session: str, delivery_id: str
-) -> None:
-    """Note a remnant, and drop each picture of the user that may be drawn from it."""
-    key = ensure_scope(db, scope)
-    row = (destination, delivery_id, key, session, time.time())
-    db.execute("INSERT OR IGNORE INTO remnants VALUES (?, ?, ?, ?, ?)", row)
-    delete = "DELETE FROM profiles WHERE destination = ? AND (scope = ? OR reach = 'global')"
-    db.execute(delete, (destination, key))
+def add_remnants(db: Connection, destination: str, forgotten: Sequence[Tombstone]) -> None:
+    """Note forgotten memories that Honcho may hold, and drop the profiles that may quote them."""
+    if not forgotten:
+        return
+    keys = {scope: ensure_scope(db, scope) for scope in {each.scope for each in forgotten}}
+    db.executemany(
+        "INSERT OR IGNORE INTO remnants VALUES (?, ?, ?, ?, ?)",
+        [
+            (destination, each.delivery_id, keys[each.scope], each.session, time.time())
+            for each in forgotten
+            if each.delivery_id and each.session
+        ],
+    )
+    # Emptying the table clears its pages whole. Deleting rows could leave stale copies of them.
+    kept = [
+        (server, key, reach, text)
+        for server, key, reach, text in db.execute("SELECT * FROM profiles")
+        if server != destination or (key not in keys.values() and reach != "global")
+    ]
+    db.execute("DELETE FROM profiles")
+    db.executemany("INSERT INTO profiles VALUES (?, ?, ?, ?)", kept)
+
+
+def all_remnants(db: Connection, destination: str) -> list[Remnant]:
+    rows = db.execute(
+        "SELECT workspace, human, project, session, delivery_id, noted_at FROM remnants"
+        " JOIN scopes s ON s.id = scope WHERE destination = ?",
+        (destination,),
+    )
+    return [Remnant(Scope(*row[:3]), *row[3:]) for row in rows]
 
 
 def remnants(db: Connection, destination: str, scope: Scope, reach: str) -> list[Remnant]:
-    """List the remnants that a picture of the user with this `userContext` can draw on."""
-    rows = db.execute(
-        "SELECT project, session, delivery_id, noted_at FROM remnants JOIN scopes s ON s.id = scope"
-        " WHERE destination = ? AND human = ? AND (project = ? OR ? = 'global')",
-        (destination, scope.human, scope.project, reach),
-    )
-    return [Remnant(Scope(scope.workspace, scope.human, project), *rest) for project, *rest in rows]
+    """List the remnants that a profile with this `userContext` can draw on."""
+    return [
+        each
+        for each in all_remnants(db, destination)
+        if each.scope == scope or (reach == "global" and each.scope.human == scope.human)
+    ]
 
 
-def drop_remnant(db: Connection, destination: str, delivery_id: str) -> None:
+def drop_remnants(db: Connection, destination: str, delivery_ids: Iterable[str]) -> None:
     delete = "DELETE FROM remnants WHERE destination = ? AND delivery_id = ?"
-    db.execute(delete, (destination, delivery_id))
+    db.executemany(delete, [(destination, id_) for id_ in delivery_ids])

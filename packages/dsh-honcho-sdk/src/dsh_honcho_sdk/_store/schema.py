@@ -124,7 +124,46 @@ MIGRATIONS = (
         PRIMARY KEY (destination, scope)
     );
     """,
+    """
+    -- What another machine needs to find its copy. Tombstones of version 1 have none of these.
+    ALTER TABLE forgotten ADD COLUMN session TEXT;
+    ALTER TABLE forgotten ADD COLUMN created_at INTEGER;
+    ALTER TABLE forgotten ADD COLUMN delivery_id TEXT;
+    CREATE TABLE tombstone_deliveries (
+        destination TEXT NOT NULL,
+        scope INTEGER NOT NULL REFERENCES scopes,
+        source_id TEXT NOT NULL,
+        honcho_session TEXT,  -- The session that carries the tombstone; NULL until it is sent.
+        PRIMARY KEY (destination, scope, source_id)
+    ) WITHOUT ROWID;
+    CREATE INDEX unsent_tombstones ON tombstone_deliveries (destination)
+        WHERE honcho_session IS NULL;
+
+    CREATE INDEX passages_by_memory ON passages (memory);
+    CREATE TABLE removals (  -- Lets other processes update their index without reloading it.
+        scope INTEGER NOT NULL,
+        serial INTEGER NOT NULL,  -- The value of scopes.removals after this removal.
+        passages TEXT NOT NULL,  -- Their numbers, as a JSON array.
+        PRIMARY KEY (scope, serial)
+    );
+
+    -- Where a delivery was last seen. The mirror reads everything once more to fill this in.
+    ALTER TABLE deliveries ADD COLUMN honcho_session TEXT;
+    CREATE INDEX deliveries_by_honcho_session
+        ON deliveries (destination, scope, honcho_session, code) WHERE delivered;
+    DELETE FROM cursors;
+    ALTER TABLE cursors ADD COLUMN last_message TEXT;
+    ALTER TABLE cursors ADD COLUMN awaiting TEXT;
+    """,
 )
+
+REPACK_MEMORIES = (
+    "CREATE TABLE repacked AS SELECT * FROM memories ORDER BY id",
+    "DELETE FROM memories",
+    "INSERT INTO memories SELECT * FROM repacked",
+    "DROP TABLE repacked",
+)
+"""Writes `memories` afresh, which clears the stale copies left by deleting or resizing rows."""
 
 
 def pending_migrations(db: sqlite3.Connection) -> str:
@@ -137,4 +176,7 @@ def pending_migrations(db: sqlite3.Connection) -> str:
             "Upgrade dsh-honcho. The store has not been changed.",
         )
     steps = "".join(MIGRATIONS[version:])
+    # Version 1 deleted and resized rows, and counted each such change as a removal.
+    if version == 1 and db.execute("SELECT 1 FROM scopes WHERE removals").fetchone():
+        steps += f"PRAGMA secure_delete = ON; {'; '.join(REPACK_MEMORIES)};"
     return steps and f"BEGIN IMMEDIATE; {steps} PRAGMA user_version = {len(MIGRATIONS)}; COMMIT;"

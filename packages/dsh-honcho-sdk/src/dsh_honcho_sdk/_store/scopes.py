@@ -8,8 +8,15 @@ from sqlite3 import Connection
 
 from dsh_honcho import Record, Scope, delivery_id, source_id
 from dsh_honcho_sdk._store import memories, tombstones
+from dsh_honcho_sdk._store.keys import scope_key
+from dsh_honcho_sdk._store.schema import REPACK_MEMORIES
 
 _DERIVED_ID = re.compile(r"[0-9a-f]{64}")
+
+
+def is_derived(source_id: str) -> bool:
+    """Tell an id that we derived from one that an imported row brought with it."""
+    return _DERIVED_ID.fullmatch(source_id) is not None
 
 
 def holdings(db: Connection) -> dict[Scope, int]:
@@ -28,6 +35,12 @@ def count_of_others(db: Connection, scope: Scope) -> int:
         " WHERE (workspace, human) != (?, ?)"
     )
     return int(db.execute(select, (scope.workspace, scope.human)).fetchone()[0])
+
+
+def of_project(db: Connection, project: str) -> list[Scope]:
+    """List the project's scopes, of any workspace and human."""
+    rows = db.execute(f"{memories.SCOPES} WHERE project = ?", (project,))
+    return [Scope(*ids) for _, *ids in rows]
 
 
 def peers_of(record: Record) -> set[str]:
@@ -81,6 +94,8 @@ def fold(db: Connection, workspace: str, folds: Mapping[str, str]) -> None:
             " AND scope IN (SELECT id FROM scopes WHERE workspace = ?)",
             [(canonical, alias, workspace) for alias, canonical in folds.items()],
         )
+    for statement in REPACK_MEMORIES:  # The rows have changed size.
+        db.execute(statement)
     # Running processes keep corrections in memory, with their authors. This has them reload.
     db.execute("UPDATE scopes SET removals = removals + 1 WHERE workspace = ?", (workspace,))
 
@@ -109,7 +124,7 @@ def kept_apart(db: Connection, records: Sequence[Record], target: Scope) -> tupl
     source = records[0].scope
 
     def id_there(id_: str, originals: Sequence[Record]) -> str:
-        if source == target or _DERIVED_ID.fullmatch(id_):
+        if source == target or is_derived(id_):
             return id_
         spare = source_id(source, "", id_, "moved")
         held = [each.text for each in memories.select(db, target, "source_id = ?", id_)]
@@ -131,12 +146,12 @@ def move(db: Connection, source: Scope, target: Scope) -> int:
     """Move every memory of `source` to `target`, and count them."""
     if source == target:
         return 0
-    memories.inherit_forgotten(db, source, target)
+    tombstones.copy(db, source, target)
     records = memories.select(db, source, "true ORDER BY id")
     for old_id in dict.fromkeys(record.delivery_id for record in records):
         delivery = kept_apart(db, memories.of_delivery(db, source, old_id), target)
         memories.add(db, rescoped(delivery, target))
     # If the earlier ids are ever used again, the mirror must start over.
-    db.execute("DELETE FROM cursors WHERE scope = ?", (memories.scope_key(db, source),))
+    db.execute("DELETE FROM cursors WHERE scope = ?", (scope_key(db, source),))
     memories.remove(db, source, [record.source_id for record in records])
     return len(records)

@@ -1,47 +1,119 @@
-"""What is left of a forgotten memory: enough to know it again, and none of its text."""
+"""Tombstones: what is kept of a forgotten memory, so that it can never be stored again."""
 
 import hashlib
 import zlib
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
 from sqlite3 import Connection
+from typing import Any, Self
 
 from dsh_honcho import Record, Scope
+from dsh_honcho_sdk._store.keys import ensure_scope, from_micros, scope_key, to_micros
 
-_ALL = "forgotten f CROSS JOIN scopes s ON s.id = f.scope"
-_OF_SCOPE = "scope = (SELECT id FROM scopes WHERE (workspace, human, project) = (?, ?, ?))"
+_COLUMNS = "f.source_id, f.trace, f.heir, f.session, f.created_at, f.delivery_id"
+_JOINED = "forgotten f CROSS JOIN scopes s ON s.id = f.scope"
+# A session has a cursor for as long as the mirror finds it in Honcho.
+_IS_LOST = (
+    "NOT EXISTS (SELECT 1 FROM cursors c WHERE (c.destination, c.scope, c.session) ="
+    " (tombstone_deliveries.destination, tombstone_deliveries.scope, honcho_session))"
+)
 
 
-def add(db: Connection, scope: int, record: Record) -> None:
-    # Corrections of a turn each stand alone. Those of a note are rivals, so they keep their link.
-    heir = None if record.is_turn else record.supersedes or record.source_id
-    row = (scope, record.source_id, _trace(record), heir)
-    db.execute("INSERT OR IGNORE INTO forgotten VALUES (?, ?, ?, ?)", row)
+@dataclass(frozen=True, slots=True)
+class Tombstone:
+    """The ids of a forgotten memory, and none of its text."""
+
+    scope: Scope
+    source_id: str
+    trace: bytes = b""
+    """A digest that recognizes the memory under another id. See `trace_of`."""
+    supersedes: str | None = None
+    """The id that a correction of this memory supersedes instead."""
+    # A store of version 1 did not keep these.
+    session: str | None = None
+    created_at: datetime | None = None
+    delivery_id: str | None = None
+
+    @classmethod
+    def of(cls, record: Record) -> Self:
+        # Corrections of a turn each stand alone. Those of a note are rivals, and stay linked.
+        supersedes = None if record.is_turn else record.supersedes or record.source_id
+        return cls(
+            record.scope,
+            record.source_id,
+            trace_of(record),
+            supersedes,
+            record.session,
+            record.created_at,
+            record.delivery_id,
+        )
 
 
-def copy(db: Connection, source: int, target: int) -> None:
-    """Have the scope `target` refuse what `source` has forgotten, but for ids that it uses."""
+def trace_of(record: Record) -> bytes:
+    """Digest the occasion on which something was said. Saying it again is another occasion.
+
+    Imported rows can share a time, so 16 bits of the text tell them apart: too few to restore it.
+    """
+    check = zlib.crc32(record.text.encode()) & 0xFFFF
+    occasion = f"{record.session}\n{record.role}\n{record.created_at.timestamp()}\n{check}"
+    return hashlib.sha256(occasion.encode()).digest()[:16]
+
+
+def add(db: Connection, tombstone: Tombstone) -> None:
+    """Keep a tombstone. One that is already here only gains the details that it lacks."""
+    time = tombstone.created_at
+    db.execute(
+        "INSERT INTO forgotten VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE"
+        " SET session = coalesce(session, excluded.session),"
+        " created_at = coalesce(created_at, excluded.created_at),"
+        " delivery_id = coalesce(delivery_id, excluded.delivery_id)",
+        (
+            *(ensure_scope(db, tombstone.scope), tombstone.source_id, tombstone.trace),
+            *(tombstone.supersedes, tombstone.session, time and to_micros(time)),
+            tombstone.delivery_id,
+        ),
+    )
+
+
+def copy(db: Connection, source: Scope, target: Scope) -> None:
+    """Make `target` refuse what `source` has forgotten, except ids that `target` uses."""
     db.execute(
         "INSERT OR IGNORE INTO forgotten"
-        " SELECT ?, source_id, trace, heir FROM forgotten f WHERE scope = ? AND NOT EXISTS"
-        " (SELECT 1 FROM memories WHERE scope = ? AND source_id = f.source_id)",
-        (target, source, target),
+        " SELECT :target, source_id, trace, heir, session, created_at, NULL FROM forgotten f"
+        " WHERE scope = :source AND NOT EXISTS"
+        " (SELECT 1 FROM memories WHERE scope = :target AND source_id = f.source_id)",
+        {"source": scope_key(db, source), "target": ensure_scope(db, target)},
     )
 
 
 def has(db: Connection, scope: Scope, source_id: str) -> bool:
-    select = f"SELECT 1 FROM forgotten WHERE {_OF_SCOPE} AND source_id = ?"
-    return db.execute(select, (*_ids(scope), source_id)).fetchone() is not None
+    select = "SELECT 1 FROM forgotten WHERE scope = ? AND source_id = ?"
+    return db.execute(select, (scope_key(db, scope), source_id)).fetchone() is not None
 
 
 def starting(db: Connection, scope: Scope, prefix: str) -> list[str]:
-    """List the forgotten ids that start with `prefix`."""
-    select = f"SELECT source_id FROM forgotten WHERE {_OF_SCOPE} AND instr(source_id, ?) = 1"
-    return [id_ for (id_,) in db.execute(select, (*_ids(scope), prefix))]
+    """List the first two forgotten ids that start with `prefix`."""
+    rows = db.execute(
+        "SELECT source_id FROM forgotten WHERE scope = ? AND source_id >= ? AND source_id < ?"
+        " ORDER BY source_id LIMIT 2",
+        (scope_key(db, scope), prefix, prefix + "\U0010ffff"),
+    )
+    return [id_ for (id_,) in rows]
+
+
+def of_project(db: Connection, workspace: str, project: str) -> list[Tombstone]:
+    """List the project's tombstones, whatever their human."""
+    rows = db.execute(
+        f"SELECT s.human, {_COLUMNS} FROM scopes s CROSS JOIN forgotten f ON f.scope = s.id"
+        " WHERE workspace = ? AND project = ? ORDER BY f.created_at, f.source_id",
+        (workspace, project),
+    )
+    return [_to_tombstone(Scope(workspace, human, project), row) for human, *row in rows]
 
 
 def sift(db: Connection, records: Iterable[Record]) -> list[Record]:
-    """Leave out what is forgotten, and lead each correction past the gaps in its chain."""
+    """Leave out what is forgotten, and link each correction past the forgotten ones before it."""
     if not db.execute("SELECT 1 FROM forgotten LIMIT 1").fetchone():
         return list(records)
     return [relinked(db, record) for record in records if not covers(db, record)]
@@ -49,33 +121,64 @@ def sift(db: Connection, records: Iterable[Record]) -> list[Record]:
 
 def covers(db: Connection, record: Record) -> bool:
     """Tell whether `record` is forgotten, even if it now comes with another id or peer."""
-    found = db.execute(
-        f"SELECT 1 FROM forgotten WHERE {_OF_SCOPE} AND source_id = ?"
-        f" UNION ALL SELECT 1 FROM {_ALL} WHERE trace = ? AND project = ?",
-        (*_ids(record.scope), record.source_id, _trace(record), record.scope.project),
+    by_trace = f"SELECT 1 FROM {_JOINED} WHERE trace = ? AND project = ?"
+    return has(db, record.scope, record.source_id) or bool(
+        db.execute(by_trace, (trace_of(record), record.scope.project)).fetchone()
     )
-    return bool(found.fetchall())
 
 
 def relinked(db: Connection, record: Record) -> Record:
-    """Have a correction of a forgotten correction supersede what that one did."""
-    select = f"SELECT heir FROM forgotten WHERE {_OF_SCOPE} AND source_id = ?"
+    """Make a correction of a forgotten correction supersede what that one superseded."""
+    select = "SELECT heir FROM forgotten WHERE scope = ? AND source_id = ?"
     target, passed = record.supersedes, set()
     while target is not None and target not in passed:
         passed.add(target)
-        (target,) = db.execute(select, (*_ids(record.scope), target)).fetchone() or (target,)
+        row = db.execute(select, (scope_key(db, record.scope), target)).fetchone()
+        target = row[0] if row else target
     return record if target == record.supersedes else replace(record, supersedes=target)
 
 
-def _ids(scope: Scope) -> tuple[str, str, str]:
-    return scope.workspace, scope.human, scope.project
+def queue(db: Connection, destination: str, tombstone: Tombstone) -> None:
+    """Keep a tombstone and have it sent to Honcho, unless Honcho is known to have it."""
+    add(db, tombstone)
+    db.execute(
+        "INSERT INTO tombstone_deliveries VALUES (?, ?, ?, NULL)"
+        f" ON CONFLICT DO UPDATE SET honcho_session = NULL WHERE {_IS_LOST}",
+        (destination, scope_key(db, tombstone.scope), tombstone.source_id),
+    )
 
 
-def _trace(record: Record) -> bytes:
-    """Name the occasion on which something was said. Saying it again is another.
+def queue_lost(db: Connection, destination: str, scope: Scope) -> None:
+    """Have the tombstones sent again that Honcho no longer has."""
+    db.execute(
+        "UPDATE tombstone_deliveries SET honcho_session = NULL"
+        f" WHERE destination = ? AND scope = ? AND {_IS_LOST}",
+        (destination, scope_key(db, scope)),
+    )
 
-    Imported rows can share a time, so 16 bits of the text tell them apart: too few to restore it.
-    """
-    check = zlib.crc32(record.text.encode()) & 0xFFFF
-    occasion = f"{record.session}\n{record.role}\n{record.created_at.timestamp()}\n{check}"
-    return hashlib.sha256(occasion.encode()).digest()[:16]
+
+def unsent(db: Connection, destination: str) -> list[Tombstone]:
+    """List the tombstones that wait to be sent, those of one scope together."""
+    rows = db.execute(
+        f"SELECT workspace, human, project, {_COLUMNS}"
+        " FROM tombstone_deliveries d INDEXED BY unsent_tombstones"
+        " CROSS JOIN forgotten f USING (scope, source_id) CROSS JOIN scopes s ON s.id = f.scope"
+        " WHERE destination = ? AND honcho_session IS NULL ORDER BY d.scope, d.source_id",
+        (destination,),
+    )
+    return [_to_tombstone(Scope(*row[:3]), row[3:]) for row in rows]
+
+
+def set_sent(
+    db: Connection, destination: str, tombstones: Iterable[Tombstone], honcho_session: str
+) -> None:
+    db.executemany(
+        "REPLACE INTO tombstone_deliveries VALUES (?, ?, ?, ?)",
+        [(destination, scope_key(db, t.scope), t.source_id, honcho_session) for t in tombstones],
+    )
+
+
+def _to_tombstone(scope: Scope, row: Sequence[Any]) -> Tombstone:
+    source_id, trace, supersedes, session, micros, delivery_id = row
+    created_at = None if micros is None else from_micros(micros)
+    return Tombstone(scope, source_id, trace, supersedes, session, created_at, delivery_id)

@@ -5,7 +5,7 @@ from sqlite3 import Connection
 from typing import NamedTuple
 
 from dsh_honcho import Scope
-from dsh_honcho_sdk._store.memories import scope_key
+from dsh_honcho_sdk._store.keys import scope_key
 
 _EMBEDDED = "SELECT coalesce(max(number), 0) FROM vectors WHERE scope = s.id AND model = :model"
 _MISSING = f"scopes s CROSS JOIN passages p ON p.scope = s.id AND p.number > ({_EMBEDDED})"

@@ -1,0 +1,129 @@
+"""Erases memories from this machine, whether they were forgotten here or on another one."""
+
+import asyncio
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from sqlite3 import Connection
+
+from dsh_honcho import Record, Scope, StorageError
+from dsh_honcho_sdk._delivery.outbox import Outbox
+from dsh_honcho_sdk._honcho.stamps import honcho_ids
+from dsh_honcho_sdk._store import ledger, memories, scopes, tombstones
+from dsh_honcho_sdk._store.database import WRITER_PAUSE_SECONDS, Database
+from dsh_honcho_sdk._store.tombstones import Tombstone
+
+Exchange = tuple[Record, ...]
+"""What was written together: a prompt and its reply, or one note."""
+
+_EXCHANGES_AT_ONCE = 200
+
+
+@dataclass(frozen=True, slots=True)
+class HonchoCopy:
+    """What has become of a forgotten exchange that was meant for Honcho."""
+
+    state: ledger.CopyState
+    destination: str
+    """The workspace's URL."""
+    honcho_sessions: tuple[str, ...]
+    """The session's id in Honcho or, if that is not known, the two that it can have."""
+    source_ids: tuple[str, ...]
+
+
+class Eraser:
+    """Takes text out of the store and the outbox, and leaves tombstones."""
+
+    def __init__(self, database: Database, outbox: Outbox) -> None:
+        self._database, self._outbox = database, outbox
+
+    async def erase(self, exchanges: Sequence[Exchange]) -> list[HonchoCopy]:
+        """Forget `exchanges`, and say what Honcho has. On return no file of ours holds the text.
+
+        If this is cut short, any later call finishes the erasure of what it had forgotten.
+        """
+        copies: list[HonchoCopy] = []
+        for start in range(0, len(exchanges), _EXCHANGES_AT_ONCE):
+            await asyncio.sleep(WRITER_PAUSE_SECONDS if start else 0)
+            batch = exchanges[start : start + _EXCHANGES_AT_ONCE]
+            copies += await self._database.write(self._forget, batch)
+        try:
+            await self._database.write(self._clear_outbox, exchanges)
+            await self._database.scrub()
+        except StorageError as error:
+            sent = any(copy.state != "withdrawn" for copy in copies)
+            places = "on disk and in Honcho" if sent else "on disk"
+            raise StorageError(
+                "not_erased",
+                f"The memory is forgotten, but its text may still be {places}. {error.cause}",
+                "Fix that, then run the same command again.",
+            ) from error
+        return copies
+
+    async def apply(self, received: Sequence[Tombstone]) -> int:
+        """Keep tombstones from another machine, and erase our copies. Count the memories erased."""
+        exchanges = await self._database.write(self._keep, received)
+        await self.erase(exchanges)
+        return sum(map(len, exchanges))
+
+    def _keep(self, db: Connection, received: Sequence[Tombstone]) -> list[Exchange]:
+        exchanges = covered_by(db, received)
+        for tombstone in received:
+            tombstones.add(db, tombstone)
+        for scope in {tombstone.scope for tombstone in received}:
+            _relink_corrections(db, scope)
+        return exchanges
+
+    def _forget(self, db: Connection, exchanges: Sequence[Exchange]) -> list[HonchoCopy]:
+        self._outbox.heal(db)
+        records = [record for exchange in exchanges for record in exchange]
+        copies = [copy for exchange in exchanges for copy in _withdraw(db, exchange)]
+        for record in records:
+            tombstones.add(db, Tombstone.of(record))
+        for scope in {record.scope for record in records}:
+            memories.remove(db, scope, [r.source_id for r in records if r.scope == scope])
+            _relink_corrections(db, scope)
+        return copies
+
+    def _clear_outbox(self, db: Connection, exchanges: Sequence[Exchange]) -> None:
+        self._outbox.heal(db)
+        # A file that a crash left damaged is set aside without ever entering the ledger.
+        self._outbox.discard(db, [exchange[0].delivery_id for exchange in exchanges])
+        for scope in {exchange[0].scope for exchange in exchanges}:
+            self._outbox.relink(db, scope)
+
+
+def covered_by(db: Connection, received: Iterable[Tombstone]) -> list[Exchange]:
+    """Find the stored exchanges that tombstones stand for, under their own ids or others."""
+    found: list[Record] = []
+    for each in received:
+        found += memories.select(db, each.scope, "source_id = ?", each.source_id)
+        if each.created_at:
+            simultaneous = memories.said_at(db, each.scope, each.created_at)
+            found += [r for r in simultaneous if tombstones.trace_of(r) == each.trace]
+    deliveries = dict.fromkeys((r.scope, r.delivery_id) for r in found if r.role != "card")
+    return [memories.of_delivery(db, *delivery) for delivery in deliveries]
+
+
+def _relink_corrections(db: Connection, scope: Scope) -> None:
+    memories.relink_corrections(db, scope, lambda c: tombstones.relinked(db, c).supersedes)
+
+
+def _withdraw(db: Connection, exchange: Exchange) -> Iterable[HonchoCopy]:
+    """Stop each delivery of an exchange. One that was adopted or redirected has several."""
+    first, ids = exchange[0], tuple(record.source_id for record in exchange)
+    has_own_copy = partial(memories.has, db, source_id=first.source_id)
+    deliveries = {
+        scope: scopes.rescoped(exchange, scope)
+        for scope in scopes.of_project(db, first.scope.project)
+        if scope != first.scope and not has_own_copy(scope)
+    } | {first.scope: exchange}
+    for scope, records in deliveries.items():
+        for copy in ledger.withdraw(db, records[0].delivery_id, first.session):
+            if copy.state != "withdrawn":
+                ledger.note_forgotten(db, copy.destination, records)
+            for record in records:
+                tombstones.add(db, Tombstone.of(record))
+            known = (copy.honcho_session,) if copy.honcho_session else None
+            sessions = known or honcho_ids(scope, first.session)[:2]
+            yield HonchoCopy(copy.state, copy.destination, sessions, ids)

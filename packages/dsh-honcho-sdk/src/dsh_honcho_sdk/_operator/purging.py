@@ -1,0 +1,148 @@
+"""Removes forgotten messages from Honcho, which deletes only whole sessions.
+
+A session's other messages are first copied to a new session, and only then is the old one deleted.
+So nothing is lost, wherever the work is interrupted, and running it again finishes it.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from sqlite3 import Connection
+
+from dsh_honcho import Json, Record
+from dsh_honcho_sdk._delivery.sessions import Key, Sessions
+from dsh_honcho_sdk._honcho import messages
+from dsh_honcho_sdk._honcho.client import PAGE, objects
+from dsh_honcho_sdk._honcho.failure import HonchoError
+from dsh_honcho_sdk._honcho.stamps import LEASE, honcho_ids
+from dsh_honcho_sdk._remote import Remote
+from dsh_honcho_sdk._store import remotes, tombstones
+
+
+@dataclass(frozen=True, slots=True)
+class SessionPurge:
+    """A Honcho session that holds forgotten messages."""
+
+    honcho_session: str
+    forgotten: int
+    """How many of its messages are forgotten."""
+    kept: int
+    """How many others it holds, from any machine. They are sent again."""
+    key: Key
+
+
+class Purger:
+    def __init__(self, remote: Remote) -> None:
+        self._remote, self._link = remote, remote.link
+        self._sessions = Sessions(remote.link)
+
+    async def plan(self, project: str, going: Sequence[Record]) -> list[SessionPurge]:
+        """Find the sessions that hold `going`, or anything that `project` has forgotten."""
+        link = self._link
+        remnants = await link.database.read(remotes.all_remnants, link.destination)
+        places = [(r.scope, r.session) for r in going] + [(r.scope, r.session) for r in remnants]
+        ours = link.settings.workspace_id, project
+        keys = [key for key in dict.fromkeys(places) if (key[0].workspace, key[0].project) == ours]
+        found = await self._sessions.existing([id_ for key in keys for id_ in honcho_ids(*key)])
+        purges: dict[str, SessionPurge] = {}
+        for key in keys:
+            for session in (id_ for id_ in honcho_ids(*key) if id_ in found and id_ not in purges):
+                total, kept = await self._read(session, going)
+                if forgotten := total - len(kept):
+                    purges[session] = SessionPurge(session, forgotten, len(kept), key)
+        return list(purges.values())
+
+    async def purge(self, purges: Sequence[SessionPurge]) -> None:
+        """Replace each session with one that lacks what is forgotten by now."""
+        for each in purges:
+            self._sessions.avoid(each.key, each.honcho_session)
+        async with self._remote.courier.paused():
+            for each in purges:
+                while await self._copy_missing(each):  # Another machine may still be writing.
+                    pass
+                await self._delete(each.honcho_session)
+                # It takes no more writes, and stays readable until Honcho has purged it.
+                await self._copy_missing(each)
+            self._sessions.expire_leases()
+            await self._sessions.close_leases()
+
+    async def _read(self, session: str, going: Sequence[Record] = ()) -> tuple[int, list[Json]]:
+        """Count a session's messages, and give those that are not forgotten."""
+        items = await self._link.list_all(f"sessions/{session}/messages/list")
+        ids = {(record.scope.project, record.source_id) for record in going}
+        return len(items), await self._link.database.read(self._not_forgotten, items, ids)
+
+    def _not_forgotten(
+        self, db: Connection, items: Sequence[Json], going: Collection[tuple[str, str]]
+    ) -> list[Json]:
+        def is_forgotten(record: Record | None) -> bool:
+            return record is not None and (
+                (record.scope.project, record.source_id) in going or tombstones.covers(db, record)
+            )
+
+        return [item for item in items if not is_forgotten(self._record(item))]
+
+    async def _copy_missing(self, purge: SessionPurge) -> int:
+        """Send the session's kept messages that no other session holds yet, and count them."""
+        by_key: defaultdict[Key, list[Json]] = defaultdict(list)
+        for item in (await self._read(purge.honcho_session))[1]:
+            record = self._record(item)
+            by_key[(record.scope, record.session) if record else purge.key].append(item)
+        count = 0
+        for key, items in by_key.items():
+            if not self._sessions.avoid(key, purge.honcho_session):
+                raise HonchoError("session_deleted")
+            count += await self._copy(key, items)
+        return count
+
+    async def _copy(self, key: Key, items: Sequence[Json]) -> int:
+        link, sessions = self._link, self._sessions
+        await self._open(key, {str(item.get("peer_id")) for item in items})
+        route = f"sessions/{sessions.id(key)}/messages"
+        copied = Counter(map(_identity, await link.list_all(f"{route}/list")))
+        missing = []
+        for item in items:
+            copied[_identity(item)] -= 1
+            if copied[_identity(item)] < 0:
+                missing.append(self._message(item))
+        for start in range(0, len(missing), PAGE):
+            body = {"messages": missing[start : start + PAGE]}
+            # Only a rate limit is waited out, and a request that met one had no effect.
+            objects(await link.patiently(link.client.request, "POST", route, body))
+        return len(missing)
+
+    async def _open(self, key: Key, authors: Collection[str]) -> None:
+        while True:
+            await self._link.patiently(self._sessions.look_up, [key])
+            try:
+                return await self._link.patiently(self._sessions.open, key, authors, LEASE)
+            except HonchoError as error:
+                if error.code != "honcho_not_found":
+                    raise
+                if not self._sessions.avoid(key, self._sessions.id(key)):
+                    raise HonchoError("session_deleted") from None
+
+    async def _delete(self, session: str) -> None:
+        try:
+            await self._link.patiently(self._link.client.request, "DELETE", f"sessions/{session}")
+        except HonchoError as error:
+            if error.code != "honcho_not_found":  # Another machine was first.
+                raise
+
+    def _record(self, item: Json) -> Record | None:
+        return messages.to_own_record(self._link.settings.workspace_id, item)
+
+    def _message(self, item: Json) -> Json:
+        """Give a listed message as it was first sent."""
+        message = {
+            name: item.get(name) for name in ("peer_id", "content", "created_at", "metadata")
+        }
+        record, settings = self._record(item), self._link.settings
+        return message | (
+            messages.reasoning(record, settings.assistant_observation) if record else {}
+        )
+
+
+def _identity(item: Json) -> tuple[object, ...]:
+    fields = item.get("peer_id"), item.get("content"), item.get("created_at")
+    return tuple(map(str, (*fields, item["metadata"].get("source_id"))))

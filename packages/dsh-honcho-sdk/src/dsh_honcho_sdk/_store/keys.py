@@ -1,0 +1,36 @@
+"""How the tables spell a scope and a time."""
+
+from datetime import UTC, datetime, timedelta
+from sqlite3 import Connection
+
+from dsh_honcho import Scope
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+
+
+def to_micros(time: datetime) -> int:
+    return (time - _EPOCH) // _MICROSECOND
+
+
+def from_micros(micros: int) -> datetime:
+    return _EPOCH + micros * _MICROSECOND
+
+
+def scope_key(db: Connection, scope: Scope) -> int:
+    """Give the row id of `scope`, or 0, which matches nothing, if it has never been written."""
+    row = db.execute(
+        "SELECT id FROM scopes WHERE (workspace, human, project) = (?, ?, ?)",
+        (scope.workspace, scope.human, scope.project),
+    ).fetchone()
+    return int(row[0]) if row else 0
+
+
+def ensure_scope(db: Connection, scope: Scope) -> int:
+    """Give the row id of `scope`, adding the row if there is none."""
+    return scope_key(db, scope) or int(
+        db.execute(
+            "INSERT INTO scopes (workspace, human, project) VALUES (?, ?, ?) RETURNING id",
+            (scope.workspace, scope.human, scope.project),
+        ).fetchone()[0]
+    )
