@@ -1,6 +1,7 @@
 """`import` and `export` of JSON Lines, through the installed executable."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -19,7 +20,9 @@ def jsonl(*rows):
 
 
 def exported(cli):
-    return list(map(json.loads, cli("export", "--project", "billing").stdout.splitlines()))
+    """Give the exported memories, without the tombstones."""
+    rows = map(json.loads, cli("export", "--project", "billing").stdout.splitlines())
+    return [each for each in rows if each["role"] != "forgotten"]
 
 
 def counts(report):
@@ -266,6 +269,17 @@ def test_a_sweep_loses_nothing_to_an_id_that_both_peers_use(cli, config_file, ho
 
 @pytest.mark.parametrize("endless", ["/dev/zero", "/dev/urandom"])
 def test_input_without_an_end_is_refused(cli, endless):
-    if not os.path.exists(endless):
+    if not Path(endless).exists():
         pytest.skip("There is no such device here.")
     assert "import_incomplete" in cli("import", endless, status=1).stderr
+
+
+def test_an_import_leaves_out_what_is_not_to_be_remembered(cli):
+    rows = [
+        row("Don't remember this, but I am leaving in May."),
+        row("I am sorry that you are leaving.", "assistant"),
+        row("Use Postgres. <private>My salary is 5.</private>"),
+    ]
+    lines = "\n".join(map(json.dumps, rows))
+    assert cli.json("import", "-", input=lines)["private"] == 1
+    assert [each["text"] for each in cli.json("list", "--project", "billing")] == ["Use Postgres."]

@@ -245,3 +245,13 @@ async def test_a_failure_stands_until_search_works_and_then_ends_unaided(
         assert not await recovered()
         honcho.fault = None
         await until(recovered)
+
+
+@pytest.mark.parametrize(
+    "query", ["vault <private>quetzal</private>", "Don't remember this: the vault has a quetzal."]
+)
+async def test_a_private_query_stays_on_this_machine(connect, honcho, query):
+    async with connect(background=False) as project:
+        await project.note("The vault is cold.")
+        assert await project.texts(query) == ["The vault is cold."]
+    assert not any(b"quetzal" in request.raw for request in honcho.requests)

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import os
 import re
-from collections.abc import Coroutine, Mapping
+from collections.abc import Collection, Coroutine, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -45,7 +45,7 @@ if TYPE_CHECKING:
     from dsh_honcho_sdk._operator.peers import Peers
     from dsh_honcho_sdk._remote import Remote
 
-_QUERY_END_CHARS = 2000
+_QUERY_CHARS, _OUTGOING_CHARS = 4000, 2000
 _SHORTEST_KEY = 12
 """A shorter key is a placeholder such as "test". Redacting it would damage ordinary words."""
 _START_OF_DIGEST = re.compile(r"[0-9a-f]{0,63}")
@@ -179,17 +179,15 @@ class Provider:
 
     async def search(self, scope: Scope, query: Query) -> Found:
         scope, clean = self._identity.scope(scope), self.admission.sanitizer.clean
-        start = clean(query.text, max_chars=_QUERY_END_CHARS).text
-        # A request comes before or after what is pasted with it, so both ends are searched for.
-        # The end is cut before it is redacted, so it never leaves this machine.
-        end = clean(query.text[_QUERY_END_CHARS:][-_QUERY_END_CHARS:]).text
-        query = replace(query, text=f"{start}\n{end}".rstrip())
+        # A request comes before or after what is pasted with it, and `clean` keeps both ends.
+        searched = replace(query, text=clean(query.text, max_chars=_QUERY_CHARS).text)
         await self._heal()
         if not self._background and query.purpose == "prompt":
             await self._local.catch_up(scope, query.timeout / 4)
         if remote := self._remote_of(scope):
-            return await remote.search(scope, query, outgoing=start)
-        return await self._local.search(scope, query)
+            outgoing = clean(self.admission.shareable_query(query.text), max_chars=_OUTGOING_CHARS)
+            return await remote.search(scope, searched, outgoing.text)
+        return await self._local.search(scope, searched)
 
     async def status(self, scope: Scope) -> Status:
         link = self._remote.link if self._remote else None
@@ -221,9 +219,14 @@ class Provider:
         scope = self._identity.scope(scope)
         return (await self._database.read(memories.with_prefix, scope, prefix)).source_id
 
-    async def embed_all(self, progress: Progress | None = None) -> None:
-        """Return once every memory can be found by meaning, or at once if there is no model."""
-        await self._local.embedder.embed_all(progress)
+    async def embed_all(
+        self,
+        progress: Progress | None = None,
+        scopes: Collection[Scope] | None = None,
+        newest: int | None = None,
+    ) -> int:
+        """Embed what waits in `scopes`, given as stored, or in all. See `Embedder.embed_all`."""
+        return await self._local.embedder.embed_all(progress, scopes, newest)
 
     def _remote_of(self, scope: Scope) -> "Remote | None":
         return self._remote if scope.workspace == self._settings.workspace_id else None

@@ -65,7 +65,12 @@ def import_(
         await importer.finish(provider.forgetting)
         if intake.counts and not dry_run:
             _fetch_model(config)
-            await provider.embed_all(progress("Indexing"))
+            rows = sum(outcomes.total() for outcomes in intake.counts.values())
+            if await provider.embed_all(progress("Indexing"), intake.counts, newest=rows):
+                warn(
+                    "note: Earlier memories still wait to be indexed by meaning, and these come "
+                    "after them. Words find them all now. `dsh-honcho sync` finishes the rest."
+                )
         flushed = await deliver(provider) if upload and not dry_run else None
         counts = count_outcomes(intake, importer) | {"problems": problems.count}
         if as_json:

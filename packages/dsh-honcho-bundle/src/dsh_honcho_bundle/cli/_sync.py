@@ -39,6 +39,7 @@ def sync(
 
     async def work(provider: Provider, session: Session) -> _Report:
         scope = session.caller.scope
+        stored_as = provider.admission.identity.scope(scope)
         report = _Report(scope.project, *await _adopt(provider, session, adopt, may_ask))
         try:
             # Pulling comes first, so that what Honcho has already is not uploaded.
@@ -55,7 +56,7 @@ def sync(
         report.lost = int(
             (await provider.status(scope)).details.get("memories_lost_in_honcho") or 0
         )
-        await provider.embed_all(progress("Indexing"))
+        await provider.embed_all(progress("Indexing"), None if report.adopted else [stored_as])
         return report
 
     report = in_project(config, project, work)

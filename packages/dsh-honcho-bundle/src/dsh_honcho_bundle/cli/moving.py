@@ -72,7 +72,7 @@ def export(
     import json
 
     from dsh_honcho_bundle._config import load_config
-    from dsh_honcho_bundle._rows import to_row
+    from dsh_honcho_bundle._rows import to_row, tombstone_row
     from dsh_honcho_bundle.cli._output import say, warn
     from dsh_honcho_bundle.cli._project import in_project
 
@@ -81,6 +81,8 @@ def export(
         async for record in provider.archive.records(scope.workspace, scope.project):
             say(json.dumps(to_row(record), ensure_ascii=False))
             count += 1
+        for tombstone in await provider.forgetting.tombstones(scope.workspace, scope.project):
+            say(json.dumps(tombstone_row(tombstone), ensure_ascii=False))
         if not settings.provider.local_store:
             warn("note: With localStore = false, memories are in Honcho, which export leaves out.")
         elif not count:

@@ -93,16 +93,31 @@ class Eraser:
             self._outbox.relink(db, scope)
 
 
-def covered_by(db: Connection, received: Iterable[Tombstone]) -> list[Exchange]:
+def covered_by(db: Connection, received: Sequence[Tombstone]) -> list[Exchange]:
     """Find the stored exchanges that tombstones stand for, under their own ids or others."""
-    found: list[Record] = []
+    found: dict[Exchange, None] = {}
+    elsewhere = []
     for each in received:
-        found += memories.select(db, each.scope, "source_id = ?", each.source_id)
-        if each.created_at:
-            simultaneous = memories.said_at(db, each.scope, each.created_at)
-            found += [r for r in simultaneous if tombstones.trace_of(r) == each.trace]
-    deliveries = dict.fromkeys((r.scope, r.delivery_id) for r in found if r.role != "card")
-    return [memories.of_delivery(db, *delivery) for delivery in deliveries]
+        if named := memories.select(db, each.scope, "source_id = ?", each.source_id):
+            found[memories.of_delivery(db, each.scope, named[0].delivery_id)] = None
+        else:
+            elsewhere.append(each)
+    exchanges = dict.fromkeys([*found, *said_on_occasions(db, elsewhere)])
+    return [exchange for exchange in exchanges if exchange[0].role != "card"]
+
+
+def said_on_occasions(db: Connection, forgotten: Sequence[Tombstone]) -> list[Exchange]:
+    """Find the stored exchanges that match the traces of `forgotten` whole, whatever their ids."""
+    traces = {each.trace for each in forgotten}
+    times = dict.fromkeys((each.scope, each.created_at) for each in forgotten)
+    deliveries = dict.fromkeys(
+        (scope, record.delivery_id)
+        for scope, time in times
+        for record in (memories.said_at(db, scope, time) if time else ())
+        if tombstones.trace_of(record) in traces
+    )
+    exchanges = (memories.of_delivery(db, *delivery) for delivery in deliveries)
+    return [each for each in exchanges if traces.issuperset(map(tombstones.trace_of, each))]
 
 
 def _relink_corrections(db: Connection, scope: Scope) -> None:

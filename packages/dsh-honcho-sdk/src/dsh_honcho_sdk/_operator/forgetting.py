@@ -5,7 +5,13 @@ from dataclasses import dataclass, replace
 from sqlite3 import Connection
 
 from dsh_honcho import Admission, InputError, Record, Scope
-from dsh_honcho_sdk._delivery.erasure import Eraser, Exchange, HonchoCopy, covered_by
+from dsh_honcho_sdk._delivery.erasure import (
+    Eraser,
+    Exchange,
+    HonchoCopy,
+    covered_by,
+    said_on_occasions,
+)
 from dsh_honcho_sdk._delivery.outbox import Outbox
 from dsh_honcho_sdk._honcho.failure import no_honcho
 from dsh_honcho_sdk._local import LocalStore
@@ -169,9 +175,10 @@ def _resolve_all(
     in_outbox = {exchange[0].delivery_id: exchange for exchange in _exchanges(unstored)}
     deliveries = dict.fromkeys((record.scope, record.delivery_id) for record in named)
     exchanges = [memories.of_delivery(db, *key) or in_outbox[key[1]] for key in deliveries]
-    # The same memory may be stored under a second id too.
-    twins = covered_by(db, (Tombstone.of(record) for exchange in exchanges for record in exchange))
-    return list(dict.fromkeys([*exchanges, *twins])), gone, unknown
+    # What has passed through Honcho may be stored twice, under the ids of two machines.
+    twins = said_on_occasions(db, [Tombstone.of(r) for exchange in exchanges for r in exchange])
+    has_travelled = any(ledger.knows(db, exchange[0].delivery_id) for exchange in twins)
+    return list(dict.fromkeys([*exchanges, *(twins if has_travelled else ())])), gone, unknown
 
 
 def _resolve(

@@ -15,7 +15,7 @@ from dsh_honcho import Scope, StorageError, UnavailableError, file_lock
 from dsh_honcho_sdk._search.model_files import ModelFiles
 from dsh_honcho_sdk._store import vectors
 from dsh_honcho_sdk._store.database import Database, storage_errors
-from dsh_honcho_sdk._store.memories import scope_key
+from dsh_honcho_sdk._store.keys import scope_key
 
 if TYPE_CHECKING:
     from dsh_honcho_sdk._search.model import Model
