@@ -110,3 +110,14 @@ def test_cut_off_turns_are_kept_alike_live_and_from_the_logs(site, tmp_path):
     fresh.configure(projects=pins)
     run(fresh, "import", site.home)
     assert sorted(run(fresh, "export", "--project", "billing").splitlines()) == sorted(live)
+
+
+def test_a_cut_off_turn_that_was_imported_is_not_captured_again(shared, dsh, project):
+    session = dsh.session(project)
+    dsh.say(session, "Use ClickHouse.", Reply("One", cut_off=True))
+    (log,) = wait_for(lambda: list(shared.home.rglob(f"{session}/session*.zstd")))
+    wait_for(lambda: json.loads(run(shared, "import", log))["added"])
+    dsh.say(session, "continue", Reply("Finished."))
+    wait_for(lambda: len(shared.stored(project)) > 2)
+    texts = [text for _, text in shared.stored(project)]
+    assert texts == ["Finished.", "One", "Use ClickHouse.", "continue"]

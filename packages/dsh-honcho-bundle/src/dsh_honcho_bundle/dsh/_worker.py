@@ -28,6 +28,7 @@ from dsh_honcho import (
     UnavailableError,
 )
 from dsh_honcho_bundle import OpenMemory, Session
+from dsh_honcho_bundle._continued import without_stored_parts
 from dsh_honcho_bundle.dsh._health import Health, LastWarning, cause_of, problem_in
 from dsh_honcho_bundle.dsh._report import report
 from dsh_honcho_bundle.dsh._wire import Wire
@@ -150,7 +151,10 @@ class Worker:
     async def _capture(self, exchange: list[Json]) -> None:
         _check_host(exchange[0]["header"])
         for turn in completed_turns(event for request in exchange for event in request["events"]):
-            if await self._session(*exchange).capture(
+            session = self._session(*exchange)
+            if not session.excluded:
+                turn = await without_stored_parts(self._memory, session.caller, turn)
+            if await session.capture(
                 user=turn.user,
                 assistant=turn.assistant,
                 turn_id=turn.id,
