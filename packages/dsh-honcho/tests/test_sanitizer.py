@@ -34,6 +34,8 @@ FRAGMENTS = [
         "://",
         "@",
         "密码",
+        "пароль",
+        "夜",
     ],
     *[
         "=",
@@ -169,6 +171,7 @@ def test_no_part_of_a_secret_survives_a_cut(secret):
     [
         *("a", " ", "\u0301\u0323", "\u0f73", "🇫", "eyJ-", "sk-", "://a:", "curl ", "mysql "),
         *("key=“ ", "key: |\n a ", 'key="""', "key=a.", "key for a "),
+        *("密码是", "密码：密", "пароль ", "token a1 ", "ab_", "key='a1\n", TOKEN + ".a."),
         *("token=/", "key=", "key='", "password: ", "pass", "cookie:a", BEGIN, "A" * 20 + "\n"),
     ],
 )

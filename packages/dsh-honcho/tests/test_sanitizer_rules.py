@@ -83,6 +83,7 @@ HINTED_PLACES = [
     "password: § and the user is app",
     "Password:\n§",
     "user admin, pass §",
+    "§ is the admin password.",
     "| password | § |",
     'setPassword("§")',
     "密码是§，不要外传",
@@ -94,6 +95,10 @@ TOKEN_PLACES = [
     "Authorization: §",
     "my api key is §",
     "STRIPE_KEY=§",
+    "npx server --key §",
+    "The API key that ops gave me yesterday, §, fails",
+    "Here is the token for staging\n\n§",
+    "api_key=§ failed: assert '§' == ''",
     "GITHUB_TOKEN_CI=§",
     '{"auth": "§"}',
     "ENV NPM_TOKEN §",
@@ -120,6 +125,11 @@ TOKENS = [
     *(p + RANDOM for p in ["AIza", "ya29.", "hvs.", "whsec_", "gsk_", "hch-", "123456789:AA"]),
     "sk-" + "a" * 32,
     "AKIA" + "A1" * 8,
+    *(f"sk-sp-{RANDOM[:20]}{separator}{RANDOM[:23]}" for separator in ".:|/+~="),
+    f"sk-{RANDOM[:8]}.ab.{RANDOM}==",
+    f"hf_{RANDOM}_{RANDOM}",
+    f"{'3f9a' * 8}.{RANDOM[:16]}",
+    f"newvendor_{RANDOM}",
     f"SG.{RANDOM}.{RANDOM}",
     f"eyJ{RANDOM}.eyJ{RANDOM}.{RANDOM}",
 ]
@@ -165,6 +175,22 @@ HARMLESS = [
     'eos_token="</s>", tokenizer="cl100k_base"',
     "task-runner-configuration-2024 and sk-learn-compatible-estimators",
     "密码：请联系管理员",
+    "fetch(url, {credentials: 'include'}); fetch(url, {credentials: \"same-origin\"})",
+    "The token is base64url-encoded. The secret is HMAC-SHA256-signed. The password is AES-256-GCM",
+    "The API key is 256-bit, and the password is bcrypt/argon2id-hashed.",
+    'print("Token: " + token + " expired"); input("Password: ").strip("x")',
+    'password: "Password is required", newPassword: "Enter a new password"',
+    "emit('password:reset'); stepId: 'pw:api@88'",
+    "API key: Valid",
+    "def sign(private_key: Ed25519PrivateKey): ...  # cached token: `get_token()`",
+    "GitHub secret: `STAGING_DATABASE_URL`",
+    "API_KEY=test-key GITHUB_TOKEN=ghp_" + "your_github_token_here",
+    "postgres://app:[YOUR-PASSWORD]@db/billing",
+    "API key value: 9f3a...77c1",
+    "2025-01-02T10:00:00.1234567Z   API_KEY: \n2025-01-02T10:00:00.2345678Z done",
+    "Cache restored from key: node-cache-Linux-x64-npm-" + "3f9a" * 16,
+    f"The token belongs to the project with id {RANDOM}",
+    f"integrity sha512-{RANDOM} and the request req_{RANDOM}",
     f"The file starts with {BEGIN} and is long.",
     f"-----BEGIN CERTIFICATE-----\n{LINE}\n-----END CERTIFICATE-----",
 ]
@@ -193,6 +219,13 @@ HARMLESS = [
         ("passphrase: §", "correct horse battery staple"),
         ("secret: >-\n  §\nport: 1", "first line\n  second line"),
         ("密码是§", "8675" + "309"),
+        ("The PIN is §.", "48" + "2913"),
+        ("§.Then restart", "ghp_" + RANDOM),
+        ("credentials are admin / §", "Summer" + "2031!"),
+        ('password = """§\n\nThe rest of the turn stays.', WORD),
+        ("Config(api_key='§\n§', on=True)", RANDOM[:9]),
+        ("│ API_KEY │ § │\n│         │ § │\n│ PORT    │ 80 │", RANDOM),
+        ("'set-cookie': '§'", f"a=1; expires=Fri, 19-Sep-25 02:34:50 GMT; Secure, b={WORD}"),
         ("Cookie: §\nHost: example.com", f"theme=dark; sid={WORD}"),
     ],
 )
@@ -250,4 +283,9 @@ def test_short_names_plurals_and_phrases_are_redacted(text, left):
     ],
 )
 def test_their_lookalikes_are_kept(text):
+    assert clean(text).text == text
+
+
+def test_prose_between_a_key_s_header_and_footer_is_kept():
+    text = f"It starts with {BEGIN} and we keep it in the vault. It ends with {END}."
     assert clean(text).text == text

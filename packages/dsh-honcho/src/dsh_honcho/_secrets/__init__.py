@@ -1,0 +1,59 @@
+"""Finds secrets in text: by their own shape, by their place, or by the name that they are given.
+
+Patterns are compiled on first use, and run only on text that holds one of their literal cues. To
+keep time linear, every repeat is bounded or consumes what it has read. A group does so as
+`(?>(?:...)+)`, since `(?:...)++` matches wrongly in early releases of Python 3.11.
+"""
+
+from collections.abc import Iterator
+
+from dsh_honcho._secrets.names import named_secrets
+from dsh_honcho._secrets.patterns import LOOKAHEAD, MARKER, Span, compiled, has, matches
+from dsh_honcho._secrets.shapes import headless_secret_length, placed_secrets, prefixed_tokens
+from dsh_honcho._secrets.values import looks_generated
+
+__all__ = ["LOOKAHEAD", "MARKER", "Span", "find_secrets", "headless_secret_length"]
+
+_OTHER_SPACES = "\xa0\u200e\u200f\u202f\u3000"
+_KEY_RUN = r"[\w+/.:<>-]++=*+"
+# What a terminal or a table puts between two lines of one value.
+_WRAPPED_LINE = rf"""(?x)[ │║|]*+\n[ │║|]*+({_KEY_RUN})(?=(["'])|[ │║|]*+$)"""
+
+
+def find_secrets(text: str) -> list[Span]:
+    """Return where the secrets in `text` are. Spans may overlap, and are in no order."""
+    for space in _OTHER_SPACES:
+        text = text.replace(space, " ")
+    lower = text.replace("İ", "i").lower()  # That one letter would grow, and shift every offset.
+    spans = [*prefixed_tokens(text), *placed_secrets(text, lower), *named_secrets(text, lower)]
+    return [*spans, *_wrapped_lines(text, spans), *_repeats(text, spans)]
+
+
+def _wrapped_lines(text: str, spans: list[Span]) -> Iterator[Span]:
+    """Yield the rest of each key that was broken at the end of a line."""
+    done = 0
+    for start, end in sorted(spans):
+        if end < done or not compiled(_KEY_RUN).fullmatch(text, start, end):
+            continue
+        quote = text[start - 1 : start]
+        unclosed = quote in ("'", '"')
+        while line := compiled(_WRAPPED_LINE).match(text, end):
+            random = looks_generated(line[1], 8)
+            if unclosed:
+                continues = random or line[2] == quote
+            else:
+                continues = random and end - start >= 20 and has("[g-zG-Z]", line[1])
+            if not continues:
+                break
+            yield line.span(1)
+            done = end = line.end()
+
+
+def _repeats(text: str, spans: list[Span]) -> Iterator[Span]:
+    """Yield each further place where a secret that was found stands as a word, without its name."""
+    word = r"[\w+@#$%!-]{8,}+"
+    found = {text[start:end] for start, end in spans}
+    # Only a value that no ordinary word could equal is looked for.
+    distinctive = {value for value in found if matches(word, value) and has(r"\d", value)}
+    if distinctive:
+        yield from (run.span() for run in compiled(word).finditer(text) if run[0] in distinctive)
