@@ -26,6 +26,7 @@ EVALUATIONS = {
     "bench-interfaces": ("interfaces", "Time the commands and the MCP server."),
     "bench-delivery": ("delivery", "Time delivery to Honcho, and the mirror."),
     "bench-artifacts": ("artifacts", "Time recording, finding and resolving artifacts."),
+    "bench-redaction": ("redaction", "List what is redacted in a folder. See docs/redaction.md."),
 }
 
 

@@ -73,6 +73,8 @@ HARMLESS = [
     '{"password": "Contraseña", "confirmPassword": "确认密码"}',
     "password: '请输入密码'",
     "OPENAI_API_KEY=你的密钥",
+    "postgres://app:你的密码@db-1.example.com/billing or postgres://app:[密码]@db/billing",
+    "Mensaje clave: `The schema is in sync`",
     "enclave: sgx2enabled",
 ]
 

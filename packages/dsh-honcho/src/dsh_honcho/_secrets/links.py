@@ -48,7 +48,8 @@ NEARBY_WORD = r"(?<![\w+/=@#$%!*.:\\&?-])[A-Za-z0-9][\w+/=@#$%!*.-]{7,}+(?!\()"
 def find_links(lower: str, noun: Noun) -> Iterator[re.Match[str]]:
     """Yield each reading of what follows `noun`. A value would start where the match ends."""
     if link := compiled(_DIRECT).match(lower, noun.end):
-        if link[0] or lower[noun.end : noun.end + 1].isascii():
+        # Chinese may run a noun straight into its value.
+        if link[0] or has(r"\w", lower[noun.end : noun.end + 1]):
             yield link
         if link["assign"] or link["pair"]:
             return

@@ -167,7 +167,8 @@ def _secret_span(name: _Name, value: re.Match[str]) -> Span | None:
         secret = True
     elif name.hinted and not name.flag:
         told = name.verb or name.written == "PASSWORD"
-        quoted = not (bare or name.noun.ambiguous or matches(r"[a-z]+(?:_[a-z]+)+", found))
+        identifier = value["quote"] == "`" and matches(r"[a-z]+(?:_[a-z]+)+", found)
+        quoted = not (bare or name.noun.ambiguous or identifier)
         fewest_digits = 4 if told and not name.distant else 6
         secret = (told and quoted) or (found.isdigit() and len(found) >= fewest_digits)
     elif name.written == "pass" and not name.tight and (not name.closer or found.isdigit()):
@@ -180,7 +181,8 @@ def _secret_span(name: _Name, value: re.Match[str]) -> Span | None:
         return _plain_word_span(name, text, start, end)
     else:
         sentence = form in ("quoted", "styled") and has(r"(?i)^(?!bearer |basic ).* ", found)
-        secret = name.password or name.written.endswith("SECRET") or not sentence
+        phrase_allowed = name.password and not name.noun.ambiguous
+        secret = phrase_allowed or name.written.endswith("SECRET") or not sentence
     return (start, end) if secret else None
 
 
