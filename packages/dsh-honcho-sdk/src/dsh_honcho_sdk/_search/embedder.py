@@ -27,6 +27,8 @@ _BATCH = 8
 _SETTLE_SECONDS = 0.25
 _SMALL_BACKLOG = 64
 """Any process embeds up to this many passages of a scope at once. More need the backlog lock."""
+_COUNTED_PASSAGES = 1000
+"""The smallest backlog goes first. Beyond this size, backlogs are not told apart."""
 _BACKGROUND_RETRY_SECONDS, _FOREGROUND_RETRY_SECONDS = 2.0, 0.005
 """Waits for the backlog lock. It is free between batches, so a command soon takes over."""
 _STALLED_SECONDS = 15.0
@@ -130,6 +132,8 @@ class Embedder:
             done, last_batch_at = done + count, time.monotonic()
             if progress:
                 progress(done, max(done, total))
+        if progress and 0 < done < total:  # Another process did some of them.
+            progress(done, done)
         return sum((await self._database.read(_backlogs_of, model.id, scopes)).values())
 
     async def load(self) -> "Model | None":
@@ -147,7 +151,7 @@ class Embedder:
         if not (model := await self.load()):
             return 0
         async with self._embedding:
-            waiting = await self._database.read(vectors.backlogs, model.id, _SMALL_BACKLOG + 1)
+            waiting = await self._database.read(vectors.backlogs, model.id, _COUNTED_PASSAGES)
             sizes = [
                 (size, key) for key, size in waiting.items() if scopes is None or key in scopes
             ]
