@@ -1,4 +1,4 @@
-"""Against a real Honcho: `nox -s e2e`. It uses new `synthetic_*` ids, and deletes nothing."""
+"""Against a real Honcho: `nox -s e2e`. It deletes only sessions that it has made."""
 
 import os
 import uuid
@@ -167,3 +167,68 @@ async def test_the_picture_of_the_user_stays_within_the_project(api, machine, sc
     async with machine("asking", dialectic=True) as asking:
         pictures.append((await asking.search(scope, question)).user_context)
     assert [("Haskell" in text, "Fortran" in text) for text in pictures] == [(True, False)] * 2
+
+
+def messages_in(api, scope):
+    sessions = listed(api, "sessions", metadata={"project_id": scope.project})
+    items = [item for each in sessions for item in listed(api, f"sessions/{each['id']}/messages")]
+    return sorted(item["content"] for item in items)
+
+
+async def held(provider, scope):
+    await provider.deliveries.pull(scope)
+    return sorted(record.text for record in await provider.history(scope, Filter()))
+
+
+async def test_forgetting_reaches_the_other_machine_and_then_honcho(api, machine, scope):
+    session = new_id()
+    async with machine() as laptop, machine("desktop") as desktop:
+        secret = await write(laptop, scope, Part("note", "I keep quetzals."), session=session)
+        await write(desktop, scope, Part("note", "I keep bees."), session=session)
+        assert await laptop.deliveries.flush() == await desktop.deliveries.flush() == 0
+        assert await held(desktop, scope) == ["I keep bees.", "I keep quetzals."]
+
+        plan = await laptop.forgetting.plan(scope, [secret.source_id], remote=True)
+        await laptop.forgetting.forget(plan)
+        await laptop.forgetting.purge(plan)
+        await write(desktop, scope, Part("note", "I keep hens."), session=session)
+        assert await desktop.deliveries.flush() == 0
+        kept = ["I keep bees.", "I keep hens."]
+        assert await held(desktop, scope) == await held(laptop, scope) == kept
+        assert messages_in(api, scope) == kept
+
+        async def picture():
+            question = Query("What do I keep?", purpose="question", timeout=60)
+            return (await desktop.search(scope, question)).user_context
+
+        assert "quetzal" not in await eventually(picture)
+        assert listed(api, f"sessions/{plan.purges[0].honcho_session}/messages") == []
+
+
+@pytest.mark.parametrize("purged", [False, True])
+async def test_a_deleted_session_is_noticed_and_filled_again(api, machine, scope, purged):
+    session = new_id()
+    async with machine() as laptop, machine("desktop") as desktop:
+        for text in ("One.", "Two.", "Three."):
+            await write(laptop, scope, Part("note", text), session=session)
+        assert await laptop.deliveries.flush() == 0
+        assert len(await held(desktop, scope)) == 3
+        (deleted,) = listed(api, "sessions", metadata={"project_id": scope.project})
+        api.delete(f"sessions/{deleted['id']}").raise_for_status()
+
+        async def is_purged():
+            return not listed(api, f"sessions/{deleted['id']}/messages")
+
+        if purged:
+            await eventually(is_purged)
+        await write(laptop, scope, Part("note", "Four."), session=session)
+        assert await laptop.deliveries.flush() == 0
+        assert len(await held(desktop, scope)) == 4
+        for each in (laptop, desktop):
+            await each.deliveries.pull(scope)
+            assert (await each.status(scope)).details["memories_lost_in_honcho"] == 3
+        assert await desktop.deliveries.upload(scope) == 3
+        assert await desktop.deliveries.flush() == 0
+        await laptop.deliveries.pull(scope)
+        assert await laptop.deliveries.upload(scope) == 0
+        assert messages_in(api, scope) == ["Four.", "One.", "Three.", "Two."]

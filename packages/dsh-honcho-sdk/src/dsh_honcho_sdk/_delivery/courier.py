@@ -54,7 +54,7 @@ class Courier:
 
     def recheck_sessions(self) -> None:
         """Have the sessions in use looked up again, as one of them may have been deleted."""
-        self._sessions.expire_leases()
+        self._sessions.doubt_everything()
         self._wanted.set()
 
     @property

@@ -115,6 +115,12 @@ class Sessions:
         """Have the next `close_leases` close them all."""
         self._leases = {id_: (key, Stamp(0, LEASE)) for id_, (key, _) in self._leases.items()}
 
+    def doubt_everything(self) -> None:
+        """Look the workspace, the peers and the leased sessions up again before the next write."""
+        self.expire_leases()
+        self._peers.clear()
+        self._workspace_exists = self._settings.workspace_auto_create
+
     async def close_leases(self) -> None:
         """Stamp the sessions whose lease has expired, so that mirrors can stop watching them.
 

@@ -38,7 +38,7 @@ class EarlierIds:
     def _id_of_twin(self, db: Connection, record: Record, key: str | None) -> str:
         scope, id_ = record.scope, record.source_id
         twins = memories.twins(db, record) if key or scopes.is_derived(id_) else ()
-        if not twins or memories.has(db, scope, id_):
+        if not twins or memories.has(db, scope, id_) or tombstones.has(db, scope, id_):
             return id_
         free = (twin.source_id for twin in twins if (scope, twin.source_id) not in self._claimed)
         return next(filter(scopes.is_derived, free), id_)
