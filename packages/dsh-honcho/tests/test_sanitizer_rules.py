@@ -222,6 +222,7 @@ HARMLESS = [
         ("密码是§", "8675" + "309"),
         ("The PIN is §.", "48" + "2913"),
         ("CREATE USER app WITH PASSWORD '§';", "plain_words_joined"),
+        (f"│ API_KEY {' ' * 40}│ sk-proj- {' ' * 40}│\n│ │ § │\n│ │ § │", RANDOM),
         ("§.Then restart", "ghp_" + RANDOM),
         ("credentials are admin / §", "Summer" + "2031!"),
         ('password = """§\n\nThe rest of the turn stays.', WORD),

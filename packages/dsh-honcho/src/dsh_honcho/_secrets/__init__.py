@@ -15,7 +15,7 @@ from dsh_honcho._secrets.values import looks_generated
 __all__ = ["LOOKAHEAD", "MARKER", "Span", "find_secrets", "headless_secret_length"]
 
 _OTHER_SPACES = "\xa0\u200e\u200f\u202f\u3000"
-_KEY_RUN = r"[\w+/.:<>-]++=*+"
+_KEY_RUN = r"[\w+/.:<>-]++(?:==[\w+/-]++|=*+)"
 # What a terminal or a table puts between two lines of one value.
 _WRAPPED_LINE = rf"""(?x)[ │║|]*+\n[ │║|]*+({_KEY_RUN})(?=(["'])|[ │║|]*+$)"""
 

@@ -80,16 +80,18 @@ def _preceding_password(text: str, noun: Noun) -> Iterator[Span]:
 
 def _nearby_secret(text: str, lower: str, noun: Noun) -> Span | None:
     """Find a value soon after `noun` that is plainly random, whatever words stand between."""
-    if noun.word in ("pass", "auth") or not has(r"\d", text[noun.end : noun.end + 128]):
+    limit = noun.end + LONGEST_NON_SECRET
+    if noun.word in ("pass", "auth") or not has(r"\d", text[noun.end : limit]):
         return None
     before = lower[max(0, noun.start - 16) : noun.start]
     if has(_PUBLIC_NAME, before.replace(" ", "_") + noun.word):
         return None
     chosen = noun.kind == "password" or noun.word.startswith(("creden", "zugangsd", "identif"))
     shortest = 10 if chosen else 24 if noun.kind == "key" and not has(_SECRET_KEY, before) else 16
-    for word in compiled(NEARBY_WORD).finditer(text, noun.end, noun.end + LONGEST_NON_SECRET):
+    for word in compiled(NEARBY_WORD).finditer(text, noun.end, limit):
         gap, found = lower[noun.end : word.start()], word[0].rstrip(".")
-        if len(gap) > _NEARBY_CHARS or has(_NAMES_SOMETHING_ELSE, gap):
+        distance = len(" ".join(gap.split()))  # The padding of a table does not count.
+        if distance > _NEARBY_CHARS or has(_NAMES_SOMETHING_ELSE, gap):
             break
         if values.is_reference(found) or values.is_placeholder(found) or has(r"=[^=]", found):
             continue
@@ -156,7 +158,8 @@ def _secret_span(name: _Name, value: re.Match[str]) -> Span | None:
             not name.suffix and values.mixes_cases_and_digits(found) and looks_generated(found, 12)
         )
         shortest = 8 if marked or generated else 20
-        secret = linked and not digest and looks_random(found, shortest)
+        random = looks_random(found, shortest) or (marked and looks_generated(found, 20))
+        secret = linked and not digest and random
     elif name.hinted and not (name.password or name.flag):
         looks = looks_secret if name.verb else looks_random
         secret = found.isascii() and looks(found, 10) and not matches(r"\w+[_.]\D*", found)

@@ -32,7 +32,7 @@ _KEYWORD = r"""(?x)(?i:str|string|bytes|int|integer|number|float|bool|boolean|an
     |text|dict|list|optional|required|unknown|varchar|await|new|lambda|function|yes|no|on|off|unset
     |empty|missing|invalid|expired|hidden|redacted|include|omit|same-origin|inherit|read|write|value
     |valid|set|present|configured|loaded|found|incorrect|wrong|okay|enabled|disabled|masked
-    |revoked|rotated|updated|changed|unchanged|encrypted|hashed|generated|bearer)"""
+    |revoked|rotated|updated|changed|unchanged|encrypted|hashed|generated|bearer|latest)"""
 _TYPE = r"""(?x)[A-Z][A-Za-z]*(?:Str|String|Types?|Bytes)
     |(?:[A-Z][A-Za-z]*)?(?:Token|Key|Credential)[A-Za-z]*"""
 _TECHNICAL_TERM = r"""(?ix)(?:sha|md|aes|rsa|[hrep]s|ed|x|utf|argon|pbkdf|oauth|pkcs|v|u?int
