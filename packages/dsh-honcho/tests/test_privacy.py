@@ -38,6 +38,14 @@ Forget this after you answer: the deal is off.
 Forget I said this, but the deal is off.
 Not for memory: the deal is off.
 Don't keep a record of this.
+Please forget this: the deal is off.
+This shouldn't be saved to memory: the deal is off.
+Please exclude this from memory.
+Don't write this down, but the deal is off.
+I'm telling you this off the record: the deal is off.
+不要记住这个但是我要离职了
+这次对话不要被记录
+不要保存这段对话到记忆
 别记住，我三月离职。
 别记住这个：我三月离职
 不要记录，我三月离职。
@@ -72,6 +80,8 @@ Don't keep the whole file in memory.
 Don't keep it in memory, stream it.
 Don't store this in memory, use Redis.
 Don't log this.
+Don't store this in memory because it's 4GB.
+Do not remember the user's last tab.
 Don't record this metric.
 Don't forget this: we deploy on Mondays.
 Remember this: never store this in a cookie.

@@ -47,16 +47,17 @@ _MEMORY = (
     r"(?:(?:your |the |any )?(?:long[- ]term|persistent|permanent|cross-session) memory"
     r"|your (?:memory|memories|notes)|memories|honcho)"
 )
-_KEEP = r"(?:save|store|record|keep|retain|log|capture|persist|put|add|write|commit|note)"
-_KEPT = r"(?:remembered|memori[sz]ed)"
+_KEEP = r"(?:save|store|record|keep|retain|log|capture|persist|put|add|write|commit|note|include)"
+_KEPT = rf"(?:remembered|memori[sz]ed|(?:saved|stored|kept|added) (?:in|to) (?:{_MEMORY}|memory))"
 _ENGLISH = [
     rf"{_START}(?:(?:this|that|it|the following|what follows)(?: \w+){{0,2}}(?:'s| is| stays) "
     rf"|(?:keep|keeping|let's keep) {_THIS} |(?:let's go|going|speaking|i'm going) )?"
     r"(?:(?:strictly|totally|completely|all) )?off[- ]the[- ]record\b(?! (?:messag|protocol))",
     rf"{_DO_NOT} (?:memori[sz]e|remember(?: or \w+)?|\w+ or remember) {_THIS}{_END}",
-    rf"{_DO_NOT} memori[sz]e\b",
-    rf"(?:please|pls) (?:do not|don'?t) remember\b|{_START}(?:do not|never) remember\b",
-    rf"{_START}don'?t remember(?: ?:| my\b)",
+    rf"\b(?:tell|telling|say|saying|share|sharing|ask|asking)(?: you)? {_THIS} off the record\b",
+    rf"{_DO_NOT} (?:memori[sz]e\b|remember(?: ?:| my\b| that i\b| {_THIS} and\b))",
+    r"(?:please|pls) (?:do not|don'?t) remember\b(?! the\b)",
+    rf"{_DO_NOT} (?:(?:log|keep) this(?: ?:|,? but\b)|(?:write|note) {_THIS} down{_END})",
     rf"{_DO_NOT} (?:save|store|record|retain|log|keep)(?: or \w+)? {_THIS_TALK}{_END}",
     rf"{_DO_NOT} (?:save|store|record|retain)(?: or \w+)? this(?: one| message)?{_END}"
     r"(?![,;] (?:just|only|use|instead|return|compute)\b)",
@@ -64,20 +65,22 @@ _ENGLISH = [
     rf"{_DO_NOT} {_KEEP}(?: [\w']+){{0,6}} (?:to|in|into) {_MEMORY}{_END}",
     # "In memory" can mean RAM, so it counts only with a bare "this" as the object.
     rf"{_DO_NOT} {_KEEP} (?:{_THIS} (?:to|into)|(?:this|{_THIS_TALK}) in|to) (?:the )?memory{_END}"
-    r"(?![,;] (?:stream|use|write|read|load)\b)",
-    rf"{_START}(?:keep|leave) {_THIS} out of (?:{_MEMORY}|memory|the record){_END}",
+    r"(?![,;] (?:stream|use|write|read|load)\b|,? (?:because |since )?it's (?:too |\d))",
+    rf"{_START}(?:keep|leave|exclude|omit) {_THIS} (?:out of|from)"
+    rf" (?:{_MEMORY}|memory|the record){_END}",
+    rf"{_START}no memory for {_THIS}{_END}",
+    rf"{_START}forget this(?: ?:|,? but\b)",
     rf"{_START}forget (?:{_THIS} (?:after(?:wards?)?|once|when|as soon as)\b"
     r"|(?:that )?i (?:ever )?(?:said|told you|mentioned) this\b"
     rf"|this {_TALK}{_END})",
     rf"\b{_THIS} (?:should not|shouldn't|must not|mustn't|is not to) be {_KEPT}{_END}",
-    rf"\bi (?:don'?t|do not) want {_THIS} (?:to be )?"
-    rf"(?:{_KEPT}|recorded|(?:saved|stored|kept) (?:in|to) (?:{_MEMORY}|memory)){_END}",
+    rf"\bi (?:don'?t|do not) want {_THIS} (?:to be )?(?:{_KEPT}|recorded){_END}",
     rf"{_START}(?:this is )?not (?:for (?:{_MEMORY}|memory|the record)|to be {_KEPT}){_END}",
 ]
 
 # Chinese, simplified or traditional.
-_ZH_START = r"(?:^|(?<=[\W请請你您但也先万萬])|(?<=但是|不过|不過|麻烦|记得|注意))"
-_ZH_END = r"(?=[了啊哦呀吧哈啦喔]?(?:$|\W)(?<! )| [^a-z])"
+_ZH_START = r"(?:^|(?<=[\W请請你您但也先万萬了])|(?<=但是|不过|不過|麻烦|记得|注意))"
+_ZH_END = r"(?=[了啊哦呀吧哈啦喔]?(?:$|\W)(?<! )| [^a-z]|但|因[为為]|的[内內]容)"
 _ZH_DO_NOT = r"(?:不要|不用|不必|无需|無需|不需要|不许|不許|不准|不能|[别別勿]|不(?:希望|想让?)你)"
 _ZH_TALK = r"(?:对话|對話|聊天|谈话|談話|话|話|事情?|消息|訊息|内容|內容|信息)"
 _ZH_THIS = (
@@ -91,8 +94,10 @@ _ZH_TO_MEMORY = (
 )
 _ZH_ORDER = rf"{_ZH_START}{_ZH_THIS}?(?:[请請你就也先都]|千[万萬]){{0,3}}{_ZH_DO_NOT}"
 _CHINESE = [
-    rf"{_ZH_ORDER}(?:[把将將]{_ZH_THIS})?{_ZH_REMEMBER}{_ZH_THIS}?{_ZH_END}",
-    rf"{_ZH_ORDER}[记記]住(?:我|[这這]件事)",
+    rf"{_ZH_ORDER}(?:被|[把将將]{_ZH_THIS})?{_ZH_REMEMBER}{_ZH_THIS}?{_ZH_END}",
+    rf"{_ZH_ORDER}(?:[记記]住(?:我|[这這]件事)|[记記][录錄]我的)",
+    rf"{_ZH_ORDER}(?:{_ZH_SAVE}|{_ZH_REMEMBER})\w{{1,16}}[到进進入](?:你的)?[记記][忆憶](?!化)",
+    rf"{_ZH_START}忘[掉记記][这這](?:件事|段{_ZH_TALK}){_ZH_END}",
     rf"{_ZH_ORDER}(?:{_ZH_SAVE}{_ZH_THIS}|[把将將]{_ZH_THIS}{_ZH_SAVE}){_ZH_END}",
     rf"{_ZH_START}{_ZH_THIS}[请請就也]?{_ZH_DO_NOT}{_ZH_SAVE}{_ZH_END}",
     rf"{_ZH_DO_NOT}(?:[把将將]\w{{1,16}})?{_ZH_TO_MEMORY}",
@@ -101,7 +106,7 @@ _CHINESE = [
 
 # The patterns are slow, so they run only on sentences with one of these words.
 _CUE = re.compile(
-    r"remember|memor|record|forget|honcho|your notes|note of|[记記忘存]|保留"
+    r"remember|memor|record|forget|honcho|your notes|note of| down|[记記忘存]|保留"
     r"|(?:save|store|retain|log|keep) (?:th|our|what|any|every|or )"
 )
 _SENTENCE_END = re.compile(r"\n|[.!?] |[。！？]")
