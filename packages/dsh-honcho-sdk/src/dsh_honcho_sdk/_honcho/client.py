@@ -94,6 +94,7 @@ class Client:
         if http is None:
             raise HonchoError("honcho_misconfigured")
         import httpx
+        import socksio
 
         try:
             async with http.stream(method, url, content=content) as response:
@@ -102,6 +103,8 @@ class Client:
         except httpx.HTTPError as error:
             reached = not isinstance(error, httpx.ConnectError | httpx.ProxyError)
             raise HonchoError("honcho_unreachable", may_commit_late=reached) from None
+        except socksio.ProtocolError:  # httpx lets a SOCKS proxy's malformed reply through.
+            raise HonchoError("honcho_unreachable") from None
         if response.status_code == httpx.codes.TOO_MANY_REQUESTS:
             self._paced_until = time.monotonic() + _PACED_FOR_SECONDS
         # The body echoes what was sent, so it is dropped unread.

@@ -7,7 +7,7 @@ import re
 import threading
 import unicodedata
 
-import Stemmer
+import snowballstemmer
 
 from dsh_honcho_sdk._search import vocabulary
 
@@ -33,7 +33,8 @@ _LABEL = re.compile(r"(\w[\w .-]{0,30}): ")
 _NUMBER = re.compile(r"[0-9][0-9a-f.:-]*")
 _BREAKS = ("\n\n", "\n", "。", ". ", "? ", "! ", "；", "; ", "，", " ")
 
-_stemmer, _stemmer_lock = Stemmer.Stemmer("english", 0), threading.Lock()
+_stemmer, _stemmer_lock = snowballstemmer.stemmer("english"), threading.Lock()
+_stemmer.maxCacheSize = 0  # The cache of `_compound_terms` is in front of it.
 
 
 def terms(text: str, *, query: bool = False) -> list[int]:
