@@ -8,6 +8,7 @@ from functools import cache, partial
 
 from dsh_agent_memory import SessionLog, is_log, is_root, keep_turn
 from dsh_honcho import Caller, Draft, InputError, Receipt, Scope
+from dsh_honcho_bundle._continued import without_stored_parts
 from dsh_honcho_bundle._folders import session_project
 from dsh_honcho_bundle._importing.jsonl import ForgottenRow, Row, read_writes
 from dsh_honcho_bundle._memory import OpenMemory
@@ -36,7 +37,7 @@ class Importer:
         """
         self._intake, self._report, self._artifacts = intake, report, memory.artifacts
         self._default, self._into, self._dry_run = default, into, dry_run
-        self._settings = memory.config.provider
+        self._memory, self._settings = memory, memory.config.provider
         self._scope = cache(partial(Scope, self._settings.workspace_id))
         self._tombstones: defaultdict[bool, list[Tombstone]] = defaultdict(list)
         """By whether they erase a memory that is stored here."""
@@ -101,7 +102,8 @@ class Importer:
                 self.tally["excluded"] += 1
                 continue
             scope = self._scope(self._settings.user_peer_id, project)
-            caller, turn = Caller(scope, log.header["id"]), logged.turn
+            caller = Caller(scope, log.header["id"])
+            turn = await without_stored_parts(self._memory, caller, logged.turn)
             try:
                 await keep_turn(
                     self._add, caller, turn.user, turn.assistant, turn.id, turn.created_at

@@ -146,7 +146,8 @@ def offline_dsh(
         raise ConfigError(
             "dsh_missing",
             "The DSH runtime is not installed.",
-            "Install it with `pip install 'dsh-honcho-bundle[dsh]'`.",
+            "Install the extra dsh-honcho-bundle[dsh]. The runtime exists for Linux with glibc, "
+            "macOS 14 or later, and Windows on x64.",
         ) from None
     if "cordis" not in options:  # DSH 0.1.0 takes a whole plugin list, and no patches.
         home.mkdir(parents=True, exist_ok=True)
