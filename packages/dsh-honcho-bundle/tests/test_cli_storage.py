@@ -45,10 +45,13 @@ def test_a_zeroed_page_costs_only_its_own_rows(cli, store):
     assert cli("export", "--project", "billing").stdout == salvaged.stdout
 
 
-def test_a_repair_finds_the_project_of_a_known_folder(cli, home):
+def test_a_store_without_its_first_pages_keeps_its_project_and_tombstones(cli, home):
+    cli("forget", cli.json("record", "The door is behind the fern.")["source_id"], "--yes")
     cli("record", "Invoices go out on Fridays.")
     with (home / "state" / "memory.sqlite3").open("r+b") as file:
         file.write(bytes(3 * PAGE))
+    rows = map(json.loads, cli("export", status=1).stdout.splitlines())
+    assert [row["role"] for row in rows] == ["note", "forgotten"]
     cli("doctor", "--repair")
     assert "Fridays" in cli("search", "invoices").stdout
 

@@ -109,7 +109,9 @@ async def test_any_page_can_be_lost(kind, written, settings, project_of):
             assert [copy.read_bytes() for copy in provider.checkup.damaged_copies()] == [damaged]
             if kind != "truncated":
                 others = (await export(provider, "other"))[0]
-                assert salvage.lost.get("memories", 0) == len(missing) + 1 - len(others)
+                # Without its part of the schema, a table cannot be shown to be whole.
+                if b"CREATE TABLE" not in whole[start : start + PAGE]:
+                    assert salvage.lost.get("memories", 0) == len(missing) + 1 - len(others)
                 assert (
                     query(settings, "SELECT scope, source_id, trace FROM forgotten") == tombstones
                 )

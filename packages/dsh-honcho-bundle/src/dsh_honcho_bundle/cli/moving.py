@@ -71,6 +71,7 @@ def export(
     """
     import json
 
+    from dsh_honcho import Record
     from dsh_honcho_bundle._config import load_config
     from dsh_honcho_bundle._rows import to_row, tombstone_row
     from dsh_honcho_bundle.cli._output import say, warn
@@ -78,11 +79,10 @@ def export(
 
     async def work(provider: "Provider", session: "Session") -> None:
         scope, count = session.caller.scope, 0
-        async for record in provider.archive.records(scope.workspace, scope.project):
-            say(json.dumps(to_row(record), ensure_ascii=False))
-            count += 1
-        for tombstone in await provider.forgetting.tombstones(scope.workspace, scope.project):
-            say(json.dumps(tombstone_row(tombstone), ensure_ascii=False))
+        async for row in provider.archive.export(scope.workspace, scope.project):
+            fields = to_row(row) if isinstance(row, Record) else tombstone_row(row)
+            say(json.dumps(fields, ensure_ascii=False))
+            count += isinstance(row, Record)
         if not settings.provider.local_store:
             warn("note: With localStore = false, memories are in Honcho, which export leaves out.")
         elif not count:

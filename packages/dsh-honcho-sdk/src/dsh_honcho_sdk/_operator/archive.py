@@ -17,8 +17,9 @@ from dsh_honcho_sdk._local import LocalStore
 from dsh_honcho_sdk._operator.earlier import EarlierIds
 from dsh_honcho_sdk._operator.intake import Intake, Keeper, Report
 from dsh_honcho_sdk._remote import Remote
-from dsh_honcho_sdk._store import memories
+from dsh_honcho_sdk._store import memories, tombstones
 from dsh_honcho_sdk._store.repair import Owner, reading_around_damage
+from dsh_honcho_sdk._store.tombstones import Tombstone
 
 _PAGE = 500
 
@@ -47,9 +48,16 @@ class Archive:
         return Intake(admission, self._local, keeper, report)
 
     async def records(self, workspace: str, project: str) -> AsyncIterator[Record]:
-        """Give all of a project but its cards, whatever the peers, in order of insertion.
+        """Give the memories of `export`, without its tombstones."""
+        async for row in self.export(workspace, project):
+            if isinstance(row, Record):
+                yield row
 
-        A damaged store gives what can be read, and then raises `StorageError`.
+    async def export(self, workspace: str, project: str) -> AsyncIterator[Record | Tombstone]:
+        """Give a project's memories, in order of insertion, and then its tombstones.
+
+        It covers all peers, and leaves out cards. A damaged store gives what can be read, and then
+        raises `StorageError`.
         """
         owner = Owner(workspace, self._admission.identity.user, [project])
         async with reading_around_damage(self._database, owner) as read:
@@ -57,6 +65,8 @@ class Archive:
             for start in range(0, len(ids), _PAGE):
                 for record in await read(_page, workspace, project, ids[start : start + _PAGE]):
                     yield record
+            for tombstone in await read(tombstones.of_project, workspace, project):
+                yield tombstone
 
 
 _OF_PROJECT = "m.scope = s.id AND s.workspace = ? AND s.project = ? AND m.role != 'card'"

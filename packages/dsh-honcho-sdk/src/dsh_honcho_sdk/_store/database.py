@@ -194,7 +194,7 @@ def _check_header(db: sqlite3.Connection) -> None:
     """Refuse a format number that no release can have written, which SQLite does not check."""
     select = "SELECT user_version, (SELECT count(*) FROM sqlite_master) FROM pragma_user_version"
     version, tables = db.execute(select).fetchone()
-    if tables and version not in _POSSIBLE_FORMATS:
+    if (version or tables) and version not in _POSSIBLE_FORMATS:
         raise sqlite3.DatabaseError("its header has been overwritten")
 
 
@@ -232,6 +232,7 @@ def _copy_to_memory(path: Path) -> sqlite3.Connection:
     try:
         with closing(connect(path, options)) as db:
             db.execute("BEGIN")
+            _check_header(db)
             migrations = pending_migrations(db)
             db.backup(copy)
         copy.executescript(f"PRAGMA temp_store = MEMORY; {migrations}")

@@ -5,7 +5,7 @@ import os
 import sqlite3
 import sys
 import time
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from contextlib import asynccontextmanager, closing, suppress
 from dataclasses import dataclass
@@ -17,6 +17,7 @@ from typing import Any, Literal
 from dsh_honcho import Scope, StorageError, delivery_id, sync_file, sync_folder
 from dsh_honcho_sdk._store import memories, passages
 from dsh_honcho_sdk._store.database import Database, connect, sibling, storage_errors, store_damaged
+from dsh_honcho_sdk._store.keys import to_micros
 from dsh_honcho_sdk._store.pages import Pages
 from dsh_honcho_sdk._store.salvage import copy_rows
 
@@ -58,10 +59,15 @@ def check(db: sqlite3.Connection) -> None:
     """Read the whole store, and raise `DatabaseError` if any of it is damaged."""
     if db.execute("PRAGMA integrity_check(1)").fetchall() != [("ok",)]:
         raise sqlite3.DatabaseError("it fails SQLite's integrity check")
-    # That check does not look inside values, and the end of a long one fills a page of its own.
-    rows = db.execute("SELECT text, shared FROM memories WHERE scope > 0")
-    zeroed = "SELECT 1 FROM passages WHERE substr(postings, -8) = zeroblob(8)"
-    if any("\0" in text + (shared or "") for text, shared in rows) or db.execute(zeroed).fetchall():
+    # That check does not look inside values. Reading a row fails if its text is not UTF-8.
+    for (table,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
+        if table not in _SEARCH_INDEX:
+            deque(db.execute(f'SELECT * FROM "{table}"'), maxlen=0)
+    # The end of a long value has a page of its own, which SQLite accepts when it is all zeros.
+    if db.execute(
+        "SELECT 1 FROM memories WHERE instr(CAST(text || coalesce(shared, '') AS BLOB), x'00')"
+        " UNION ALL SELECT 1 FROM passages WHERE substr(postings, -8) = zeroblob(8)"
+    ).fetchall():
         raise sqlite3.DatabaseError("part of it has been overwritten with zeros")
 
 
@@ -249,16 +255,15 @@ def _rebuild_search_index(db: sqlite3.Connection) -> None:
         "CREATE TEMP TABLE kept AS SELECT memory, start, stop, model, vector"
         " FROM passages JOIN vectors USING (scope, number)"
     )
-    for (table,) in db.execute("SELECT name FROM sqlite_master").fetchall():
-        if table in _SEARCH_INDEX:
-            db.execute(f"DELETE FROM {table}")
+    for table in _SEARCH_INDEX:
+        db.execute(f"DELETE FROM {table}")
     # Running processes reload their index when `removals` changes. Its old value may be lost.
     db.execute("UPDATE scopes SET passages = 0, removals = ?", (time.time_ns(),))
     scopes = {key: Scope(*ids) for key, *ids in db.execute(memories.SCOPES)}
     rows = db.execute(f"SELECT m.id, m.scope, {memories.COLUMNS} FROM memories m ORDER BY m.id")
     for memory, key, *row in rows:
         record = memories.to_record(scopes[key], row)
-        passages.add(db, key, memory, record, memories.to_micros(record.created_at))
+        passages.add(db, key, memory, record, to_micros(record.created_at))
     # A scope is embedded in order, so the vectors after its first missing one are left out.
     db.execute(
         "INSERT OR IGNORE INTO vectors (scope, model, number, vector)"
