@@ -181,6 +181,11 @@ def test_a_huge_hostile_paste_is_cut_and_does_not_hang(unit):
     assert len(result.text) <= 24_000
 
 
+def test_a_chain_of_secrets_that_reveal_each_other_does_not_take_the_whole_text():
+    result = Sanitizer(patterns=[r"(?<=\]),7"]).clean(f"before\n{TOKEN}{',7' * 99}\nafter")
+    assert result.text == f"before\n{MARKER}\nafter"
+
+
 def test_a_marker_does_not_hide_the_rest_of_a_value():
     assert clean(f"password={MARKER}x9") == Clean(f"password={MARKER}", True, False)
 

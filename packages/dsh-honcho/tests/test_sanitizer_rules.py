@@ -83,6 +83,7 @@ HINTED_PLACES = [
     "password: § and the user is app",
     "Password:\n§",
     "user admin, pass §",
+    "log in as admin / §",
     "§ is the admin password.",
     "| password | § |",
     'setPassword("§")',

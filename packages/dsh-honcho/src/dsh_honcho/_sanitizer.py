@@ -69,7 +69,7 @@ class Sanitizer:
             for passes in count():
                 spans = self._find(text)
                 if passes >= _EXACT_PASSES:
-                    spans = _widen(text, spans, 4 ** (passes - _EXACT_PASSES))
+                    spans = _widen(text, spans, 4 ** (passes - _EXACT_PASSES) - 1)
                 safe = _redact(text, spans)
                 bounded = _bound(safe, max_chars, max_bytes)
                 if bounded == text:
@@ -151,8 +151,12 @@ def _occurrences(literal: str, text: str) -> Iterator[Span]:
 
 
 def _widen(text: str, spans: Iterable[Span], extra: int) -> list[Span]:
-    """Add `extra` characters around each new secret, to end a chain of one revealing the next."""
-    return [(start - extra, end + extra) for start, end in spans if text[start:end] not in MARKER]
+    """End a chain of secrets that reveal each other: take whole lines, `extra` characters on."""
+    return [
+        (text.rfind("\n", 0, start) + 1, f"{text}\n".find("\n", min(end + extra, len(text))))
+        for start, end in spans
+        if text[start:end] not in MARKER
+    ]
 
 
 def _redact(text: str, spans: Iterable[Span]) -> str:

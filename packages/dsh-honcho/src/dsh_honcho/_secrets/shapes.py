@@ -83,6 +83,8 @@ _PLACES = {
     (" login ", "mongo"): rf"""(?x)((?:docker|podman|az|oc|registry)[ ]login
         |mongo(?:sh|dump|restore)?(?=[ ][-"'m])){_OPTIONS}-p[ ]{_ARGUMENT}""",
     ("pin",): r"\bPIN(?: code)?(?: is|:|：|码[是为:：]?)? ?(\d{4,8})\b",
+    (" / ",): r"""(?x)\b(?:admin|root|sa|postgres)`?[ ]/[ ]`?(?=[A-Za-z@#$%!*]{1,32}\d)
+        ([\w@#$%!*]{7,}+)(?![/-]|\.\w)""",
     ("sshpass",): rf"sshpass -p ?{_ARGUMENT}",
     ("sqlcmd",): rf"(sqlcmd){_OPTIONS}-P ?{_ARGUMENT}",
     ("--password-stdin",): rf"echo (?:-n )?{_ARGUMENT} ?\|[^\n|]{{0,200}}?--password-stdin",
