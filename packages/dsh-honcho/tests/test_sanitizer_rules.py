@@ -224,6 +224,8 @@ HARMLESS = [
         ("The PIN is §.", "48" + "2913"),
         ("CREATE USER app WITH PASSWORD '§';", "plain_words_joined"),
         (f"│ API_KEY {' ' * 40}│ sk-proj- {' ' * 40}│\n│ │ § │\n│ │ § │", RANDOM),
+        ('secret = """§""" stays', "first part\n\nsecond part"),
+        ("JWT_SECRET=§", "THREE_SHOUTED_WORDS"),
         ("§.Then restart", "ghp_" + RANDOM),
         ("credentials are admin / §", "Summer" + "2031!"),
         ('password = """§\n\nThe rest of the turn stays.', WORD),
@@ -288,6 +290,11 @@ def test_short_names_plurals_and_phrases_are_redacted(text, left):
 )
 def test_their_lookalikes_are_kept(text):
     assert clean(text).text == text
+
+
+def test_a_secret_between_a_noun_and_its_random_value_is_not_skipped():
+    text = "The token for the job that has DB_PASS={} was {}"
+    assert clean(text.format(WORD, RANDOM)).text == text.format(MARKER, MARKER)
 
 
 def test_prose_between_a_key_s_header_and_footer_is_kept():

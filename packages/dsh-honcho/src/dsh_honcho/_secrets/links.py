@@ -31,9 +31,11 @@ _SENTENCE = r"""(?x)(?P<gap>(?:[^\n.,;:=!?(){}<>"`，。、；：！？]|\.(?=\w
     (?:[*]{2}(?=[ ]))?[ ]{0,4}+"""
 
 # The value: a YAML block, a quoted string, or a bare run that ends at a space or punctuation.
+# Triple quotes that are never closed end with their paragraph.
 VALUE = r"""(?x)
     [|>][+-]?[ ]*\n(?P<indent>[ ]++)(?P<block>[^\n]++(?>(?:\n++(?P=indent)[^\n]++)*))
-    |(?P<triple>\"{3}|'{3})(?P<long>(?>(?:(?!(?P=triple)|\n\n)[\s\S])+))
+    |(?P<triple>\"{3}|'{3})(?P<long>(?>(?:(?!(?P=triple))[\s\S])+)(?=(?P=triple))
+        |(?>(?:(?!(?P=triple)|\n\n)[\s\S])+))
     |(?:\n[ ]{0,32}+(?!["']?[\w.-]{1,64}+["']?(?:=[^=\s]|[ ]?[=:](?:[ ]|$))))?(?:
         [bru@]?(?P<quote>\\{0,3}["'`])(?P<quoted>(?>(?:''|(?!(?P=quote))(?:\\.|[^\n]))*))
         |(?:[“‘「『„]|«[ ]?|\*\*(?=\w))(?P<styled>[^\n“”’」』»*]++)(?<![ ])

@@ -39,9 +39,9 @@ _NAMES_SOMETHING_ELSE = r"""(?x)(?<![a-z])(?:ids?|hash|sha\d*|digest|commit|nonc
 
 def named_secrets(text: str, lower: str) -> Iterator[Span]:
     """Yield the values that follow a word for a secret. `lower` is `text` in lower case."""
-    done, allowance = 0, 4 * len(text) + LOOKAHEAD
+    last, allowance = (0, 0), 4 * len(text) + LOOKAHEAD
     for noun in find_nouns(lower):
-        if noun.start < done:
+        if last[0] <= noun.start < last[1]:
             continue
         span = None
         for link in find_links(lower, noun):
@@ -65,7 +65,7 @@ def named_secrets(text: str, lower: str) -> Iterator[Span]:
         yield from _preceding_password(text, noun)
         if span := span or _nearby_secret(text, lower, noun):
             yield span
-            done = span[1]
+            last = span
 
 
 def _preceding_password(text: str, noun: Noun) -> Iterator[Span]:
@@ -150,16 +150,7 @@ def _secret_span(name: _Name, value: re.Match[str]) -> Span | None:
         return None
 
     if name.vague:
-        marked = (name.written.isupper() and not name.hinted) or name.flag
-        digest = name.noun.kind == "key" and not marked and matches("[0-9a-f-]+", found)
-        digest = digest and not name.noun.word.startswith("auth")
-        linked = name.verb or name.flag or not name.hinted
-        generated = (
-            not name.suffix and values.mixes_cases_and_digits(found) and looks_generated(found, 12)
-        )
-        shortest = 8 if marked or generated else 20
-        random = looks_random(found, shortest) or (marked and looks_generated(found, 20))
-        secret = linked and not digest and random
+        secret = bool(name.verb or name.flag or not name.hinted) and _is_random_enough(name, found)
     elif name.hinted and not (name.password or name.flag):
         looks = looks_secret if name.verb else looks_random
         secret = found.isascii() and looks(found, 10) and not matches(r"\w+[_.]\D*", found)
@@ -189,6 +180,17 @@ def _secret_span(name: _Name, value: re.Match[str]) -> Span | None:
     return (start, end) if secret else None
 
 
+def _is_random_enough(name: _Name, found: str) -> bool:
+    """Judge the value of a vague name. A flag or an environment variable is the likelier secret."""
+    if name.flag or (name.written.isupper() and not name.hinted):
+        return looks_random(found, 8) or looks_generated(found, 20)
+    is_key = name.noun.kind == "key" and not name.noun.word.startswith("auth")
+    if is_key and matches("[0-9a-f-]+", found):
+        return False  # A digest or a UUID.
+    generated = values.mixes_cases_and_digits(found) and looks_generated(found, 12)
+    return looks_random(found, 12 if generated and not name.suffix else 20)
+
+
 def _continues_name(found: str) -> bool:
     """Whether a space led to more words and not to a value, as in "κωδικός πρόσβασης=..."."""
     return has(r"^\D+=", found) or values.is_unspaced(found[:1])
@@ -201,7 +203,8 @@ def _is_no_value(name: _Name, value: re.Match[str], found: str) -> bool:
         return True
     if values.is_message(found, password=name.password) and not (name.tight and found.isascii()):
         return True
-    if not name.password and (matches(_SAMPLE, found) or matches("[A-Z]+(?:_[A-Z]+)+", found)):
+    variable = not name.tight and matches("[A-Z]+(?:_[A-Z]+)+", found)
+    if not name.password and (variable or matches(_SAMPLE, found)):
         return True
     if value.lastgroup != "bare":
         # In `print("Token: " + token)` the quote closes the label, and opens nothing.
