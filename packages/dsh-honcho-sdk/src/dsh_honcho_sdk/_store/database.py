@@ -19,12 +19,14 @@ P = ParamSpec("P")
 T = TypeVar("T")
 _Stamp = list[tuple[int, int]]
 
+POSSIBLE_FORMATS = range(1, 1000)
+"""Any other format number in the header is damage, not the work of a later release."""
+
 WRITER_PAUSE_SECONDS = 0.11
 """Long work pauses so long between transactions, so that a waiting writer gets its turn."""
 
 _BUSY_SECONDS = 30
 _SMALLEST_PAGE_BYTES = 512
-_POSSIBLE_FORMATS = range(1, 1000)
 _IDLE_LOG_BYTES = 2**23
 
 
@@ -194,7 +196,7 @@ def _check_header(db: sqlite3.Connection) -> None:
     """Refuse a format number that no release can have written, which SQLite does not check."""
     select = "SELECT user_version, (SELECT count(*) FROM sqlite_master) FROM pragma_user_version"
     version, tables = db.execute(select).fetchone()
-    if (version or tables) and version not in _POSSIBLE_FORMATS:
+    if (version or tables) and version not in POSSIBLE_FORMATS:
         raise sqlite3.DatabaseError("its header has been overwritten")
 
 
