@@ -21,7 +21,7 @@ _COMPARED_PASSAGES = 2000
 # Chinese and Japanese have no spaces, so each character counts as a word.
 _WORD = re.compile(r"[^\W\u3040-\u9fff]+|[\u3040-\u9fff]")
 _ASCII_GAPS = {code: " " for code in range(128) if not _WORD.match(chr(code))}
-_WITH_DIGIT = re.compile(r"(?<!\S)[^\s\d]*+\d\S*")
+_DIGIT = re.compile(r"\d")
 
 
 def find_repeats(
@@ -60,14 +60,14 @@ class _Phrases:
     """The runs of words in some records, and whatever in them looks like a code or a number."""
 
     def __init__(self, records: Iterable[Record]) -> None:
-        self._runs: set[tuple[str, ...]] = set()
+        self._runs: set[int] = set()
         self._short: defaultdict[str, set[str]] = defaultdict(set)
         """Phrases shorter than a run, by their longest word."""
         for record in records:
             words = _words(record.text)
             if len(words) >= _SHORTEST_REPLY or record.role != "assistant":
                 self._add(words)
-            for token in set(_WITH_DIGIT.findall(record.text)):
+            for token in filter(_DIGIT.search, set(record.text.split())):
                 if len("".join(code := _words(token))) >= _SHORTEST_CODE:
                     self._add(code)
 
@@ -86,14 +86,18 @@ class _Phrases:
             self._short[max(words, key=len)].add(_spaced(words))
 
 
-def _runs(words: list[str]) -> Iterator[tuple[str, ...]]:
-    return zip(*(words[start:] for start in range(_RUN)), strict=False)
+def _runs(words: list[str]) -> Iterator[int]:
+    """Hash each run of words."""
+    return map(hash, zip(*(words[start:] for start in range(_RUN)), strict=False))
 
 
 def _words(text: str) -> list[str]:
-    if text.isascii():  # The same words as below, found much sooner.
-        return text.lower().translate(_ASCII_GAPS).split()
-    return _WORD.findall(text.casefold())
+    # Most lines are ASCII, where `translate` finds the same words much sooner.
+    return [
+        word
+        for line in text.casefold().split("\n")
+        for word in (line.translate(_ASCII_GAPS).split() if line.isascii() else _WORD.findall(line))
+    ]
 
 
 def _spaced(words: list[str]) -> str:
