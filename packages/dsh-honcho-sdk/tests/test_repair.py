@@ -186,6 +186,15 @@ async def test_an_impossible_format_number_is_damage(version, written, settings)
         assert await export(provider) == (written, None)
 
 
+async def test_a_damaged_store_of_a_later_release_is_not_rewritten(written, settings):
+    query(settings, "PRAGMA user_version = 99")
+    store_of(settings).write_bytes(damaged := store_of(settings).read_bytes()[: 5 * PAGE])
+    async with Provider(settings, background=False) as provider:
+        with pytest.raises(StorageError, match="later format 99"):
+            await provider.checkup.repair_store()
+    assert store_of(settings).read_bytes() == damaged
+
+
 async def test_a_repair_keeps_the_vectors(written, settings):
     select = "SELECT memory, start, vector FROM vectors JOIN passages USING (scope, number)"
     with closing(sqlite3.connect(store_of(settings))) as db, db:

@@ -16,10 +16,18 @@ from typing import Any, Literal
 
 from dsh_honcho import Scope, StorageError, delivery_id, sync_file, sync_folder
 from dsh_honcho_sdk._store import memories, passages
-from dsh_honcho_sdk._store.database import Database, connect, sibling, storage_errors, store_damaged
+from dsh_honcho_sdk._store.database import (
+    POSSIBLE_FORMATS,
+    Database,
+    connect,
+    sibling,
+    storage_errors,
+    store_damaged,
+)
 from dsh_honcho_sdk._store.keys import to_micros
 from dsh_honcho_sdk._store.pages import Pages
 from dsh_honcho_sdk._store.salvage import copy_rows
+from dsh_honcho_sdk._store.schema import MIGRATIONS
 
 _SEARCH_INDEX = ("threads", "passages", "vectors", "removals")
 
@@ -230,7 +238,14 @@ def _read_pages(path: Path) -> Pages:
     with suppress(FileNotFoundError):
         log = sibling(path, "-wal").read_bytes()
     with _open_raw(path, "r") as file:
-        return Pages(bytearray(file.readall()), log)
+        pages = Pages(bytearray(file.readall()), log)
+    if pages.user_version in POSSIBLE_FORMATS[len(MIGRATIONS) :]:
+        raise StorageError(
+            "unknown_format",
+            f"{path} is damaged, and has the later format {pages.user_version}.",
+            "Upgrade dsh-honcho, then repair it. The store has not been changed.",
+        )
+    return pages
 
 
 def _open_raw(path: Path, mode: Literal["r", "r+"]) -> FileIO:
