@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from dsh_honcho import EventLog, _files, publish
+from dsh_honcho import EventLog, Projects, _files, publish
 
 
 @pytest.fixture
@@ -48,6 +48,13 @@ def test_events_are_read_while_windows_replaces_their_file(deny, tmp_path):
     EventLog(tmp_path).emit("started", {})
     deny("read_bytes", 10)
     assert [event["type"] for event in EventLog(tmp_path).read()] == ["started"]
+
+
+def test_projects_are_read_while_windows_replaces_their_file(deny, tmp_path):
+    projects = Projects(tmp_path / "state")
+    project = projects.resolve(tmp_path)
+    deny("read_bytes", 10)
+    assert projects.resolve(tmp_path) == project
 
 
 @pytest.mark.skipif(os.name == "nt", reason="Windows cannot open a folder.")

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 
 from dsh_honcho._errors import StorageError
-from dsh_honcho._files import file_lock, make_private_folder, publish
+from dsh_honcho._files import file_lock, make_private_folder, publish, retry_while_in_use
 
 _VERSION = 1
 _LOCK_TIMEOUT = 10
@@ -67,7 +67,7 @@ class BindingsFile:
         """Give the bindings as they are now. They are shared: change only a copy."""
         with self._explained():
             try:
-                content = self._path.read_bytes()
+                content = retry_while_in_use(self._path.read_bytes)
             except FileNotFoundError:
                 return Bindings()
         if self._parsed is None or self._parsed[0] != content:
