@@ -3,6 +3,7 @@
 import math
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from pathlib import Path
 
 import anyio
 from anyio.abc import TaskGroup
@@ -197,7 +198,10 @@ class Worker:
         scope = session.caller.scope
         status = await self._status(scope)
         switches = self._memory.config.agent_memory
-        problems = self._health.problems.values()
+        problems = list(self._health.problems.values())
+        folder = Path(request["header"].get("cwd") or request["folder"])
+        if notice := self._memory.projects.link_notice(folder):
+            problems.append(notice)
         return report(scope.project, switches, status, problems, request["surface"])
 
     def _session(self, *requests: Json) -> Session:
