@@ -229,3 +229,17 @@ async def test_an_adopted_card_is_uploaded_once(cli, machine, honcho, was_online
     assert len(honcho.messages()) == was_online
     cli("sync", "--upload")
     assert len(honcho.messages()) == was_online + 1
+
+
+@pytest.mark.parametrize("title", [CARD["title"], "Churn by signup month"])
+async def test_a_card_recorded_offline_and_again_online_is_sent_once(cli, machine, honcho, title):
+    machine()
+    await record()
+    await record(source_version="snapshot-42")
+    machine(honcho=honcho)
+    again = await record(title=title)
+    cli("sync", "--upload")
+    sent = [message["content"] for message in honcho.messages()]
+    (card,) = [text for text in sent if again["experiment_id"] in text]
+    assert title in card
+    assert len(sent) == 2

@@ -231,10 +231,13 @@ def drop(db: Connection, ids: Iterable[str]) -> None:
 
 def never_queued(db: Connection, destination: str, scope: Scope) -> list[str]:
     """List, oldest first, the deliveries of `scope` that are in neither Honcho nor the outbox."""
+    # A card's text ends with its 56-character experiment id. Only its latest recording is sent.
     rows = db.execute(
-        "SELECT delivery_id FROM memories m WHERE scope = ? AND NOT EXISTS ("
+        "SELECT delivery_id FROM memories m WHERE scope = :scope AND (role != 'card' OR id IN ("
+        " SELECT max(id) FROM memories WHERE scope = :scope AND role = 'card'"
+        " GROUP BY substr(text, -56))) AND NOT EXISTS ("
         " SELECT 1 FROM deliveries d WHERE d.delivery_id = m.delivery_id"
-        f" AND ((d.destination = ? AND {_HELD}) OR NOT delivered)) ORDER BY id",
-        (scope_key(db, scope), destination),
+        f" AND ((d.destination = :destination AND {_HELD}) OR NOT delivered)) ORDER BY id",
+        {"scope": scope_key(db, scope), "destination": destination},
     )
     return list(dict.fromkeys(id_ for (id_,) in rows))
