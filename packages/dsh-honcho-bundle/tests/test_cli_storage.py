@@ -95,3 +95,10 @@ def test_a_new_process_reads_on_a_full_disk(prepare, session, cli, store):
     assert refused.returncode == 1
     assert "free disk space" in refused.stderr
     cli("record", "A new note.", "--project", "billing")
+
+
+@posix
+@pytest.mark.parametrize("command", [["list"], ["status"], ["recall", "Is invoice 77 overdue?"]])
+def test_a_folder_that_was_never_seen_needs_no_room(command, cli, store):
+    done = without_room(cli, *command)
+    assert done.returncode == 0, done.stderr

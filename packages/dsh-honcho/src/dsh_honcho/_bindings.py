@@ -7,7 +7,13 @@ from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 
 from dsh_honcho._errors import StorageError
-from dsh_honcho._files import file_lock, make_private_folder, publish, retry_while_in_use
+from dsh_honcho._files import (
+    file_lock,
+    make_private_folder,
+    publish,
+    retry_while_in_use,
+    unless_disk_is_full,
+)
 
 _VERSION = 1
 _LOCK_TIMEOUT = 10
@@ -79,7 +85,7 @@ class BindingsFile:
         stored = self.read()
         project = choose(changed := stored.copy())
         if remember and changed != stored:
-            with self._explained():
+            with self._explained(), unless_disk_is_full():
                 make_private_folder(self._path.parent)
                 with file_lock(self._path.with_suffix(".lock")).acquire(timeout=_LOCK_TIMEOUT):
                     project = choose(changed := self.read().copy())
