@@ -100,10 +100,6 @@ class Forgetting:
         await Purger(remote).purge(plan.purges)
         await remote.refresher.refresh(plan.scope)
 
-    async def tombstones(self, workspace: str, project: str) -> list[Tombstone]:
-        """List what a project has forgotten, for an export."""
-        return await self._database.read(tombstones.of_project, workspace, project)
-
     async def take_in(
         self, imported: Sequence[Tombstone], *, erase: bool = True, dry_run: bool = False
     ) -> int:
