@@ -11,8 +11,8 @@ from typing import NamedTuple
 from uuid import uuid4
 
 from dsh_honcho_bundle import OpenMemory, open_memory
-from dsh_honcho_sdk._search.text import passages
-from dsh_honcho_sdk._search.vocabulary import STOP_WORDS
+from dsh_honcho_sdk._text.analysis import passages
+from dsh_honcho_sdk._text.vocabulary import STOP_WORDS
 from evaluation.bench.rival import Rival
 from evaluation.bench.stores import configure
 from evaluation.histories import HELD_OUT, TUNING, History, Question, coding_history, locomo

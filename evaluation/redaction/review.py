@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
-MARKER = "[REDACTED]"
+REDACTED = "[REDACTED]"
 _CONTEXT = 50
 _LONG_RUN = re.compile(r"[A-Za-z0-9+_=-]{20,}")
 _AFTER_KEYWORD = re.compile(
@@ -39,11 +39,11 @@ class Finding:
 
 def redactions(text: str, cleaned: str) -> Iterator[Finding]:
     """Yield the parts of `text` that markers replace in `cleaned`."""
-    first, *others = cleaned.split(MARKER)
+    first, *others = cleaned.split(REDACTED)
     start = len(first)
     for kept in others:
         end = text.find(kept, start + 1) if kept else len(text)
-        if text[start:end] != MARKER:
+        if text[start:end] != REDACTED:
             yield Finding.at(text, start, end)
         start = end + len(kept)
 

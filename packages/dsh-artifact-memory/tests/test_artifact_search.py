@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from dsh_artifact_memory import _shelf
+from dsh_artifact_memory import _store
 from dsh_honcho import Draft, Filter, Found, Hit, Part, StorageError
 
 
@@ -121,12 +121,12 @@ async def test_a_card_recorded_without_honcho_is_not_uploaded_later(lab):
 async def test_no_call_reads_the_cards_that_it_does_not_need(lab, monkeypatch):
     async with lab.open() as desk:
         first, *_ = [await desk.record(bytes([n]), tags=[f"t{n}"]) for n in range(10)]
-    read, read_card = set(), _shelf.read_card
-    monkeypatch.setattr(_shelf, "read_card", lambda p, id: read.add(p.stem) or read_card(p, id))
+    read, read_card = set(), _store.read_card
+    monkeypatch.setattr(_store, "read_card", lambda p, id: read.add(p.stem) or read_card(p, id))
     async with lab.open(background=True) as desk:
         assert await desk.find("t0") == [first["experiment_id"]]
         assert await desk.count() == 10
-        monkeypatch.delattr(_shelf.ProjectFolder, "stamps")
+        monkeypatch.delattr(_store.ProjectFolder, "stamps")
         new = await desk.record(tags=["t0"])
         assert await desk.find("t0") == [new["experiment_id"], first["experiment_id"]]
     assert read == {first["experiment_id"], new["experiment_id"]}

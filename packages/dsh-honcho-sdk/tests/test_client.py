@@ -8,7 +8,7 @@ import pytest
 
 from dsh_honcho import ConfigError, DshHonchoError, name_key
 from dsh_honcho_sdk._honcho.client import Client
-from dsh_honcho_sdk._honcho.failure import HonchoError
+from dsh_honcho_sdk._honcho.errors import HonchoError
 from dsh_honcho_sdk.testing import Fault, StandInHoncho
 
 SESSION = f"dsh_{name_key('earlier')}"

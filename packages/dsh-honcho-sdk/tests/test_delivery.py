@@ -8,8 +8,8 @@ from collections import deque
 import pytest
 
 from dsh_honcho import Filter
-from dsh_honcho_sdk._delivery import sender
 from dsh_honcho_sdk._honcho import circuit
+from dsh_honcho_sdk._honcho.delivery import sender
 from dsh_honcho_sdk.testing import Fault
 
 POISON = "The server chokes on this."

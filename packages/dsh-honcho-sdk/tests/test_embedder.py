@@ -119,7 +119,7 @@ async def test_without_onnxruntime_search_goes_by_words_and_says_so(
 def test_status_does_not_load_a_model_that_has_been_checked(working):
     fetch_model(working.embedding_model)
     program = (
-        "import sys, pathlib; from dsh_honcho_sdk._local import LocalStore;"
+        "import sys, pathlib; from dsh_honcho_sdk._search.local import LocalStore;"
         "print(LocalStore(pathlib.Path(), sys.argv[1]).embedder.problem, 'numpy' in sys.modules)"
     )
     output = subprocess.check_output([sys.executable, "-c", program, working.embedding_model])

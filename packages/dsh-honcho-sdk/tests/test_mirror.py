@@ -77,7 +77,7 @@ async def test_a_senders_wrong_clock_loses_nothing(
     await laptop.note("First.")
     await send(laptop)
     (session,) = honcho.workspaces["dsh"].sessions.values()
-    session.metadata[mirror.MARKER] += int(hours * 3_600_000)
+    session.metadata[mirror.STAMP_KEY] += int(hours * 3_600_000)
     await desktop.provider.prepare(desktop.scope)
     await until(holds(desktop, 1))
     await laptop.note("Second, under the same marker.")

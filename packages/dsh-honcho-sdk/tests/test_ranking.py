@@ -2,7 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from dsh_honcho_sdk._search.dates import named_periods
+from dsh_honcho_sdk._text.dates import named_periods
 
 NOW = datetime(2026, 6, 15, tzinfo=UTC)
 FACTS = (

@@ -171,7 +171,7 @@ async def test_idle_projects_share_their_requests(honcho, connect, until):
 @pytest.mark.parametrize(
     ("task", "part", "method"),
     [
-        ("delivery", "_delivery.sender.Sender", "send"),
+        ("delivery", "_honcho.delivery.sender.Sender", "send"),
         ("mirror", "_honcho.mirror.Mirror", "pull_all"),
     ],
 )

@@ -10,7 +10,7 @@ from dsh_honcho import Clean, ConfigError, Sanitizer
 from dsh_honcho._sanitizer import CUT_MARKER
 
 clean = Sanitizer().clean
-MARKER = "[REDACTED]"
+REDACTED = "[REDACTED]"
 TOKEN = "ghp_" + "Z7" * 18
 BEGIN, END = (f"-----{edge} PRIVATE" + " KEY-----" for edge in ("BEGIN", "END"))
 SECRETS = [
@@ -58,7 +58,7 @@ FRAGMENTS = [
         "os.environ",
     ],
     *(" ", " is ", "\n", "\r", "\0", "\ud83d", "\ude00", "e", "\u0301", "\u200d", "🇫"),
-    *(MARKER, TOKEN, BEGIN, END),
+    *(REDACTED, TOKEN, BEGIN, END),
 ]
 texts = st.lists(st.sampled_from(FRAGMENTS) | st.text(max_size=3), max_size=30).map("".join)
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=300)
@@ -85,16 +85,16 @@ def test_a_long_run_of_marks_is_still_nfc():
 
 
 def test_a_nul_does_not_hide_a_secret():
-    assert clean("\0".join(TOKEN)).text == MARKER
+    assert clean("\0".join(TOKEN)).text == REDACTED
 
 
 def test_bounds_apply_to_the_normalized_and_redacted_text():
     assert clean("e\u0301" * 5, max_chars=5) == Clean("é" * 5, False, False)
-    assert clean(TOKEN, max_chars=10) == Clean(MARKER, True, False)
+    assert clean(TOKEN, max_chars=10) == Clean(REDACTED, True, False)
     assert clean("记忆体", max_bytes=8) == Clean("记忆", False, True)
 
 
-@pytest.mark.parametrize("symbol", ["👩\u200d💻", "👍🏽", "🇫🇷", "1\ufe0f\u20e3", MARKER])
+@pytest.mark.parametrize("symbol", ["👩\u200d💻", "👍🏽", "🇫🇷", "1\ufe0f\u20e3", REDACTED])
 def test_a_cut_splits_no_symbol(symbol):
     for limit in range(40, 64):
         head, tail = clean(symbol * 99, max_chars=limit).text.split(CUT_MARKER)
@@ -134,7 +134,7 @@ def test_a_secret_at_any_offset_changes_nothing_but_itself(max_chars, random, na
     name, secret = named
     before, after = f"We bill in euros.\n{log()} {name}", f"\n{log()} Thanks."
     result = clean(before + secret + after, max_chars=max_chars).text
-    assert result == clean(before + MARKER + after, max_chars=max_chars).text
+    assert result == clean(before + REDACTED + after, max_chars=max_chars).text
     assert result.startswith("We bill in euros.")
     assert result.endswith("Thanks.")
 
@@ -183,27 +183,29 @@ def test_a_huge_hostile_paste_is_cut_and_does_not_hang(unit):
 
 def test_a_chain_of_secrets_that_reveal_each_other_does_not_take_the_whole_text():
     result = Sanitizer(patterns=[r"(?<=\]),7"]).clean(f"before\n{TOKEN}{',7' * 99}\nafter")
-    assert result.text == f"before\n{MARKER}\nafter"
+    assert result.text == f"before\n{REDACTED}\nafter"
 
 
 def test_a_marker_does_not_hide_the_rest_of_a_value():
-    assert clean(f"password={MARKER}x9") == Clean(f"password={MARKER}", True, False)
+    assert clean(f"password={REDACTED}x9") == Clean(f"password={REDACTED}", True, False)
 
 
 def test_literal_secrets_are_always_redacted():
     sanitizer = Sanitizer(secrets=["a.b+c\n", "", "ACT"])
-    assert sanitizer.clean("xa.b+cx aXb+c ACT").text == f"x{MARKER}x aXb+c {MARKER}"
+    assert sanitizer.clean("xa.b+cx aXb+c ACT").text == f"x{REDACTED}x aXb+c {REDACTED}"
 
 
 def test_operator_patterns_add_to_the_rules():
     sanitizer = Sanitizer(patterns=[r"ACME-\d+", "x*", "[A-Z]{8}"])
-    assert sanitizer.clean(f"ACME-12 and {TOKEN}") == Clean(f"{MARKER} and {MARKER}", True, False)
+    assert sanitizer.clean(f"ACME-12 and {TOKEN}") == Clean(
+        f"{REDACTED} and {REDACTED}", True, False
+    )
 
 
 def test_an_operator_match_that_ends_beyond_the_searched_part_is_redacted():
     sanitizer = Sanitizer(patterns=["<<[^>]*>>"])
     assert sanitizer.clean(f"see <<{'z ' * 100_000}>> now").text == (
-        f"see {MARKER}{CUT_MARKER}{MARKER} now"
+        f"see {REDACTED}{CUT_MARKER}{REDACTED} now"
     )
 
 
@@ -217,7 +219,7 @@ def test_a_bad_pattern_is_named_by_position_and_not_quoted():
 @pytest.mark.timeout(30)
 def test_a_pattern_that_backtracks_fails_closed():
     result = Sanitizer(patterns=["(a|aa)+$"]).clean("a" * 200 + "!")
-    assert result == Clean(MARKER, True, False)
+    assert result == Clean(REDACTED, True, False)
 
 
 @seeded

@@ -7,7 +7,7 @@ import pytest
 from dsh_honcho import Clean, Sanitizer
 
 clean = Sanitizer().clean
-MARKER = "[REDACTED]"
+REDACTED = "[REDACTED]"
 MIXED = "hunter" + "2x9"
 RANDOM = "Zq7vK2" + "mXp9Lr"
 
@@ -80,7 +80,7 @@ HARMLESS = [
 
 
 def assert_redacted(template, secret):
-    expected = template.replace("§", MARKER)
+    expected = template.replace("§", REDACTED)
     assert clean(template.replace("§", secret)) == Clean(expected, True, False)
     assert clean(expected) == Clean(expected, False, False)
 

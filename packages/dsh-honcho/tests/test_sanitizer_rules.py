@@ -7,7 +7,7 @@ import pytest
 from dsh_honcho import Clean, Sanitizer
 
 clean = Sanitizer().clean
-MARKER = "[REDACTED]"
+REDACTED = "[REDACTED]"
 MIXED = "hunter" + "2x9"
 WORD = "sword" + "fish"
 RANDOM = "aB3dE6gH9" * 4
@@ -236,7 +236,7 @@ HARMLESS = [
     ],
 )
 def test_only_the_secret_is_replaced(template, secret):
-    expected = template.replace("§", MARKER)
+    expected = template.replace("§", REDACTED)
     assert clean(template.replace("§", secret)) == Clean(expected, True, False)
     assert clean(expected) == Clean(expected, False, False)
 
@@ -255,8 +255,8 @@ def test_only_the_secret_is_replaced(template, secret):
 )
 def test_private_keys_go_whole_and_the_text_around_them_stays(key):
     text = "Here it is:\n{}\nWhy does it fail?"
-    assert clean(text.format(key)).text == text.format(MARKER)
-    assert clean(json.dumps(text.format(key))).text == json.dumps(text.format(MARKER))
+    assert clean(text.format(key)).text == text.format(REDACTED)
+    assert clean(json.dumps(text.format(key))).text == json.dumps(text.format(REDACTED))
 
 
 @pytest.mark.parametrize("text", HARMLESS)
@@ -275,7 +275,7 @@ def test_ordinary_text_is_left_alone(text):
     ],
 )
 def test_short_names_plurals_and_phrases_are_redacted(text, left):
-    assert clean(text.replace("§", RANDOM)).text == left.replace("§", MARKER)
+    assert clean(text.replace("§", RANDOM)).text == left.replace("§", REDACTED)
 
 
 @pytest.mark.parametrize(
@@ -294,7 +294,7 @@ def test_their_lookalikes_are_kept(text):
 
 def test_a_secret_between_a_noun_and_its_random_value_is_not_skipped():
     text = "The token for the job that has DB_PASS={} was {}"
-    assert clean(text.format(WORD, RANDOM)).text == text.format(MARKER, MARKER)
+    assert clean(text.format(WORD, RANDOM)).text == text.format(REDACTED, REDACTED)
 
 
 def test_prose_between_a_key_s_header_and_footer_is_kept():

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
+from dsh_artifact_memory._card_store import ProjectFolder
 from dsh_artifact_memory._cards import BadCard, Card
-from dsh_artifact_memory._shelf import ProjectFolder
 from dsh_artifact_memory._threads import checkpoint
 from dsh_honcho import Json
 

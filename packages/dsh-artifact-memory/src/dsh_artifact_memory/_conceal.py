@@ -10,7 +10,7 @@ from urllib.parse import quote
 from dsh_artifact_memory._cards import artifact_id
 from dsh_artifact_memory._export_paths import replace_export_paths
 
-MARKER = "[REDACTED]"
+REDACTED = "[REDACTED]"
 
 _SLASH = r"(?:[\\/]{1,4}|%2F)"
 _HOME = r"(?:~|\$HOME|\$\{HOME\}|%USERPROFILE%)"
@@ -49,7 +49,7 @@ class Concealer:
         text: str,
         is_held: Callable[[str], bool],
         fingerprints: Container[str] = (),
-        marker: str = MARKER,
+        marker: str = REDACTED,
     ) -> str:
         """Replace paths, artifact ids, `fingerprints`, and the digests of held artifacts.
 

@@ -5,10 +5,10 @@ import logging
 from collections.abc import Callable
 from contextlib import suppress
 
+from dsh_artifact_memory._card_store import CardStore
 from dsh_artifact_memory._cards import BadCard, Card
 from dsh_artifact_memory._catalog import Catalog
 from dsh_artifact_memory._projection import draft_of
-from dsh_artifact_memory._shelf import Shelf
 from dsh_artifact_memory._threads import Threads
 from dsh_honcho import Draft, Memory, Scope, StorageError
 
@@ -24,11 +24,11 @@ class Indexer:
         self,
         memory: Memory,
         scope: Scope,
-        shelf: Shelf,
+        store: CardStore,
         threads: Threads,
         conceal: Callable[[str], str],
     ) -> None:
-        self._memory, self._scope, self._shelf = memory, scope, shelf
+        self._memory, self._scope, self._store = memory, scope, store
         self._threads, self._conceal = threads, conceal
         self.has_reconciled = asyncio.Event()
         """Set once the first pass is over."""
@@ -43,12 +43,12 @@ class Indexer:
 
         def note(catalog: Catalog) -> str:
             # If it was described anew meanwhile, that description has yet to be written.
-            if card is None or card == self._shelf.own_card(experiment):
+            if card is None or card == self._store.own_card(experiment):
                 catalog.note_attempt(experiment, admitted=card is not None)
             return "indexed" if card else catalog.state(experiment) or "pending"
 
         with suppress(StorageError):  # It stays pending, and writing it again adds nothing.
-            return await self._threads.run(self._shelf.consult, note)
+            return await self._threads.run(self._store.consult, note)
         return "indexed" if card else "pending"
 
     async def run(self, interval: float | None) -> None:
@@ -65,14 +65,14 @@ class Indexer:
 
     async def reconcile(self) -> None:
         """Take in changed card files, and write every card that the provider lacks."""
-        shelf, run = self._shelf, self._threads.run
-        if not shelf.exists():
+        store, run = self._store, self._threads.run
+        if not store.exists():
             return
-        await run(shelf.consult, shelf.scan)
+        await run(store.consult, store.scan)
         if not self.has_reconciled.is_set() and await self._provider_has_lost_cards():
-            await run(shelf.consult, lambda catalog: catalog.unindex_all())
+            await run(store.consult, lambda catalog: catalog.unindex_all())
         failures = 0
-        for experiment in await run(shelf.consult, lambda catalog: catalog.waiting()):
+        for experiment in await run(store.consult, lambda catalog: catalog.waiting()):
             failures += await self.index(experiment) != "indexed"
             if failures == _FAILURES_PER_PASS:
                 return
@@ -80,7 +80,7 @@ class Indexer:
     async def _provider_has_lost_cards(self) -> bool:
         """Replay the oldest card, which adds a memory only if the store was lost."""
         scope = self._scope
-        oldest = await self._threads.run(self._shelf.consult, lambda c: c.oldest_indexed())
+        oldest = await self._threads.run(self._store.consult, lambda c: c.oldest_indexed())
         if oldest is None or (before := (await self._memory.status(scope)).memories) is None:
             return False
         if before:
@@ -96,7 +96,7 @@ class Indexer:
 
     def _prepare(self, experiment: str) -> tuple[Card, Draft] | None:
         with suppress(BadCard):  # The next scan counts it.
-            if card := self._shelf.own_card(experiment):
-                holder = card.held_by(self._shelf.scope)
+            if card := self._store.own_card(experiment):
+                holder = card.held_by(self._store.scope)
                 return card, draft_of(card, holder, self._scope, self._conceal)
         return None

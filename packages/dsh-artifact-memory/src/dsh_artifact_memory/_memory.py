@@ -12,8 +12,9 @@ from typing import Any, Self
 
 from dsh_artifact_memory import _audit
 from dsh_artifact_memory._arguments import RecordArguments, ResolveArguments
+from dsh_artifact_memory._card_store import CardStore, ProjectFolder
 from dsh_artifact_memory._cards import Card
-from dsh_artifact_memory._conceal import MARKER, Concealer, hex_digests
+from dsh_artifact_memory._conceal import REDACTED, Concealer, hex_digests
 from dsh_artifact_memory._exports import open_export
 from dsh_artifact_memory._indexer import Indexer
 from dsh_artifact_memory._objects import own_folder
@@ -22,7 +23,6 @@ from dsh_artifact_memory._resolve import resolve
 from dsh_artifact_memory._roots import check_roots, home_folder
 from dsh_artifact_memory._search import CardSearch
 from dsh_artifact_memory._settings import ArtifactSettings
-from dsh_artifact_memory._shelf import ProjectFolder, Shelf
 from dsh_artifact_memory._threads import Threads
 from dsh_honcho import (
     Admission,
@@ -60,7 +60,7 @@ _RESOLVE = (
 
 @dataclass(slots=True)
 class _Project:
-    shelf: Shelf
+    store: CardStore
     indexer: Indexer
     search: CardSearch
     reconciling: asyncio.Task[None] | None = None
@@ -121,14 +121,14 @@ class ArtifactMemory:
             *tasks, self._bulk.close(), self._quick.close(), return_exceptions=True
         )
         for project in self._projects.values():
-            project.shelf.close()
+            project.store.close()
 
     def conceal(self, scope: Scope, text: str) -> str:
         """Take out the paths, ids, digests and query fingerprints of the project's artifacts."""
         fingerprints: set[str] = set()
         if digests := hex_digests(text):
-            with closing(self._new_shelf(scope)) as shelf:
-                fingerprints = shelf.fingerprints_among(digests)
+            with closing(self._new_shelf(scope)) as store:
+                fingerprints = store.fingerprints_among(digests)
         return self._concealer.conceal(text, self._holds(scope), fingerprints)
 
     async def prepare(self, scope: Scope) -> None:
@@ -181,7 +181,7 @@ class ArtifactMemory:
     async def status(self, scope: Scope) -> Status:
         status, project = await self._memory.status(scope), self._project(scope)
         try:
-            totals = await self._quick.run(project.shelf.totals)
+            totals = await self._quick.run(project.store.totals)
         except StorageError as error:
             details = status.details | {"artifact_error": error.code}
             return replace(status, details=details, next_step=status.next_step or error.next_step)
@@ -204,9 +204,9 @@ class ArtifactMemory:
 
         `source` is as it is stored, and `target` as it is configured.
         """
-        shelf = self._project(target).shelf
-        if shelf.exists():
-            await self._bulk.run(shelf.consult, partial(shelf.adopt, source=source))
+        store = self._project(target).store
+        if store.exists():
+            await self._bulk.run(store.consult, partial(store.adopt, source=source))
 
     async def list(self, project: str) -> builtins.list[Json]:
         """List the readable cards of `project`, newest first."""
@@ -223,7 +223,7 @@ class ArtifactMemory:
             fields = describe(arguments, self._admission.sanitizer)
             with open_export(self._rlm_root, caller.session, arguments.source_path) as export:
                 self._concealer.note_recorded(export.path.relative_to(export.folder))
-                recorder = Recorder(project.shelf, self._settings)
+                recorder = Recorder(project.store, self._settings)
                 return recorder.record(caller.session, export, fields, shared=shared)
 
         card, deduplicated = await self._bulk.run(keep)
@@ -238,36 +238,38 @@ class ArtifactMemory:
         }
 
     async def _resolve(self, caller: Caller, arguments: ResolveArguments) -> Json:
-        shelf = self._project(caller.scope).shelf
-        return await self._bulk.run(resolve, shelf, arguments, self._settings.verify_always)
+        store = self._project(caller.scope).store
+        return await self._bulk.run(resolve, store, arguments, self._settings.verify_always)
 
     async def _has_honcho(self, scope: Scope) -> bool:
         with suppress(DshHonchoError):  # In doubt, the card stays on this machine.
             return (await self._memory.status(scope)).circuit != "disabled"
         return False
 
-    async def _conceal_without_blocking(self, scope: Scope, text: str, marker: str = MARKER) -> str:
+    async def _conceal_without_blocking(
+        self, scope: Scope, text: str, marker: str = REDACTED
+    ) -> str:
         fingerprints: set[str] = set()
         if digests := hex_digests(text):  # Only then is the project's lock needed.
-            shelf = self._project(scope).shelf
-            fingerprints = await self._quick.run(shelf.fingerprints_among, digests)
+            store = self._project(scope).store
+            fingerprints = await self._quick.run(store.fingerprints_among, digests)
         return self._concealer.conceal(text, self._holds(scope), fingerprints, marker)
 
     def _holds(self, scope: Scope) -> Callable[[str], bool]:
         return lambda artifact: ProjectFolder(self._root, scope.project).holds(artifact)
 
-    def _new_shelf(self, scope: Scope) -> Shelf:
-        return Shelf(self._root, self._state_root, self._admission.identity.scope(scope))
+    def _new_shelf(self, scope: Scope) -> CardStore:
+        return CardStore(self._root, self._state_root, self._admission.identity.scope(scope))
 
     def _project(self, scope: Scope) -> _Project:
         if scope not in self._projects:
-            shelf = self._new_shelf(scope)
+            store = self._new_shelf(scope)
             # It runs under the shelf's lock. Honcho gets no field of a card that holds a digest.
-            conceal = partial(self._concealer.conceal, is_held=shelf.holds)
-            indexer = Indexer(self._memory, scope, shelf, self._quick, conceal)
+            conceal = partial(self._concealer.conceal, is_held=store.holds)
+            indexer = Indexer(self._memory, scope, store, self._quick, conceal)
             unlogged = replace(self._admission, events=EventLog())  # Showing a card is no write.
-            search = CardSearch(scope, shelf, unlogged, conceal)
-            self._projects[scope] = _Project(shelf, indexer, search)
+            search = CardSearch(scope, store, unlogged, conceal)
+            self._projects[scope] = _Project(store, indexer, search)
             if self._background:
                 self._start_reconciling(self._projects[scope])
         return self._projects[scope]

@@ -4,12 +4,12 @@ from datetime import UTC, datetime
 from typing import Any
 
 from dsh_artifact_memory._arguments import RecordArguments
+from dsh_artifact_memory._card_store import CardStore
 from dsh_artifact_memory._cards import BadCard, Card, Holder, experiment_id
 from dsh_artifact_memory._catalog import Catalog
 from dsh_artifact_memory._exports import Export
 from dsh_artifact_memory._objects import Staged
 from dsh_artifact_memory._settings import ArtifactSettings
-from dsh_artifact_memory._shelf import Shelf
 from dsh_artifact_memory._threads import checkpoint
 from dsh_honcho import InputError, Json, Sanitizer
 
@@ -42,14 +42,14 @@ def describe(arguments: RecordArguments, sanitizer: Sanitizer) -> Json:
 class Recorder:
     """Keeps exports on one shelf, within the limits."""
 
-    def __init__(self, shelf: Shelf, settings: ArtifactSettings) -> None:
-        self._shelf, self._settings = shelf, settings
+    def __init__(self, store: CardStore, settings: ArtifactSettings) -> None:
+        self._store, self._settings = store, settings
 
     def record(
         self, session: str, export: Export, fields: Json, *, shared: bool
     ) -> tuple[Card, bool]:
         """Give the card as it is kept, and whether the project had its bytes already."""
-        size, scope = export.status.st_size, self._shelf.scope
+        size, scope = export.status.st_size, self._store.scope
         if size > (most := self._settings.max_artifact_bytes):
             raise InputError(
                 "artifact_too_large",
@@ -58,14 +58,14 @@ class Recorder:
             )
         fingerprint, version = fields["query_fingerprint"], fields["source_version"]
         # Before anything is read, refuse what does not fit and cannot be a repeat.
-        self._shelf.consult(
+        self._store.consult(
             lambda catalog: self._check_room(
                 catalog,
                 cards=0 if any(catalog.matching(fingerprint)) else 1,
                 size=0 if catalog.has_object_of(size) else size,
             )
         )
-        with self._shelf.objects.stage(export.file, size) as staged:
+        with self._store.objects.stage(export.file, size) as staged:
             export.check_unchanged()
             holder = Holder(
                 workspace=scope.workspace,
@@ -82,12 +82,12 @@ class Recorder:
                 holders=(holder,),
                 **fields,
             )
-            return self._shelf.consult(lambda catalog: self._commit(catalog, staged, card))
+            return self._store.consult(lambda catalog: self._commit(catalog, staged, card))
 
     def _commit(self, catalog: Catalog, staged: Staged, card: Card) -> tuple[Card, bool]:
-        shelf, objects = self._shelf, self._shelf.objects
+        store, objects = self._store, self._store.objects
         try:
-            old = shelf.read(card.experiment_id)
+            old = store.read(card.experiment_id)
         except BadCard as error:
             if error.code == "unknown_format":
                 raise
@@ -105,14 +105,14 @@ class Recorder:
         if not is_duplicate:
             objects.commit(staged)
         catalog.add_objects({staged.artifact: staged.size})
-        card = card.replacing(old, shelf.scope) if old else card
+        card = card.replacing(old, store.scope) if old else card
         if card is not old:
-            shelf.publish(catalog, card)
+            store.publish(catalog, card)
         return card, is_duplicate
 
     def _check_room(self, catalog: Catalog, *, cards: int, size: int) -> None:
         if self._exceeded(catalog, cards, size):
-            self._shelf.recount(catalog)  # The operator may have made room.
+            self._store.recount(catalog)  # The operator may have made room.
             if limit := self._exceeded(catalog, cards, size):
                 raise InputError(
                     "project_full",

@@ -1,8 +1,8 @@
 """Resolving: from an experiment id to bytes that are known to be the recorded ones."""
 
 from dsh_artifact_memory._arguments import ResolveArguments
+from dsh_artifact_memory._card_store import CardStore
 from dsh_artifact_memory._cards import is_unknown
-from dsh_artifact_memory._shelf import Shelf
 from dsh_honcho import InputError, Json, StorageError
 
 _WARNINGS = {
@@ -11,16 +11,16 @@ _WARNINGS = {
 }
 
 
-def resolve(shelf: Shelf, arguments: ResolveArguments, verify_always: bool) -> Json:
+def resolve(store: CardStore, arguments: ResolveArguments, verify_always: bool) -> Json:
     """Give the path of an artifact that has passed verification, or raise."""
-    card = shelf.own_card(arguments.experiment_id)
+    card = store.own_card(arguments.experiment_id)
     if card is None:
         raise InputError(
             "unknown_experiment",
             "This project has no such experiment on this machine.",
             "Find its id with memory_search. If it was recorded elsewhere, compute it again.",
         )
-    condition = shelf.objects.verify(card.artifact_id, card.size, always=verify_always)
+    condition = store.objects.verify(card.artifact_id, card.size, always=verify_always)
     if condition != "intact":
         raise StorageError(
             f"artifact_{condition}",
@@ -31,7 +31,7 @@ def resolve(shelf: Shelf, arguments: ResolveArguments, verify_always: bool) -> J
     return {
         "experiment_id": card.experiment_id,
         "artifact_id": card.artifact_id,
-        "path": str(shelf.objects.path(card.artifact_id)),
+        "path": str(store.objects.path(card.artifact_id)),
         "sha256": card.sha256,
         "bytes": card.size,
         "freshness": freshness,

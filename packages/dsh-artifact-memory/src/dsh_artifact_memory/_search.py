@@ -6,10 +6,10 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 
+from dsh_artifact_memory._card_store import CardStore
 from dsh_artifact_memory._cards import EXPERIMENT_ID, BadCard, Card
 from dsh_artifact_memory._catalog import Catalog
 from dsh_artifact_memory._projection import draft_of, experiment_in
-from dsh_artifact_memory._shelf import Shelf
 from dsh_honcho import Admission, Hit, Query, Scope, StorageError
 
 _IDENTIFIER = re.compile(r"\b(?:(?:exp|art)_[a-z2-7]{52}|[0-9a-f]{64})\b")
@@ -21,7 +21,7 @@ _SHOWN = ("title", "source", "source_version", "media_type", "tags", "shape")
 class CardSearch:
     scope: Scope
     """The shelf's as the host gave it: admission resolves it."""
-    shelf: Shelf
+    store: CardStore
     admission: Admission
     conceal: Callable[[str], str]
     dropped: int = 0
@@ -43,10 +43,10 @@ class CardSearch:
             for term in (*identifiers, text):
                 yield from catalog.matching(term)
 
-        if not self.shelf.exists() or query.filter.role not in (None, "card"):
+        if not self.store.exists() or query.filter.role not in (None, "card"):
             return []
         with suppress(StorageError, OSError):  # Status reports it. Other memory still answers.
-            return self.shelf.consult(lambda catalog: find(candidates(catalog)))
+            return self.store.consult(lambda catalog: find(candidates(catalog)))
         return find(named)
 
     def merge(self, exact: Iterable[Hit], ranked: Iterable[Hit]) -> list[Hit]:
@@ -56,12 +56,12 @@ class CardSearch:
         for hit in ranked:
             if hit.record.role != "card":
                 hits.append(hit)
-            elif hit.record.scope != self.shelf.scope:
+            elif hit.record.scope != self.store.scope:
                 self.dropped += 1
             elif (experiment := experiment_in(hit.record.text)) and experiment not in seen:
                 seen.add(experiment)
                 with suppress(BadCard):  # Status counts it.
-                    card = self.shelf.own_card(experiment)
+                    card = self.store.own_card(experiment)
                     hits.append(self._hit(card) if card else _elsewhere(hit, experiment))
         return hits
 
@@ -69,14 +69,14 @@ class CardSearch:
         seen = set()
         for experiment in experiments:
             with suppress(BadCard):  # Status counts it.
-                if experiment not in seen and (card := self.shelf.own_card(experiment)):
+                if experiment not in seen and (card := self.store.own_card(experiment)):
                     yield card
             seen.add(experiment)
 
     def _hit(self, card: Card) -> Hit:
-        draft = draft_of(card, card.held_by(self.shelf.scope), self.scope, self.conceal)
+        draft = draft_of(card, card.held_by(self.store.scope), self.scope, self.conceal)
         (record,) = self.admission.admit(draft).records
-        is_here = self.shelf.objects.is_here(card.artifact_id, card.size)
+        is_here = self.store.objects.is_here(card.artifact_id, card.size)
         shown = {name: value for name, value in card.description().items() if name in _SHOWN}
         fields = _marks(card.experiment_id, is_here) | {"bytes": card.size} | shown
         return Hit(record, record.text, card=fields)

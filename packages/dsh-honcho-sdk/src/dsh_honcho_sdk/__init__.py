@@ -9,13 +9,13 @@ from dsh_honcho_sdk._settings import ProviderSettings
 from dsh_honcho_sdk._store.tombstones import Tombstone
 
 if TYPE_CHECKING:
-    from dsh_honcho_sdk._delivery.erasure import HonchoCopy
-    from dsh_honcho_sdk._operator.archive import Archive
-    from dsh_honcho_sdk._operator.deliveries import Undelivered
-    from dsh_honcho_sdk._operator.forgetting import ForgetPlan, Forgetting
-    from dsh_honcho_sdk._operator.intake import Intake
-    from dsh_honcho_sdk._operator.peers import Peer, Survey
-    from dsh_honcho_sdk._operator.purging import SessionPurge
+    from dsh_honcho_sdk._admin.archive import Archive
+    from dsh_honcho_sdk._admin.deliveries import Undelivered
+    from dsh_honcho_sdk._admin.forgetting import ForgetPlan, Forgetting
+    from dsh_honcho_sdk._admin.intake import Intake
+    from dsh_honcho_sdk._admin.peers import Peer, Survey
+    from dsh_honcho_sdk._admin.purging import SessionPurge
+    from dsh_honcho_sdk._honcho.delivery.erasure import HonchoCopy
 
 __all__ = [
     "Archive",
@@ -51,4 +51,4 @@ if not TYPE_CHECKING:
     def __getattr__(name):
         if name not in _OPERATOR_MODULES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(f"{__name__}._operator.{_OPERATOR_MODULES[name]}"), name)
+        return getattr(import_module(f"{__name__}._admin.{_OPERATOR_MODULES[name]}"), name)

@@ -9,7 +9,7 @@ from sqlite3 import Connection
 
 from dsh_honcho import StorageError
 from dsh_honcho_sdk._honcho.circuit import backoff
-from dsh_honcho_sdk._store import remotes
+from dsh_honcho_sdk._store import destinations
 from dsh_honcho_sdk._store.database import Database
 
 TASKS = ("delivery", "mirror", "embedding")
@@ -34,15 +34,15 @@ async def keep_running(task: str, work: Callable[[], Awaitable[None]], database:
         log.warning("The background %s failed (%s), and will be restarted.", task, cause)
         now, pause = time.time(), backoff(failures)
         with suppress(StorageError):  # The restart matters more than the report.
-            health = remotes.Health(failures, now, now + pause, cause)
-            await database.write(remotes.set_health, _HERE, task, health)
+            health = destinations.CircuitState(failures, now, now + pause, cause)
+            await database.write(destinations.set_circuit_state, _HERE, task, health)
         await asyncio.sleep(pause)
 
 
 def recent_failure(db: Connection) -> str | None:
     """Describe a background task, of any process, that is being restarted or just was."""
     for task in TASKS:
-        health = remotes.health(db, _HERE, task)
+        health = destinations.circuit_state(db, _HERE, task)
         if health.failed_at <= time.time() < health.retry_at + _RECOVERED_SECONDS:
             return (
                 f"The background {task} failed unexpectedly ({health.error}). It restarts by "

@@ -18,6 +18,7 @@ from dsh_honcho import (
     Filter,
     Found,
     InputError,
+    Progress,
     Query,
     Receipt,
     Record,
@@ -28,22 +29,21 @@ from dsh_honcho import (
     check_root,
 )
 from dsh_honcho_sdk._background import keep_running
-from dsh_honcho_sdk._delivery.outbox import Outbox
-from dsh_honcho_sdk._honcho.link import Link, read_key
-from dsh_honcho_sdk._local import LocalStore
-from dsh_honcho_sdk._search.embedder import Progress
+from dsh_honcho_sdk._honcho.delivery.outbox import Outbox
+from dsh_honcho_sdk._honcho.endpoint import Endpoint, read_key
+from dsh_honcho_sdk._search.local import LocalStore
 from dsh_honcho_sdk._settings import ProviderSettings
 from dsh_honcho_sdk._status import read_status, why_pending
 from dsh_honcho_sdk._store import memories
 
 # Honcho's side and the operator's tools are imported where they are used: most starts need neither.
 if TYPE_CHECKING:
-    from dsh_honcho_sdk._operator.archive import Archive
-    from dsh_honcho_sdk._operator.checkup import Checkup
-    from dsh_honcho_sdk._operator.deliveries import Deliveries
-    from dsh_honcho_sdk._operator.forgetting import Forgetting
-    from dsh_honcho_sdk._operator.peers import Peers
-    from dsh_honcho_sdk._remote import Remote
+    from dsh_honcho_sdk._admin.archive import Archive
+    from dsh_honcho_sdk._admin.checkup import Checkup
+    from dsh_honcho_sdk._admin.deliveries import Deliveries
+    from dsh_honcho_sdk._admin.forgetting import Forgetting
+    from dsh_honcho_sdk._admin.peers import Peers
+    from dsh_honcho_sdk._honcho.remote import Remote
 
 _QUERY_CHARS, _OUTGOING_CHARS = 4000, 2000
 _SHORTEST_KEY = 12
@@ -84,22 +84,24 @@ class Provider:
         self._outbox = Outbox(settings.state_root, keeps_text=settings.local_store)
         self._remote: Remote | None = None
         if settings.base_url:
-            from dsh_honcho_sdk import _remote
+            from dsh_honcho_sdk._honcho import remote as _remote
 
             resolved = {"assistant_peer_id": identity.assistant}  # It joins Honcho's sessions.
-            link = Link(settings.model_copy(update=resolved), key, self._database, sanitizer)
-            self._remote = _remote.Remote(link, self._outbox, self._local)
+            endpoint = Endpoint(
+                settings.model_copy(update=resolved), key, self._database, sanitizer
+            )
+            self._remote = _remote.Remote(endpoint, self._outbox, self._local)
         if background:
             self.check_key()
         self._parts = self.admission, self._local, self._outbox, self._remote
         self._tasks: set[asyncio.Task[None]] = set()
-        self._healed = False
+        self._recovered = False
 
     async def __aenter__(self) -> Self:
         if self._background:
             work = {"embedding": self._local.embedder.run}
             if remote := self._remote:
-                work |= {"delivery": remote.courier.run, "mirror": remote.refresher.run}
+                work |= {"delivery": remote.worker.run, "mirror": remote.refresher.run}
             for task, run in work.items():
                 self._start(keep_running(task, run, self._database))
         return self
@@ -107,56 +109,56 @@ class Provider:
     async def __aexit__(self, *exc_info: object) -> None:
         remote = self._remote
         try:
-            has_work = remote and (self._background or remote.courier.has_written)
-            if remote and has_work and not remote.link.missing_key:
-                await remote.courier.drain(self._settings.drain_timeout_ms / 1000)
+            has_work = remote and (self._background or remote.worker.has_written)
+            if remote and has_work and not remote.endpoint.missing_key:
+                await remote.worker.drain(self._settings.drain_timeout_ms / 1000)
         finally:
             for task in self._tasks:
                 task.cancel()
             await asyncio.gather(*self._tasks, return_exceptions=True)
             if remote:
-                await remote.link.client.close()
+                await remote.endpoint.client.close()
             await self._local.close()
 
     @cached_property
     def deliveries(self) -> "Deliveries":
         """The operator's view of the outbox and of Honcho."""
-        from dsh_honcho_sdk._operator.deliveries import Deliveries
+        from dsh_honcho_sdk._admin.deliveries import Deliveries
 
         return Deliveries(*self._parts)
 
     @cached_property
     def archive(self) -> "Archive":
         """Import and export."""
-        from dsh_honcho_sdk._operator.archive import Archive
+        from dsh_honcho_sdk._admin.archive import Archive
 
         return Archive(*self._parts)
 
     @cached_property
     def forgetting(self) -> "Forgetting":
         """Removing memories for good."""
-        from dsh_honcho_sdk._operator.forgetting import Forgetting
+        from dsh_honcho_sdk._admin.forgetting import Forgetting
 
         return Forgetting(*self._parts)
 
     @cached_property
     def peers(self) -> "Peers":
         """Whom memory is filed under, and moving it."""
-        from dsh_honcho_sdk._operator.peers import Peers
+        from dsh_honcho_sdk._admin.peers import Peers
 
         return Peers(self._settings, self._local, self._outbox, self._remote)
 
     @cached_property
     def checkup(self) -> "Checkup":
         """Checks of the store, the model and Honcho."""
-        from dsh_honcho_sdk._operator.checkup import Checkup
+        from dsh_honcho_sdk._admin.checkup import Checkup
 
         return Checkup(self._settings, self._local, self._remote)
 
     def check_key(self) -> None:
         """Raise `ConfigError` if Honcho is set up and its key is missing."""
         if self._remote:
-            self._remote.link.check_key()
+            self._remote.endpoint.check_key()
 
     async def prepare(self, scope: Scope) -> None:
         if self._background:
@@ -167,7 +169,7 @@ class Provider:
 
     async def write(self, draft: Draft) -> Receipt:
         receipt = self.admission.admit(draft)
-        await self._heal()
+        await self._recover()
         for target in filter(None, (record.supersedes for record in receipt.records)):
             known = await self._database.read(memories.has, receipt.records[0].scope, target)
             if self._settings.local_store and not known:
@@ -181,7 +183,7 @@ class Provider:
         scope, clean = self._identity.scope(scope), self.admission.sanitizer.clean
         # A request comes before or after what is pasted with it, and `clean` keeps both ends.
         searched = replace(query, text=clean(query.text, max_chars=_QUERY_CHARS).text)
-        await self._heal()
+        await self._recover()
         if not self._background and query.purpose == "prompt":
             await self._local.catch_up(scope, query.timeout / 4)
         if remote := self._remote_of(scope):
@@ -190,18 +192,20 @@ class Provider:
         return await self._local.search(scope, searched)
 
     async def status(self, scope: Scope) -> Status:
-        link = self._remote.link if self._remote else None
+        endpoint = self._remote.endpoint if self._remote else None
         return await self._database.read(
-            read_status, self._identity.scope(scope), self._outbox, link, self._local.embedder
+            read_status, self._identity.scope(scope), self._outbox, endpoint, self._local.embedder
         )
 
     async def why_pending(self) -> DshHonchoError:
         """Give the reason, to raise or to show, why a flush has left deliveries pending."""
-        return await self._database.read(why_pending, self._remote.link if self._remote else None)
+        return await self._database.read(
+            why_pending, self._remote.endpoint if self._remote else None
+        )
 
     async def history(self, scope: Scope, filter: Filter, limit: int = 50) -> list[Record]:
         """List the memories of `scope`, replaced ones too, newest first."""
-        await self._heal()
+        await self._recover()
         return await self._database.read(
             memories.newest, self._identity.scope(scope), filter, limit
         )
@@ -231,13 +235,13 @@ class Provider:
     def _remote_of(self, scope: Scope) -> "Remote | None":
         return self._remote if scope.workspace == self._settings.workspace_id else None
 
-    async def _heal(self) -> None:
+    async def _recover(self) -> None:
         """Before first use, take in what a crash left in the outbox but not in the store."""
-        if not self._healed:
+        if not self._recovered:
             with suppress(StorageError):  # Reading can go on without. Delivery heals too.
                 if await self._database.read(self._outbox.unrecorded):
-                    await self._database.write(self._outbox.heal)
-            self._healed = True
+                    await self._database.write(self._outbox.recover)
+            self._recovered = True
 
     def _start(self, work: Coroutine[Any, Any, None]) -> None:
         task = asyncio.create_task(work)

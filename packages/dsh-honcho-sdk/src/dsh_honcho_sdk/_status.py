@@ -5,14 +5,14 @@ from sqlite3 import Connection
 
 from dsh_honcho import DshHonchoError, Scope, Status, UnavailableError
 from dsh_honcho_sdk._background import recent_failure
-from dsh_honcho_sdk._delivery.outbox import Outbox
 from dsh_honcho_sdk._honcho import tombstone_sessions
 from dsh_honcho_sdk._honcho.circuit import is_open
-from dsh_honcho_sdk._honcho.failure import EXPLANATIONS, HonchoError
-from dsh_honcho_sdk._honcho.link import Link
+from dsh_honcho_sdk._honcho.delivery.outbox import Outbox
+from dsh_honcho_sdk._honcho.endpoint import Endpoint
+from dsh_honcho_sdk._honcho.errors import EXPLANATIONS, HonchoError
 from dsh_honcho_sdk._search.embedder import Embedder
-from dsh_honcho_sdk._store import ledger, memories, remotes, scopes, tombstones
-from dsh_honcho_sdk._store.remotes import Health
+from dsh_honcho_sdk._store import destinations, ledger, memories, scopes, tombstones
+from dsh_honcho_sdk._store.destinations import CircuitState
 
 _STALLED_SECONDS = 45 * 60  # Honcho lets a short session wait half an hour before it derives.
 
@@ -23,32 +23,32 @@ _ELSEWHERE = (
 
 
 def read_status(
-    db: Connection, scope: Scope, outbox: Outbox, link: Link | None, embedder: Embedder
+    db: Connection, scope: Scope, outbox: Outbox, endpoint: Endpoint | None, embedder: Embedder
 ) -> Status:
     count, last_write_at = memories.summary(db, scope)
     pending, dead = len(outbox.pending.ids()), len(outbox.dead.ids())
-    destination = link.destination if link else ""
+    destination = endpoint.destination if endpoint else ""
     pending += len(list(tombstone_sessions.batches(tombstones.unsent(db, destination))))
     lost, restarted = ledger.count_lost(db, destination, scope), recent_failure(db)
     elsewhere = ledger.count_elsewhere(db, destination) if pending else 0
     earlier = scopes.count_of_others(db, scope)
-    facts = remotes.facts(db, destination)
+    gauges = destinations.gauges(db, destination)
     lanes = [
-        remotes.health(db, destination, "write") if pending else Health(),
-        remotes.health(db, destination, "read"),
+        destinations.circuit_state(db, destination, "write") if pending else CircuitState(),
+        destinations.circuit_state(db, destination, "read"),
     ]
     error = next((health.error for health in lanes if health.error), None)
-    queue = int(facts.get("queue_pending", 0))
-    stalled = queue and facts["queue_seen_at"] - facts["queue_moved_at"] > _STALLED_SECONDS
+    queue = int(gauges.get("queue_pending", 0))
+    stalled = queue and gauges["queue_seen_at"] - gauges["queue_moved_at"] > _STALLED_SECONDS
     model_problem = embedder.problem
-    mirrored = not link or link.settings.local_store
+    mirrored = not endpoint or endpoint.settings.local_store
     unsearched = count and not mirrored and len(ledger.never_queued(db, destination, scope))
     steps = [
         error and " ".join(EXPLANATIONS[error]),
         restarted,
         dead and "Some deliveries were set aside. Run `dsh-honcho outbox list`.",
         elsewhere and " ".join(_ELSEWHERE),
-        link and link.missing_key and str(link.missing_key),
+        endpoint and endpoint.missing_key and str(endpoint.missing_key),
         stalled and "Honcho takes messages but derives nothing. Check that its deriver is running.",
         earlier
         and "Memory is kept under another workspace or peer id. `dsh-honcho sync` can adopt it, "
@@ -64,31 +64,32 @@ def read_status(
         queue and "Honcho has yet to derive from some messages. They can already be searched.",
     ]
     details: dict[str, str | int | None] = {"memories_under_other_ids": earlier}
-    if link:
+    if endpoint:
         details["pending_for_other_destinations"] = elsewhere
         details["memories_lost_in_honcho"] = lost
-        details["foreign_hits_dropped"] = link.dropped
-        details["honcho_queue_pending"] = queue if "queue_pending" in facts else None
-    delivered_at = facts.get("last_delivery_at")
+        details["foreign_hits_dropped"] = endpoint.dropped
+        details["honcho_queue_pending"] = queue if "queue_pending" in gauges else None
+    delivered_at = gauges.get("last_delivery_at")
     return Status(
         memories=count if mirrored else None,
         search="words+meaning" if embedder.name and not model_problem else "words",
-        circuit="disabled" if not link else "open" if any(map(is_open, lanes)) else "closed",
+        circuit="disabled" if not endpoint else "open" if any(map(is_open, lanes)) else "closed",
         pending_deliveries=pending,
         dead_letter_count=dead,
         last_write_at=last_write_at,
         last_delivery_at=datetime.fromtimestamp(delivered_at, UTC) if delivered_at else None,
         last_error_code=error or (restarted and "background_failed"),
         next_step=next((step for step in steps if isinstance(step, str)), None),
+        has_remote=endpoint is not None,
         details=details,
     )
 
 
-def why_pending(db: Connection, link: Link | None) -> DshHonchoError:
-    destination = link.destination if link else ""
+def why_pending(db: Connection, endpoint: Endpoint | None) -> DshHonchoError:
+    destination = endpoint.destination if endpoint else ""
     here = any(entry.destination == destination for entry in ledger.undelivered(db))
     here = here or bool(tombstones.unsent(db, destination))
-    if here and (code := remotes.health(db, destination, "write").error):
+    if here and (code := destinations.circuit_state(db, destination, "write").error):
         return HonchoError(code)
     if ledger.count_elsewhere(db, destination):
         return UnavailableError("other_destination", *_ELSEWHERE)

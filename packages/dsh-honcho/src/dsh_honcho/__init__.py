@@ -23,7 +23,7 @@ from dsh_honcho._files import (
 from dsh_honcho._identity import Identity, PeerClass
 from dsh_honcho._ids import FORMAT, b32, delivery_id, name_key, source_id
 from dsh_honcho._known_projects import known_projects
-from dsh_honcho._memory import Filter, Found, Hit, Memory, Query, Status
+from dsh_honcho._memory import Filter, Found, Hit, Memory, Progress, Query, Status
 from dsh_honcho._projects import Projects
 from dsh_honcho._records import Draft, Part, Receipt, Record, Role
 from dsh_honcho._sanitizer import Clean, Sanitizer
@@ -53,6 +53,7 @@ __all__ = [
     "Memory",
     "Part",
     "PeerClass",
+    "Progress",
     "Projects",
     "Query",
     "Receipt",

@@ -1,11 +1,15 @@
 """The protocol between providers and consumers."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal, Protocol
 
 from dsh_honcho._records import Draft, Receipt, Record, Role
 from dsh_honcho._scope import Scope
+
+Progress = Callable[[int, int], None]
+"""Reports on long work. It is called with how many units are done, and how many there are."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,6 +98,10 @@ class Status:
     last_error_code: str | None = None
     next_step: str | None = None
     """What the user should do, if anything."""
+    has_remote: bool = False
+    """Whether what is written may also go to a server, such as Honcho."""
+    store_id: str | None = None
+    """Changes when the provider's local store is lost or replaced. None if it cannot tell."""
     details: dict[str, str | int | None] = field(default_factory=dict)
     """Figures that only this provider has."""
 

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterator
 from itertools import groupby, pairwise
 
-from dsh_honcho._secrets import MARKER
+from dsh_honcho._secrets import REDACTED
 
 CODE = r"(?<!`)`{3,}+.*?`{3,}|(?<!~)~{3,}+.*?~{3,}|`[^`\n]+`"
 """Markdown's fenced blocks and inline code. It needs `re.DOTALL`."""
@@ -77,7 +77,7 @@ def without_repeats(text: str, private: str, public: str) -> str:
     for is_private, run in groupby(WORD.finditer(text), lambda w: w[0].casefold() in vocabulary):
         phrase = list(run)
         if is_private and revealing & _terms([word[0].casefold() for word in phrase]):
-            kept += text[position : phrase[0].start()], MARKER
+            kept += text[position : phrase[0].start()], REDACTED
             position = phrase[-1].end()
     return "".join(kept) + text[position:]
 

@@ -8,7 +8,7 @@ from itertools import count, groupby
 from typing import TYPE_CHECKING
 
 from dsh_honcho._errors import ConfigError
-from dsh_honcho._secrets import LOOKAHEAD, MARKER, Span, find_secrets, headless_secret_length
+from dsh_honcho._secrets import LOOKAHEAD, REDACTED, Span, find_secrets, headless_secret_length
 
 if TYPE_CHECKING:
     import regex
@@ -79,8 +79,8 @@ class Sanitizer:
                 text = bounded
         except TimeoutError:
             # An operator's pattern did not finish, so no part of the text is known to be safe.
-            return Clean(_bound(MARKER, max_chars, max_bytes), True, truncated)
-        return Clean(text, redacted and MARKER in text, truncated)
+            return Clean(_bound(REDACTED, max_chars, max_bytes), True, truncated)
+        return Clean(text, redacted and REDACTED in text, truncated)
 
     def _redact_ends(self, text: str, reach: int, margin: int) -> tuple[str, bool]:
         """Return `reach` characters from each end, redacted, and whether they held a secret."""
@@ -155,7 +155,7 @@ def _widen(text: str, spans: Iterable[Span], extra: int) -> list[Span]:
     return [
         (text.rfind("\n", 0, start) + 1, f"{text}\n".find("\n", min(end + extra, len(text))))
         for start, end in spans
-        if text[start:end] not in MARKER
+        if text[start:end] not in REDACTED
     ]
 
 
@@ -167,9 +167,9 @@ def _redact(text: str, spans: Iterable[Span]) -> str:
     pieces: list[str] = []
     done = 0
     # A span that overlaps an earlier marker merges with it, so markers never nest.
-    for start, end in sorted([*inside, *_occurrences(MARKER, text)]):
+    for start, end in sorted([*inside, *_occurrences(REDACTED, text)]):
         if start >= done:
-            pieces += text[done:start], MARKER
+            pieces += text[done:start], REDACTED
         done = max(done, end)
     return "".join(pieces) + text[done:]
 
@@ -194,7 +194,7 @@ def _fitting_length(text: str, max_chars: int, max_bytes: int) -> int:
 
 def _nearest_cuts(text: str, index: int) -> tuple[int, int]:
     """Return the nearest offsets at or around `index` that split no marker and no grapheme."""
-    for marker in MARKER, CUT_MARKER:
+    for marker in REDACTED, CUT_MARKER:
         start = text.find(marker, max(0, index - len(marker) + 1), index + len(marker) - 1)
         if start >= 0:
             return start, start + len(marker)

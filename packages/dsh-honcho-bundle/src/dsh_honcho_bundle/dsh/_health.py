@@ -39,7 +39,7 @@ class LastWarning(logging.Handler):
         return message
 
 
-class Health:
+class ProblemReporter:
     """What is wrong now, part by part."""
 
     def __init__(self) -> None:

@@ -30,7 +30,7 @@ from dsh_honcho import (
 )
 from dsh_honcho_bundle import OpenMemory, Session
 from dsh_honcho_bundle._continued import without_stored_parts
-from dsh_honcho_bundle.dsh._health import Health, LastWarning, cause_of, problem_in
+from dsh_honcho_bundle.dsh._health import LastWarning, ProblemReporter, cause_of, problem_in
 from dsh_honcho_bundle.dsh._report import report
 from dsh_honcho_bundle.dsh._wire import Wire
 
@@ -45,7 +45,7 @@ class Worker:
     def __init__(self, memory: OpenMemory, wire: Wire) -> None:
         self._memory = memory
         self._wire = wire
-        self._health = Health()
+        self._health = ProblemReporter()
         self._skipped_recall = LastWarning("dsh_honcho.agent_memory")
         self._running: dict[int, anyio.CancelScope] = {}
         self._cut_off: dict[str, list[Json]] = {}

@@ -6,10 +6,10 @@ from contextlib import suppress
 from typing import Literal
 
 from dsh_honcho import StorageError
-from dsh_honcho_sdk._honcho.failure import HonchoError
-from dsh_honcho_sdk._store import remotes
+from dsh_honcho_sdk._honcho.errors import HonchoError
+from dsh_honcho_sdk._store import destinations
 from dsh_honcho_sdk._store.database import Database
-from dsh_honcho_sdk._store.remotes import Health
+from dsh_honcho_sdk._store.destinations import CircuitState
 
 OPENS_AFTER = 3
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 30.0
@@ -20,7 +20,7 @@ def backoff(failures: int, first: float = _FIRST_PAUSE) -> float:
     return min(first * 2.0 ** min(failures - 1, 16), _LONGEST_PAUSE) * random.uniform(0.5, 1)
 
 
-def is_open(health: Health) -> bool:
+def is_open(health: CircuitState) -> bool:
     return health.failures >= OPENS_AFTER
 
 
@@ -31,7 +31,7 @@ class Circuit:
         self, database: Database, destination: str, lane: Literal["read", "write"]
     ) -> None:
         self._database, self._key = database, (destination, lane)
-        self.health = Health()
+        self.health = CircuitState()
 
     @property
     def pause(self) -> float:
@@ -41,13 +41,13 @@ class Circuit:
         now = time.time()
         return max(0, health.retry_at - now) if now >= health.failed_at else 0
 
-    async def load(self) -> Health:
-        self.health = await self._database.read(remotes.health, *self._key)
+    async def load(self) -> CircuitState:
+        self.health = await self._database.read(destinations.circuit_state, *self._key)
         return self.health
 
     async def succeeded(self) -> None:
         if self.health.error:
-            await self._save(Health())
+            await self._save(CircuitState())
 
     async def failed(self, error: HonchoError) -> None:
         failures = self.health.failures + 1
@@ -55,14 +55,14 @@ class Circuit:
             failures = max(failures, OPENS_AFTER)
         now = time.time()
         retry_at = now + max(error.retry_after, backoff(failures))
-        await self._save(Health(failures, now, retry_at, error.code))
+        await self._save(CircuitState(failures, now, retry_at, error.code))
 
     async def note(self, code: str) -> None:
         """Report a failure that concerns one session, and pauses no other."""
-        if self.health != Health(error=code):
-            await self._save(Health(error=code))
+        if self.health != CircuitState(error=code):
+            await self._save(CircuitState(error=code))
 
-    async def _save(self, health: Health) -> None:
+    async def _save(self, health: CircuitState) -> None:
         self.health = health
         with suppress(StorageError):  # On a full disk, this process at least still pauses.
-            await self._database.write(remotes.set_health, *self._key, health)
+            await self._database.write(destinations.set_circuit_state, *self._key, health)

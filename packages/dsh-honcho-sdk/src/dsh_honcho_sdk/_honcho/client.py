@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import orjson
 
 from dsh_honcho import Json
-from dsh_honcho_sdk._honcho.failure import HonchoError, bad_reply, from_status
+from dsh_honcho_sdk._honcho.errors import HonchoError, bad_reply, from_status
 from dsh_honcho_sdk._settings import is_loopback
 
 if TYPE_CHECKING:

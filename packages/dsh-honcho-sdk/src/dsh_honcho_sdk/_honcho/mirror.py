@@ -12,10 +12,10 @@ from typing import NamedTuple
 from dsh_honcho import Json, Scope, is_id
 from dsh_honcho_sdk._honcho import messages, tombstone_sessions
 from dsh_honcho_sdk._honcho.client import PAGE
-from dsh_honcho_sdk._honcho.link import Link
-from dsh_honcho_sdk._honcho.stamps import LEASE_SECONDS, MARKER, Stamp
-from dsh_honcho_sdk._store import ledger, remotes, tombstones
-from dsh_honcho_sdk._store.remotes import Cursor
+from dsh_honcho_sdk._honcho.endpoint import Endpoint
+from dsh_honcho_sdk._honcho.stamps import LEASE_SECONDS, STAMP_KEY, Stamp
+from dsh_honcho_sdk._store import destinations, ledger, tombstones
+from dsh_honcho_sdk._store.destinations import Cursor
 from dsh_honcho_sdk._store.tombstones import Tombstone
 
 _WATCH_SECONDS = LEASE_SECONDS + 120  # The last request under a stamp may commit late.
@@ -41,33 +41,35 @@ class Mirror:
     """Mirrors any number of one human's projects with the same few requests."""
 
     def __init__(
-        self, link: Link, apply_tombstones: Callable[[Sequence[Tombstone]], Awaitable[int]]
+        self, endpoint: Endpoint, apply_tombstones: Callable[[Sequence[Tombstone]], Awaitable[int]]
     ) -> None:
-        self._link, self._apply_tombstones = link, apply_tombstones
+        self._endpoint, self._apply_tombstones = endpoint, apply_tombstones
         self._tombstones_listed_at: dict[Scope, float] = {}
 
     async def pull_all(self, scopes: Collection[Scope]) -> Pulled:
         """List every session of `scopes`, read what is new, and note what Honcho has lost."""
-        link = self._link
+        endpoint = self._endpoint
         # Read first: a session that is created during the listing must not look deleted.
-        expected = {scope: await link.database.read(self._sessions, scope) for scope in scopes}
-        listed = await link.patiently(self._list, scopes, {})
+        expected = {scope: await endpoint.database.read(self._sessions, scope) for scope in scopes}
+        listed = await endpoint.retrying(self._list, scopes, {})
         pulled = await self._pull(scopes, listed, thorough=True)
         for scope, sessions in expected.items():
             gone = sessions - {item["id"] for item in listed if messages.owned_by(scope, item)}
-            await link.database.write(self._note_lost, scope, gone)
+            await endpoint.database.write(self._note_lost, scope, gone)
         return pulled
 
     async def pull_changes(self, scopes: Collection[Scope], since: float) -> Pulled:
         """Read the sessions that were stamped after `since`, and at most three others."""
-        listed = await self._link.patiently(self._list, scopes, {}, since)
+        listed = await self._endpoint.retrying(self._list, scopes, {}, since)
         return await self._pull(scopes, listed, thorough=False)
 
     async def pull_tombstones(self, scope: Scope) -> int:
         """Take in what other machines have forgotten, in one request. Count the tombstones."""
         started_at, since = time.time(), self._tombstones_listed_at.get(scope)
         listed = await self._list([scope], tombstone_sessions.FORMAT, since)
-        cursors = await self._link.database.read(remotes.cursors, self._link.destination, scope)
+        cursors = await self._endpoint.database.read(
+            destinations.cursors, self._endpoint.destination, scope
+        )
         new = _changed(scope, listed, cursors)
         await self._take_tombstones(scope, new)
         self._tombstones_listed_at[scope] = started_at
@@ -82,29 +84,33 @@ class Mirror:
             del owner["project_id"]
         filters: Json = {"metadata": {"contains": owner | metadata}}
         if since is not None:
-            stamped = {MARKER: {"gt": int((since - _CLOCK_SKEW_SECONDS) * 1000)}}
+            stamped = {STAMP_KEY: {"gt": int((since - _CLOCK_SKEW_SECONDS) * 1000)}}
             filters = {"AND": [filters, {"metadata": stamped}]}
-        listed = self._link.client.items("sessions/list", filters)
+        listed = self._endpoint.client.items("sessions/list", filters)
         return [item async for item in listed if is_id(item["id"])]
 
     async def _pull(
         self, scopes: Collection[Scope], listed: Sequence[Json], *, thorough: bool
     ) -> Pulled:
-        link, added, erased = self._link, 0, 0
+        endpoint, added, erased = self._endpoint, 0, 0
         watched: dict[Cursor, Scope] = {}
         for scope in scopes:
-            cursors = await link.database.read(remotes.cursors, link.destination, scope)
+            cursors = await endpoint.database.read(
+                destinations.cursors, endpoint.destination, scope
+            )
             changed = _changed(scope, listed, cursors)
             erased += await self._take_tombstones(scope, changed)
             for item in changed:
                 cursor = cursors.pop(item["id"], Cursor(item["id"]))
-                if link.settings.local_store and not tombstone_sessions.carries_tombstones(item):
+                if endpoint.settings.local_store and not tombstone_sessions.carries_tombstones(
+                    item
+                ):
                     added += await self._read(scope, cursor, Stamp.of(item["metadata"]))
             watched |= {c: scope for c in cursors.values() if c.read_at < c.watch_until}
         if thorough:  # A deleted session stays readable until it is purged.
             existing = {item["id"] for item in listed}
             watched = {c: scope for c, scope in watched.items() if c.session in existing}
-        for cursor in _due(watched, thorough) if link.settings.local_store else ():
+        for cursor in _due(watched, thorough) if endpoint.settings.local_store else ():
             added += await self._read(watched[cursor], cursor)
         return Pulled(added, erased)
 
@@ -118,23 +124,23 @@ class Mirror:
         erased = await self._apply_tombstones([each for _, batch in carried for each in batch])
         for item, batch in carried:
             stamp = Stamp.of(item["metadata"])
-            await self._link.database.write(
-                note_tombstone_session, self._link.destination, scope, item["id"], stamp, batch
+            await self._endpoint.database.write(
+                note_tombstone_session, self._endpoint.destination, scope, item["id"], stamp, batch
             )
         return erased
 
     async def _read(self, scope: Scope, cursor: Cursor, stamp: Stamp | None = None) -> int:
         """Read a session from its cursor to its end. `stamp` is its new stamp, if it has one."""
-        link, added, started_at = self._link, 0, time.time()
+        endpoint, added, started_at = self._endpoint, 0, time.time()
         route = f"sessions/{cursor.session}/messages/list"
         awaiting = stamp.last if stamp else cursor.awaiting
         page = max(0, cursor.position - 1) // PAGE  # It starts with the last message read.
         while True:
             if cursor.position == 0:
-                await link.database.write(
-                    ledger.set_unseen, link.destination, scope, cursor.session
+                await endpoint.database.write(
+                    ledger.set_unseen, endpoint.destination, scope, cursor.session
                 )
-            items = await link.patiently(link.client.page, route, None, page + 1)
+            items = await endpoint.retrying(endpoint.client.page, route, None, page + 1)
             known = cursor.position - page * PAGE
             if known and [item["id"] for item in items[known - 1 : known]] != [cursor.last_message]:
                 # The session was deleted and created again, or restored from a backup.
@@ -148,26 +154,26 @@ class Mirror:
             if ended := len(items) < PAGE:
                 cursor = cursor._replace(read_at=started_at, awaiting=awaiting)
                 cursor = cursor_after(cursor, stamp, awaiting) if stamp else cursor
-            received = link.received(scope, items[known:])
-            added += await link.database.write(self._keep, scope, received, cursor)
+            received = endpoint.received(scope, items[known:])
+            added += await endpoint.database.write(self._keep, scope, received, cursor)
             if ended:
                 return added
             page += 1
 
     def _keep(self, db: Connection, scope: Scope, received: ledger.Received, cursor: Cursor) -> int:
-        remotes.set_cursor(db, self._link.destination, scope, cursor)
-        return ledger.add_received(db, self._link.destination, received)
+        destinations.set_cursor(db, self._endpoint.destination, scope, cursor)
+        return ledger.add_received(db, self._endpoint.destination, received)
 
     def _sessions(self, db: Connection, scope: Scope) -> set[str]:
-        destination = self._link.destination
-        cursors = remotes.cursors(db, destination, scope)
+        destination = self._endpoint.destination
+        cursors = destinations.cursors(db, destination, scope)
         return ledger.honcho_sessions(db, destination, scope) | cursors.keys()
 
     def _note_lost(self, db: Connection, scope: Scope, gone: set[str]) -> None:
         # Every session has now been read, so what none of them has confirmed is lost too.
-        unseen = [None] if self._link.settings.local_store else []
-        ledger.set_lost(db, self._link.destination, scope, [*gone, *unseen])
-        remotes.drop_cursors(db, self._link.destination, scope, gone)
+        unseen = [None] if self._endpoint.settings.local_store else []
+        ledger.set_lost(db, self._endpoint.destination, scope, [*gone, *unseen])
+        destinations.drop_cursors(db, self._endpoint.destination, scope, gone)
 
 
 def note_tombstone_session(
@@ -179,9 +185,9 @@ def note_tombstone_session(
     batch: Sequence[Tombstone],
 ) -> None:
     """Note that Honcho has these tombstones, and that this machine has applied them."""
-    remotes.set_cursor(db, destination, scope, Cursor(session, marker=stamp.at))
+    destinations.set_cursor(db, destination, scope, Cursor(session, marker=stamp.at))
     tombstones.set_sent(db, destination, batch, session)
-    remotes.add_remnants(db, destination, batch)
+    destinations.add_unpurged_copies(db, destination, batch)
 
 
 def _changed(scope: Scope, listed: Sequence[Json], cursors: dict[str, Cursor]) -> list[Json]:

@@ -3,7 +3,7 @@
 import functools
 
 from dsh_honcho import Found, Query
-from dsh_honcho_sdk._search.text import terms
+from dsh_honcho_sdk._text.analysis import terms
 
 
 def fitting(profile: str | None, query: Query, found: Found) -> str | None:

@@ -7,11 +7,11 @@ from collections.abc import Collection
 from dsh_honcho import Json, Record, Scope, is_id
 from dsh_honcho_sdk._honcho import messages
 from dsh_honcho_sdk._honcho.client import PAGE, objects
-from dsh_honcho_sdk._honcho.failure import HonchoError, bad_reply
-from dsh_honcho_sdk._honcho.link import Link
+from dsh_honcho_sdk._honcho.endpoint import Endpoint
+from dsh_honcho_sdk._honcho.errors import HonchoError, bad_reply
 from dsh_honcho_sdk._honcho.stamps import Stamp, honcho_ids
-from dsh_honcho_sdk._store import remotes
-from dsh_honcho_sdk._store.remotes import Remnant
+from dsh_honcho_sdk._store import destinations
+from dsh_honcho_sdk._store.destinations import UnpurgedCopy
 
 _HITS = 40
 _PROFILE_CHARS = 4000
@@ -22,8 +22,8 @@ _ARRIVAL_SECONDS = 300
 class Reader:
     """Queries must already be sanitized."""
 
-    def __init__(self, link: Link) -> None:
-        self._link = link
+    def __init__(self, endpoint: Endpoint) -> None:
+        self._endpoint = endpoint
         self._limitable: set[Scope] = set()
 
     async def search(
@@ -36,8 +36,8 @@ class Reader:
             "filters": {"metadata": {"contains": messages.owner(scope) | role}},
             "limit": PAGE if corrections else _HITS,
         }
-        reply = await self._link.client.request("POST", "search", body)
-        return self._link.received(scope, objects(reply))
+        reply = await self._endpoint.client.request("POST", "search", body)
+        return self._endpoint.received(scope, objects(reply))
 
     async def exchanges(self, scope: Scope, source_ids: Collection[str]) -> dict[Record, str]:
         """Give the messages that have these ids, and those that were written with them.
@@ -45,7 +45,7 @@ class Reader:
         It goes through the sessions, newest first. A search would be one request, but some of
         Honcho's vector stores apply a filter only to the top hits of the whole workspace.
         """
-        listed = await self._link.list_all(
+        listed = await self._endpoint.list_all(
             "sessions/list", {"metadata": {"contains": messages.owner(scope)}}
         )
         wanted = set(source_ids)
@@ -63,8 +63,8 @@ class Reader:
         self, scope: Scope, session: str, field: str, values: set[str]
     ) -> dict[Record, str]:
         filters = {"metadata": {field: {"in": sorted(values)}}}
-        items = await self._link.list_all(f"sessions/{session}/messages/list", filters)
-        received = self._link.received(scope, items)
+        items = await self._endpoint.list_all(f"sessions/{session}/messages/list", filters)
+        received = self._endpoint.received(scope, items)
         return {record: at for record, at in received.items() if getattr(record, field) in values}
 
     async def profile(self, scope: Scope) -> str:
@@ -91,7 +91,7 @@ class Reader:
     async def _derive(
         self, scope: Scope, route: str, body: Json, field: str, timeout: float = 0
     ) -> str:
-        reach = self._link.settings.user_context
+        reach = self._endpoint.settings.user_context
         if reach == "off" or (reach == "project" and not await self._can_limit(scope)):
             return ""
         if await self._holds_forgotten(scope):
@@ -102,23 +102,33 @@ class Reader:
         text = reply.get(field) or ""
         if not isinstance(text, str):
             raise bad_reply()
-        return self._link.sanitizer.clean(text, max_chars=_PROFILE_CHARS).text.strip()
+        return self._endpoint.sanitizer.clean(text, max_chars=_PROFILE_CHARS).text.strip()
 
     async def _holds_forgotten(self, scope: Scope) -> bool:
         """Honcho derives in words of its own, so what it says of a remnant cannot be cut out."""
-        link, reach = self._link, self._link.settings.user_context
-        by_session: defaultdict[tuple[Scope, str], list[Remnant]] = defaultdict(list)
-        for remnant in await link.database.read(remotes.remnants, link.destination, scope, reach):
-            by_session[remnant.scope, remnant.session].append(remnant)
-        for key, remnants in by_session.items():
-            filters = {"metadata": {"delivery_id": {"in": [r.delivery_id for r in remnants]}}}
+        endpoint, reach = self._endpoint, self._endpoint.settings.user_context
+        by_session: defaultdict[tuple[Scope, str], list[UnpurgedCopy]] = defaultdict(list)
+        for copy in await endpoint.database.read(
+            destinations.unpurged_copies, endpoint.destination, scope, reach
+        ):
+            by_session[copy.scope, copy.session].append(copy)
+        for key, unpurged_copies in by_session.items():
+            filters = {
+                "metadata": {"delivery_id": {"in": [r.delivery_id for r in unpurged_copies]}}
+            }
             for session in honcho_ids(*key):
                 route = f"sessions/{session}/messages/list?size=1"
                 listed = await self._ask("POST", route, {"filters": filters})
                 if listed and listed.get("items"):
                     return True
-            gone = [r.delivery_id for r in remnants if time.time() - r.noted_at > _ARRIVAL_SECONDS]
-            await link.database.write(remotes.drop_remnants, link.destination, gone)
+            gone = [
+                r.delivery_id
+                for r in unpurged_copies
+                if time.time() - r.noted_at > _ARRIVAL_SECONDS
+            ]
+            await endpoint.database.write(
+                destinations.drop_unpurged_copies, endpoint.destination, gone
+            )
         return False
 
     async def _can_limit(self, scope: Scope) -> bool:
@@ -133,7 +143,7 @@ class Reader:
         self, method: str, route: str, body: Json | None = None, timeout: float = 0
     ) -> Json | None:
         try:
-            reply = await self._link.client.request(method, route, body, timeout=timeout)
+            reply = await self._endpoint.client.request(method, route, body, timeout=timeout)
         except HonchoError as error:
             if error.code == "honcho_not_found":
                 return None

@@ -8,12 +8,12 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 
 from dsh_honcho import Scope, StorageError
-from dsh_honcho_sdk._honcho.failure import HonchoError
-from dsh_honcho_sdk._honcho.link import Link
+from dsh_honcho_sdk._honcho.endpoint import Endpoint
+from dsh_honcho_sdk._honcho.errors import HonchoError
 from dsh_honcho_sdk._honcho.mirror import Mirror, Pulled
 from dsh_honcho_sdk._honcho.reader import Reader
-from dsh_honcho_sdk._local import LocalStore
-from dsh_honcho_sdk._store import remotes
+from dsh_honcho_sdk._search.local import LocalStore
+from dsh_honcho_sdk._store import destinations
 
 _IN_USE_SECONDS = 3600
 _FULL_LISTING_SECONDS = 3600  # It finds the sessions of a machine whose clock is behind.
@@ -41,13 +41,13 @@ class Refresher:
 
     def __init__(
         self,
-        link: Link,
+        endpoint: Endpoint,
         reader: Reader,
         mirror: Mirror,
         local: LocalStore,
         on_deletion: Callable[[], None],
     ) -> None:
-        self._link, self._reader, self._mirror, self._local = link, reader, mirror, local
+        self._endpoint, self._reader, self._mirror, self._local = endpoint, reader, mirror, local
         self._on_deletion = on_deletion
         self._watches: dict[Scope, _Watch] = {}
         self._wanted = asyncio.Event()
@@ -68,7 +68,7 @@ class Refresher:
         self._wanted.set()
 
     async def run(self) -> None:
-        circuit = self._link.reads
+        circuit = self._endpoint.reads
         while True:
             self._wanted.clear()
             oldest = time.monotonic() - _IN_USE_SECONDS
@@ -99,7 +99,7 @@ class Refresher:
         opened = [scope for scope, watch in watches.items() if not watch.pulled_at]
         is_round = time.monotonic() >= self._due_at
         if is_round:
-            self._due_at = time.monotonic() + self._link.settings.mirror_interval_ms / 1000
+            self._due_at = time.monotonic() + self._endpoint.settings.mirror_interval_ms / 1000
         elif not opened:
             return
         scopes = list(watches) if is_round else opened
@@ -139,8 +139,8 @@ class Refresher:
         If none has, the session that was then the newest still has as many before it.
         """
         filters = {"metadata": {"contains": {"human_peer_id": human}}}
-        total, newest = await self._link.patiently(
-            self._link.client.newest, "sessions/list", filters, _NEWEST_SESSIONS
+        total, newest = await self._endpoint.retrying(
+            self._endpoint.client.newest, "sessions/list", filters, _NEWEST_SESSIONS
         )
         positions = [(total - behind, item["id"]) for behind, item in enumerate(newest)]
         before = self._newest.pop(human, None)
@@ -151,34 +151,36 @@ class Refresher:
     @asynccontextmanager
     async def _reporting(self, scope: Scope) -> AsyncIterator[None]:
         """Tell the circuit how the work inside went."""
-        link = self._link
-        failing = (await link.reads.load()).error
+        endpoint = self._endpoint
+        failing = (await endpoint.reads.load()).error
         try:
             yield
             if failing:  # Search can be down while the rest works, so only it shows a recovery.
-                await link.patiently(self._reader.search, scope, "memory")
-                await link.reads.succeeded()
+                await endpoint.retrying(self._reader.search, scope, "memory")
+                await endpoint.reads.succeeded()
         except HonchoError as error:
-            await link.reads.failed(error)
+            await endpoint.reads.failed(error)
             raise
         finally:
             self._local.embedder.wake()
 
     async def _refresh_profile(self, scope: Scope) -> None:
-        link = self._link
-        if link.settings.local_store:
-            reach = link.settings.user_context
-            profile = await link.patiently(self._reader.profile, scope)
-            await link.database.write(remotes.set_profile, link.destination, scope, reach, profile)
+        endpoint = self._endpoint
+        if endpoint.settings.local_store:
+            reach = endpoint.settings.user_context
+            profile = await endpoint.retrying(self._reader.profile, scope)
+            await endpoint.database.write(
+                destinations.set_profile, endpoint.destination, scope, reach, profile
+            )
 
     async def _refresh_queue(self) -> None:
-        link = self._link
-        done, pending = await link.patiently(self._reader.queue)
-        known = await link.database.read(remotes.facts, link.destination)
+        endpoint = self._endpoint
+        done, pending = await endpoint.retrying(self._reader.queue)
+        known = await endpoint.database.read(destinations.gauges, endpoint.destination)
         stuck = pending and known.get("queue_pending") and done == known.get("queue_done")
-        await link.database.write(
-            remotes.set_facts,
-            link.destination,
+        await endpoint.database.write(
+            destinations.set_gauges,
+            endpoint.destination,
             queue_done=done,
             queue_pending=pending,
             queue_moved_at=known["queue_moved_at"] if stuck else time.time(),

@@ -12,7 +12,7 @@ from typing import NamedTuple, Self
 
 from dsh_honcho import Json, Scope, name_key
 
-MARKER = "dsh_touched_at"
+STAMP_KEY = "dsh_touched_at"
 """The metadata key of a stamp's time, in milliseconds since 1970."""
 LEASE_SECONDS = 900
 LEASE = "lease"
@@ -41,7 +41,7 @@ class Stamp(NamedTuple):
     @classmethod
     def of(cls, metadata: Json) -> Self:
         """Read a session's stamp. One that does not say what follows it is a lease."""
-        at = metadata.get(MARKER)
+        at = metadata.get(STAMP_KEY)
         at = at if isinstance(at, int) else 0
         match metadata.get(_LAST):
             case {"stamp": stamp, "id": str() | None as last} if stamp == at:
@@ -59,4 +59,4 @@ class Stamp(NamedTuple):
         return Stamp(now + 1 if now == self.at else now, last)
 
     def metadata(self) -> Json:
-        return {MARKER: self.at, _LAST: {"stamp": self.at, "id": self.last}}
+        return {STAMP_KEY: self.at, _LAST: {"stamp": self.at, "id": self.last}}

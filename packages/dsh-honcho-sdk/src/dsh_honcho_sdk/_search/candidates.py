@@ -7,14 +7,14 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
-from dsh_honcho_sdk._search.dates import named_periods
-from dsh_honcho_sdk._search.gist import gist
+from dsh_honcho_sdk._search.duplicates import best
 from dsh_honcho_sdk._search.index import Array, Index
-from dsh_honcho_sdk._search.repeats import best
-from dsh_honcho_sdk._search.text import Trait
+from dsh_honcho_sdk._search.query_summary import summarize_query
 from dsh_honcho_sdk._search.words import WordMatch, share
 from dsh_honcho_sdk._store.keys import to_micros
 from dsh_honcho_sdk._store.passages import ROLES
+from dsh_honcho_sdk._text.analysis import Trait
+from dsh_honcho_sdk._text.dates import named_periods
 
 _USER, _ASSISTANT = ROLES.index("user"), ROLES.index("assistant")
 _TOLD_WITHIN = timedelta(days=8)
@@ -42,15 +42,15 @@ class Candidates:
         wanted: int,
     ) -> None:
         self.index, self.words = index, WordMatch(index, query)
-        meaning = meaning_of(gist(query, self.words))
+        meaning = meaning_of(summarize_query(query, self.words))
         self._asks_when = bool(_ASKS_WHEN.search(query))
         self._periods = named_periods(query, datetime.now(UTC))
         scores = [self.words.score, *([meaning.rough] if meaning else [])]
         if self._periods:
-            then = self._dated(index.facts["time"], _TOLD_WITHIN)
+            then = self._dated(index.attributes["time"], _TOLD_WITHIN)
             scores.append((self.words.score + 0.01) * then)  # The date alone is some evidence.
         seeds = np.concatenate([best(index, s * allowed, wanted) for s in scores])
-        before, after = index.facts["previous"], index.following
+        before, after = index.attributes["previous"], index.following
         near = np.unique(np.concatenate((seeds, before[seeds], after[seeds], after[after[seeds]])))
         self.numbers: Array = near[allowed[near]]
         self.has_meaning = meaning is not None
@@ -59,45 +59,45 @@ class Candidates:
 
     def signals(self) -> dict[str, Array]:
         """Describe each candidate. `ranking` has a weight for each name."""
-        facts, words, here = self.index.facts, self.words, self.numbers
-        before, after = facts["previous"][here], self.index.following[here]
-        earlier, later = facts["previous"][before], self.index.following[after]
-        matched, score, traits = words.matched, words.score, facts["traits"][here]
+        attributes, words, here = self.index.attributes, self.words, self.numbers
+        before, after = attributes["previous"][here], self.index.following[here]
+        earlier, later = attributes["previous"][before], self.index.following[after]
+        matched, score, traits = words.matched, words.score, attributes["traits"][here]
         close = matched[here] | matched[before] | matched[after]
-        answers = facts["traits"][before] & Trait.ASKS > 0
-        is_turn = facts["role"][here] <= _ASSISTANT
+        answers = attributes["traits"][before] & Trait.ASKS > 0
+        is_turn = attributes["role"][here] <= _ASSISTANT
         dated = traits & Trait.DATED > 0
         # A transcript names its speakers. In work with an agent, a prompt and its reply are a pair.
-        beside = facts["traits"][before] | facts["traits"][after]
+        beside = attributes["traits"][before] | attributes["traits"][after]
         transcript = traits & beside & Trait.LABELLED > 0
         other_side = np.where(transcript, 0, self.other_side())
-        in_session = share(words.in_thread[facts["thread"][here]], words.thread_rarity)
+        in_session = share(words.in_thread[attributes["thread"][here]], words.thread_idf)
         signals = {
             "words": score[here],
-            "all_terms": share(matched[here], words.rarity) ** 4 * words.known,
+            "all_terms": share(matched[here], words.idf) ** 4 * words.known,
             "words_of_question": score[before] * answers,
             "words_two_before": score[earlier],
-            "terms_close_by": share(close, words.rarity),
-            "terms_around": share(close | matched[earlier] | matched[later], words.rarity),
+            "terms_close_by": share(close, words.idf),
+            "terms_around": share(close | matched[earlier] | matched[later], words.idf),
             "terms_in_session": in_session * transcript,
             "words_of_other_side": score[other_side],
             "label_named": words.labelled[here],
-            "said_then": self._dated(facts["time"][here], timedelta()),
-            "said_soon_after": self._dated(facts["time"][here], _TOLD_WITHIN),
+            "said_then": self._dated(attributes["time"][here], timedelta()),
+            "said_soon_after": self._dated(attributes["time"][here], _TOLD_WITHIN),
             "tells_when": dated & self._asks_when,
             "dated": dated,
             "asks": traits & Trait.ASKS > 0,
             "answers": answers,
             "personal": traits & Trait.PERSONAL > 0,
             "opens_session": transcript & (before == 0),
-            "prompt": ~transcript & (facts["role"][here] == _USER),
+            "prompt": ~transcript & (attributes["role"][here] == _USER),
             "note": ~is_turn,
         }
         if self.has_meaning:
             own = self.cosine[here]
             # What is too new to have a vector is taken to be as near as its words.
             own = np.where(here > self.index.embedded, score[here] / 2, own)
-            threads, thread_of = np.unique(facts["thread"][here], return_inverse=True)
+            threads, thread_of = np.unique(attributes["thread"][here], return_inverse=True)
             nearest = np.zeros(len(threads), np.float32)
             np.maximum.at(nearest, thread_of, own)
             of_other_side = np.where(other_side, self.cosine[other_side], own)
@@ -112,9 +112,11 @@ class Candidates:
 
     def other_side(self) -> Array:
         """Give the reply that follows each prompt, the prompt before each reply, or else 0."""
-        roles, here = self.index.facts["role"], self.numbers
+        roles, here = self.index.attributes["role"], self.numbers
         beside = np.where(
-            roles[here] == _USER, self.index.following[here], self.index.facts["previous"][here]
+            roles[here] == _USER,
+            self.index.following[here],
+            self.index.attributes["previous"][here],
         )
         return np.where(roles[here] + roles[beside] == _USER + _ASSISTANT, beside, 0)
 

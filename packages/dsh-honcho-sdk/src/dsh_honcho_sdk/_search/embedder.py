@@ -5,13 +5,13 @@ import logging
 import os
 import threading
 import time
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from sqlite3 import Connection
 from typing import TYPE_CHECKING
 
-from dsh_honcho import Scope, StorageError, UnavailableError, file_lock
+from dsh_honcho import Progress, Scope, StorageError, UnavailableError, file_lock
 from dsh_honcho_sdk._search.model_files import ModelFiles
 from dsh_honcho_sdk._store import vectors
 from dsh_honcho_sdk._store.database import Database, storage_errors
@@ -20,8 +20,6 @@ from dsh_honcho_sdk._store.keys import scope_key
 if TYPE_CHECKING:
     from dsh_honcho_sdk._search.model import Model
 
-Progress = Callable[[int, int], None]
-"""Called with how many items are done, and how many there are."""
 
 _BATCH = 8
 _SETTLE_SECONDS = 0.25

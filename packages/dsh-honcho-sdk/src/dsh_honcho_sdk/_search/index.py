@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dsh_honcho_sdk._store.passages import COUNT_BITS, FACTS, NUMBER_BITS, TERM_SHIFT
+from dsh_honcho_sdk._store.passages import ATTRIBUTES, COUNT_BITS, NUMBER_BITS, TERM_SHIFT
 
 Array = NDArray[Any]
 
-_FACTS = np.dtype([(name, "<" + code) for name, code in FACTS.items()])
+_ATTRIBUTES = np.dtype([(name, "<" + code) for name, code in ATTRIBUTES.items()])
 _BATCH = 4096
 _VECTORS_AT_ONCE = 2**14
 """So many take too little time for a prompt to notice."""
@@ -23,7 +23,9 @@ class Index:
 
     def __init__(self, scope: int) -> None:
         self.scope = scope
-        self.facts: dict[str, Array] = {name: np.zeros(1, _FACTS[name]) for name in FACTS}
+        self.attributes: dict[str, Array] = {
+            name: np.zeros(1, _ATTRIBUTES[name]) for name in ATTRIBUTES
+        }
         self.following: Array = np.zeros(1, np.uint32)
         """The inverse of the `previous` fact."""
         self.mean_length, self.threads = 1.0, 1
@@ -41,20 +43,20 @@ class Index:
     def load_passages(self, db: Connection, last: int) -> None:
         """Take in the passages up to number `last`."""
         known = len(self)
-        facts, postings = bytearray(), bytearray(self._recent.data)
+        attributes, postings = bytearray(), bytearray(self._recent.data)
         select = "SELECT facts, postings FROM passages WHERE scope = ? AND number >= ?"
-        for more_facts, more_postings in _batches(db, select, self.scope, known):
-            facts += b"".join(more_facts)
+        for more_attributes, more_postings in _batches(db, select, self.scope, known):
+            attributes += b"".join(more_attributes)
             postings += b"".join(more_postings)
-        new = np.frombuffer(facts, _FACTS)
-        for name, column in self.facts.items():
-            self.facts[name] = _grown(column, last + 1)
-            self.facts[name][new["number"]] = new[name]
+        new = np.frombuffer(attributes, _ATTRIBUTES)
+        for name, column in self.attributes.items():
+            self.attributes[name] = _grown(column, last + 1)
+            self.attributes[name][new["number"]] = new[name]
         self.following = _grown(self.following, last + 1)
         self.following[new["previous"]] = new["number"]
         self.following[0] = 0
-        self.mean_length = max(1.0, int(self.facts["length"].sum()) / last)
-        threads = self.facts["thread"]
+        self.mean_length = max(1.0, int(self.attributes["length"].sum()) / last)
+        threads = self.attributes["thread"]
         self.threads += int(np.count_nonzero(threads[known:] == np.arange(known, last + 1)))
 
         self._recent = np.frombuffer(postings, "<u8")
@@ -68,11 +70,11 @@ class Index:
     def remove(self, numbers: list[int]) -> None:
         """Make passages empty. Their postings stay in the arrays, and `postings` skips them."""
         loaded = np.array([number for number in numbers if number < len(self)], np.intp)
-        self.threads -= int(np.count_nonzero(self.facts["thread"][loaded] == loaded))
-        self.following[self.facts["previous"][loaded]] = 0
-        for column in (*self.facts.values(), *self._signs):
+        self.threads -= int(np.count_nonzero(self.attributes["thread"][loaded] == loaded))
+        self.following[self.attributes["previous"][loaded]] = 0
+        for column in (*self.attributes.values(), *self._signs):
             column[loaded[loaded < len(column)]] = 0
-        self.mean_length = max(1.0, int(self.facts["length"].sum()) / max(1, len(self) - 1))
+        self.mean_length = max(1.0, int(self.attributes["length"].sum()) / max(1, len(self) - 1))
         self._has_removed = True
 
     def postings(self, terms: list[int]) -> list[Array]:
@@ -88,7 +90,7 @@ class Index:
             for old, new in zip(settled, recent, strict=True)
         ]
         if self._has_removed:
-            return [each[self.facts["number"][unpack(each)[0]] > 0] for each in merged]
+            return [each[self.attributes["number"][unpack(each)[0]] > 0] for each in merged]
         return merged
 
     def load_vectors(self, db: Connection, model: int) -> bool:

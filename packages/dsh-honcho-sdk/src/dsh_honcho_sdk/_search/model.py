@@ -14,7 +14,7 @@ import onnxruntime
 import tokenizers
 
 from dsh_honcho_sdk._search.index import Array
-from dsh_honcho_sdk._search.text import without_label
+from dsh_honcho_sdk._text.analysis import without_label
 
 _QUERY_TOKENS = 18  # Most of a search's time goes on these.
 _PASSAGE_TOKENS = 192

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from dsh_honcho import Hit, Query
-from dsh_honcho_sdk._search.text import terms
+from dsh_honcho_sdk._text.analysis import terms
 
 _CHECKED = 20
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from dsh_honcho_sdk._search.candidates import Candidates
 from dsh_honcho_sdk._search.index import Array
-from dsh_honcho_sdk._search.words import CHATTER, rarity, telling, weigh
+from dsh_honcho_sdk._search.words import CHATTER, idf, term_weight, weigh
 
 _RELATED, _AKIN = 0.25, 0.2
 """Cosines: from the first a passage is found by meaning alone; from the second, beside others."""
@@ -47,8 +47,8 @@ def worth_recalling(candidates: Candidates, said_then: Array) -> bool:
 def _word_evidence(candidates: Candidates) -> Array:
     """Give the share of the prompt that each candidate matches, and a bonus for each rare word."""
     words, among = candidates.words, max(len(candidates.index), _SMALLEST_SAMPLE)
-    weights = words.telling**2 * rarity(words.counts, among) / rarity([1], among)
-    unknown = sum(telling(term) ** 2 for term in words.unknown)
+    weights = words.term_weight**2 * idf(words.counts, among) / idf([1], among)
+    unknown = sum(term_weight(term) ** 2 for term in words.unknown)
     if not words.is_ascii:  # Most pairs of characters in Chinese straddle two words.
         unknown /= 3
     rare_words = weigh(words.matched[candidates.numbers], weights)

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from dsh_honcho import Corrections, Found, Hit, Query, Record, Scope
-from dsh_honcho_sdk._search import text
 from dsh_honcho_sdk._search.candidates import Candidates, Meaning
 from dsh_honcho_sdk._search.index import Array, Index
 from dsh_honcho_sdk._search.overrides import Overrides
@@ -16,6 +15,7 @@ from dsh_honcho_sdk._search.ranking import rank
 from dsh_honcho_sdk._store import memories, passages
 from dsh_honcho_sdk._store.keys import scope_key, to_micros
 from dsh_honcho_sdk._store.passages import ROLES
+from dsh_honcho_sdk._text import analysis
 
 if TYPE_CHECKING:
     from dsh_honcho_sdk._search.model import Model
@@ -92,23 +92,23 @@ class Searcher:
             self._correction_count = count
 
     def _allowed(self, db: Connection, query: Query) -> Array:
-        facts, filter = self._index.facts, query.filter
-        allowed: Array = facts["number"] > 0
+        attributes, filter = self._index.attributes, query.filter
+        allowed: Array = attributes["number"] > 0
         if not query.cards:
-            allowed &= facts["role"] != ROLES.index("card")
+            allowed &= attributes["role"] != ROLES.index("card")
         if filter.since:
-            allowed &= facts["time"] >= to_micros(filter.since)
+            allowed &= attributes["time"] >= to_micros(filter.since)
         if filter.until:
-            allowed &= facts["time"] < to_micros(filter.until)
+            allowed &= attributes["time"] < to_micros(filter.until)
         if filter.role:
-            allowed &= facts["role"] == ROLES.index(filter.role)
+            allowed &= attributes["role"] == ROLES.index(filter.role)
         if filter.session is not None:
             rows = db.execute(
                 "SELECT number FROM passages p JOIN memories m ON m.id = p.memory"
                 " WHERE p.scope = ? AND m.session = ?",
                 (self._index.scope, filter.session),
             )
-            allowed &= np.isin(facts["number"], [number for (number,) in rows])
+            allowed &= np.isin(attributes["number"], [number for (number,) in rows])
         return allowed
 
     def _hits(self, db: Connection, ranked: list[int], query: Query) -> list[Hit]:
@@ -161,7 +161,7 @@ def _joined(first: Hit, second: Hit) -> Hit:
 
 
 def _passages(record: Record) -> list[Hit]:
-    return [_passage(record, *span) for span in text.passages(record.text)]
+    return [_passage(record, *span) for span in analysis.passages(record.text)]
 
 
 def _history(records: list[Record]) -> list[Hit]:
@@ -172,7 +172,7 @@ def _history(records: list[Record]) -> list[Hit]:
         parts = _passages(record)
         if len(parts) == 1 or record.supersedes not in texts:
             return parts[0]
-        subject = set(text.terms(texts[record.supersedes]))
-        return max(parts, key=lambda part: len(subject.intersection(text.terms(part.text))))
+        subject = set(analysis.terms(texts[record.supersedes]))
+        return max(parts, key=lambda part: len(subject.intersection(analysis.terms(part.text))))
 
     return [shown(record) for record in records]

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from dsh_honcho_sdk._search import text, vocabulary
 from dsh_honcho_sdk._search.index import Array, Index, unpack
+from dsh_honcho_sdk._text import analysis, vocabulary
 
-CHATTER = frozenset(text.terms(vocabulary.CHATTER, query=True))
-_COMMONPLACE = frozenset(text.terms(vocabulary.COMMONPLACE, query=True))
+CHATTER = frozenset(analysis.terms(vocabulary.CHATTER, query=True))
+_COMMONPLACE = frozenset(analysis.terms(vocabulary.COMMONPLACE, query=True))
 
 _MAX_TERMS = 24  # The rarest. Each has one of 32 bits.
 _SPEAKER_PASSAGES = 10
@@ -17,7 +17,7 @@ class WordMatch:
     """Arrays by passage number. Sets of terms are bits, which `share` weighs."""
 
     def __init__(self, index: Index, query: str) -> None:
-        self.terms = list(dict.fromkeys(text.terms(query, query=True)))
+        self.terms = list(dict.fromkeys(analysis.terms(query, query=True)))
         postings = dict(zip(self.terms, index.postings(self.terms), strict=True))
         known = sorted((t for t in self.terms if len(postings[t])), key=lambda t: len(postings[t]))
         self.used = known[:_MAX_TERMS]
@@ -27,9 +27,9 @@ class WordMatch:
         """The share of the query's terms that some passage has."""
         self.is_ascii = query.isascii()
         self.counts = [len(postings[term]) for term in self.used]
-        self.rarity = rarity(self.counts, len(index))
-        self.telling = np.array([telling(term) for term in self.used], np.float32)
-        self.rarity *= self.telling
+        self.idf = idf(self.counts, len(index))
+        self.term_weight = np.array([term_weight(term) for term in self.used], np.float32)
+        self.idf *= self.term_weight
         self.score: Array = np.zeros(len(index), np.float32)
         """BM25, scaled so that the best passage has 1."""
         self.matched: Array = np.zeros(len(index), np.uint32)
@@ -41,26 +41,26 @@ class WordMatch:
         thread_counts = []
         for bit, term in enumerate(self.used):
             numbers, repeats = unpack(postings[term])
-            length = index.facts["length"][numbers] * (_LENGTH_PENALTY / index.mean_length)
+            length = index.attributes["length"][numbers] * (_LENGTH_PENALTY / index.mean_length)
             damping = _SATURATION * (1 - _LENGTH_PENALTY + length)
-            self.score[numbers] += self.rarity[bit] * repeats / (repeats + damping)
+            self.score[numbers] += self.idf[bit] * repeats / (repeats + damping)
             self.matched[numbers] |= 1 << bit
-            threads = index.facts["thread"][numbers]
+            threads = index.attributes["thread"][numbers]
             self.in_thread[threads] |= 1 << bit
             thread_counts.append(np.count_nonzero(threads[1:] != threads[:-1]) + 1)
         self.score /= self.score.max() or 1
-        self.thread_rarity = rarity(np.minimum(thread_counts, index.threads), index.threads)
-        self.thread_rarity *= self.telling
+        self.thread_idf = idf(np.minimum(thread_counts, index.threads), index.threads)
+        self.thread_idf *= self.term_weight
         self.speakers: set[int] = set()
         """The terms that label many passages."""
-        labels = index.postings([text.as_label(term) for term in self.used])
+        labels = index.postings([analysis.as_label(term) for term in self.used])
         for term, found in zip(self.used, labels, strict=True):
             self.labelled[unpack(found)[0]] = True
             if len(found) >= max(_SPEAKER_PASSAGES, len(index) // 20):
                 self.speakers.add(term)
 
 
-def telling(term: int) -> float:
+def term_weight(term: int) -> float:
     """Say how much a term tells of a query's subject, whatever the project."""
     return 0.5 if term in _COMMONPLACE or term in CHATTER else 1.0
 
@@ -78,7 +78,7 @@ def weigh(bits: Array, weights: Array) -> Array:
     return sums
 
 
-def rarity(counts: Array | list[int], among: int) -> Array:
+def idf(counts: Array | list[int], among: int) -> Array:
     """Give the inverse document frequency of each count."""
     having = np.array(counts, np.float32)
     weights: Array = np.log1p((among - having + 0.5) / (having + 0.5))

@@ -6,7 +6,7 @@ from sqlite3 import Connection
 from typing import Literal, NamedTuple
 
 from dsh_honcho import Record, Scope
-from dsh_honcho_sdk._store import memories, remotes, tombstones
+from dsh_honcho_sdk._store import destinations, memories, tombstones
 from dsh_honcho_sdk._store.keys import ensure_scope, scope_key
 from dsh_honcho_sdk._store.tombstones import Tombstone
 
@@ -28,7 +28,7 @@ class Entry(NamedTuple):
     destination: str
     scope: Scope
     session: str
-    unsure_until: float | None
+    in_doubt_until: float | None
     """None if it is surely not in Honcho. Otherwise it may be, or may appear until this time."""
     code: str | None
     """Why it was set aside, if it was."""
@@ -42,7 +42,7 @@ class Withdrawn(NamedTuple):
     honcho_session: str | None
 
 
-def enqueue(db: Connection, destination: str, record: Record, *, unsure: bool = False) -> None:
+def enqueue(db: Connection, destination: str, record: Record, *, in_doubt: bool = False) -> None:
     """Put the delivery of `record` at the end of the line, unless it is queued or in Honcho."""
     key = record.delivery_id, destination
     db.execute(
@@ -52,7 +52,7 @@ def enqueue(db: Connection, destination: str, record: Record, *, unsure: bool = 
     db.execute(
         "INSERT OR IGNORE INTO deliveries (delivery_id, destination, scope, session, unsure_until)"
         " VALUES (?, ?, ?, ?, ?)",
-        (*key, ensure_scope(db, record.scope), record.session, 0 if unsure else None),
+        (*key, ensure_scope(db, record.scope), record.session, 0 if in_doubt else None),
     )
 
 
@@ -89,7 +89,7 @@ def count_elsewhere(db: Connection, destination: str) -> int:
     return int(db.execute(select, (destination,)).fetchone()[0])
 
 
-def set_unsure(db: Connection, destination: str, ids: Iterable[str], until: float | None) -> None:
+def set_in_doubt(db: Connection, destination: str, ids: Iterable[str], until: float | None) -> None:
     update = "UPDATE deliveries SET unsure_until = ? WHERE delivery_id = ? AND destination = ?"
     db.executemany(update, [(until, id_, destination) for id_ in ids])
 
@@ -106,7 +106,7 @@ def set_delivered(db: Connection, destination: str, ids: Mapping[str, str]) -> N
         " WHERE delivery_id = ? AND destination = ?",
         [(honcho_session, id_, destination) for id_, honcho_session in ids.items()],
     )
-    remotes.set_facts(db, destination, last_delivery_at=time.time())
+    destinations.set_gauges(db, destination, last_delivery_at=time.time())
 
 
 def add_received(db: Connection, destination: str, received: Received) -> int:
@@ -136,7 +136,7 @@ def note_received(db: Connection, destination: str, received: Received) -> list[
         " WHERE delivered",
         [(r.delivery_id, destination, keys[r.scope], r.session, at) for r, at in received.items()],
     )
-    kept = tombstones.sift(db, received)
+    kept = tombstones.without_forgotten(db, received)
     kept_ids = {record.source_id for record in kept}
     note_forgotten(db, destination, [r for r in received if r.source_id not in kept_ids])
     return kept
@@ -147,7 +147,7 @@ def note_forgotten(db: Connection, destination: str, records: Sequence[Record]) 
     forgotten = [Tombstone.of(record) for record in records]
     for tombstone in forgotten:
         tombstones.queue(db, destination, tombstone)
-    remotes.add_remnants(db, destination, forgotten)
+    destinations.add_unpurged_copies(db, destination, forgotten)
 
 
 def honcho_sessions(db: Connection, destination: str, scope: Scope) -> set[str]:
@@ -219,7 +219,7 @@ def begin_sending(db: Connection, destination: str, ids: Sequence[str], until: f
     """Note that deliveries may reach Honcho, unless one has been withdrawn since it was read."""
     if not all(is_queued(db, id_) for id_ in ids):
         return False
-    set_unsure(db, destination, ids, until)
+    set_in_doubt(db, destination, ids, until)
     return True
 
 

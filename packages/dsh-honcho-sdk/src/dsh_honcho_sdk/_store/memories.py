@@ -36,7 +36,7 @@ def to_record(scope: Scope, row: Sequence[Any]) -> Record:
 def add(db: Connection, records: Iterable[Record]) -> list[Record]:
     """Store and index the records that are neither known nor forgotten, and return those."""
     added = []
-    for record in tombstones.sift(db, records):
+    for record in tombstones.without_forgotten(db, records):
         key, micros = ensure_scope(db, record.scope), to_micros(record.created_at)
         row = db.execute(
             "INSERT INTO memories (scope, session, source_id, delivery_id, role, text, created_at,"

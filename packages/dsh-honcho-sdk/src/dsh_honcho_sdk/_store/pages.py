@@ -103,13 +103,13 @@ class Pages:
         least_local = (self.size - 12) * 32 // 255 - 23
         local = least_local + (size - least_local) % (self.size - 4)
         end = offset + (local if local <= most_local else least_local)
-        payload, link = bytearray(data[offset:end]), data[end : end + 4]
+        payload, endpoint = bytearray(data[offset:end]), data[end : end + 4]
         while len(payload) < size:
-            overflow = self._bytes(int.from_bytes(link))
+            overflow = self._bytes(int.from_bytes(endpoint))
             if not any(overflow[4:]):
                 raise ValueError("an overflow page is missing or zeroed")
             payload += overflow[4:]
-            link = overflow[:4]
+            endpoint = overflow[:4]
         return bytes(payload[:size])
 
 

@@ -11,11 +11,11 @@ from collections.abc import Sequence
 from sqlite3 import Connection
 
 from dsh_honcho import Record
-from dsh_honcho_sdk._search import text
+from dsh_honcho_sdk._text import analysis
 
 ROLES = ("user", "assistant", "note", "correction", "card")
 
-FACTS = {
+ATTRIBUTES = {
     "number": "I",  # From 1 within the scope. Passage 0 stands for none.
     "previous": "I",  # The passage before this one in its conversation.
     "thread": "I",  # The first passage of that conversation.
@@ -32,12 +32,12 @@ NUMBER_BITS, COUNT_BITS = 24, 4
 TERM_SHIFT = NUMBER_BITS + COUNT_BITS
 """A posting is 64 bits: term, passage number, count. Sorting postings inverts the index."""
 
-_FACTS = struct.Struct("<" + "".join(FACTS.values()))
+_ATTRIBUTES = struct.Struct("<" + "".join(ATTRIBUTES.values()))
 _MAX_COUNT = 2**COUNT_BITS - 1
 
 
 def add(db: Connection, scope: int, memory: int, record: Record, micros: int) -> None:
-    spans = text.passages(record.text)
+    spans = analysis.passages(record.text)
     (last,) = db.execute(
         "UPDATE scopes SET passages = passages + ? WHERE id = ? RETURNING passages",
         (len(spans), scope),
@@ -49,18 +49,20 @@ def add(db: Connection, scope: int, memory: int, record: Record, micros: int) ->
     thread, previous = _extend(db, scope, record, first, last) if record.is_turn else (first, 0)
     for number, (start, stop) in enumerate(spans, first):
         passage = record.text[start:stop]
-        terms = text.terms(passage)
-        counts = Counter(terms + text.label(passage))
+        terms = analysis.terms(passage)
+        counts = Counter(terms + analysis.label(passage))
         postings = [
             term << TERM_SHIFT | number << COUNT_BITS | min(count, _MAX_COUNT)
             for term, count in counts.items()
         ]
-        digests = zlib.crc32(passage.encode()), text.shape(passage, terms)
-        role, traits = ROLES.index(record.role), text.traits(passage)
-        facts = _FACTS.pack(number, previous, thread, micros, *digests, len(terms), role, traits)
+        digests = zlib.crc32(passage.encode()), analysis.shape(passage, terms)
+        role, traits = ROLES.index(record.role), analysis.traits(passage)
+        attributes = _ATTRIBUTES.pack(
+            number, previous, thread, micros, *digests, len(terms), role, traits
+        )
         db.execute(
             "INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?)",
-            (scope, number, memory, start, stop, facts, _pack(postings)),
+            (scope, number, memory, start, stop, attributes, _pack(postings)),
         )
         previous = number
 

@@ -112,7 +112,7 @@ def of_project(db: Connection, workspace: str, project: str) -> list[Tombstone]:
     return [_to_tombstone(Scope(workspace, human, project), row) for human, *row in rows]
 
 
-def sift(db: Connection, records: Iterable[Record]) -> list[Record]:
+def without_forgotten(db: Connection, records: Iterable[Record]) -> list[Record]:
     """Leave out what is forgotten, and link each correction past the forgotten ones before it."""
     if not db.execute("SELECT 1 FROM forgotten LIMIT 1").fetchone():
         return list(records)

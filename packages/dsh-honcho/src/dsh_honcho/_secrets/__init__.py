@@ -8,11 +8,11 @@ keep time linear, every repeat is bounded or consumes what it has read. A group 
 from collections.abc import Iterator
 
 from dsh_honcho._secrets.names import named_secrets
-from dsh_honcho._secrets.patterns import LOOKAHEAD, MARKER, Span, compiled, has, matches
+from dsh_honcho._secrets.patterns import LOOKAHEAD, REDACTED, Span, compiled, has, matches
 from dsh_honcho._secrets.shapes import headless_secret_length, placed_secrets, prefixed_tokens
 from dsh_honcho._secrets.values import looks_generated
 
-__all__ = ["LOOKAHEAD", "MARKER", "Span", "find_secrets", "headless_secret_length"]
+__all__ = ["LOOKAHEAD", "REDACTED", "Span", "find_secrets", "headless_secret_length"]
 
 _OTHER_SPACES = "\xa0\u200e\u200f\u202f\u3000"
 _KEY_RUN = r"[\w+/.:<>-]++(?:==[\w+/-]++|=*+)"

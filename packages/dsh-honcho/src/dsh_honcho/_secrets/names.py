@@ -9,7 +9,7 @@ from dsh_honcho._secrets.links import NEARBY_WORD, VALUE, find_links
 from dsh_honcho._secrets.patterns import (
     LONGEST_NON_SECRET,
     LOOKAHEAD,
-    MARKER,
+    REDACTED,
     Span,
     compiled,
     has,
@@ -142,7 +142,7 @@ def _secret_span(name: _Name, value: re.Match[str]) -> Span | None:
     text, form = value.string, value.lastgroup or 0
     start, end = value.span(form)
     bare = form == "bare"
-    if bare and not text.endswith(MARKER, start, end):
+    if bare and not text.endswith(REDACTED, start, end):
         run = value[form][: values.length_before_prose(value[form], name.hinted)]
         end = start + len(run.rstrip(".,;:)]}"))
     found = text[start:end]

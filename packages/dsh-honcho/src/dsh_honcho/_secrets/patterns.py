@@ -5,7 +5,7 @@ from functools import cache
 
 Span = tuple[int, int]
 
-MARKER = "[REDACTED]"
+REDACTED = "[REDACTED]"
 LOOKAHEAD = 4096
 """No rule reads further than this past the start of a secret before it recognizes one."""
 LONGEST_NON_SECRET = 256

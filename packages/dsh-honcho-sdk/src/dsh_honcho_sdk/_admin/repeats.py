@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from sqlite3 import Connection
 
 from dsh_honcho import Record, Scope
-from dsh_honcho_sdk._search.text import PASSAGE_CHARS
 from dsh_honcho_sdk._store import memories, passages, tombstones
 from dsh_honcho_sdk._store.keys import scope_key
+from dsh_honcho_sdk._text.analysis import PASSAGE_CHARS
 
 _RUN = 5
 """Words in a row that two texts must share."""
@@ -31,7 +31,10 @@ def find_repeats(
     phrases, going = _Phrases(records), {record.source_id for record in records}
     counts: dict[Record, int] = {}
     for scope in dict.fromkeys(record.scope for record in records):
-        for other in (*_candidates(db, scope, records), *tombstones.sift(db, unstored)):
+        for other in (
+            *_candidates(db, scope, records),
+            *tombstones.without_forgotten(db, unstored),
+        ):
             if other.source_id not in going and (count := phrases.count_in(other.text)):
                 counts[other] = count
     return tuple(sorted(counts, key=lambda other: -counts[other]))

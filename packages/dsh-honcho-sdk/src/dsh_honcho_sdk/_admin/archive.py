@@ -11,12 +11,12 @@ from dsh_honcho import (
     Record,
     Scope,
 )
-from dsh_honcho_sdk._delivery.outbox import Outbox
-from dsh_honcho_sdk._honcho.failure import no_honcho
-from dsh_honcho_sdk._local import LocalStore
-from dsh_honcho_sdk._operator.earlier import EarlierIds
-from dsh_honcho_sdk._operator.intake import Intake, Keeper, Report
-from dsh_honcho_sdk._remote import Remote
+from dsh_honcho_sdk._admin.earlier import EarlierIds
+from dsh_honcho_sdk._admin.intake import BatchWriter, Intake, Report
+from dsh_honcho_sdk._honcho.delivery.outbox import Outbox
+from dsh_honcho_sdk._honcho.errors import no_honcho
+from dsh_honcho_sdk._honcho.remote import Remote
+from dsh_honcho_sdk._search.local import LocalStore
 from dsh_honcho_sdk._store import memories, tombstones
 from dsh_honcho_sdk._store.repair import Owner, reading_around_damage
 from dsh_honcho_sdk._store.tombstones import Tombstone
@@ -33,8 +33,8 @@ class Archive:
 
     def intake(self, report: Report, *, dry_run: bool = False, upload: bool = False) -> Intake:
         """Start an import. It queues nothing for Honcho without `upload`."""
-        link = self._remote.link if self._remote else None
-        if upload and link is None:
+        endpoint = self._remote.endpoint if self._remote else None
+        if upload and endpoint is None:
             raise no_honcho()
         if not (self._outbox.keeps_text or upload):
             raise ConfigError(
@@ -43,9 +43,11 @@ class Archive:
                 "Add --upload to send them there.",
             )
         admission = replace(self._admission, events=EventLog()) if dry_run else self._admission
-        destination = link.destination if link and upload else None
-        keeper = Keeper(self._outbox, EarlierIds(admission.identity.folds()), destination, dry_run)
-        return Intake(admission, self._local, keeper, report)
+        destination = endpoint.destination if endpoint and upload else None
+        writer = BatchWriter(
+            self._outbox, EarlierIds(admission.identity.folds()), destination, dry_run
+        )
+        return Intake(admission, self._local, writer, report)
 
     async def records(self, workspace: str, project: str) -> AsyncIterator[Record]:
         """Give the memories of `export`, without its tombstones."""

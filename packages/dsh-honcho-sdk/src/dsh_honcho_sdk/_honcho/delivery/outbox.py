@@ -2,7 +2,7 @@
 
 A write publishes its file, then commits to the store. A delivery commits, then removes its file.
 Every change to either happens inside the store's write transaction, which is what keeps processes
-from tripping over each other, and `heal` mends a crash between the two halves.
+from tripping over each other, and `recover` mends a crash between the two halves.
 """
 
 from collections.abc import Iterable, Sequence
@@ -11,7 +11,7 @@ from pathlib import Path
 from sqlite3 import Connection
 
 from dsh_honcho import Record, Scope, sync_folder
-from dsh_honcho_sdk._delivery.files import BadDelivery, Delivery, Folder
+from dsh_honcho_sdk._honcho.delivery.files import BadDelivery, Delivery, Folder
 from dsh_honcho_sdk._store import ledger, memories, tombstones
 from dsh_honcho_sdk._store.ledger import Entry
 
@@ -27,7 +27,7 @@ class Outbox:
 
     def admit(self, db: Connection, destination: str, records: tuple[Record, ...]) -> bool:
         """Keep a write and queue it, unless it is a replay. Tell whether it is in the outbox."""
-        if not (records := tuple(tombstones.sift(db, records))):
+        if not (records := tuple(tombstones.without_forgotten(db, records))):
             return False
         id_ = records[0].delivery_id
         if not ledger.is_queued(db, id_):
@@ -45,10 +45,15 @@ class Outbox:
         return True
 
     def queue(
-        self, db: Connection, destination: str, records: tuple[Record, ...], *, unsure: bool = False
+        self,
+        db: Connection,
+        destination: str,
+        records: tuple[Record, ...],
+        *,
+        in_doubt: bool = False,
     ) -> None:
-        if records := tuple(tombstones.sift(db, records)):
-            ledger.enqueue(db, destination, records[0], unsure=unsure)
+        if records := tuple(tombstones.without_forgotten(db, records)):
+            ledger.enqueue(db, destination, records[0], in_doubt=in_doubt)
             self.pending.put(destination, records)
 
     def unrecorded(self, db: Connection) -> list[str]:
@@ -56,7 +61,7 @@ class Outbox:
         ids = self.pending.ids()
         return list(ids - {entry.delivery_id for entry in ledger.undelivered(db)}) if ids else []
 
-    def heal(self, db: Connection) -> None:
+    def recover(self, db: Connection) -> None:
         """Take in the files of writes that crashed, and clear up what was delivered or deleted."""
         self.discard(db, ledger.take_withdrawn(db))
         self._adopt(db, self.unrecorded(db))
@@ -84,7 +89,7 @@ class Outbox:
     def relink(self, db: Connection, scope: Scope) -> None:
         """Lead unsent corrections past forgotten ones, which other machines may never see."""
         for entry in ledger.undelivered(db):
-            if entry.scope == scope and entry.unsure_until is None and not entry.code:
+            if entry.scope == scope and entry.in_doubt_until is None and not entry.code:
                 records = self.records(scope, [entry.delivery_id])
                 if (relinked := [tombstones.relinked(db, r) for r in records]) != records:
                     self.pending.put(entry.destination, tuple(relinked))
@@ -137,13 +142,13 @@ class Outbox:
                 continue
             if delivery is None:
                 continue
-            forgotten = not tombstones.sift(db, delivery.records)
+            forgotten = not tombstones.without_forgotten(db, delivery.records)
             if forgotten or ledger.is_delivered(db, delivery.destination, delivery_id):
                 self.pending.remove(delivery_id)
                 continue
             if self._keeps(delivery.records):
                 memories.add(db, delivery.records)
-            ledger.enqueue(db, delivery.destination, delivery.records[0], unsure=True)
+            ledger.enqueue(db, delivery.destination, delivery.records[0], in_doubt=True)
 
     def _keeps(self, records: Sequence[Record]) -> bool:
         # A card's text is on this machine anyway, and must be found when Honcho is down.

@@ -10,12 +10,12 @@ from sqlite3 import Connection
 from dsh_honcho import Json, Scope
 from dsh_honcho_sdk._honcho import messages
 from dsh_honcho_sdk._honcho.client import objects
-from dsh_honcho_sdk._honcho.failure import HonchoError
-from dsh_honcho_sdk._honcho.link import Link
+from dsh_honcho_sdk._honcho.endpoint import Endpoint
+from dsh_honcho_sdk._honcho.errors import HonchoError
 from dsh_honcho_sdk._honcho.mirror import cursor_after
 from dsh_honcho_sdk._honcho.stamps import LEASE, Stamp, honcho_ids
-from dsh_honcho_sdk._store import ledger, memories, remotes
-from dsh_honcho_sdk._store.remotes import Cursor
+from dsh_honcho_sdk._store import destinations, ledger, memories
+from dsh_honcho_sdk._store.destinations import Cursor
 
 Key = tuple[Scope, str]
 """A session as the host names it."""
@@ -44,14 +44,14 @@ class _Session:
 class Sessions:
     """Finds, creates and stamps the Honcho sessions that this process writes to."""
 
-    def __init__(self, link: Link) -> None:
-        self._link, self._client, self._settings = link, link.client, link.settings
+    def __init__(self, endpoint: Endpoint) -> None:
+        self._endpoint, self._client, self._settings = endpoint, endpoint.client, endpoint.settings
         self._known: dict[Key, _Session] = {}
         self._leases: dict[str, tuple[Key, Stamp]] = {}
         """The leases that this process has written under, by Honcho session."""
         self._avoided: set[str] = set()
         self._peers: set[str] = set()
-        self._workspace_exists = link.settings.workspace_auto_create
+        self._workspace_exists = endpoint.settings.workspace_auto_create
 
     async def look_up(self, keys: Collection[Key]) -> None:
         """Find the place of many sessions in few requests. Call it before `open`."""
@@ -164,7 +164,7 @@ class Sessions:
         await self._client.pace()
         (reply,) = objects([await self._client.request("POST", "sessions", body)])
         is_new = _listed(reply).created_at != session.created_at
-        await self._link.database.write(
+        await self._endpoint.database.write(
             self._note_stamp, key, session, None if is_new else before, stamp, sending
         )
         session.metadata, session.created_at = metadata, _listed(reply).created_at
@@ -180,19 +180,19 @@ class Sessions:
         sending: str | None,
     ) -> None:
         """Note what a stamp has shown. `before` is the one it replaced; None in a new session."""
-        scope, destination = key[0], self._link.destination
-        cursor = remotes.cursor(db, destination, scope, session.id)
+        scope, destination = key[0], self._endpoint.destination
+        cursor = destinations.cursor(db, destination, scope, session.id)
         if before is None:
             gone = [id_ for id_ in honcho_ids(*key) if id_ not in session.others]
             ledger.set_lost(db, destination, scope, gone)
-            remotes.drop_cursors(db, destination, scope, gone)
+            destinations.drop_cursors(db, destination, scope, gone)
             cursor = Cursor(session.id)
         elif cursor is None or cursor.marker != before.at:
             return  # Someone else has written here, and our mirror has yet to read it.
         # Our mirror need not read back what this store has sent.
         if sending is None or memories.of_delivery(db, scope, sending):
             awaiting = LEASE if stamp.last == LEASE else None
-            remotes.set_cursor(db, destination, scope, cursor_after(cursor, stamp, awaiting))
+            destinations.set_cursor(db, destination, scope, cursor_after(cursor, stamp, awaiting))
 
     async def check_workspace(self) -> None:
         """Raise unless the workspace exists or may be created."""

@@ -9,7 +9,7 @@ import unicodedata
 
 import snowballstemmer
 
-from dsh_honcho_sdk._search import vocabulary
+from dsh_honcho_sdk._text import vocabulary
 
 PASSAGE_CHARS = 600
 """A memory up to this long is one passage."""

@@ -7,8 +7,8 @@ from typing import TypeVar
 
 from dsh_honcho import DshHonchoError, Query, Record, Scope, StorageError
 from dsh_honcho_sdk._honcho.circuit import is_open
-from dsh_honcho_sdk._honcho.failure import HonchoError
-from dsh_honcho_sdk._honcho.link import Link
+from dsh_honcho_sdk._honcho.endpoint import Endpoint
+from dsh_honcho_sdk._honcho.errors import HonchoError
 from dsh_honcho_sdk._honcho.mirror import Mirror
 from dsh_honcho_sdk._honcho.reader import Reader
 
@@ -27,9 +27,11 @@ class Answer:
     error: DshHonchoError | None = None
 
 
-async def inquire(link: Link, reader: Reader, mirror: Mirror, scope: Scope, query: Query) -> Answer:
+async def query_honcho(
+    endpoint: Endpoint, reader: Reader, mirror: Mirror, scope: Scope, query: Query
+) -> Answer:
     """Send `query`, which must be sanitized, unless Honcho is being left alone."""
-    if refusal := await _refusal(link):
+    if refusal := await _refusal(endpoint):
         return Answer(error=refusal)
     errors: list[HonchoError] = []
 
@@ -46,10 +48,10 @@ async def inquire(link: Link, reader: Reader, mirror: Mirror, scope: Scope, quer
 
     seconds = longest = query.timeout * _NETWORK_SHARE
     if query.purpose != "prompt":
-        seconds = min(longest, link.settings.search_timeout_ms / 1000)
+        seconds = min(longest, endpoint.settings.search_timeout_ms / 1000)
 
     async def about_user() -> str | None:
-        if query.purpose == "question" and link.settings.dialectic:
+        if query.purpose == "question" and endpoint.settings.dialectic:
             return await within(longest, reader.chat(scope, query.text, longest)) or None
         return None if query.purpose == "search" else await within(seconds, reader.profile(scope))
 
@@ -61,17 +63,17 @@ async def inquire(link: Link, reader: Reader, mirror: Mirror, scope: Scope, quer
         within(seconds, mirror.pull_tombstones(scope)),
     )
     error = max(errors, key=lambda error: error.retry_after, default=None)
-    await (link.reads.failed(error) if error else link.reads.succeeded())
+    await (endpoint.reads.failed(error) if error else endpoint.reads.succeeded())
     if new_tombstones is None:  # What has arrived may have been forgotten on another machine.
         return Answer(error=error)
     records = None if hits is None else hits | (corrections or {})
     return Answer(records, None if new_tombstones else profile, error)
 
 
-async def _refusal(link: Link) -> DshHonchoError | None:
+async def _refusal(endpoint: Endpoint) -> DshHonchoError | None:
     """Say why nothing may be asked now. One failure is no reason, but a request to slow down is."""
-    if link.missing_key:
-        return link.missing_key
-    health = await link.reads.load()
-    paused = link.reads.pause and (is_open(health) or health.error == "honcho_rate_limited")
+    if endpoint.missing_key:
+        return endpoint.missing_key
+    health = await endpoint.reads.load()
+    paused = endpoint.reads.pause and (is_open(health) or health.error == "honcho_rate_limited")
     return HonchoError(health.error) if paused and health.error else None

@@ -3,11 +3,11 @@
 import time
 from collections.abc import Sequence
 
-from dsh_honcho_sdk._delivery.sender import BLOCKED_SECONDS, Later
-from dsh_honcho_sdk._delivery.sessions import Sessions
 from dsh_honcho_sdk._honcho import tombstone_sessions
-from dsh_honcho_sdk._honcho.failure import HonchoError
-from dsh_honcho_sdk._honcho.link import Link
+from dsh_honcho_sdk._honcho.delivery.sender import BLOCKED_SECONDS, RetryLater
+from dsh_honcho_sdk._honcho.delivery.sessions import Sessions
+from dsh_honcho_sdk._honcho.endpoint import Endpoint
+from dsh_honcho_sdk._honcho.errors import HonchoError
 from dsh_honcho_sdk._honcho.mirror import note_tombstone_session
 from dsh_honcho_sdk._honcho.stamps import Stamp
 from dsh_honcho_sdk._store.tombstones import Tombstone
@@ -19,11 +19,11 @@ _BLOCKED = {"session_missing": "session_missing", "honcho_not_found": "session_d
 class TombstoneSender:
     """Sending a batch twice changes nothing, so an unknown outcome needs no lookup."""
 
-    def __init__(self, link: Link, sessions: Sessions) -> None:
-        self._link, self._sessions = link, sessions
-        self._wait: Later | None = None
+    def __init__(self, endpoint: Endpoint, sessions: Sessions) -> None:
+        self._endpoint, self._sessions = endpoint, sessions
+        self._wait: RetryLater | None = None
 
-    async def send(self, unsent: Sequence[Tombstone], *, forced: bool) -> list[Later]:
+    async def send(self, unsent: Sequence[Tombstone], *, forced: bool) -> list[RetryLater]:
         """Send `unsent`, and tell what any that are left wait for."""
         if unsent and self._wait and self._wait.until > time.monotonic() and not forced:
             return [self._wait]
@@ -34,20 +34,25 @@ class TombstoneSender:
             except HonchoError as error:
                 if (code := _BLOCKED.get(error.code)) is None:
                     raise
-                self._wait = Later(BLOCKED_SECONDS, code, stuck=True)
+                self._wait = RetryLater(BLOCKED_SECONDS, code, stuck=True)
         return [self._wait] if self._wait else []
 
     async def _send(self, batch: Sequence[Tombstone]) -> None:
-        link, stamp = self._link, Stamp(0, None).next(None)
+        endpoint, stamp = self._endpoint, Stamp(0, None).next(None)
         session = tombstone_sessions.to_session(batch, stamp)
         await self._sessions.check_workspace()
         if not (
-            link.settings.session_auto_create or await self._sessions.existing([session["id"]])
+            endpoint.settings.session_auto_create or await self._sessions.existing([session["id"]])
         ):
             raise HonchoError("session_missing")
-        await link.client.pace()
-        await link.client.request("POST", "sessions", session)
-        await link.database.write(
-            note_tombstone_session, link.destination, batch[0].scope, session["id"], stamp, batch
+        await endpoint.client.pace()
+        await endpoint.client.request("POST", "sessions", session)
+        await endpoint.database.write(
+            note_tombstone_session,
+            endpoint.destination,
+            batch[0].scope,
+            session["id"],
+            stamp,
+            batch,
         )
-        await link.writes.succeeded()
+        await endpoint.writes.succeeded()

@@ -10,13 +10,13 @@ from dataclasses import dataclass
 from sqlite3 import Connection
 
 from dsh_honcho import Json, Record
-from dsh_honcho_sdk._delivery.sessions import Key, Sessions
 from dsh_honcho_sdk._honcho import messages
 from dsh_honcho_sdk._honcho.client import PAGE, objects
-from dsh_honcho_sdk._honcho.failure import HonchoError
+from dsh_honcho_sdk._honcho.delivery.sessions import Key, Sessions
+from dsh_honcho_sdk._honcho.errors import HonchoError
+from dsh_honcho_sdk._honcho.remote import Remote
 from dsh_honcho_sdk._honcho.stamps import LEASE, honcho_ids
-from dsh_honcho_sdk._remote import Remote
-from dsh_honcho_sdk._store import remotes, tombstones
+from dsh_honcho_sdk._store import destinations, tombstones
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,15 +33,19 @@ class SessionPurge:
 
 class Purger:
     def __init__(self, remote: Remote) -> None:
-        self._remote, self._link = remote, remote.link
-        self._sessions = Sessions(remote.link)
+        self._remote, self._endpoint = remote, remote.endpoint
+        self._sessions = Sessions(remote.endpoint)
 
     async def plan(self, project: str, going: Sequence[Record]) -> list[SessionPurge]:
         """Find the sessions that hold `going`, or anything that `project` has forgotten."""
-        link = self._link
-        remnants = await link.database.read(remotes.all_remnants, link.destination)
-        places = [(r.scope, r.session) for r in going] + [(r.scope, r.session) for r in remnants]
-        ours = link.settings.workspace_id, project
+        endpoint = self._endpoint
+        unpurged_copies = await endpoint.database.read(
+            destinations.all_unpurged_copies, endpoint.destination
+        )
+        places = [(r.scope, r.session) for r in going] + [
+            (r.scope, r.session) for r in unpurged_copies
+        ]
+        ours = endpoint.settings.workspace_id, project
         keys = [key for key in dict.fromkeys(places) if (key[0].workspace, key[0].project) == ours]
         found = await self._sessions.existing([id_ for key in keys for id_ in honcho_ids(*key)])
         purges: dict[str, SessionPurge] = {}
@@ -56,7 +60,7 @@ class Purger:
         """Replace each session with one that lacks what is forgotten by now."""
         for each in purges:
             self._sessions.avoid(each.key, each.honcho_session)
-        async with self._remote.courier.paused():
+        async with self._remote.worker.paused():
             for each in purges:
                 while await self._copy_missing(each):  # Another machine may still be writing.
                     pass
@@ -68,9 +72,9 @@ class Purger:
 
     async def _read(self, session: str, going: Sequence[Record] = ()) -> tuple[int, list[Json]]:
         """Count a session's messages, and give those that are not forgotten."""
-        items = await self._link.list_all(f"sessions/{session}/messages/list")
+        items = await self._endpoint.list_all(f"sessions/{session}/messages/list")
         ids = {(record.scope.project, record.source_id) for record in going}
-        return len(items), await self._link.database.read(self._not_forgotten, items, ids)
+        return len(items), await self._endpoint.database.read(self._not_forgotten, items, ids)
 
     def _not_forgotten(
         self, db: Connection, items: Sequence[Json], going: Collection[tuple[str, str]]
@@ -96,10 +100,10 @@ class Purger:
         return count
 
     async def _copy(self, key: Key, items: Sequence[Json]) -> int:
-        link, sessions = self._link, self._sessions
+        endpoint, sessions = self._endpoint, self._sessions
         await self._open(key, {str(item.get("peer_id")) for item in items})
         route = f"sessions/{sessions.id(key)}/messages"
-        copied = Counter(map(_identity, await link.list_all(f"{route}/list")))
+        copied = Counter(map(_identity, await endpoint.list_all(f"{route}/list")))
         missing = []
         for item in items:
             copied[_identity(item)] -= 1
@@ -108,14 +112,14 @@ class Purger:
         for start in range(0, len(missing), PAGE):
             body = {"messages": missing[start : start + PAGE]}
             # Only a rate limit is waited out, and a request that met one had no effect.
-            objects(await link.patiently(link.client.request, "POST", route, body))
+            objects(await endpoint.retrying(endpoint.client.request, "POST", route, body))
         return len(missing)
 
     async def _open(self, key: Key, authors: Collection[str]) -> None:
         while True:
-            await self._link.patiently(self._sessions.look_up, [key])
+            await self._endpoint.retrying(self._sessions.look_up, [key])
             try:
-                return await self._link.patiently(self._sessions.open, key, authors, LEASE)
+                return await self._endpoint.retrying(self._sessions.open, key, authors, LEASE)
             except HonchoError as error:
                 if error.code != "honcho_not_found":
                     raise
@@ -124,20 +128,22 @@ class Purger:
 
     async def _delete(self, session: str) -> None:
         try:
-            await self._link.patiently(self._link.client.request, "DELETE", f"sessions/{session}")
+            await self._endpoint.retrying(
+                self._endpoint.client.request, "DELETE", f"sessions/{session}"
+            )
         except HonchoError as error:
             if error.code != "honcho_not_found":  # Another machine was first.
                 raise
 
     def _record(self, item: Json) -> Record | None:
-        return messages.to_own_record(self._link.settings.workspace_id, item)
+        return messages.to_own_record(self._endpoint.settings.workspace_id, item)
 
     def _message(self, item: Json) -> Json:
         """Give a listed message as it was first sent."""
         message = {
             name: item.get(name) for name in ("peer_id", "content", "created_at", "metadata")
         }
-        record, settings = self._record(item), self._link.settings
+        record, settings = self._record(item), self._endpoint.settings
         return message | (
             messages.reasoning(record, settings.assistant_observation) if record else {}
         )

@@ -59,7 +59,7 @@ class ProjectFolder:
         return {}
 
 
-class Shelf(ProjectFolder):
+class CardStore(ProjectFolder):
     """A project's folder together with its catalog, which it keeps in step across processes.
 
     Its `scope` is resolved, so that no alias reaches a card.

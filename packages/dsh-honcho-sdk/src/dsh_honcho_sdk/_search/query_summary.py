@@ -2,20 +2,20 @@
 
 import re
 
-from dsh_honcho_sdk._search.text import terms
 from dsh_honcho_sdk._search.words import WordMatch
+from dsh_honcho_sdk._text.analysis import terms
 
 _WHOLE_CHARS, _WHOLE_WORDS = 160, 14
 _SENTENCE_END = re.compile(r"(?<=[.?!;])\s+|\n+|(?<=[。？！；])")
 
 
-def gist(query: str, match: WordMatch) -> str:
+def summarize_query(query: str, match: WordMatch) -> str:
     """Give `query` if it is short; else the sentence that memory knows most about, tersely.
 
     The names of speakers are left out, as they would drown out the rest.
     """
     if len(query) > _WHOLE_CHARS:
-        weights = dict(zip(match.used, match.rarity.tolist(), strict=True))
+        weights = dict(zip(match.used, match.idf.tolist(), strict=True))
 
         def known(sentence: str) -> float:
             return sum(weights.get(term, 0.0) for term in set(terms(sentence, query=True)))

@@ -7,17 +7,16 @@ from dataclasses import dataclass, replace
 from sqlite3 import Connection
 from typing import Literal
 
-from dsh_honcho import Admission, InputError, Scope
-from dsh_honcho_sdk._delivery.files import BadDelivery, Folder
-from dsh_honcho_sdk._delivery.outbox import Outbox
+from dsh_honcho import Admission, InputError, Progress, Scope
 from dsh_honcho_sdk._honcho import tombstone_sessions
-from dsh_honcho_sdk._honcho.failure import no_honcho
-from dsh_honcho_sdk._honcho.link import Link
+from dsh_honcho_sdk._honcho.delivery.files import BadDelivery, Folder
+from dsh_honcho_sdk._honcho.delivery.outbox import Outbox
+from dsh_honcho_sdk._honcho.endpoint import Endpoint
+from dsh_honcho_sdk._honcho.errors import no_honcho
 from dsh_honcho_sdk._honcho.mirror import Pulled
+from dsh_honcho_sdk._honcho.remote import Remote
 from dsh_honcho_sdk._honcho.stamps import honcho_ids
-from dsh_honcho_sdk._local import LocalStore
-from dsh_honcho_sdk._remote import Remote
-from dsh_honcho_sdk._search.embedder import Progress
+from dsh_honcho_sdk._search.local import LocalStore
 from dsh_honcho_sdk._store import ledger, memories, scopes, tombstones
 
 _UPLOADS_AT_ONCE = 200
@@ -63,12 +62,12 @@ class Deliveries:
 
     async def redirect(self) -> int:
         """Address what is pending for another server or workspace to this one. Count it."""
-        return await self._database.write(_redirect, self._outbox, self._honcho().link)
+        return await self._database.write(_redirect, self._outbox, self._honcho().endpoint)
 
     async def flush(self, progress: Progress | None = None) -> int:
         """Deliver now, whatever the backoff, and count what is still pending afterwards."""
         if total := await self._count_pending():
-            flushing = asyncio.create_task(self._online().courier.flush())
+            flushing = asyncio.create_task(self._online().worker.flush())
             try:
                 while not flushing.done():
                     await asyncio.wait([flushing], timeout=_PROGRESS_SECONDS)
@@ -89,8 +88,8 @@ class Deliveries:
 
     async def upload(self, scope: Scope) -> int:
         """Queue what Honcho never had, or lacked at the last `pull`. Count the deliveries."""
-        scope, destination = self._identity.scope(scope), self._honcho().link.destination
-        await self._database.write(self._outbox.heal)
+        scope, destination = self._identity.scope(scope), self._honcho().endpoint.destination
+        await self._database.write(self._outbox.recover)
         await self._database.write(tombstones.queue_lost, destination, scope)
         ids = await self._database.read(ledger.never_queued, destination, scope)
         for start in range(0, len(ids), _UPLOADS_AT_ONCE):
@@ -105,7 +104,7 @@ class Deliveries:
         """List each batch of tombstones as one delivery, which is named after its session."""
         if self._remote is None:
             return []
-        destination = self._remote.link.destination
+        destination = self._remote.endpoint.destination
         unsent = await self._database.read(tombstones.unsent, destination)
         return [
             Undelivered(
@@ -122,7 +121,7 @@ class Deliveries:
 
     def _online(self) -> Remote:
         remote = self._honcho()
-        remote.link.check_key()
+        remote.endpoint.check_key()
         return remote
 
 
@@ -160,21 +159,21 @@ def _revive(db: Connection, outbox: Outbox, ids: list[str]) -> None:
     for delivery_id in ids:
         ledger.set_code(db, delivery_id, None)
         outbox.dead.move(delivery_id, outbox.pending)
-    outbox.heal(db)
+    outbox.recover(db)
 
 
-def _redirect(db: Connection, outbox: Outbox, link: Link) -> int:
-    outbox.heal(db)
+def _redirect(db: Connection, outbox: Outbox, endpoint: Endpoint) -> int:
+    outbox.recover(db)
     count = 0
     for entry in ledger.undelivered(db):
         with suppress(BadDelivery):  # It stays as it is, for its own destination to set aside.
-            if entry.destination != link.destination and (
+            if entry.destination != endpoint.destination and (
                 delivery := outbox.pending.read(entry.delivery_id)
             ):
-                scope = replace(entry.scope, workspace=link.settings.workspace_id)
+                scope = replace(entry.scope, workspace=endpoint.settings.workspace_id)
                 records = scopes.rescoped(delivery.records, scope)
                 ledger.drop(db, [entry.delivery_id])
-                outbox.queue(db, link.destination, records, unsure=True)
+                outbox.queue(db, endpoint.destination, records, in_doubt=True)
                 if records[0].delivery_id != entry.delivery_id:
                     outbox.pending.remove(entry.delivery_id)
                 count += 1
@@ -185,4 +184,4 @@ def _queue(db: Connection, outbox: Outbox, destination: str, scope: Scope, ids: 
     for delivery_id in ids:
         if records := memories.of_delivery(db, scope, delivery_id):
             # Another machine may have uploaded the same history, so Honcho is asked first.
-            outbox.queue(db, destination, records, unsure=True)
+            outbox.queue(db, destination, records, in_doubt=True)

@@ -5,19 +5,19 @@ from dataclasses import dataclass, replace
 from sqlite3 import Connection
 
 from dsh_honcho import Admission, InputError, Record, Scope
-from dsh_honcho_sdk._delivery.erasure import (
+from dsh_honcho_sdk._admin.purging import Purger, SessionPurge
+from dsh_honcho_sdk._admin.repeats import find_repeats
+from dsh_honcho_sdk._honcho.delivery.erasure import (
     Eraser,
     Exchange,
     HonchoCopy,
     covered_by,
     said_on_occasions,
 )
-from dsh_honcho_sdk._delivery.outbox import Outbox
-from dsh_honcho_sdk._honcho.failure import no_honcho
-from dsh_honcho_sdk._local import LocalStore
-from dsh_honcho_sdk._operator.purging import Purger, SessionPurge
-from dsh_honcho_sdk._operator.repeats import find_repeats
-from dsh_honcho_sdk._remote import Remote
+from dsh_honcho_sdk._honcho.delivery.outbox import Outbox
+from dsh_honcho_sdk._honcho.errors import no_honcho
+from dsh_honcho_sdk._honcho.remote import Remote
+from dsh_honcho_sdk._search.local import LocalStore
 from dsh_honcho_sdk._store import ledger, memories, scopes, tombstones
 from dsh_honcho_sdk._store.tombstones import Tombstone
 
@@ -85,18 +85,18 @@ class Forgetting:
     async def forget(self, plan: ForgetPlan) -> list[HonchoCopy]:
         """Erase the plan's memories here, and say what Honcho has. Other machines are told."""
         if self._remote and plan.fetched:
-            destination = self._remote.link.destination
+            destination = self._remote.endpoint.destination
             await self._database.write(ledger.note_received, destination, plan.fetched)
         copies = await self._eraser.erase(plan.exchanges)
         if self._remote:
-            self._remote.courier.wake()
+            self._remote.worker.wake()
         return copies
 
     async def purge(self, plan: ForgetPlan) -> None:
         """Delete the plan's Honcho sessions, and send their other messages again. Forget first."""
         remote = self._online()
         # Other machines must hear of the forgetting, or they could upload their copies again.
-        await remote.courier.send_tombstones()
+        await remote.worker.send_tombstones()
         await Purger(remote).purge(plan.purges)
         await remote.refresher.refresh(plan.scope)
 
@@ -119,14 +119,14 @@ class Forgetting:
     def _online(self) -> Remote:
         if self._remote is None:
             raise no_honcho()
-        self._remote.link.check_key()
+        self._remote.endpoint.check_key()
         return self._remote
 
     async def _fetch(
         self, scope: Scope, source_ids: Sequence[str]
     ) -> tuple[dict[Record, str], list[Record]]:
         """Read exchanges that only Honcho has, and the messages nearest to them."""
-        if self._remote is None or self._remote.link.settings.local_store:
+        if self._remote is None or self._remote.endpoint.settings.local_store:
             raise memories.unknown_source_id()
         fetched, nearby = await self._online().fetch(scope, source_ids)
         if not {record.source_id for record in fetched}.issuperset(source_ids):
@@ -149,7 +149,7 @@ def _exchanges(records: Iterable[Record]) -> list[Exchange]:
 def _only_in_outbox(db: Connection, outbox: Outbox, scope: Scope) -> list[Record]:
     ids = [e.delivery_id for e in ledger.undelivered(db) if e.scope == scope]
     ids = [id_ for id_ in ids + outbox.unrecorded(db) if not memories.of_delivery(db, scope, id_)]
-    return tombstones.sift(db, outbox.records(scope, ids))
+    return tombstones.without_forgotten(db, outbox.records(scope, ids))
 
 
 def _resolve_all(

@@ -13,10 +13,10 @@ def in_order(index: Index, numbers: Array, scores: Array) -> tuple[Array, int]:
     Of those that differ only in their numbers, such as test runs, all but a few go to the back.
     The count of those in front is given too.
     """
-    facts = index.facts
-    numbers = numbers[np.lexsort((numbers, facts["time"][numbers], scores))[::-1]]
-    numbers = numbers[_occurrence(facts["digest"][numbers]) == 0]
-    in_front = _occurrence(facts["shape"][numbers]) < _ALIKE_IN_FRONT
+    attributes = index.attributes
+    numbers = numbers[np.lexsort((numbers, attributes["time"][numbers], scores))[::-1]]
+    numbers = numbers[_occurrence(attributes["digest"][numbers]) == 0]
+    in_front = _occurrence(attributes["shape"][numbers]) < _ALIKE_IN_FRONT
     return np.concatenate((numbers[in_front], numbers[~in_front])), int(in_front.sum())
 
 

@@ -6,14 +6,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from sqlite3 import Connection
 
-from dsh_honcho import DshHonchoError, PeerClass, Record, Scope
-from dsh_honcho_sdk._delivery.files import BadDelivery
-from dsh_honcho_sdk._delivery.outbox import Outbox
-from dsh_honcho_sdk._honcho.failure import HonchoError
-from dsh_honcho_sdk._local import LocalStore
-from dsh_honcho_sdk._operator.census import Census, take_census
-from dsh_honcho_sdk._remote import Remote
-from dsh_honcho_sdk._search.embedder import Progress
+from dsh_honcho import DshHonchoError, PeerClass, Progress, Record, Scope
+from dsh_honcho_sdk._admin.census import Census, take_census
+from dsh_honcho_sdk._honcho.delivery.files import BadDelivery
+from dsh_honcho_sdk._honcho.delivery.outbox import Outbox
+from dsh_honcho_sdk._honcho.errors import HonchoError
+from dsh_honcho_sdk._honcho.remote import Remote
+from dsh_honcho_sdk._search.local import LocalStore
 from dsh_honcho_sdk._settings import ProviderSettings
 from dsh_honcho_sdk._store import ledger, memories, scopes, tombstones
 from dsh_honcho_sdk._store.ledger import Entry
@@ -60,8 +59,8 @@ class Peers:
         self._identity = settings.identity
         self._folds = self._identity.folds()
         self._database, self._outbox = local.database, outbox
-        self._link = remote.link if remote else None
-        self._destination = remote.link.destination if remote else ""
+        self._endpoint = remote.endpoint if remote else None
+        self._destination = remote.endpoint.destination if remote else ""
 
     async def holdings(self) -> dict[Scope, int]:
         """Count the memories of every scope in the store."""
@@ -75,10 +74,10 @@ class Peers:
     async def survey(self, progress: Progress | None = None) -> Survey:
         """Look through the store, the outbox and Honcho. Nothing is changed or created."""
         census = Census()
-        error: DshHonchoError | None = self._link.missing_key if self._link else None
-        if self._link and not error:
+        error: DshHonchoError | None = self._endpoint.missing_key if self._endpoint else None
+        if self._endpoint and not error:
             try:
-                census = await take_census(self._link, self._folds, progress)
+                census = await take_census(self._endpoint, self._folds, progress)
             except HonchoError as failure:
                 error = failure
         return await self._database.read(self._survey, census, error)
@@ -135,7 +134,7 @@ class Peers:
         """Find the pending deliveries that name an alias and can still be changed."""
         for entry in self._outbox.waiting(db, self._destination) if self._folds else ():
             # If Honcho may have it already, another author under the same id would look damaged.
-            if entry.unsure_until is None or entry.scope.human in self._folds:
+            if entry.in_doubt_until is None or entry.scope.human in self._folds:
                 with suppress(BadDelivery):  # Delivery sets it aside.
                     delivery = self._outbox.pending.read(entry.delivery_id)
                     records = delivery.records if delivery else ()
@@ -156,11 +155,11 @@ class Peers:
         return [records for records in deliveries if not is_settled(records)]
 
     def _fold_here(self, db: Connection) -> None:
-        self._outbox.heal(db)
+        self._outbox.recover(db)
         for entry, records in list(self._misfiled(db)):
             copy = self._folded(db, records)
             moves = copy[0].delivery_id != entry.delivery_id
-            self._outbox.queue(db, self._destination, copy, unsure=moves)
+            self._outbox.queue(db, self._destination, copy, in_doubt=moves)
             if moves:
                 ledger.drop(db, [entry.delivery_id])
                 self._outbox.pending.remove(entry.delivery_id)
@@ -174,4 +173,4 @@ class Peers:
             if self._keeps_text:
                 memories.add(db, copy)
             # Another machine may be sweeping too, so Honcho is asked first.
-            self._outbox.queue(db, self._destination, copy, unsure=True)
+            self._outbox.queue(db, self._destination, copy, in_doubt=True)

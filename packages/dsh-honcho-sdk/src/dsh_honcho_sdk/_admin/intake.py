@@ -18,9 +18,9 @@ from dsh_honcho import (
     Scope,
     delivery_id,
 )
-from dsh_honcho_sdk._delivery.outbox import Outbox
-from dsh_honcho_sdk._local import LocalStore
-from dsh_honcho_sdk._operator.earlier import EarlierIds
+from dsh_honcho_sdk._admin.earlier import EarlierIds
+from dsh_honcho_sdk._honcho.delivery.outbox import Outbox
+from dsh_honcho_sdk._search.local import LocalStore
 from dsh_honcho_sdk._store import ledger, memories, scopes, tombstones
 from dsh_honcho_sdk._store.database import WRITER_PAUSE_SECONDS
 from dsh_honcho_sdk._store.keys import scope_key
@@ -50,11 +50,11 @@ class Intake:
     """Admits drafts one by one, and keeps them a batch at a time."""
 
     def __init__(
-        self, admission: Admission, local: LocalStore, keeper: "Keeper", report: Report
+        self, admission: Admission, local: LocalStore, writer: "BatchWriter", report: Report
     ) -> None:
         self.counts: defaultdict[Scope, Counter[Outcome]] = defaultdict(Counter)
         """What became of the records that have been flushed."""
-        self._admission, self._local, self._keeper, self._report = admission, local, keeper, report
+        self._admission, self._local, self._writer, self._report = admission, local, writer, report
         self._batch: list[_Admitted] = []
         self._chars = 0
 
@@ -76,9 +76,9 @@ class Intake:
         """Keep what has been admitted, in transactions too short to hold up a live capture."""
         batch, self._batch, self._chars = self._batch, [], 0
         database = self._local.database
-        transaction = database.read if self._keeper.dry_run else database.write
+        transaction = database.read if self._writer.dry_run else database.write
         while batch:
-            done = await transaction(self._keeper.keep_some, batch)
+            done = await transaction(self._writer.keep_some, batch)
             for admitted, outcomes in zip(batch, done, strict=False):
                 self.counts[admitted.records[0].scope].update(outcomes)
                 for place, outcome in zip(admitted.places, outcomes, strict=True):
@@ -89,7 +89,7 @@ class Intake:
         self._local.embedder.wake()
 
 
-class Keeper:
+class BatchWriter:
     """The part of an import that runs inside a transaction."""
 
     def __init__(
@@ -120,7 +120,7 @@ class Keeper:
             for record, row, place in zip(records, stored, admitted.places, strict=True)
         ]
         wanted = [r for r, outcome in zip(records, outcomes, strict=True) if outcome == "added"]
-        new = tuple(tombstones.sift(db, wanted))
+        new = tuple(tombstones.without_forgotten(db, wanted))
         if len(new) < len(wanted):  # An exchange is forgotten as a whole.
             return ["forgotten" if outcome == "added" else outcome for outcome in outcomes]
         if self.dry_run or not self._keeps_text:
@@ -139,7 +139,7 @@ class Keeper:
             for delivery in [*(memories.of_delivery(db, scope, id_) for id_ in known), new]:
                 if delivery and not self._is_sent(db, delivery[0]):
                     # Another machine may have uploaded the same history, so Honcho is asked first.
-                    self._outbox.queue(db, self._destination, delivery, unsure=True)
+                    self._outbox.queue(db, self._destination, delivery, in_doubt=True)
         return outcomes
 
     def _judge(

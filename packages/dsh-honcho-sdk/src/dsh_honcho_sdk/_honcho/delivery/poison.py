@@ -26,24 +26,24 @@ class Suspect:
         return self.strikes >= _STRIKES
 
     @property
-    def needs_witness(self) -> bool:
+    def needs_probe(self) -> bool:
         """Whether it keeps failing, with nothing to show that Honcho takes anything at all."""
         return not self.strikes and self.failures - self.heard_at >= _STRIKES
 
-    def call_witnesses(self, behind: list[str]) -> list[str]:
+    def pick_probes(self, behind: list[str]) -> list[str]:
         """Choose which deliveries may try to pass it: more each time, as they may be bad too."""
         self.hearings, self.heard_at = self.hearings + 1, self.failures
         return behind[: 2**self.hearings]
 
 
-class Suspects:
+class PoisonDetector:
     def __init__(self) -> None:
-        self._suspects: dict[str, Suspect] = {}
+        self._poison: dict[str, Suspect] = {}
         self._troubled_at = self._well_at = 0.0
 
     def batch(self, ids: list[str]) -> list[str]:
         """Choose the first of `ids` to send together: half as many as failed together."""
-        suspect = self._suspects.get(ids[0])
+        suspect = self._poison.get(ids[0])
         return ids[: max(1, suspect.company // 2)] if suspect else ids
 
     def accepted(self, sent_at: float) -> None:
@@ -51,11 +51,11 @@ class Suspects:
 
     def failed(self, ids: list[str]) -> Suspect:
         """Suspect the deliveries of a request, and give the first."""
-        if any(id_ not in self._suspects for id_ in ids):
+        if any(id_ not in self._poison for id_ in ids):
             self._troubled_at = time.monotonic()  # Only what is sent later shows Honcho to be well.
         for id_ in ids:
-            self._suspects.setdefault(id_, Suspect()).company = len(ids)
-        first = self._suspects[ids[0]]
+            self._poison.setdefault(id_, Suspect()).company = len(ids)
+        first = self._poison[ids[0]]
         if len(ids) == 1:
             first.failures += 1
             first.strikes = first.strikes + 1 if self._well_at > self._troubled_at else 0
@@ -63,7 +63,7 @@ class Suspects:
 
     def forget(self, ids: list[str]) -> None:
         for id_ in ids:
-            self._suspects.pop(id_, None)
+            self._poison.pop(id_, None)
 
-    def acquit_all(self) -> None:
-        self._suspects.clear()
+    def reset(self) -> None:
+        self._poison.clear()

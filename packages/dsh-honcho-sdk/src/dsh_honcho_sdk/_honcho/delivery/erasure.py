@@ -7,7 +7,7 @@ from functools import partial
 from sqlite3 import Connection
 
 from dsh_honcho import Record, Scope, StorageError
-from dsh_honcho_sdk._delivery.outbox import Outbox
+from dsh_honcho_sdk._honcho.delivery.outbox import Outbox
 from dsh_honcho_sdk._honcho.stamps import honcho_ids
 from dsh_honcho_sdk._store import ledger, memories, scopes, tombstones
 from dsh_honcho_sdk._store.database import WRITER_PAUSE_SECONDS, Database
@@ -75,7 +75,7 @@ class Eraser:
         return exchanges
 
     def _forget(self, db: Connection, exchanges: Sequence[Exchange]) -> list[HonchoCopy]:
-        self._outbox.heal(db)
+        self._outbox.recover(db)
         records = [record for exchange in exchanges for record in exchange]
         copies = [copy for exchange in exchanges for copy in _withdraw(db, exchange)]
         for record in records:
@@ -86,7 +86,7 @@ class Eraser:
         return copies
 
     def _clear_outbox(self, db: Connection, exchanges: Sequence[Exchange]) -> None:
-        self._outbox.heal(db)
+        self._outbox.recover(db)
         # A file that a crash left damaged is set aside without ever entering the ledger.
         self._outbox.discard(db, [exchange[0].delivery_id for exchange in exchanges])
         for scope in {exchange[0].scope for exchange in exchanges}:

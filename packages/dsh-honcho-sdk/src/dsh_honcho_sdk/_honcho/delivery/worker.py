@@ -8,13 +8,13 @@ from contextlib import asynccontextmanager, contextmanager, suppress
 from typing import Literal, NamedTuple
 
 from dsh_honcho import StorageError, file_lock, name_key
-from dsh_honcho_sdk._delivery.dispatcher import Dispatcher
-from dsh_honcho_sdk._delivery.outbox import Outbox
-from dsh_honcho_sdk._delivery.sessions import Sessions
-from dsh_honcho_sdk._delivery.tombstone_sender import TombstoneSender
 from dsh_honcho_sdk._honcho.circuit import is_open
-from dsh_honcho_sdk._honcho.failure import HonchoError
-from dsh_honcho_sdk._honcho.link import Link
+from dsh_honcho_sdk._honcho.delivery.dispatcher import Dispatcher
+from dsh_honcho_sdk._honcho.delivery.outbox import Outbox
+from dsh_honcho_sdk._honcho.delivery.sessions import Sessions
+from dsh_honcho_sdk._honcho.delivery.tombstone_sender import TombstoneSender
+from dsh_honcho_sdk._honcho.endpoint import Endpoint
+from dsh_honcho_sdk._honcho.errors import HonchoError
 from dsh_honcho_sdk._store import tombstones
 from dsh_honcho_sdk._store.database import storage_errors
 
@@ -35,14 +35,14 @@ class _Rest(NamedTuple):
     seconds: float = _POLL_SECONDS
 
 
-class Courier:
+class DeliveryWorker:
     """Works in rounds. The lock is held for a round, so any process can take the next."""
 
-    def __init__(self, link: Link, outbox: Outbox) -> None:
-        self._link, self._outbox, self._circuit = link, outbox, link.writes
-        self._sessions = Sessions(link)
-        self._dispatcher = Dispatcher(link, outbox, self._sessions)
-        self._tombstones = TombstoneSender(link, self._sessions)
+    def __init__(self, endpoint: Endpoint, outbox: Outbox) -> None:
+        self._endpoint, self._outbox, self._circuit = endpoint, outbox, endpoint.writes
+        self._sessions = Sessions(endpoint)
+        self._dispatcher = Dispatcher(endpoint, outbox, self._sessions)
+        self._tombstones = TombstoneSender(endpoint, self._sessions)
         self._was_woken = False
         self._wanted = asyncio.Event()
         self._one_round = asyncio.Lock()
@@ -88,8 +88,8 @@ class Courier:
 
     async def send_tombstones(self) -> None:
         """Send the tombstones that wait, now, or raise the reason why not."""
-        link = self._link
-        forgotten = await link.database.read(tombstones.unsent, link.destination)
+        endpoint = self._endpoint
+        forgotten = await endpoint.database.read(tombstones.unsent, endpoint.destination)
         for wait in await self._tombstones.send(forgotten, forced=True):
             raise HonchoError(wait.code or "session_missing")
 
@@ -121,8 +121,8 @@ class Courier:
         """Send all that is due. If `forced`, everything is."""
         async with self._one_round:
             await self._circuit.load()
-            link = self._link
-            forgotten = await link.database.read(tombstones.unsent, link.destination)
+            endpoint = self._endpoint
+            forgotten = await endpoint.database.read(tombstones.unsent, endpoint.destination)
             has_files = not self._outbox.pending.is_empty()
             if not (has_files or forgotten or self._sessions.has_expired_leases):
                 return _Rest("done")
@@ -152,7 +152,7 @@ class Courier:
 
     @contextmanager
     def _lock(self) -> Iterator[bool]:
-        path = self._outbox.path / f"{name_key(self._link.destination)}.lock"
+        path = self._outbox.path / f"{name_key(self._endpoint.destination)}.lock"
         lock = file_lock(path)
         with storage_errors(path), suppress(TimeoutError):
             lock.acquire(blocking=False)

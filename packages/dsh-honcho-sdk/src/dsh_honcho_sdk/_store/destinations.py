@@ -12,7 +12,7 @@ from dsh_honcho_sdk._store.tombstones import Tombstone
 _CURSOR = "session, position, marker, read_at, watch_until, last_message, awaiting"
 
 
-class Health(NamedTuple):
+class CircuitState(NamedTuple):
     failures: int = 0
     """In a row."""
     failed_at: float = 0
@@ -37,7 +37,7 @@ class Cursor(NamedTuple):
     """What the stamp announced that has not been read yet, if anything. See `Stamp.last`."""
 
 
-class Remnant(NamedTuple):
+class UnpurgedCopy(NamedTuple):
     """A delivery that is forgotten here, from which Honcho may still derive."""
 
     scope: Scope
@@ -46,23 +46,23 @@ class Remnant(NamedTuple):
     noted_at: float
 
 
-def health(db: Connection, destination: str, lane: str) -> Health:
+def circuit_state(db: Connection, destination: str, lane: str) -> CircuitState:
     select = (
         "SELECT failures, failed_at, retry_at, error FROM health WHERE (destination, lane) = (?, ?)"
     )
-    return Health(*db.execute(select, (destination, lane)).fetchone() or ())
+    return CircuitState(*db.execute(select, (destination, lane)).fetchone() or ())
 
 
-def set_health(db: Connection, destination: str, lane: str, health: Health) -> None:
+def set_circuit_state(db: Connection, destination: str, lane: str, health: CircuitState) -> None:
     db.execute("REPLACE INTO health VALUES (?, ?, ?, ?, ?, ?)", (destination, lane, *health))
 
 
-def facts(db: Connection, destination: str) -> dict[str, float]:
+def gauges(db: Connection, destination: str) -> dict[str, float]:
     """Give the figures that `status` reports, such as the time of the last delivery."""
     return dict(db.execute("SELECT name, value FROM facts WHERE destination = ?", (destination,)))
 
 
-def set_facts(db: Connection, /, destination: str, **values: float) -> None:
+def set_gauges(db: Connection, /, destination: str, **values: float) -> None:
     rows = [(destination, name, value) for name, value in values.items()]
     db.executemany("REPLACE INTO facts VALUES (?, ?, ?)", rows)
 
@@ -106,12 +106,14 @@ def profile(db: Connection, destination: str, scope: Scope, reach: str) -> str |
 
 
 def set_profile(db: Connection, destination: str, scope: Scope, reach: str, text: str) -> None:
-    if not remnants(db, destination, scope, reach):  # One may have come while it was fetched.
+    if not unpurged_copies(
+        db, destination, scope, reach
+    ):  # One may have come while it was fetched.
         row = (destination, ensure_scope(db, scope), reach, text)
         db.execute("REPLACE INTO profiles VALUES (?, ?, ?, ?)", row)
 
 
-def add_remnants(db: Connection, destination: str, forgotten: Sequence[Tombstone]) -> None:
+def add_unpurged_copies(db: Connection, destination: str, forgotten: Sequence[Tombstone]) -> None:
     """Note forgotten memories that Honcho may hold, and drop the profiles that may quote them."""
     if not forgotten:
         return
@@ -134,24 +136,26 @@ def add_remnants(db: Connection, destination: str, forgotten: Sequence[Tombstone
     db.executemany("INSERT INTO profiles VALUES (?, ?, ?, ?)", kept)
 
 
-def all_remnants(db: Connection, destination: str) -> list[Remnant]:
+def all_unpurged_copies(db: Connection, destination: str) -> list[UnpurgedCopy]:
     rows = db.execute(
         "SELECT workspace, human, project, session, delivery_id, noted_at FROM remnants"
         " JOIN scopes s ON s.id = scope WHERE destination = ?",
         (destination,),
     )
-    return [Remnant(Scope(*row[:3]), *row[3:]) for row in rows]
+    return [UnpurgedCopy(Scope(*row[:3]), *row[3:]) for row in rows]
 
 
-def remnants(db: Connection, destination: str, scope: Scope, reach: str) -> list[Remnant]:
+def unpurged_copies(
+    db: Connection, destination: str, scope: Scope, reach: str
+) -> list[UnpurgedCopy]:
     """List the remnants that a profile with this `userContext` can draw on."""
     return [
         each
-        for each in all_remnants(db, destination)
+        for each in all_unpurged_copies(db, destination)
         if each.scope == scope or (reach == "global" and each.scope.human == scope.human)
     ]
 
 
-def drop_remnants(db: Connection, destination: str, delivery_ids: Iterable[str]) -> None:
+def drop_unpurged_copies(db: Connection, destination: str, delivery_ids: Iterable[str]) -> None:
     delete = "DELETE FROM remnants WHERE destination = ? AND delivery_id = ?"
     db.executemany(delete, [(destination, id_) for id_ in delivery_ids])

@@ -8,7 +8,7 @@ from typing import TypeVar, TypeVarTuple
 from dsh_honcho import ConfigError, Json, Record, Sanitizer, Scope
 from dsh_honcho_sdk._honcho.circuit import Circuit
 from dsh_honcho_sdk._honcho.client import PAGE, Client
-from dsh_honcho_sdk._honcho.failure import HonchoError
+from dsh_honcho_sdk._honcho.errors import HonchoError
 from dsh_honcho_sdk._honcho.messages import to_record
 from dsh_honcho_sdk._settings import ProviderSettings
 from dsh_honcho_sdk._store.database import Database
@@ -24,7 +24,7 @@ def read_key(settings: ProviderSettings, environ: Mapping[str, str]) -> str:
     return environ.get(settings.api_key_env, "").strip()
 
 
-class Link:
+class Endpoint:
     def __init__(
         self, settings: ProviderSettings, key: str, database: Database, sanitizer: Sanitizer
     ) -> None:
@@ -51,7 +51,7 @@ class Link:
         if self.missing_key:
             raise self.missing_key
 
-    async def patiently(self, read: Callable[[*Args], Awaitable[T]], *args: *Args) -> T:
+    async def retrying(self, read: Callable[[*Args], Awaitable[T]], *args: *Args) -> T:
         """Make a read that no turn waits for. A brief rate limit slows it, and does not end it."""
         for _ in range(_RATE_LIMITS_WAITED_OUT):
             await self.client.pace()
@@ -71,7 +71,7 @@ class Link:
         return items + page
 
     async def _page(self, route: str, filters: Json | None, number: int) -> list[Json]:
-        return await self.patiently(self.client.page, route, filters, number)
+        return await self.retrying(self.client.page, route, filters, number)
 
     def received(self, scope: Scope, items: Sequence[Json]) -> dict[Record, str]:
         """Give the messages of `scope` as sanitized records, oldest first, with their sessions."""

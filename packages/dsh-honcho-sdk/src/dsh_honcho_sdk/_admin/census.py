@@ -4,10 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from dsh_honcho import Record, Scope, is_id
+from dsh_honcho import Progress, Record, Scope, is_id
 from dsh_honcho_sdk._honcho import messages
-from dsh_honcho_sdk._honcho.link import Link
-from dsh_honcho_sdk._search.embedder import Progress
+from dsh_honcho_sdk._honcho.endpoint import Endpoint
 from dsh_honcho_sdk._store import scopes
 
 
@@ -21,24 +20,28 @@ class Census:
     """The deliveries under an aliased human of which the canonical one has no copy."""
 
 
-async def take_census(link: Link, folds: Mapping[str, str], progress: Progress | None) -> Census:
+async def take_census(
+    endpoint: Endpoint, folds: Mapping[str, str], progress: Progress | None
+) -> Census:
     """Only reads. Of the text, it keeps none but an aliased human's."""
-    census = Census(Counter({peer["id"]: 0 for peer in await link.list_all("peers/list")}))
+    census = Census(Counter({peer["id"]: 0 for peer in await endpoint.list_all("peers/list")}))
     aliased: defaultdict[tuple[Scope, str], dict[str, Record]] = defaultdict(dict)
     copies: set[tuple[Scope, str]] = set()
-    sessions = [item["id"] for item in await link.list_all("sessions/list") if is_id(item["id"])]
+    sessions = [
+        item["id"] for item in await endpoint.list_all("sessions/list") if is_id(item["id"])
+    ]
     for done, session in enumerate(sessions):
         if progress:
             progress(done, len(sessions))
-        for item in await link.list_all(f"sessions/{session}/messages/list"):
-            record = messages.to_own_record(link.settings.workspace_id, item)
+        for item in await endpoint.list_all(f"sessions/{session}/messages/list"):
+            record = messages.to_own_record(endpoint.settings.workspace_id, item)
             if record is None:
                 census.messages[author := str(item.get("peer_id"))] += 1
                 census.foreign[author] += 1
                 continue
             census.messages.update(scopes.peers_of(record))
             if record.scope.human in folds:
-                for clean in link.received(record.scope, [item]):
+                for clean in endpoint.received(record.scope, [item]):
                     aliased[clean.scope, clean.delivery_id].setdefault(clean.source_id, clean)
             elif record.scope.human in folds.values():
                 copies.add((record.scope, record.source_id))

@@ -6,38 +6,40 @@ from dataclasses import replace
 from sqlite3 import Connection
 
 from dsh_honcho import Filter, Found, Query, Record, Scope, StorageError
-from dsh_honcho_sdk._delivery.courier import Courier
-from dsh_honcho_sdk._delivery.erasure import Eraser
-from dsh_honcho_sdk._delivery.outbox import Outbox
-from dsh_honcho_sdk._honcho.inquiry import Answer, inquire
-from dsh_honcho_sdk._honcho.link import Link
+from dsh_honcho_sdk._honcho.delivery.erasure import Eraser
+from dsh_honcho_sdk._honcho.delivery.outbox import Outbox
+from dsh_honcho_sdk._honcho.delivery.worker import DeliveryWorker
+from dsh_honcho_sdk._honcho.endpoint import Endpoint
 from dsh_honcho_sdk._honcho.mirror import Mirror
 from dsh_honcho_sdk._honcho.profile import fitting
 from dsh_honcho_sdk._honcho.reader import Reader
 from dsh_honcho_sdk._honcho.refresher import Refresher
-from dsh_honcho_sdk._local import LocalStore
-from dsh_honcho_sdk._store import ledger, memories, remotes, tombstones
+from dsh_honcho_sdk._honcho.remote_query import Answer, query_honcho
+from dsh_honcho_sdk._search.local import LocalStore
+from dsh_honcho_sdk._store import destinations, ledger, memories, tombstones
 
 _PENDING_SEARCHED = 200
 _QUERY_CHARS = 2000
 
 
 class Remote:
-    def __init__(self, link: Link, outbox: Outbox, local: LocalStore) -> None:
-        self.link, self._outbox, self._local = link, outbox, local
-        self._reader = Reader(link)
-        self.courier = Courier(link, outbox)
-        self._mirror = Mirror(link, Eraser(link.database, outbox).apply)
+    def __init__(self, endpoint: Endpoint, outbox: Outbox, local: LocalStore) -> None:
+        self.endpoint, self._outbox, self._local = endpoint, outbox, local
+        self._reader = Reader(endpoint)
+        self.worker = DeliveryWorker(endpoint, outbox)
+        self._mirror = Mirror(endpoint, Eraser(endpoint.database, outbox).apply)
         self.refresher = Refresher(
-            link, self._reader, self._mirror, local, self.courier.recheck_sessions
+            endpoint, self._reader, self._mirror, local, self.worker.recheck_sessions
         )
         self._looked_at: set[Scope] = set()
 
     async def write(self, records: tuple[Record, ...]) -> bool:
         """Keep and queue `records`. Tell whether they are in the outbox."""
-        queued = await self.link.database.write(self._outbox.admit, self.link.destination, records)
+        queued = await self.endpoint.database.write(
+            self._outbox.admit, self.endpoint.destination, records
+        )
         self._local.embedder.wake()
-        self.courier.wake()
+        self.worker.wake()
         return queued
 
     async def search(self, scope: Scope, query: Query, outgoing: str) -> Found:
@@ -46,10 +48,10 @@ class Remote:
         answer = Answer()
         if outgoing.strip() and await self._must_ask(scope, query):
             asked = replace(query, text=outgoing)
-            answer = await inquire(self.link, self._reader, self._mirror, scope, asked)
+            answer = await query_honcho(self.endpoint, self._reader, self._mirror, scope, asked)
         if answer.error:
             self.refresher.hurry(scope)
-        merge = self._with_store if self.link.settings.local_store else self._with_outbox
+        merge = self._with_store if self.endpoint.settings.local_store else self._with_outbox
         found = await merge(scope, query, answer)
         return replace(
             found,
@@ -68,28 +70,32 @@ class Remote:
 
     async def _must_ask(self, scope: Scope, query: Query) -> bool:
         """A turn waits for Honcho only where there is no local copy, and then only once."""
-        if query.purpose != "prompt" or not self.link.settings.local_store:
+        if query.purpose != "prompt" or not self.endpoint.settings.local_store:
             return True
         if scope in self._looked_at:
             return False
         self._looked_at.add(scope)
-        return not await self.link.database.read(memories.exists, scope)
+        return not await self.endpoint.database.read(memories.exists, scope)
 
     async def _with_store(self, scope: Scope, query: Query, answer: Answer) -> Found:
-        link, profile = self.link, answer.profile
+        endpoint, profile = self.endpoint, answer.profile
         if answer.records:
             with suppress(StorageError):  # A full disk must not hide what is already here.
-                await link.database.write(ledger.add_received, link.destination, answer.records)
+                await endpoint.database.write(
+                    ledger.add_received, endpoint.destination, answer.records
+                )
         if profile is None:
-            reach = link.settings.user_context
-            profile = await link.database.read(remotes.profile, link.destination, scope, reach)
+            reach = endpoint.settings.user_context
+            profile = await endpoint.database.read(
+                destinations.profile, endpoint.destination, scope, reach
+            )
         return replace(await self._local.search(scope, query), user_context=profile)
 
     async def _with_outbox(self, scope: Scope, query: Query, answer: Answer) -> Found:
         """With no local store, what was just written is found in the outbox."""
-        pending = await self.link.database.read(self._pending_records, scope)
+        pending = await self.endpoint.database.read(self._pending_records, scope)
         records = [*await self._local_cards(scope, query), *pending, *(answer.records or ())]
-        records = await self.link.database.read(tombstones.sift, records)
+        records = await self.endpoint.database.read(tombstones.without_forgotten, records)
         found = await self._local.search_among(records, scope, query)
         if answer.error and answer.records is None and not (found.hits or answer.profile):
             raise answer.error
@@ -102,5 +108,7 @@ class Remote:
         return [hit.record for hit in found.hits]
 
     def _pending_records(self, db: Connection, scope: Scope) -> list[Record]:
-        entries = [e for e in self._outbox.waiting(db, self.link.destination) if e.scope == scope]
+        entries = [
+            e for e in self._outbox.waiting(db, self.endpoint.destination) if e.scope == scope
+        ]
         return self._outbox.records(scope, [e.delivery_id for e in entries[-_PENDING_SEARCHED:]])

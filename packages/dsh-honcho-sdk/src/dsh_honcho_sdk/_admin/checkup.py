@@ -9,10 +9,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from dsh_honcho import StorageError, UnavailableError, known_projects
-from dsh_honcho_sdk._delivery.sessions import Sessions
-from dsh_honcho_sdk._honcho.failure import HonchoError
-from dsh_honcho_sdk._local import LocalStore
-from dsh_honcho_sdk._remote import Remote
+from dsh_honcho_sdk._honcho.delivery.sessions import Sessions
+from dsh_honcho_sdk._honcho.errors import HonchoError
+from dsh_honcho_sdk._honcho.remote import Remote
+from dsh_honcho_sdk._search.local import LocalStore
 from dsh_honcho_sdk._settings import ProviderSettings
 from dsh_honcho_sdk._store import repair
 
@@ -22,7 +22,7 @@ class Checkup:
         self, settings: ProviderSettings, local: LocalStore, remote: Remote | None
     ) -> None:
         self._identity, self._settings = settings.identity, settings
-        self._local, self._link = local, remote.link if remote else None
+        self._local, self._endpoint = local, remote.endpoint if remote else None
 
     async def store(self) -> None:
         """Read every page of the store."""
@@ -54,13 +54,13 @@ class Checkup:
 
     async def honcho(self) -> None:
         """See that Honcho, if it is set up, takes the key and has what we may not create."""
-        if (link := self._link) is None:
+        if (endpoint := self._endpoint) is None:
             return
-        if link.missing_key:
-            raise link.missing_key
+        if endpoint.missing_key:
+            raise endpoint.missing_key
         ours = {self._identity.user, self._identity.assistant}
         filters = {"id": {"in": sorted(ours)}}
-        peers = await link.patiently(link.client.page, "peers/list", filters)
-        await Sessions(link).check_workspace()
-        if not (link.settings.peer_auto_create or ours <= {peer["id"] for peer in peers}):
+        peers = await endpoint.retrying(endpoint.client.page, "peers/list", filters)
+        await Sessions(endpoint).check_workspace()
+        if not (endpoint.settings.peer_auto_create or ours <= {peer["id"] for peer in peers}):
             raise HonchoError("peer_missing")

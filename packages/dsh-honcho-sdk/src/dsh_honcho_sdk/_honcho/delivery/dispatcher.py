@@ -5,11 +5,11 @@ import time
 from collections import defaultdict, deque
 from collections.abc import Collection
 
-from dsh_honcho_sdk._delivery.outbox import Outbox
-from dsh_honcho_sdk._delivery.sender import BATCH, BLOCKED_SECONDS, Later, Sender
-from dsh_honcho_sdk._delivery.sessions import Key, Sessions
-from dsh_honcho_sdk._honcho.failure import HonchoError
-from dsh_honcho_sdk._honcho.link import Link
+from dsh_honcho_sdk._honcho.delivery.outbox import Outbox
+from dsh_honcho_sdk._honcho.delivery.sender import BATCH, BLOCKED_SECONDS, RetryLater, Sender
+from dsh_honcho_sdk._honcho.delivery.sessions import Key, Sessions
+from dsh_honcho_sdk._honcho.endpoint import Endpoint
+from dsh_honcho_sdk._honcho.errors import HonchoError
 from dsh_honcho_sdk._store.ledger import Entry
 
 _PARALLEL_SESSIONS = 4
@@ -21,16 +21,16 @@ _SCAN_SHARE = 0.05
 class Dispatcher:
     """Its caller holds the delivery lock."""
 
-    def __init__(self, link: Link, outbox: Outbox, sessions: Sessions) -> None:
-        self._link, self._outbox, self._sessions = link, outbox, sessions
-        self._sender = Sender(link, outbox, self._sessions)
-        self._waits: dict[Key, Later] = {}
+    def __init__(self, endpoint: Endpoint, outbox: Outbox, sessions: Sessions) -> None:
+        self._endpoint, self._outbox, self._sessions = endpoint, outbox, sessions
+        self._sender = Sender(endpoint, outbox, self._sessions)
+        self._waits: dict[Key, RetryLater] = {}
         self._failures: list[BaseException] = []
-        self._healed = False
+        self._recovered = False
         self.scan_pause = _SHORTEST_SCAN_PAUSE
         """Seconds to leave between two looks at the outbox."""
 
-    async def send_due(self, *, forced: bool) -> list[Later]:
+    async def send_due(self, *, forced: bool) -> list[RetryLater]:
         """Send until nothing is due, and tell what the remaining sessions wait for.
 
         A failure that concerns all sessions is raised once the requests in flight have ended.
@@ -72,20 +72,20 @@ class Dispatcher:
                     self._failures.append(failure)
 
     async def _find_due(self, busy: Collection[Key]) -> dict[Key, list[Entry]]:
-        database, started_at = self._link.database, time.monotonic()
+        database, started_at = self._endpoint.database, time.monotonic()
         unrecorded = await database.read(self._outbox.unrecorded)
-        if unrecorded or not self._healed:
-            await database.write(self._outbox.heal)
-            self._healed = True
+        if unrecorded or not self._recovered:
+            await database.write(self._outbox.recover)
+            self._recovered = True
         queues: defaultdict[Key, list[Entry]] = defaultdict(list)
-        for entry in await database.read(self._outbox.waiting, self._link.destination):
+        for entry in await database.read(self._outbox.waiting, self._endpoint.destination):
             queues[entry.scope, entry.session].append(entry)
         now = time.monotonic()
         self.scan_pause = min(max((now - started_at) / _SCAN_SHARE, _SHORTEST_SCAN_PAUSE), 2)
         self._waits = {k: w for k, w in self._waits.items() if k in queues and w.until > now}
         due = {key: queues[key] for key in queues if key not in self._waits and key not in busy}
         for key, entries in due.items():
-            if any(entry.unsure_until is not None for entry in entries):
+            if any(entry.in_doubt_until is not None for entry in entries):
                 self._sessions.forget(key)  # What Honcho holds is in doubt, and so is the session.
         if due:
             await self._sessions.look_up(due)
@@ -99,18 +99,18 @@ class Dispatcher:
                 await self._sender.send(
                     key, entries[start : start + BATCH], entries[-1].delivery_id
                 )
-        except Later as later:
+        except RetryLater as later:
             self._postpone(key, later)
         except HonchoError as error:
             # These concern one session, and are no reason to stop the others.
             if error.code == "session_missing":
                 self._sessions.forget(key)
-                self._postpone(key, Later(BLOCKED_SECONDS, error.code, stuck=True))
+                self._postpone(key, RetryLater(BLOCKED_SECONDS, error.code, stuck=True))
             elif error.code != "honcho_not_found":
                 raise
             # It has been deleted. The next look at the outbox finds it another id.
             elif not self._sessions.avoid(key, self._sessions.id(key)):
-                self._postpone(key, Later(BLOCKED_SECONDS, "session_deleted", stuck=True))
+                self._postpone(key, RetryLater(BLOCKED_SECONDS, "session_deleted", stuck=True))
 
-    def _postpone(self, key: Key, later: Later) -> None:
+    def _postpone(self, key: Key, later: RetryLater) -> None:
         self._waits[key] = later.with_traceback(None)  # Its frames hold the texts.

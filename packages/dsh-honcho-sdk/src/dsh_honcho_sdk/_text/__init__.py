@@ -1,0 +1,1 @@
+"""Text analysis: how a text becomes passages and search terms. It uses no other layer."""
