@@ -23,9 +23,9 @@ EVALUATIONS = {
     "live-artifact": ("live artifact", "Take an artifact from a kernel to a real Honcho and back."),
     "faults": ("faults", "Count the turns that crashes and outages lose or repeat."),
     "bench": ("bench", "Measure the quality and speed of search. See docs/performance.md."),
-    "bench-interfaces": ("interfaces", "Time the commands and the MCP server."),
-    "bench-delivery": ("delivery", "Time delivery to Honcho, and the mirror."),
-    "bench-artifacts": ("artifacts", "Time recording, finding and resolving artifacts."),
+    "bench-interfaces": ("costs.interfaces", "Time the commands and the MCP server."),
+    "bench-delivery": ("costs.delivery", "Time delivery to Honcho, and the mirror."),
+    "bench-artifacts": ("costs.artifacts", "Time recording, finding and resolving artifacts."),
     "bench-redaction": ("redaction", "List what is redacted in a folder. See docs/redaction.md."),
 }
 

@@ -1,7 +1,5 @@
 """Fits the ranker's weights, and prints them as `WEIGHTS` in the provider's `ranking.py`.
 
-python -m evaluation.fit LOCOMO.json
-
 It maximizes the softmax probability of each question's evidence among that question's candidates.
 """
 
@@ -26,7 +24,7 @@ from dsh_honcho_sdk._store.database import scratch_store
 from evaluation.histories import TUNING, History, Question, coding_history, locomo
 
 CODING_WEIGHT = 8
-"""Gives the few coding questions about as much say as the many of chat."""
+"""Makes the few coding questions weigh about as much as the many LoCoMo questions."""
 SHRINKAGE, STEPS, LONGEST_STEP = 0.5, 16, 2
 
 
@@ -71,7 +69,7 @@ def with_lookups(history: History) -> History:
 
 
 def fit(data: list[Example]) -> dict[str, float]:
-    """Newton's method, with short steps."""
+    """Return the weight of each signal, found by Newton's method with a limited step size."""
     names = list(data[0].signals)
     matrices = [np.stack(list(each.signals.values()), axis=1).astype(float) for each in data]
     weights = np.zeros(len(names))
@@ -90,7 +88,7 @@ def fit(data: list[Example]) -> dict[str, float]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser("python -m evaluation.fit", description=__doc__)
     parser.add_argument("locomo", type=Path)
     histories = [(history, 1) for history in locomo(parser.parse_args().locomo)]
     histories += [(with_lookups(coding_history(name)), CODING_WEIGHT) for name in TUNING]

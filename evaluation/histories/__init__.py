@@ -11,7 +11,7 @@ from typing import Any
 
 from dsh_honcho import Draft, Part, Scope
 
-_OWN = Path(__file__).with_name("coding_history")
+_CODING = Path(__file__).with_name("coding")
 TUNING, HELD_OUT = ("billing", "mobile"), ("pipeline",)
 
 
@@ -40,7 +40,7 @@ class History:
 
 def coding_history(name: str) -> History:
     """Read one of the project's synthetic, model-labelled histories."""
-    data = tomllib.loads((_OWN / f"{name}.toml").read_text(encoding="utf-8"))
+    data = tomllib.loads((_CODING / f"{name}.toml").read_text(encoding="utf-8"))
     scope, drafts = Scope("dsh", "user", name), []
     for number, session in enumerate(data["sessions"]):
         start = datetime.combine(session["date"], time(9), UTC)

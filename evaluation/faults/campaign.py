@@ -5,23 +5,21 @@ in the outbox are damaged and Honcho misbehaves. The seed fixes the choice of fa
 strikes also depends on timing. It needs Linux or macOS.
 """
 
-import argparse
 import asyncio
 import json
 import os
 import random
 import sys
-import tempfile
 import time
 from collections import Counter, defaultdict
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
 from dsh_honcho_sdk import Provider, ProviderSettings
 from dsh_honcho_sdk.testing import Fault, Request, StandInHoncho
-from evaluation._fault_writer import SCOPE, turn
+from evaluation.faults.writer import SCOPE, turn
 
 _WRITERS = 4
 _ENVIRON = {"HONCHO_API_KEY": "synthetic"}
@@ -83,10 +81,10 @@ class _Campaign:
                 "seed": chance.getrandbits(32),
             }
             process = await asyncio.create_subprocess_exec(
-                *(sys.executable, "-m", "evaluation._fault_writer", json.dumps(job)),
+                *(sys.executable, "-m", "evaluation.faults.writer", json.dumps(job)),
                 stdin=asyncio.subprocess.PIPE,
                 stdout=asyncio.subprocess.PIPE,
-                cwd=Path(__file__).parent.parent,
+                cwd=Path(__file__).parents[2],
                 env=os.environ | _ENVIRON,
             )
             assert process.stdout
@@ -95,9 +93,9 @@ class _Campaign:
             if process.returncode is not None:
                 raise RuntimeError("A writer crashed.")
             process.kill()
-            said = (await process.communicate())[0].split()
-            done += said.count(b"acknowledged")
-            self.faults.update({"kill -9": 1, "full disk": said.count(b"refused")})
+            printed = (await process.communicate())[0].split()
+            done += printed.count(b"acknowledged")
+            self.faults.update({"kill -9": 1, "full disk": printed.count(b"refused")})
 
     async def damage_files(self) -> None:
         chance = random.Random(f"{self._seed} files")
@@ -129,10 +127,10 @@ async def run(folder: Path, turns: int, seed: int) -> Outcome:
         campaign = _Campaign(settings, seed)
         honcho.fault = campaign.fault
         async with asyncio.TaskGroup() as group:
-            vandal = group.create_task(campaign.damage_files())
+            damaging = group.create_task(campaign.damage_files())
             writers = [group.create_task(campaign.write(w, each)) for w in range(_WRITERS)]
             await asyncio.wait(writers)
-            vandal.cancel()
+            damaging.cancel()
         honcho.fault = None
         async with Provider(settings, environ=_ENVIRON, background=False) as provider:
             pending = await provider.deliveries.flush()
@@ -159,18 +157,3 @@ def _count_reordered(written: list[tuple[str, str]], stored: list[tuple[str, str
     for message in stored:
         sessions[message[0]].append(rank[message])
     return sum(a > b for ranks in sessions.values() for a, b in pairwise(ranks))
-
-
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--turns", type=int, default=10_000)
-    parser.add_argument("--seed", type=int, default=1)
-    options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        outcome = asyncio.run(run(Path(folder), options.turns, options.seed))
-    print(json.dumps(asdict(outcome), indent=2))
-    return 0 if outcome.is_clean else 1
-
-
-if __name__ == "__main__":
-    sys.exit(main())

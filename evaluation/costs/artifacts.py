@@ -1,21 +1,18 @@
-"""What artifacts cost: by size, to a recall in another session, and by the number of cards.
+"""Times artifacts by their size and their number, and measures how much they delay a recall.
 
 Everything goes through `open_memory` and the model's tools, with the default embedding model and
 without Honcho. It needs about 4 GiB in the temporary folder.
 """
 
-import argparse
 import asyncio
 import hashlib
 import os
 import random
 import subprocess
 import sys
-import tempfile
 import threading
-import time
 from collections import defaultdict
-from collections.abc import Awaitable, Iterator
+from collections.abc import Iterator
 from contextlib import AsyncExitStack, contextmanager
 from itertools import product
 from pathlib import Path
@@ -27,6 +24,7 @@ import tomlkit
 from dsh_honcho import Json
 from dsh_honcho_bundle import Session, open_memory
 from dsh_honcho_sdk import ProviderSettings, fetch_model
+from evaluation.costs._harness import milliseconds, run
 
 _MIB = 1 << 20
 _SIZES = {
@@ -54,6 +52,7 @@ asyncio.run(main())
 
 
 def _configure(root: Path) -> Path:
+    fetch_model(ProviderSettings().embedding_model)
     switches = dict.fromkeys(("enabled", "recordTool", "resolveTool"), True)
     roots = {"artifactRoot": str(root / "artifacts"), "rlmArtifactRoot": str(root / "rlm")}
     tables = {
@@ -105,15 +104,9 @@ async def _resolve(session: Session, card: Json) -> Json:
     return await session.call("memory_artifact_resolve", {"experiment_id": card["experiment_id"]})
 
 
-async def _ms(work: Awaitable[object]) -> float:
-    start = time.perf_counter()
-    await work
-    return 1000 * (time.perf_counter() - start)
-
-
 @contextmanager
 def _extra_mib(peaks: list[float]) -> Iterator[None]:
-    """Append by how much resident memory rose, at its highest."""
+    """Append to `peaks` the largest rise in resident memory during the block, in MiB."""
     process, done = psutil.Process(), threading.Event()
     seen = [process.memory_info().rss]
 
@@ -132,7 +125,7 @@ def _extra_mib(peaks: list[float]) -> Iterator[None]:
 
 
 async def sizes(root: Path) -> Json:
-    """Time new bytes of each size against a plain copy. Resolving is left to a later opening."""
+    """Time new bytes of each size against a plain copy. Resolve after reopening memory."""
     config, figures = _configure(root), {}
     for label, (size, runs) in _SIZES.items():
         times, peaks = defaultdict(list), []
@@ -142,16 +135,18 @@ async def sizes(root: Path) -> Json:
                 _export(root, 64)
                 await _record(session, 0)  # Opens the store, as any earlier turn would have.
                 source, copy = _export(root, size), root / "copy.bin"
-                times["plain copy"].append(await _ms(asyncio.to_thread(_plain_copy, source, copy)))
+                times["plain copy"].append(
+                    await milliseconds(asyncio.to_thread(_plain_copy, source, copy))
+                )
                 copy.unlink()
                 with _extra_mib(peaks):
                     recording = asyncio.create_task(_record(session, number))
-                    times["record"].append(await _ms(recording))
-            await asyncio.sleep(0.05)  # An object this young is not trusted to the cache.
+                    times["record"].append(await milliseconds(recording))
+            await asyncio.sleep(0.05)  # A file that changed just now is never cached as verified.
             async with open_memory(config, background=False) as memory:
                 session, card = memory.session("later", project="sizes"), recording.result()
                 for name in ("first resolve", "cached resolve"):
-                    times[name].append(await _ms(_resolve(session, card)))
+                    times[name].append(await milliseconds(_resolve(session, card)))
                 stored = Path((await _resolve(session, card))["path"])
             stored.chmod(0o600)
             stored.unlink()  # Only to spare the disk.
@@ -179,9 +174,11 @@ async def recall(root: Path) -> Json:
         for state, work in (("alone", lambda: asyncio.sleep(3)), ("hashing", record_and_resolve)):
             times, running = [], asyncio.create_task(work())
             while not running.done():
-                times.append(await _ms(other.recall(f"What of fraud {len(times)}?", context=())))
+                times.append(
+                    await milliseconds(other.recall(f"What of fraud {len(times)}?", context=()))
+                )
                 # The pause counts too, or a stall that began in it would be missed.
-                times[-1] += max(0, await _ms(asyncio.sleep(0.01)) - 10)
+                times[-1] += max(0, await milliseconds(asyncio.sleep(0.01)) - 10)
             await running
             figures[f"{state} p95 ms"] = quantiles(times, n=20)[-1]
             figures[f"{state} worst ms"] = max(times)
@@ -214,11 +211,11 @@ async def _compare(configs: dict[int, Path]) -> Json:
             session = memory.session("kernel", project="cards")
             _export(configs[total].parent, 1024)
             recording = asyncio.create_task(_record(session, total - left))
-            times[f"{total} record"].append(await _ms(recording))
+            times[f"{total} record"].append(await milliseconds(recording))
             await memory.provider.embed_all()
             queries[total] = recording.result()["experiment_id"]
             lookup = session.call("memory_search", {"query": queries[total]})
-            times[f"{total} exact lookup"].append(await _ms(lookup))
+            times[f"{total} exact lookup"].append(await milliseconds(lookup))
     for _, (total, config) in product(range(5), configs.items()):
         command = [sys.executable, "-c", _START, config, queries[total]]
         printed = subprocess.run(command, capture_output=True, check=True).stdout.split()
@@ -227,18 +224,5 @@ async def _compare(configs: dict[int, Path]) -> Json:
     return {f"{name} ms": median(values) for name, values in times.items()}
 
 
-def main() -> None:
-    parts = {part.__name__: part for part in (sizes, recall, cards)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=parts, nargs="+", default=list(parts))
-    names = parser.parse_args().only
-    fetch_model(ProviderSettings().embedding_model)
-    for name in names:
-        with tempfile.TemporaryDirectory() as folder:
-            figures = asyncio.run(parts[name](Path(folder).resolve()))
-        for label, value in figures.items():
-            print(f"{name:7} {label:32} {round(value, 2)}", flush=True)
-
-
 if __name__ == "__main__":
-    main()
+    run(__doc__, sizes, recall, cards)

@@ -1,7 +1,5 @@
 """Times the everyday commands and the MCP server, on a small and on a large project.
 
-python -m evaluation.interfaces [--cache DIR]
-
 It uses copies of the stores that `evaluation.bench` builds.
 """
 

@@ -1,18 +1,15 @@
-"""What Honcho costs: recall time when it fails, and requests and time for delivery.
+"""Times recall while Honcho is failing, and measures the requests and time that delivery takes.
 
 The stand-in Honcho runs in a process of its own, so that it takes no time from the one measured.
 """
 
-import argparse
 import asyncio
 import json
 import multiprocessing
 import shutil
 import statistics
-import tempfile
-import time
 from collections import Counter
-from collections.abc import Awaitable, Iterator
+from collections.abc import Iterator
 from contextlib import AsyncExitStack, contextmanager
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -22,6 +19,7 @@ from dsh_honcho import Draft, Json, Part, Scope
 from dsh_honcho_bundle import open_memory
 from dsh_honcho_sdk import Provider, ProviderSettings, fetch_model
 from dsh_honcho_sdk.testing import Fault, StandInHoncho
+from evaluation.costs._harness import milliseconds, run
 
 _SCOPE = Scope("benchmark", "synthetic_human", "synthetic_project")
 _FAULTS = {"hung": Fault.hang(), "2 s slow": Fault.delay(2)}
@@ -51,7 +49,7 @@ class _Honcho:
 
 
 @contextmanager
-def _honcho(state: str = "well") -> Iterator[_Honcho]:
+def _honcho(state: str = "healthy") -> Iterator[_Honcho]:
     ours, theirs = multiprocessing.Pipe()
     process = multiprocessing.get_context("spawn").Process(target=_serve, args=(theirs, state))
     process.start()
@@ -81,12 +79,6 @@ def _turn(number: int) -> Draft:
     )
 
 
-async def _milliseconds(call: Awaitable[object]) -> float:
-    started_at = time.perf_counter()
-    await call
-    return (time.perf_counter() - started_at) * 1000
-
-
 async def recall(folder: Path) -> Json:
     """Time recall over 1,000 turns. The states take turns, so that they meet the same load."""
     model = ProviderSettings().embedding_model
@@ -114,7 +106,7 @@ async def recall(folder: Path) -> Json:
             for state, memory in memories.items():
                 session = memory.session(f"today-{number % 10}", project=_SCOPE.project)
                 recalled = asyncio.ensure_future(session.recall(prompt, context=[]))
-                times[state].append(await _milliseconds(recalled))
+                times[state].append(await milliseconds(recalled))
                 assert recalled.result(), "Recall fails open, so a failure would look fast."
                 await session.capture(user=prompt, assistant="It needs more memory.")
                 await asyncio.sleep(0.01)
@@ -141,7 +133,7 @@ async def backlog(folder: Path) -> Json:
             async with _provider(folder / str(turns), honcho, background=False) as provider:
                 for number in range(turns):
                     await provider.write(_turn(number))
-                seconds = await _milliseconds(provider.deliveries.flush()) / 1000
+                seconds = await milliseconds(provider.deliveries.flush()) / 1000
                 assert not await provider.deliveries.undelivered()
             figures |= {f"{turns}: s": seconds, f"{turns}: requests": honcho.requests().total()}
     return figures
@@ -157,7 +149,7 @@ async def admission(folder: Path) -> Json:
             for number in range(10_000):
                 await long.write(_turn(number))
             times = [
-                [await _milliseconds(provider.write(_turn(number))) for provider in (short, long)]
+                [await milliseconds(provider.write(_turn(number))) for provider in (short, long)]
                 for number in range(10_000, 10_200)
             ]
     medians = map(statistics.median, zip(*times, strict=True))
@@ -181,16 +173,5 @@ async def mirror(folder: Path) -> Json:
         return {"requests a minute": honcho.requests().total() / _IDLE_MINUTES}
 
 
-def main() -> None:
-    parts = {part.__name__: part for part in (recall, steady, backlog, admission, mirror)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=parts, nargs="+", default=list(parts))
-    for name in parser.parse_args().only:
-        with tempfile.TemporaryDirectory() as folder:
-            figures = asyncio.run(parts[name](Path(folder).resolve()))
-        for label, value in figures.items():
-            print(f"{name:10} {label:26} {round(value, 2)}", flush=True)
-
-
 if __name__ == "__main__":
-    main()
+    run(__doc__, recall, steady, backlog, admission, mirror)

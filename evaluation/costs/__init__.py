@@ -1,0 +1,1 @@
+"""Benchmarks of single features. Run one with `python -m evaluation.costs.NAME`."""

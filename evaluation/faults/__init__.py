@@ -1,0 +1,1 @@
+"""Tests delivery under crashes and outages: `python -m evaluation.faults --help`."""

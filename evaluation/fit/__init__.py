@@ -1,0 +1,1 @@
+"""Fits the weights of the ranker: `python -m evaluation.fit --help`."""
