@@ -12,7 +12,7 @@ async def without_stored_parts(memory: OpenMemory, caller: Caller, turn: Turn) -
     """Leave out of `turn` what an import took from its log before the continuation was there."""
     if not isinstance(memory.provider, Provider):
         return turn
-    upload = not memory.config.provider.local_store
+    upload = memory.config.provider.base_url is not None
     stored = set()
     for part in turn.parts[:-1]:
         # A dry run tells whether a turn is new, even if it was since moved or forgotten.

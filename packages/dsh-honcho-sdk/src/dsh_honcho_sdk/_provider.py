@@ -3,12 +3,10 @@
 import asyncio
 import logging
 import os
-import re
 from collections.abc import Collection, Coroutine, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from dsh_honcho import (
     Admission,
@@ -17,7 +15,6 @@ from dsh_honcho import (
     EventLog,
     Filter,
     Found,
-    InputError,
     Progress,
     Query,
     Receipt,
@@ -28,27 +25,25 @@ from dsh_honcho import (
     StorageError,
     check_root,
 )
+from dsh_honcho_sdk._admin.archive import Archive
+from dsh_honcho_sdk._admin.checkup import Checkup
+from dsh_honcho_sdk._admin.deliveries import Deliveries
+from dsh_honcho_sdk._admin.forgetting import Forgetting
+from dsh_honcho_sdk._admin.parts import Parts
+from dsh_honcho_sdk._admin.peers import Peers
 from dsh_honcho_sdk._background import keep_running
 from dsh_honcho_sdk._honcho.delivery.outbox import Outbox
 from dsh_honcho_sdk._honcho.endpoint import Endpoint, read_key
+from dsh_honcho_sdk._honcho.remote import Remote
+from dsh_honcho_sdk._honcho.retention import HonchoOnly, LocalCopy
 from dsh_honcho_sdk._search.local import LocalStore
 from dsh_honcho_sdk._settings import ProviderSettings
 from dsh_honcho_sdk._status import read_status, why_pending
 from dsh_honcho_sdk._store import memories
 
-# Honcho's side and the operator's tools are imported where they are used: most starts need neither.
-if TYPE_CHECKING:
-    from dsh_honcho_sdk._admin.archive import Archive
-    from dsh_honcho_sdk._admin.checkup import Checkup
-    from dsh_honcho_sdk._admin.deliveries import Deliveries
-    from dsh_honcho_sdk._admin.forgetting import Forgetting
-    from dsh_honcho_sdk._admin.peers import Peers
-    from dsh_honcho_sdk._honcho.remote import Remote
-
 _QUERY_CHARS, _OUTGOING_CHARS = 4000, 2000
 _SHORTEST_KEY = 12
 """A shorter key is a placeholder such as "test". Redacting it would damage ordinary words."""
-_START_OF_DIGEST = re.compile(r"[0-9a-f]{0,63}")
 
 log = logging.getLogger("dsh_honcho")
 
@@ -81,19 +76,26 @@ class Provider:
         """What every write passes."""
         self._local = LocalStore(settings.state_root / "memory.sqlite3", settings.embedding_model)
         self._database = self._local.database
-        self._outbox = Outbox(settings.state_root, keeps_text=settings.local_store)
+        self._retention = (LocalCopy if settings.local_store else HonchoOnly)(self._local)
+        self._outbox = Outbox(settings.state_root, self._retention.keep)
         self._remote: Remote | None = None
         if settings.base_url:
-            from dsh_honcho_sdk._honcho import remote as _remote
-
             resolved = {"assistant_peer_id": identity.assistant}  # It joins Honcho's sessions.
             endpoint = Endpoint(
                 settings.model_copy(update=resolved), key, self._database, sanitizer
             )
-            self._remote = _remote.Remote(endpoint, self._outbox, self._local)
+            self._remote = Remote(endpoint, self._outbox, self._local, self._retention)
         if background:
             self.check_key()
-        self._parts = self.admission, self._local, self._outbox, self._remote
+        self.parts = Parts(
+            settings, self.admission, self._local, self._outbox, self._retention, self._remote
+        )
+        """What the administration classes are built from. It is not part of the public API."""
+        self.deliveries = Deliveries(self.parts)
+        self.archive = Archive(self.parts)
+        self.forgetting = Forgetting(self.parts)
+        self.peers = Peers(self.parts)
+        self.checkup = Checkup(self.parts)
         self._tasks: set[asyncio.Task[None]] = set()
         self._recovered = False
 
@@ -120,40 +122,10 @@ class Provider:
                 await remote.endpoint.client.close()
             await self._local.close()
 
-    @cached_property
-    def deliveries(self) -> "Deliveries":
-        """The operator's view of the outbox and of Honcho."""
-        from dsh_honcho_sdk._admin.deliveries import Deliveries
-
-        return Deliveries(*self._parts)
-
-    @cached_property
-    def archive(self) -> "Archive":
-        """Import and export."""
-        from dsh_honcho_sdk._admin.archive import Archive
-
-        return Archive(*self._parts)
-
-    @cached_property
-    def forgetting(self) -> "Forgetting":
-        """Removing memories for good."""
-        from dsh_honcho_sdk._admin.forgetting import Forgetting
-
-        return Forgetting(*self._parts)
-
-    @cached_property
-    def peers(self) -> "Peers":
-        """Whom memory is filed under, and moving it."""
-        from dsh_honcho_sdk._admin.peers import Peers
-
-        return Peers(self._settings, self._local, self._outbox, self._remote)
-
-    @cached_property
-    def checkup(self) -> "Checkup":
-        """Checks of the store, the model and Honcho."""
-        from dsh_honcho_sdk._admin.checkup import Checkup
-
-        return Checkup(self._settings, self._local, self._remote)
+    @property
+    def has_local_copy(self) -> bool:
+        """Whether every memory is in the local store, so that listing and export are complete."""
+        return self._retention.mirrors
 
     def check_key(self) -> None:
         """Raise `ConfigError` if Honcho is set up and its key is missing."""
@@ -169,10 +141,9 @@ class Provider:
 
     async def write(self, draft: Draft) -> Receipt:
         receipt = self.admission.admit(draft)
-        await self._recover()
+        await self.recover()
         for target in filter(None, (record.supersedes for record in receipt.records)):
-            known = await self._database.read(memories.has, receipt.records[0].scope, target)
-            if self._settings.local_store and not known:
+            if await self._retention.rules_out(receipt.records[0].scope, target):
                 raise memories.unknown_source_id()
         if not draft.local and (remote := self._remote_of(draft.scope)):
             return replace(receipt, queued=await remote.write(receipt.records))
@@ -183,7 +154,7 @@ class Provider:
         scope, clean = self._identity.scope(scope), self.admission.sanitizer.clean
         # A request comes before or after what is pasted with it, and `clean` keeps both ends.
         searched = replace(query, text=clean(query.text, max_chars=_QUERY_CHARS).text)
-        await self._recover()
+        await self.recover()
         if not self._background and query.purpose == "prompt":
             await self._local.catch_up(scope, query.timeout / 4)
         if remote := self._remote_of(scope):
@@ -192,10 +163,7 @@ class Provider:
         return await self._local.search(scope, searched)
 
     async def status(self, scope: Scope) -> Status:
-        endpoint = self._remote.endpoint if self._remote else None
-        return await self._database.read(
-            read_status, self._identity.scope(scope), self._outbox, endpoint, self._local.embedder
-        )
+        return await self._database.read(read_status, self._identity.scope(scope), self.parts)
 
     async def why_pending(self) -> DshHonchoError:
         """Give the reason, to raise or to show, why a flush has left deliveries pending."""
@@ -205,23 +173,14 @@ class Provider:
 
     async def history(self, scope: Scope, filter: Filter, limit: int = 50) -> list[Record]:
         """List the memories of `scope`, replaced ones too, newest first."""
-        await self._recover()
+        await self.recover()
         return await self._database.read(
             memories.newest, self._identity.scope(scope), filter, limit
         )
 
     async def expand_id(self, scope: Scope, prefix: str) -> str:
         """Give the one `source_id` of `scope` that starts with `prefix`."""
-        if not self._settings.local_store:
-            if _START_OF_DIGEST.fullmatch(prefix):
-                raise InputError(
-                    "ambiguous_id",
-                    "With localStore = false, the start of an id is not enough.",
-                    "Give the whole source_id, which `dsh-honcho search --json` shows.",
-                )
-            return prefix
-        scope = self._identity.scope(scope)
-        return (await self._database.read(memories.with_prefix, scope, prefix)).source_id
+        return await self._retention.expand_id(self._identity.scope(scope), prefix)
 
     async def embed_all(
         self,
@@ -232,10 +191,10 @@ class Provider:
         """Embed what waits in `scopes`, given as stored, or in all. See `Embedder.embed_all`."""
         return await self._local.embedder.embed_all(progress, scopes, newest)
 
-    def _remote_of(self, scope: Scope) -> "Remote | None":
+    def _remote_of(self, scope: Scope) -> Remote | None:
         return self._remote if scope.workspace == self._settings.workspace_id else None
 
-    async def _recover(self) -> None:
+    async def recover(self) -> None:
         """Before first use, take in what a crash left in the outbox but not in the store."""
         if not self._recovered:
             with suppress(StorageError):  # Reading can go on without. Delivery heals too.

@@ -4,13 +4,12 @@ from datetime import UTC, datetime
 from sqlite3 import Connection
 
 from dsh_honcho import DshHonchoError, Scope, Status, UnavailableError
+from dsh_honcho_sdk._admin.parts import Parts
 from dsh_honcho_sdk._background import recent_failure
 from dsh_honcho_sdk._honcho import tombstone_sessions
 from dsh_honcho_sdk._honcho.circuit import is_open
-from dsh_honcho_sdk._honcho.delivery.outbox import Outbox
 from dsh_honcho_sdk._honcho.endpoint import Endpoint
 from dsh_honcho_sdk._honcho.errors import EXPLANATIONS, HonchoError
-from dsh_honcho_sdk._search.embedder import Embedder
 from dsh_honcho_sdk._store import destinations, ledger, memories, scopes, tombstones
 from dsh_honcho_sdk._store.destinations import CircuitState
 
@@ -22,9 +21,9 @@ _ELSEWHERE = (
 )
 
 
-def read_status(
-    db: Connection, scope: Scope, outbox: Outbox, endpoint: Endpoint | None, embedder: Embedder
-) -> Status:
+def read_status(db: Connection, scope: Scope, parts: Parts) -> Status:
+    outbox, embedder = parts.outbox, parts.local.embedder
+    endpoint = parts.remote.endpoint if parts.remote else None
     count, last_write_at = memories.summary(db, scope)
     pending, dead = len(outbox.pending.ids()), len(outbox.dead.ids())
     destination = endpoint.destination if endpoint else ""
@@ -41,7 +40,7 @@ def read_status(
     queue = int(gauges.get("queue_pending", 0))
     stalled = queue and gauges["queue_seen_at"] - gauges["queue_moved_at"] > _STALLED_SECONDS
     model_problem = embedder.problem
-    mirrored = not endpoint or endpoint.settings.local_store
+    mirrored = parts.retention.mirrors
     unsearched = count and not mirrored and len(ledger.never_queued(db, destination, scope))
     steps = [
         error and " ".join(EXPLANATIONS[error]),

@@ -64,7 +64,8 @@ def import_(
         await _read(importer, list(_files(paths, problems)), problems)
         await importer.finish(provider.forgetting)
         if intake.counts and not dry_run:
-            _fetch_model(config)
+            if provider.has_local_copy:
+                _fetch_model(config)
             rows = sum(outcomes.total() for outcomes in intake.counts.values())
             if await provider.embed_all(progress("Indexing"), intake.counts, newest=rows):
                 warn(
@@ -144,7 +145,6 @@ async def _read(importer: Importer, files: list[tuple[Path, int]], problems: Pro
 
 def _fetch_model(config: Config) -> None:
     try:
-        if config.provider.local_store:
-            fetch_model(config.provider.embedding_model)
+        fetch_model(config.provider.embedding_model)
     except UnavailableError as error:
         warn(f"note: {error}")

@@ -74,7 +74,8 @@ def uninstall(named: Path | None, dsh_home: Path | None) -> None:
 
 
 def _say_where(settings: ProviderSettings) -> None:
-    kept = "Memory is kept" if settings.local_store else "Until it is delivered, memory waits"
+    provider = Provider(settings, background=False)
+    kept = "Memory is kept" if provider.has_local_copy else "Until it is delivered, memory waits"
     say(f"{kept} on this machine, in {settings.state_root}")
     if not settings.base_url:
         return
@@ -84,7 +85,7 @@ def _say_where(settings: ProviderSettings) -> None:
     )
     say("Earlier memories go there only if you run `dsh-honcho sync --upload`.")
     try:
-        Provider(settings, background=False).check_key()
+        provider.check_key()
     except ConfigError as error:
         warn(f"note: {error}")
 

@@ -83,10 +83,9 @@ def export(
             fields = to_row(row) if isinstance(row, Record) else tombstone_row(row)
             say(json.dumps(fields, ensure_ascii=False))
             count += isinstance(row, Record)
-        if not settings.provider.local_store:
+        if not provider.has_local_copy:
             warn("note: With localStore = false, memories are in Honcho, which export leaves out.")
         elif not count:
             warn(f"note: {scope.project} has no memories.")
 
-    settings = load_config(config)
-    in_project(settings, project, work)
+    in_project(load_config(config), project, work)

@@ -23,6 +23,8 @@ from dsh_honcho_bundle.cli._tables import say_memories, say_openings
 
 if TYPE_CHECKING:
     from dsh_honcho import Filter, Found, Record
+    from dsh_honcho_bundle._session import Session
+    from dsh_honcho_sdk import Provider
 
 commands = typer.Typer()
 
@@ -103,11 +105,12 @@ def list_(
     from dsh_honcho_bundle.cli._project import in_project
 
     settings, only = load_config(config), _filter(since, until, role, session)
-    records = in_project(
-        settings,
-        project,
-        lambda provider, us: provider.history(us.caller.scope, only, limit=limit + 1),
-    )
+
+    async def work(provider: "Provider", us: "Session") -> tuple[list["Record"], bool]:
+        listed = await provider.history(us.caller.scope, only, limit=limit + 1)
+        return listed, provider.has_local_copy
+
+    records, is_complete = in_project(settings, project, work)
     shown = records[:limit]
     if as_json:
         say_json([to_row(record) for record in shown])
@@ -115,7 +118,7 @@ def list_(
         say_openings(shown)
     else:
         warn("No memories match." if since or until or role or session else "No memories.")
-    if not settings.provider.local_store:
+    if not is_complete:
         warn("note: With localStore = false, new memories are in Honcho only. Use `search`.")
     if len(records) > limit:
         warn(f"These are the newest {limit}. Raise --limit for more.")

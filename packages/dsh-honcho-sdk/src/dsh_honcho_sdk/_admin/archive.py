@@ -5,7 +5,6 @@ from dataclasses import replace
 from sqlite3 import Connection
 
 from dsh_honcho import (
-    Admission,
     ConfigError,
     EventLog,
     Record,
@@ -13,10 +12,7 @@ from dsh_honcho import (
 )
 from dsh_honcho_sdk._admin.earlier import EarlierIds
 from dsh_honcho_sdk._admin.intake import BatchWriter, Intake, Report
-from dsh_honcho_sdk._honcho.delivery.outbox import Outbox
-from dsh_honcho_sdk._honcho.errors import no_honcho
-from dsh_honcho_sdk._honcho.remote import Remote
-from dsh_honcho_sdk._search.local import LocalStore
+from dsh_honcho_sdk._admin.parts import Parts
 from dsh_honcho_sdk._store import memories, tombstones
 from dsh_honcho_sdk._store.repair import Owner, reading_around_damage
 from dsh_honcho_sdk._store.tombstones import Tombstone
@@ -25,29 +21,22 @@ _PAGE = 500
 
 
 class Archive:
-    def __init__(
-        self, admission: Admission, local: LocalStore, outbox: Outbox, remote: Remote | None
-    ) -> None:
-        self._admission, self._database = admission, local.database
-        self._local, self._outbox, self._remote = local, outbox, remote
+    def __init__(self, parts: Parts) -> None:
+        self._parts, self._admission, self._database = parts, parts.admission, parts.local.database
 
     def intake(self, report: Report, *, dry_run: bool = False, upload: bool = False) -> Intake:
         """Start an import. It queues nothing for Honcho without `upload`."""
-        endpoint = self._remote.endpoint if self._remote else None
-        if upload and endpoint is None:
-            raise no_honcho()
-        if not (self._outbox.keeps_text or upload):
+        parts = self._parts
+        destination = parts.honcho().endpoint.destination if upload else None
+        if not (parts.retention.mirrors or upload):
             raise ConfigError(
                 "upload_needed",
                 "With localStore = false, imported memories can be kept only in Honcho.",
                 "Add --upload to send them there.",
             )
         admission = replace(self._admission, events=EventLog()) if dry_run else self._admission
-        destination = endpoint.destination if endpoint and upload else None
-        writer = BatchWriter(
-            self._outbox, EarlierIds(admission.identity.folds()), destination, dry_run
-        )
-        return Intake(admission, self._local, writer, report)
+        writer = BatchWriter(parts, EarlierIds(admission.identity.folds()), destination, dry_run)
+        return Intake(admission, parts.local, writer, report)
 
     async def records(self, workspace: str, project: str) -> AsyncIterator[Record]:
         """Give the memories of `export`, without its tombstones."""

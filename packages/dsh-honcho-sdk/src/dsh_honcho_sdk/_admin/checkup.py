@@ -9,20 +9,16 @@ from contextlib import suppress
 from pathlib import Path
 
 from dsh_honcho import StorageError, UnavailableError, known_projects
+from dsh_honcho_sdk._admin.parts import Parts
 from dsh_honcho_sdk._honcho.delivery.sessions import Sessions
 from dsh_honcho_sdk._honcho.errors import HonchoError
-from dsh_honcho_sdk._honcho.remote import Remote
-from dsh_honcho_sdk._search.local import LocalStore
-from dsh_honcho_sdk._settings import ProviderSettings
 from dsh_honcho_sdk._store import repair
 
 
 class Checkup:
-    def __init__(
-        self, settings: ProviderSettings, local: LocalStore, remote: Remote | None
-    ) -> None:
-        self._identity, self._settings = settings.identity, settings
-        self._local, self._endpoint = local, remote.endpoint if remote else None
+    def __init__(self, parts: Parts) -> None:
+        self._identity, self._settings = parts.admission.identity, parts.settings
+        self._local, self._endpoint = parts.local, parts.remote.endpoint if parts.remote else None
 
     async def store(self) -> None:
         """Read every page of the store."""

@@ -7,16 +7,14 @@ from dataclasses import dataclass, replace
 from sqlite3 import Connection
 from typing import Literal
 
-from dsh_honcho import Admission, InputError, Progress, Scope
+from dsh_honcho import InputError, Progress, Scope
+from dsh_honcho_sdk._admin.parts import Parts
 from dsh_honcho_sdk._honcho import tombstone_sessions
 from dsh_honcho_sdk._honcho.delivery.files import BadDelivery, Folder
 from dsh_honcho_sdk._honcho.delivery.outbox import Outbox
 from dsh_honcho_sdk._honcho.endpoint import Endpoint
-from dsh_honcho_sdk._honcho.errors import no_honcho
 from dsh_honcho_sdk._honcho.mirror import Pulled
-from dsh_honcho_sdk._honcho.remote import Remote
 from dsh_honcho_sdk._honcho.stamps import honcho_ids
-from dsh_honcho_sdk._search.local import LocalStore
 from dsh_honcho_sdk._store import ledger, memories, scopes, tombstones
 
 _UPLOADS_AT_ONCE = 200
@@ -38,11 +36,13 @@ class Undelivered:
 class Deliveries:
     """Scopes are the host's, as for the provider."""
 
-    def __init__(
-        self, admission: Admission, local: LocalStore, outbox: Outbox, remote: Remote | None
-    ) -> None:
-        self._identity = admission.identity
-        self._database, self._outbox, self._remote = local.database, outbox, remote
+    def __init__(self, parts: Parts) -> None:
+        self._parts, self._identity = parts, parts.admission.identity
+        self._database, self._outbox, self._remote = (
+            parts.local.database,
+            parts.outbox,
+            parts.remote,
+        )
 
     async def undelivered(self) -> list[Undelivered]:
         """List the dead letters, then what is pending, each in the order of admission."""
@@ -62,12 +62,12 @@ class Deliveries:
 
     async def redirect(self) -> int:
         """Address what is pending for another server or workspace to this one. Count it."""
-        return await self._database.write(_redirect, self._outbox, self._honcho().endpoint)
+        return await self._database.write(_redirect, self._outbox, self._parts.honcho().endpoint)
 
     async def flush(self, progress: Progress | None = None) -> int:
         """Deliver now, whatever the backoff, and count what is still pending afterwards."""
         if total := await self._count_pending():
-            flushing = asyncio.create_task(self._online().worker.flush())
+            flushing = asyncio.create_task(self._parts.online().worker.flush())
             try:
                 while not flushing.done():
                     await asyncio.wait([flushing], timeout=_PROGRESS_SECONDS)
@@ -84,11 +84,11 @@ class Deliveries:
 
     async def refresh(self, scope: Scope) -> Pulled:
         """Bring in what Honcho holds of `scope`, and note what it has lost. See `upload`."""
-        return await self._online().refresher.refresh(self._identity.scope(scope))
+        return await self._parts.online().refresher.refresh(self._identity.scope(scope))
 
     async def upload(self, scope: Scope) -> int:
         """Queue what Honcho never had, or lacked at the last `pull`. Count the deliveries."""
-        scope, destination = self._identity.scope(scope), self._honcho().endpoint.destination
+        scope, destination = self._identity.scope(scope), self._parts.honcho().endpoint.destination
         await self._database.write(self._outbox.recover)
         await self._database.write(tombstones.queue_lost, destination, scope)
         ids = await self._database.read(ledger.never_queued, destination, scope)
@@ -113,16 +113,6 @@ class Deliveries:
             for batch in tombstone_sessions.batches(unsent)
             if (session := tombstone_sessions.session_id(batch))
         ]
-
-    def _honcho(self) -> Remote:
-        if self._remote is None:
-            raise no_honcho()
-        return self._remote
-
-    def _online(self) -> Remote:
-        remote = self._honcho()
-        remote.endpoint.check_key()
-        return remote
 
 
 def _list(db: Connection, outbox: Outbox) -> list[Undelivered]:

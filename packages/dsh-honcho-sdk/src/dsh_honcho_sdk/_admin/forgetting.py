@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from sqlite3 import Connection
 
-from dsh_honcho import Admission, InputError, Record, Scope
+from dsh_honcho import InputError, Record, Scope
+from dsh_honcho_sdk._admin.parts import Parts
 from dsh_honcho_sdk._admin.purging import Purger, SessionPurge
 from dsh_honcho_sdk._admin.repeats import find_repeats
 from dsh_honcho_sdk._honcho.delivery.erasure import (
@@ -15,9 +16,6 @@ from dsh_honcho_sdk._honcho.delivery.erasure import (
     said_on_occasions,
 )
 from dsh_honcho_sdk._honcho.delivery.outbox import Outbox
-from dsh_honcho_sdk._honcho.errors import no_honcho
-from dsh_honcho_sdk._honcho.remote import Remote
-from dsh_honcho_sdk._search.local import LocalStore
 from dsh_honcho_sdk._store import ledger, memories, scopes, tombstones
 from dsh_honcho_sdk._store.tombstones import Tombstone
 
@@ -46,12 +44,10 @@ class ForgetPlan:
 class Forgetting:
     """Plans what to forget, and carries the plan out. No model tool reaches it."""
 
-    def __init__(
-        self, admission: Admission, local: LocalStore, outbox: Outbox, remote: Remote | None
-    ) -> None:
-        self._identity, self._database = admission.identity, local.database
-        self._outbox, self._remote = outbox, remote
-        self._eraser = Eraser(local.database, outbox)
+    def __init__(self, parts: Parts) -> None:
+        self._identity, self._database = parts.admission.identity, parts.local.database
+        self._parts, self._outbox, self._remote = parts, parts.outbox, parts.remote
+        self._eraser = Eraser(self._database, parts.outbox)
 
     async def plan(self, scope: Scope, ids: Iterable[str], *, remote: bool = False) -> ForgetPlan:
         """Find what `ids`, whole or their starts, stand for. Nothing is forgotten yet.
@@ -61,7 +57,7 @@ class Forgetting:
         """
         scope = self._identity.scope(scope)
         if remote:
-            await self._online().refresher.refresh(scope)
+            await self._parts.online().refresher.refresh(scope)
         unstored = await self._database.read(_only_in_outbox, self._outbox, scope)
         exchanges, gone, unknown = await self._database.read(_resolve_all, scope, ids, unstored)
         fetched, nearby = await self._fetch(scope, unknown) if unknown else ({}, [])
@@ -79,7 +75,7 @@ class Forgetting:
         if not remote:
             return plan
         return replace(
-            plan, purges=tuple(await Purger(self._online()).plan(scope.project, records))
+            plan, purges=tuple(await Purger(self._parts.online()).plan(scope.project, records))
         )
 
     async def forget(self, plan: ForgetPlan) -> list[HonchoCopy]:
@@ -94,7 +90,7 @@ class Forgetting:
 
     async def purge(self, plan: ForgetPlan) -> None:
         """Delete the plan's Honcho sessions, and send their other messages again. Forget first."""
-        remote = self._online()
+        remote = self._parts.online()
         # Other machines must hear of the forgetting, or they could upload their copies again.
         await remote.worker.send_tombstones()
         await Purger(remote).purge(plan.purges)
@@ -116,19 +112,13 @@ class Forgetting:
             return sum(map(len, await self._database.read(covered_by, imported)))
         return await self._eraser.apply(imported)
 
-    def _online(self) -> Remote:
-        if self._remote is None:
-            raise no_honcho()
-        self._remote.endpoint.check_key()
-        return self._remote
-
     async def _fetch(
         self, scope: Scope, source_ids: Sequence[str]
     ) -> tuple[dict[Record, str], list[Record]]:
         """Read exchanges that only Honcho has, and the messages nearest to them."""
-        if self._remote is None or self._remote.endpoint.settings.local_store:
+        if self._parts.retention.mirrors:
             raise memories.unknown_source_id()
-        fetched, nearby = await self._online().fetch(scope, source_ids)
+        fetched, nearby = await self._parts.online().fetch(scope, source_ids)
         if not {record.source_id for record in fetched}.issuperset(source_ids):
             raise InputError(
                 "unknown_source_id",

@@ -19,7 +19,7 @@ from dsh_honcho import (
     delivery_id,
 )
 from dsh_honcho_sdk._admin.earlier import EarlierIds
-from dsh_honcho_sdk._honcho.delivery.outbox import Outbox
+from dsh_honcho_sdk._admin.parts import Parts
 from dsh_honcho_sdk._search.local import LocalStore
 from dsh_honcho_sdk._store import ledger, memories, scopes, tombstones
 from dsh_honcho_sdk._store.database import WRITER_PAUSE_SECONDS
@@ -93,11 +93,11 @@ class BatchWriter:
     """The part of an import that runs inside a transaction."""
 
     def __init__(
-        self, outbox: Outbox, earlier: EarlierIds, destination: str | None, dry_run: bool
+        self, parts: Parts, earlier: EarlierIds, destination: str | None, dry_run: bool
     ) -> None:
         self._earlier = earlier
-        self._outbox, self._destination, self.dry_run = outbox, destination, dry_run
-        self._keeps_text = outbox.keeps_text
+        self._outbox, self._destination, self.dry_run = parts.outbox, destination, dry_run
+        self._retention = parts.retention
         self._unstored: dict[tuple[Scope, str], int] = {}
         """Hashes of what this import has taken but the store will not show."""
 
@@ -123,7 +123,7 @@ class BatchWriter:
         new = tuple(tombstones.without_forgotten(db, wanted))
         if len(new) < len(wanted):  # An exchange is forgotten as a whole.
             return ["forgotten" if outcome == "added" else outcome for outcome in outcomes]
-        if self.dry_run or not self._keeps_text:
+        if self.dry_run or not self._retention.mirrors:
             self._unstored |= {(scope, r.source_id): hash(r.text) for r in new}
         if self.dry_run:
             return outcomes
@@ -133,8 +133,8 @@ class BatchWriter:
                 known = [records[0].delivery_id]
             else:  # The other half of the exchange is in a delivery of its own.
                 new = scopes.rescoped(new, scope)
-        if new and self._keeps_text:
-            memories.add(db, new)
+        if new:
+            self._retention.keep(db, new)
         if self._destination:
             for delivery in [*(memories.of_delivery(db, scope, id_) for id_ in known), new]:
                 if delivery and not self._is_sent(db, delivery[0]):
@@ -149,7 +149,7 @@ class BatchWriter:
         seen = hash(stored) if stored else self._unstored.get((record.scope, record.source_id))
         if seen is not None:
             return "conflict" if is_named and seen != hash(record.text) else "known"
-        return "known" if not self._keeps_text and self._is_sent(db, record) else "added"
+        return "known" if not self._retention.mirrors and self._is_sent(db, record) else "added"
 
     def _is_sent(self, db: Connection, record: Record) -> bool:
         id_, destination = record.delivery_id, self._destination or ""

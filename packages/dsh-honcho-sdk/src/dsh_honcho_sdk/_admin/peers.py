@@ -8,12 +8,9 @@ from sqlite3 import Connection
 
 from dsh_honcho import DshHonchoError, PeerClass, Progress, Record, Scope
 from dsh_honcho_sdk._admin.census import Census, take_census
+from dsh_honcho_sdk._admin.parts import Parts
 from dsh_honcho_sdk._honcho.delivery.files import BadDelivery
-from dsh_honcho_sdk._honcho.delivery.outbox import Outbox
 from dsh_honcho_sdk._honcho.errors import HonchoError
-from dsh_honcho_sdk._honcho.remote import Remote
-from dsh_honcho_sdk._search.local import LocalStore
-from dsh_honcho_sdk._settings import ProviderSettings
 from dsh_honcho_sdk._store import ledger, memories, scopes, tombstones
 from dsh_honcho_sdk._store.ledger import Entry
 
@@ -52,13 +49,11 @@ class Survey:
 
 
 class Peers:
-    def __init__(
-        self, settings: ProviderSettings, local: LocalStore, outbox: Outbox, remote: Remote | None
-    ) -> None:
-        self._workspace, self._keeps_text = settings.workspace_id, settings.local_store
-        self._identity = settings.identity
+    def __init__(self, parts: Parts) -> None:
+        self._workspace, self._retention = parts.settings.workspace_id, parts.retention
+        self._identity, remote = parts.admission.identity, parts.remote
         self._folds = self._identity.folds()
-        self._database, self._outbox = local.database, outbox
+        self._database, self._outbox = parts.local.database, parts.outbox
         self._endpoint = remote.endpoint if remote else None
         self._destination = remote.endpoint.destination if remote else ""
 
@@ -170,7 +165,7 @@ class Peers:
             copy = self._folded(db, records)
             # The original stays in Honcho, and `forget` must be able to say so.
             ledger.note_received(db, self._destination, dict.fromkeys(records))
-            if self._keeps_text:
+            if self._retention.mirrors:
                 memories.add(db, copy)
             # Another machine may be sweeping too, so Honcho is asked first.
             self._outbox.queue(db, self._destination, copy, in_doubt=True)

@@ -13,6 +13,7 @@ from dsh_honcho import Json, Scope, is_id
 from dsh_honcho_sdk._honcho import messages, tombstone_sessions
 from dsh_honcho_sdk._honcho.client import PAGE
 from dsh_honcho_sdk._honcho.endpoint import Endpoint
+from dsh_honcho_sdk._honcho.reader import Reader
 from dsh_honcho_sdk._honcho.stamps import LEASE_SECONDS, STAMP_KEY, Stamp
 from dsh_honcho_sdk._store import destinations, ledger, tombstones
 from dsh_honcho_sdk._store.destinations import Cursor
@@ -38,12 +39,18 @@ def cursor_after(cursor: Cursor, stamp: Stamp, awaiting: str | None) -> Cursor:
 
 
 class Mirror:
-    """Mirrors any number of one human's projects with the same few requests."""
+    """Follows Honcho's tombstones and deleted sessions, but copies no text to this machine.
+
+    It covers any number of one human's projects with the same few requests.
+    """
 
     def __init__(
-        self, endpoint: Endpoint, apply_tombstones: Callable[[Sequence[Tombstone]], Awaitable[int]]
+        self,
+        endpoint: Endpoint,
+        reader: Reader,
+        apply_tombstones: Callable[[Sequence[Tombstone]], Awaitable[int]],
     ) -> None:
-        self._endpoint, self._apply_tombstones = endpoint, apply_tombstones
+        self._endpoint, self._reader, self._apply_tombstones = endpoint, reader, apply_tombstones
         self._tombstones_listed_at: dict[Scope, float] = {}
 
     async def pull_all(self, scopes: Collection[Scope]) -> Pulled:
@@ -75,6 +82,9 @@ class Mirror:
         self._tombstones_listed_at[scope] = started_at
         return len(new)
 
+    async def pull_profile(self, scope: Scope) -> None:
+        """Do nothing: the profile is text too, so each query asks Honcho for it."""
+
     async def _list(
         self, scopes: Collection[Scope], metadata: Json, since: float | None = None
     ) -> list[Json]:
@@ -102,15 +112,13 @@ class Mirror:
             erased += await self._take_tombstones(scope, changed)
             for item in changed:
                 cursor = cursors.pop(item["id"], Cursor(item["id"]))
-                if endpoint.settings.local_store and not tombstone_sessions.carries_tombstones(
-                    item
-                ):
+                if not tombstone_sessions.carries_tombstones(item):
                     added += await self._read(scope, cursor, Stamp.of(item["metadata"]))
             watched |= {c: scope for c in cursors.values() if c.read_at < c.watch_until}
         if thorough:  # A deleted session stays readable until it is purged.
             existing = {item["id"] for item in listed}
             watched = {c: scope for c, scope in watched.items() if c.session in existing}
-        for cursor in _due(watched, thorough) if endpoint.settings.local_store else ():
+        for cursor in _due(watched, thorough):
             added += await self._read(watched[cursor], cursor)
         return Pulled(added, erased)
 
@@ -128,6 +136,30 @@ class Mirror:
                 note_tombstone_session, self._endpoint.destination, scope, item["id"], stamp, batch
             )
         return erased
+
+    async def _read(self, scope: Scope, cursor: Cursor, stamp: Stamp | None = None) -> int:
+        return 0
+
+    def _sessions(self, db: Connection, scope: Scope) -> set[str]:
+        destination = self._endpoint.destination
+        cursors = destinations.cursors(db, destination, scope)
+        return ledger.honcho_sessions(db, destination, scope) | cursors.keys()
+
+    def _note_lost(self, db: Connection, scope: Scope, gone: set[str]) -> None:
+        ledger.set_lost(db, self._endpoint.destination, scope, [*gone])
+        destinations.drop_cursors(db, self._endpoint.destination, scope, gone)
+
+
+class MessageMirror(Mirror):
+    """Also copies Honcho's messages, and its profile of the user, into the local store."""
+
+    async def pull_profile(self, scope: Scope) -> None:
+        """Store the profile, so that a recall does not have to wait for Honcho."""
+        endpoint, reach = self._endpoint, self._endpoint.settings.user_context
+        profile = await endpoint.retrying(self._reader.profile, scope)
+        await endpoint.database.write(
+            destinations.set_profile, endpoint.destination, scope, reach, profile
+        )
 
     async def _read(self, scope: Scope, cursor: Cursor, stamp: Stamp | None = None) -> int:
         """Read a session from its cursor to its end. `stamp` is its new stamp, if it has one."""
@@ -164,16 +196,10 @@ class Mirror:
         destinations.set_cursor(db, self._endpoint.destination, scope, cursor)
         return ledger.add_received(db, self._endpoint.destination, received)
 
-    def _sessions(self, db: Connection, scope: Scope) -> set[str]:
-        destination = self._endpoint.destination
-        cursors = destinations.cursors(db, destination, scope)
-        return ledger.honcho_sessions(db, destination, scope) | cursors.keys()
-
     def _note_lost(self, db: Connection, scope: Scope, gone: set[str]) -> None:
-        # Every session has now been read, so what none of them has confirmed is lost too.
-        unseen = [None] if self._endpoint.settings.local_store else []
-        ledger.set_lost(db, self._endpoint.destination, scope, [*gone, *unseen])
-        destinations.drop_cursors(db, self._endpoint.destination, scope, gone)
+        super()._note_lost(db, scope, gone)
+        # Every session has now been read, so a delivery that was seen in none is lost too.
+        ledger.set_lost(db, self._endpoint.destination, scope, [None])
 
 
 def note_tombstone_session(

@@ -89,7 +89,7 @@ class Refresher:
         """Bring all of `scope` up to date now."""
         async with self._reporting(scope):
             pulled = await self._mirror.pull_all([scope])
-            await self._refresh_profile(scope)
+            await self._mirror.pull_profile(scope)
             await self._refresh_queue()
         return pulled
 
@@ -116,7 +116,7 @@ class Refresher:
                 if self._rounds - watches[scope].profile_round >= _ROUNDS_PER_PROFILE
             ]
             for scope in dict.fromkeys([*opened, *stale[:1]]):
-                await self._refresh_profile(scope)
+                await self._mirror.pull_profile(scope)
                 watches[scope].profile_round = self._rounds
             if is_round and self._rounds % _ROUNDS_PER_PROFILE == 0:
                 await self._refresh_queue()
@@ -163,15 +163,6 @@ class Refresher:
             raise
         finally:
             self._local.embedder.wake()
-
-    async def _refresh_profile(self, scope: Scope) -> None:
-        endpoint = self._endpoint
-        if endpoint.settings.local_store:
-            reach = endpoint.settings.user_context
-            profile = await endpoint.retrying(self._reader.profile, scope)
-            await endpoint.database.write(
-                destinations.set_profile, endpoint.destination, scope, reach, profile
-            )
 
     async def _refresh_queue(self) -> None:
         endpoint = self._endpoint

@@ -5,7 +5,7 @@ Every change to either happens inside the store's write transaction, which is wh
 from tripping over each other, and `recover` mends a crash between the two halves.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from sqlite3 import Connection
@@ -19,11 +19,14 @@ from dsh_honcho_sdk._store.ledger import Entry
 class Outbox:
     """Methods that take `db` are jobs for the store's writer, unless they say that they read."""
 
-    def __init__(self, state_root: Path, *, keeps_text: bool) -> None:
+    def __init__(
+        self, state_root: Path, keep: Callable[[Connection, Sequence[Record]], bool]
+    ) -> None:
         self.path = state_root / "outbox"
         self.pending = Folder(self.path / "pending")
         self.dead = Folder(self.path / "dead-letter")
-        self.keeps_text = keeps_text
+        self._keep = keep
+        """Stores what is kept of a write. See `Retention.keep`."""
 
     def admit(self, db: Connection, destination: str, records: tuple[Record, ...]) -> bool:
         """Keep a write and queue it, unless it is a replay. Tell whether it is in the outbox."""
@@ -39,7 +42,7 @@ class Outbox:
         if ledger.is_queued(db, id_) and self.dead.file(id_).exists():
             return False
         # A replay of what was stored before Honcho was turned on must not upload it.
-        if self._keeps(records) and not memories.add(db, records):
+        if not self._keep(db, records):
             return False
         self.queue(db, destination, records)
         return True
@@ -146,13 +149,8 @@ class Outbox:
             if forgotten or ledger.is_delivered(db, delivery.destination, delivery_id):
                 self.pending.remove(delivery_id)
                 continue
-            if self._keeps(delivery.records):
-                memories.add(db, delivery.records)
+            self._keep(db, delivery.records)
             ledger.enqueue(db, delivery.destination, delivery.records[0], in_doubt=True)
-
-    def _keeps(self, records: Sequence[Record]) -> bool:
-        # A card's text is on this machine anyway, and must be found when Honcho is down.
-        return self.keeps_text or records[0].role == "card"
 
     def _written_at(self, delivery_id: str) -> int:
         with suppress(FileNotFoundError):

@@ -1,0 +1,120 @@
+"""Where memories are kept: in the local store, or in Honcho only (`localStore = false`).
+
+The provider chooses one of the two implementations. No other code reads the setting.
+"""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from sqlite3 import Connection
+from typing import Protocol
+
+from dsh_honcho import Filter, Found, InputError, Query, Record, Scope, StorageError
+from dsh_honcho_sdk._honcho.delivery.outbox import Outbox
+from dsh_honcho_sdk._honcho.endpoint import Endpoint
+from dsh_honcho_sdk._honcho.remote_query import Answer
+from dsh_honcho_sdk._search.local import LocalStore
+from dsh_honcho_sdk._store import destinations, ledger, memories, tombstones
+
+_PENDING_SEARCHED = 200
+"""How many of the newest pending deliveries a search reads when there is no local store."""
+_PARTIAL_ID = re.compile(r"[0-9a-f]{0,63}")
+
+
+class Retention(Protocol):
+    """Decides what this machine keeps, and therefore how it finds a memory."""
+
+    mirrors: bool
+    """Whether the local store holds every memory, with Honcho's messages and profile copied in."""
+
+    def keep(self, db: Connection, records: Sequence[Record]) -> bool:
+        """Store what is kept of a write. Return False if the store already had all of it."""
+
+    async def search(
+        self, scope: Scope, query: Query, answer: Answer, endpoint: Endpoint, outbox: Outbox
+    ) -> Found:
+        """Rank the records in Honcho's `answer` together with those on this machine."""
+
+    async def expand_id(self, scope: Scope, prefix: str) -> str:
+        """Return the one `source_id` of `scope` that starts with `prefix`."""
+
+    async def rules_out(self, scope: Scope, source_id: str) -> bool:
+        """Return whether this machine can tell, without asking Honcho, that the id is unknown."""
+
+
+class LocalCopy:
+    """The default: every memory is in the local store, whether or not Honcho has it too."""
+
+    mirrors = True
+
+    def __init__(self, local: LocalStore) -> None:
+        self._local, self._database = local, local.database
+
+    def keep(self, db: Connection, records: Sequence[Record]) -> bool:
+        return bool(memories.add(db, records))
+
+    async def search(
+        self, scope: Scope, query: Query, answer: Answer, endpoint: Endpoint, outbox: Outbox
+    ) -> Found:
+        destination, profile = endpoint.destination, answer.profile
+        if answer.records:
+            with suppress(StorageError):  # A full disk must not hide what is already stored.
+                await self._database.write(ledger.add_received, destination, answer.records)
+        if profile is None:
+            reach = endpoint.settings.user_context
+            profile = await self._database.read(destinations.profile, destination, scope, reach)
+        return replace(await self._local.search(scope, query), user_context=profile)
+
+    async def expand_id(self, scope: Scope, prefix: str) -> str:
+        return (await self._database.read(memories.with_prefix, scope, prefix)).source_id
+
+    async def rules_out(self, scope: Scope, source_id: str) -> bool:
+        return not await self._database.read(memories.has, scope, source_id)
+
+
+class HonchoOnly:
+    """A memory stays on this machine only while it is in the outbox. Cards are the exception."""
+
+    mirrors = False
+
+    def __init__(self, local: LocalStore) -> None:
+        self._local, self._database = local, local.database
+
+    def keep(self, db: Connection, records: Sequence[Record]) -> bool:
+        # A card's text is on this machine anyway, and must be found when Honcho is down.
+        return records[0].role != "card" or bool(memories.add(db, records))
+
+    async def search(
+        self, scope: Scope, query: Query, answer: Answer, endpoint: Endpoint, outbox: Outbox
+    ) -> Found:
+        pending = await self._database.read(_pending, outbox, endpoint.destination, scope)
+        records = [*await self._cards(scope, query), *pending, *(answer.records or ())]
+        records = await self._database.read(tombstones.without_forgotten, records)
+        found = await self._local.search_among(records, scope, query)
+        if answer.error and answer.records is None and not (found.hits or answer.profile):
+            raise answer.error
+        return replace(found, user_context=answer.profile)
+
+    async def expand_id(self, scope: Scope, prefix: str) -> str:
+        if _PARTIAL_ID.fullmatch(prefix):
+            raise InputError(
+                "ambiguous_id",
+                "With localStore = false, the start of an id is not enough.",
+                "Give the whole source_id, which `dsh-honcho search --json` shows.",
+            )
+        return prefix
+
+    async def rules_out(self, scope: Scope, source_id: str) -> bool:
+        return False
+
+    async def _cards(self, scope: Scope, query: Query) -> list[Record]:
+        if not query.cards:
+            return []
+        found = await self._local.search(scope, replace(query, filter=Filter(role="card")))
+        return [hit.record for hit in found.hits]
+
+
+def _pending(db: Connection, outbox: Outbox, destination: str, scope: Scope) -> list[Record]:
+    ids = [entry.delivery_id for entry in outbox.waiting(db, destination) if entry.scope == scope]
+    return outbox.records(scope, ids[-_PENDING_SEARCHED:])
