@@ -1,14 +1,16 @@
 """Turn capture and automatic recall for DeepSeek Harness."""
 
 from dsh_agent_memory._agent import AgentMemory, AgentMemorySettings, keep_turn
+from dsh_agent_memory._conversation import Conversation
 from dsh_agent_memory._dsh import (
     LOG_VERSIONS,
     TURN_EVENTS,
+    CutOffTurns,
     Turn,
     completed_turns,
     is_cut_off,
-    is_recall,
     is_root,
+    last_recall,
     moves_of,
     prompt_of,
     recall_message,
@@ -21,6 +23,8 @@ __all__ = [
     "TURN_EVENTS",
     "AgentMemory",
     "AgentMemorySettings",
+    "Conversation",
+    "CutOffTurns",
     "LoggedTurn",
     "SessionLog",
     "Turn",
@@ -28,9 +32,9 @@ __all__ = [
     "find_logs",
     "is_cut_off",
     "is_log",
-    "is_recall",
     "is_root",
     "keep_turn",
+    "last_recall",
     "moves_of",
     "prompt_of",
     "recall_message",

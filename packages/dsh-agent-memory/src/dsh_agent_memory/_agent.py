@@ -1,4 +1,4 @@
-"""When a turn is captured, and when memory is recalled."""
+"""Decides when a turn is captured and when memory is recalled."""
 
 import logging
 from collections.abc import Awaitable, Callable, Sequence
@@ -24,12 +24,12 @@ from dsh_honcho import (
 
 _log = logging.getLogger("dsh_honcho.agent_memory")
 
-# The provider stops waiting for a server early enough to return what it has locally.
+# The provider gets this share of the timeout, which leaves it time to return its local results.
 _PROVIDER_SHARE = 0.9
 
 
 class AgentMemorySettings(Settings):
-    """What is remembered and recalled without anyone asking."""
+    """The settings of automatic capture and recall."""
 
     capture: Literal["off", "completed-root-turns"] = Field(
         default="off",
@@ -57,15 +57,15 @@ async def keep_turn(
     turn_id: str | None = None,
     created_at: datetime | None = None,
 ) -> Receipt | None:
-    """Hand `write` what may be kept of a turn. Live or from a log, it gets the same ids.
+    """Write a turn without its recall blocks. Live capture and log import both use this.
 
-    Admission's refusal of a turn that is `not_to_be_remembered` is raised, for an import to count.
+    A turn that is `not_to_be_remembered` raises `InputError`, so that an import can count it.
     """
     if caller.subagent:
         return None
     prompt = Part("user", without_blocks(user))
     reply = Part("assistant", without_blocks(assistant))
-    # Only admission knows whether any text is left once it is sanitized.
+    # Sanitizing may leave the reply empty. The prompt is then written alone.
     for parts in ((prompt, reply), (prompt,)):
         try:
             return await write(Draft(caller.scope, caller.session, parts, turn_id, created_at))
@@ -106,9 +106,9 @@ class AgentMemory:
             return None
 
     async def recall(self, caller: Caller, prompt: str, context: Sequence[str] = ()) -> str | None:
-        """Give the block that the model should see before `prompt`, or None. It never raises.
+        """Return the block that the model should see before `prompt`, or None. It never raises.
 
-        `context` is what the model still sees. A memory that is there is not given again.
+        `context` holds the texts that the model still sees. Memories in it are left out.
         """
         if self._settings.recall == "off" or caller.subagent:
             return None
@@ -122,7 +122,7 @@ class AgentMemory:
 
     async def _recall(self, caller: Caller, prompt: str, context: Sequence[str]) -> str | None:
         settings = self._settings
-        # The provider bounds the query. Cut here, before redaction, it could keep half a secret.
+        # The provider truncates the query after redacting it. A cut here could split a secret.
         text = without_blocks(prompt)
         if not text.strip():
             return None

@@ -33,7 +33,7 @@ def choose_mark(texts: Iterable[str]) -> str:
 
 
 def date_line(mark: str, record: Record) -> str:
-    """Head the memories of one day."""
+    """Return the heading for the memories of one day."""
     return f"{mark}{record.created_at.date()}"
 
 
@@ -48,12 +48,12 @@ def memory_line(mark: str, record: Record, text: str, *, outdated: bool = False)
 
 
 def profile_line(mark: str, text: str) -> str:
-    """Label a server's derived picture of the user."""
+    """Label the profile of the user that a server has derived."""
     return f"{mark}profile {text}"
 
 
 def wrap(mark: str, lines: Sequence[str]) -> str:
-    """Make the block. The same lines give the same block, and its last line is nowhere else."""
+    """Build the block. Its tag is a hash of the body, and never occurs inside the body."""
     body = "\n".join([_PREAMBLE.format(mark=mark), *lines])
     digest = hashlib.sha256(body.encode(errors="replace"))
     while (tag := f"memory-{digest.hexdigest()[:6]}") in body:
@@ -62,12 +62,12 @@ def wrap(mark: str, lines: Sequence[str]) -> str:
 
 
 def without_labels(text: str) -> str:
-    """Leave the memories of a block on lines of their own. Other text stays as it is."""
+    """Strip the label from each line of a recall block. Text without a block is unchanged."""
     return _LEADING_LABEL.sub("", text) if _TAG.search(text) else text
 
 
 def without_blocks(text: str) -> str:
-    """Take out the blocks that were pasted or echoed into `text`, whole or in part."""
+    """Remove the recall blocks that were pasted or echoed into `text`, whole or in part."""
     tags = list(_TAG.finditer(text))
     if not tags:
         return text

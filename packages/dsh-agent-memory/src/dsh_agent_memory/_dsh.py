@@ -1,4 +1,4 @@
-"""DSH's headers, events and messages, which are the same live and in its logs."""
+"""Reads and builds DSH's headers, events and messages, which are the same live and in logs."""
 
 import uuid
 from collections.abc import Container, Iterable, Iterator, Sequence
@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from dsh_honcho import Json
 
 LOG_VERSIONS = range(5)
-"""DSH's session formats that are known to us. The wrong provenance would fail every turn."""
+"""The supported DSH session formats. In another, a recall message could make every turn fail."""
 TURN_EVENTS = (
     "turn/start",
     "user/message",
@@ -16,7 +16,7 @@ TURN_EVENTS = (
     "working-directory/change",
     "turn/end",
 )
-"""What capture needs to see of a turn."""
+"""The types of event that capture reads."""
 
 _PLUGIN = "deepseek-honcho"
 _CUT_OFF = "max-tokens"
@@ -24,13 +24,10 @@ _CUT_OFF = "max-tokens"
 
 @dataclass(frozen=True, slots=True)
 class Turn:
-    """What may be remembered of a turn, together with the cut-off turns that it continues."""
+    """A prompt and its final reply, joined with any cut-off turns that the prompt continues."""
 
     id: str
-    """The id of the first human message of the last turn.
-
-    Unlike `seq`, it survives forks and log migrations.
-    """
+    """The id of the last turn's first human message. Unlike `seq`, it survives forks."""
     user: str
     assistant: str
     """The final reply. It is empty if the turn ended on a tool call."""
@@ -50,10 +47,10 @@ def is_root(header: Json) -> bool:
 
 
 def completed_turns(events: Iterable[Json]) -> Iterator[Turn]:
-    """Pick the turns of a root session that a human spoke in, and that did not fail.
+    """Yield the turns of a root session in which a human spoke, and which did not fail.
 
     A turn that ended at the model's output limit is joined to the turn that follows. If that one
-    is missing or is not kept, the cut-off turn is given as far as it got.
+    is missing or is not kept, the cut-off turn is yielded with its partial reply.
     """
     waiting: list[Turn] = []
     for turn, reason in _ended_turns(events):
@@ -76,8 +73,33 @@ def is_cut_off(events: object) -> bool:
     return False
 
 
+class CutOffTurns:
+    """Holds a live session's cut-off turns until the turn that continues them arrives.
+
+    Each turn is a JSON object with the session's `header` and the turn's `events`.
+    """
+
+    def __init__(self) -> None:
+        self.waiting: dict[str, list[Json]] = {}
+        """The turns that are held, by session id."""
+
+    def add(self, turn: Json) -> list[Json]:
+        """Return the turns to store now as one exchange. The list is empty if `turn` is held."""
+        match turn:
+            case {"header": {"id": str(session)} as header} if is_root(header):
+                self.waiting.setdefault(session, []).append(turn)
+                return [] if is_cut_off(turn.get("events")) else self.waiting.pop(session)
+        return [turn]
+
+    def whole_prompt(self, session: str, messages: Sequence[Json]) -> str:
+        """Return what the human said in the held turns and in the running turn's `messages`."""
+        held = self.waiting.get(session, ())
+        earlier = [turn.user for each in held for turn in completed_turns(each["events"])]
+        return "\n\n".join([*earlier, prompt_of(messages)])
+
+
 def _ended_turns(events: Iterable[Json]) -> Iterator[tuple[Turn | None, str]]:
-    """Give each turn, or None if no human spoke in it, with the reason why it ended."""
+    """Yield each turn, or None if no human spoke in it, with the reason why it ended."""
     said: list[Json] = []
     reply = ""
     for event in events:
@@ -104,7 +126,7 @@ def _ended_turns(events: Iterable[Json]) -> Iterator[tuple[Turn | None, str]]:
 def _joined(turns: Sequence[Turn]) -> Turn:
     if len(turns) == 1:
         return turns[0]
-    # The last turn's id, which that turn also has if it was ever stored alone.
+    # Using the last turn's id avoids a duplicate if that turn was already stored alone.
     return Turn(
         id=turns[-1].id,
         user="\n\n".join(turn.user for turn in turns),
@@ -115,18 +137,18 @@ def _joined(turns: Sequence[Turn]) -> Turn:
 
 
 def moves_of(events: Iterable[Json]) -> list[str]:
-    """Give the folders that a session moves to during `events`, in order."""
+    """Return the folders that a session moves to during `events`, in order."""
     return [e["data"]["cwd"] for e in events if e["type"] == "working-directory/change"]
 
 
 def prompt_of(messages: Sequence[Json]) -> str:
-    """Give the human's direct text: no attachment, and nothing that DSH or a plugin added."""
+    """Return what the human typed, without attachments or anything that DSH or a plugin added."""
     direct = (each for each in messages if each.get("source", {}).get("kind") == "user")
     return "\n\n".join(text for text in map(_text, direct) if text.strip())
 
 
 def texts_of(messages: Sequence[Json]) -> list[str]:
-    """Give the prompts, replies and recall blocks among `messages`, as recall's `context`."""
+    """Return the prompts, replies and recall blocks among `messages`, as recall's `context`."""
     spoken = (each for each in messages if each.get("role") not in ("system", "tool"))
     return [text for text in map(_text, spoken) if text]
 
@@ -134,7 +156,8 @@ def texts_of(messages: Sequence[Json]) -> list[str]:
 def recall_message(block: str, log_version: int) -> Json:
     """Wrap a recall block for a session whose header has `log_version`.
 
-    From version 4, the older source fails every turn; before it, the newer one spoils the log.
+    The form of `source` changed in version 4. The old form makes every turn of a newer session
+    fail, and the new form corrupts the log of an older one.
     """
     source = (
         {"kind": f"plugin:{_PLUGIN}"} if log_version >= 4 else {"kind": "plugin", "plugin": _PLUGIN}
@@ -147,10 +170,13 @@ def recall_message(block: str, log_version: int) -> Json:
     }
 
 
-def is_recall(message: Json) -> bool:
-    """Tell a message that `recall_message` made, in any of DSH's formats."""
-    source = message.get("source") or {}
-    return source.get("plugin") == _PLUGIN or source.get("kind") == f"plugin:{_PLUGIN}"
+def last_recall(messages: Sequence[Json]) -> str | None:
+    """Return the latest recall block among `messages`, in any of DSH's formats."""
+    for message in reversed(messages):
+        source = message.get("source") or {}
+        if source.get("plugin") == _PLUGIN or source.get("kind") == f"plugin:{_PLUGIN}":
+            return _text(message)
+    return None
 
 
 def _text(message: Json) -> str:

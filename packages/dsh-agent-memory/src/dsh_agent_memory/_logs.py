@@ -1,4 +1,4 @@
-"""DSH's session logs on disk, read as live capture would have seen them."""
+"""Reads DSH's session logs from disk, and finds the turns that live capture would have stored."""
 
 import io
 import json
@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO, cast
+
+import zstandard
 
 from dsh_agent_memory._dsh import (
     LOG_VERSIONS,
@@ -22,7 +24,7 @@ from dsh_honcho import InputError, Json
 MAX_ROW_BYTES = 64 * 2**20
 _MAX_EXPANSION = 500
 _MIN_ROW_COST = 1024
-"""In bytes, towards the limit on expansion: millions of tiny rows take as long as a huge one."""
+"""A row counts as at least this many bytes, because millions of tiny rows are slow to read."""
 
 _NAME = re.compile(r"session(?:\.v(\d+))?\.jsonl(?:\.zstd)?")
 _HEADER = re.compile(rb'[^\n]*?"type"\s*:\s*"session"')
@@ -32,13 +34,13 @@ _MALFORMED = (ValueError, LookupError, TypeError, AttributeError, OverflowError,
 
 @dataclass(frozen=True, slots=True)
 class LoggedTurn:
-    """A turn, and where it took place."""
+    """A turn from a log, with its position and its working folders."""
 
     turn: Turn
     line: int
-    """Where it ends in the log."""
+    """The line of the log on which the turn ends."""
     folders: frozenset[str]
-    """The folders that the session had moved to, and was in at any time during the turn."""
+    """The folders that the session was in during the turn, if it had left its starting folder."""
 
 
 class _Exchange:
@@ -50,21 +52,21 @@ class _Exchange:
         self._line = 0
 
     def add(self, events: list[Json], line: int, folders: list[str]) -> None:
-        """Add one turn. A malformed one raises here, where it cannot spoil those before it."""
+        """Add one turn. It is parsed first, so that a malformed turn raises and is not added."""
         list(completed_turns(events))
         self._events += events
         self._folders.update(folders)
         self._line = line
 
     def take(self) -> list[LoggedTurn]:
-        """Give what has been added, and start again."""
+        """Return the turns that have been added, and reset."""
         events, folders = self._events, frozenset(self._folders)
         self._events, self._folders = [], set()
         return [LoggedTurn(turn, self._line, folders) for turn in completed_turns(events)]
 
 
 def find_logs(folder: Path, on_error: Callable[[OSError], None]) -> Iterator[Path]:
-    """Find the logs in a DSH home or any other folder. A migrated one gives way to its copy."""
+    """Find the logs in a DSH home or any other folder. Only a log's newest format is listed."""
     sessions = folder / "sessions"
     for parent, children, names in os.walk(
         sessions if sessions.is_dir() else folder, onerror=on_error
@@ -76,15 +78,15 @@ def find_logs(folder: Path, on_error: Callable[[OSError], None]) -> Iterator[Pat
 
 
 def is_log(file: io.BufferedReader) -> bool:
-    """Tell a session log by how it starts, without consuming any of it."""
+    """Tell whether `file` starts like a session log, without consuming any of it."""
     start = file.peek()
     return start.startswith(_ZSTD) or _HEADER.match(start) is not None
 
 
 class SessionLog:
-    """One log of `size` bytes, read once. Damage goes to `report`, by line, and the rest is read.
+    """Reads one log of `size` bytes in a single pass, and passes each damaged line to `report`.
 
-    A torn end is no damage: DSH may be writing, or have been killed.
+    An incomplete last line is not reported: DSH may still be writing, or may have been killed.
     """
 
     def __init__(
@@ -93,17 +95,17 @@ class SessionLog:
         self._report, self._line = report, 0
         self._rows = self._read(file, size)
         self.header: Json | None = next(self._rows, None)
-        """None if there is nothing that can be read."""
+        """The session's header, or None if the file cannot be read as a log."""
         if self.header is not None and (problem := _check_header(self.header)):
             report(self._line, problem)
             self.header = None
 
     def turns(self) -> Iterator[LoggedTurn]:
-        """Give the turns that capture keeps, except those that a fork has inherited."""
+        """Yield the turns that capture keeps, except those that a fork has inherited."""
         if self.header is None:
             return
         inherited = self.header.get("seedLength", 0)
-        # A fork of a fork has several ends of its seed, and only the last one is its own.
+        # A fork of a fork has several `end-seed` rows. Its own turns follow the last of them.
         held: list[LoggedTurn] | None = None
         events: list[Json] = []
         here: list[str] = []
@@ -132,10 +134,8 @@ class SessionLog:
             yield from (*(held or ()), *exchange.take())
 
     def _read(self, file: io.BufferedReader, size: int) -> Iterator[Json]:
-        import zstandard
-
         if file.peek().startswith(_ZSTD):
-            # Frame by frame, so that a damaged one takes nothing before it along.
+            # Decompress frame by frame, so that the frames before a damaged one are still read.
             frames = zstandard.ZstdDecompressor().stream_reader(cast(BinaryIO, file), closefd=False)
             file = io.BufferedReader(cast(io.RawIOBase, frames))
         budget = MAX_ROW_BYTES + _MAX_EXPANSION * size
@@ -166,7 +166,7 @@ def _parse(line: bytes) -> Json | None:
         return None
     match row:
         case {"type": "assistant/message", "data": dict(data)}:
-            data.pop("stream", None)  # Most of a log's bulk.
+            data.pop("stream", None)  # Streamed chunks are most of a log, and are not needed.
         case {"type": "user/message", "data": {"id": str()}}:
             pass
         case {"type": "working-directory/change", "data": {"cwd": str()}}:

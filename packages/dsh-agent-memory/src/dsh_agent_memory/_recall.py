@@ -1,4 +1,4 @@
-"""Which of the memories found go into the recall block."""
+"""Chooses which of the memories found go into the recall block."""
 
 import bisect
 import re
@@ -6,19 +6,19 @@ import unicodedata
 from collections.abc import Sequence
 
 from dsh_agent_memory import _block
-from dsh_honcho import Found, Hit
+from dsh_honcho import REDACTED, Found, Hit
 
 _CHARS_PER_TOKEN = 4
 _PROFILE_SHARE = 0.25
-_SHORT = 40
-"""A shorter text may turn up inside another by chance."""
+_MIN_SUBSTRING_CHARS = 40
+"""A shorter text must match a whole line, since it could occur inside another text by chance."""
 
 # Where a stored text differs from what was said: redactions, cuts, and the joins of messages.
-_GAP = re.compile(r"\[REDACTED\]|…|\n\n")
+_GAP = re.compile(rf"{re.escape(REDACTED)}|…|\n\n")
 
 
 def compose(found: Found, context: Sequence[str], max_tokens: int) -> str | None:
-    """Fill a block, best first, with what fits and is not in `context`. None: there is nothing."""
+    """Build a block from the best hits that fit and are not in `context`, or return None."""
     if not (found.hits or found.user_context):
         return None
     visible = _Context(context)
@@ -50,7 +50,7 @@ def compose(found: Found, context: Sequence[str], max_tokens: int) -> str | None
 
 
 class _Page:
-    """Lines under their headings, within a budget. A heading is paid for once."""
+    """Collects lines under headings, within a budget. Each heading is counted only once."""
 
     def __init__(self, room: int) -> None:
         self._room = room
@@ -71,7 +71,7 @@ class _Page:
 
 
 class _Context:
-    """What the model still sees, spelled as stored text is."""
+    """The texts that the model still sees, normalized in the same way as stored text."""
 
     def __init__(self, texts: Sequence[str]) -> None:
         joined = "\n".join(["", *(_block.without_labels(text).strip() for text in texts), ""])
@@ -80,13 +80,13 @@ class _Context:
     def holds(self, text: str) -> bool:
         text = text.strip()
         pieces = [piece for each in _GAP.split(text) if (piece := each.strip())]
-        if not pieces or (pieces == [text] and len(text) < _SHORT):
+        if not pieces or (pieces == [text] and len(text) < _MIN_SUBSTRING_CHARS):
             return f"\n{text}\n" in self._text
         return all(piece in self._text for piece in pieces)
 
 
 def _distinct(hits: Sequence[Hit]) -> list[Hit]:
-    """Keep one of each repeated text: the newest, in the place of the best."""
+    """Deduplicate hits by text. The newest copy is kept, at the rank of the best copy."""
     kept: dict[tuple[object, ...], Hit] = {}
     for hit in hits:
         key = (hit.text, hit.record.role, hit.record.by_human, hit.corrected)
@@ -96,13 +96,13 @@ def _distinct(hits: Sequence[Hit]) -> list[Hit]:
 
 
 def _cost(text: str) -> int:
-    """Estimate quarters of a token: one for an ASCII character, four for a Chinese one."""
+    """Estimate a text's size in quarter tokens: 1 per ASCII character, 4 per Chinese character."""
     others = len(text) - len(text.encode("ascii", "ignore"))
     return len(text.encode(errors="replace")) + others
 
 
 def _cut(text: str, room: int) -> str:
-    """Shorten `text`, if it must be, to cost at most `room`."""
+    """Truncate `text`, if necessary, so that its cost is at most `room`."""
     if _cost(text) <= room:
         return text
     room -= _cost("…")

@@ -1,17 +1,17 @@
 """Composition: a provider and its consumers, joined as the configuration says."""
 
 import os
-from collections.abc import AsyncIterator, Callable, Iterable, Mapping
+from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from dsh_agent_memory import AgentMemory
+from dsh_agent_memory import AgentMemory, Conversation
 from dsh_honcho import Caller, EventLog, Memory, Projects, Scope, Tool
 from dsh_honcho_bundle._config import Config, load_config
 from dsh_honcho_bundle._folders import session_project
-from dsh_honcho_bundle._session import Context, Session
+from dsh_honcho_bundle._session import Session
 from dsh_honcho_sdk import Provider
 from dsh_tool_memory import ToolMemory
 
@@ -40,7 +40,7 @@ class OpenMemory:
             *(() if artifacts is None else artifacts.tools),
         )
         """The model tools that are switched on."""
-        self._agent = AgentMemory(self.memory, config.agent_memory)
+        agent = AgentMemory(self.memory, config.agent_memory)
         self.projects = Projects(
             config.provider.state_root,
             project_id=config.provider.project_id,
@@ -48,9 +48,7 @@ class OpenMemory:
             exclude=config.provider.exclude,
         )
         """Which project a folder belongs to."""
-        self._context_of: Callable[[Caller | None], Context] = lru_cache(MAX_CONTEXTS)(
-            lambda _: Context()
-        )
+        self._conversation_of = lru_cache(MAX_CONTEXTS)(partial(Conversation, agent))
 
     def session(
         self,
@@ -68,12 +66,12 @@ class OpenMemory:
         """
         start = Path(cwd or "").expanduser() if cwd is not None or project is None else None
         project = session_project(self.projects.resolve, start, visited, project)
-        caller = None
+        conversation = None
         if project is not None:
             settings = self.config.provider
             scope = Scope(settings.workspace_id, settings.user_peer_id, project)
-            caller = Caller(scope, id, subagent)
-        return Session(self.memory, caller, self._agent, self.tools, self._context_of(caller))
+            conversation = self._conversation_of(Caller(scope, id, subagent))
+        return Session(self.memory, conversation, self.tools)
 
 
 @asynccontextmanager

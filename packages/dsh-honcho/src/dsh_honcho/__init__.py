@@ -28,11 +28,13 @@ from dsh_honcho._projects import Projects
 from dsh_honcho._records import Draft, Part, Receipt, Record, Role
 from dsh_honcho._sanitizer import Clean, Sanitizer
 from dsh_honcho._scope import Caller, Scope, is_id
-from dsh_honcho._settings import AbsolutePath, Id, Settings, explain
-from dsh_honcho._tool import Arguments, Json, Tool
+from dsh_honcho._secrets import REDACTED
+from dsh_honcho._settings import AbsolutePath, Id, Json, Settings, explain
+from dsh_honcho._tool import Arguments, Tool
 
 __all__ = [
     "FORMAT",
+    "REDACTED",
     "AbsolutePath",
     "Admission",
     "Arguments",

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from dsh_honcho._errors import StorageError
 from dsh_honcho._files import make_private_folder, retry_while_in_use
-from dsh_honcho._tool import Json
+from dsh_honcho._settings import Json
 
 _FORMAT = 1
 _FILE_BYTES = 256 * 1024

@@ -9,21 +9,21 @@ from dsh_honcho._records import Draft, Receipt, Record, Role
 from dsh_honcho._scope import Scope
 
 Progress = Callable[[int, int], None]
-"""Reports on long work. It is called with how many units are done, and how many there are."""
+"""A callback for long work. It receives the number of units done, and the total."""
 
 
 @dataclass(frozen=True, slots=True)
 class Filter:
-    """Narrows a read within its scope. The default admits everything."""
+    """Narrows a read by time, role or session. The default filter admits every record."""
 
     since: datetime | None = None
     until: datetime | None = None
-    """Exclusive."""
+    """Records created at or after this time are left out."""
     role: Role | None = None
     session: str | None = None
 
     def admits(self, record: Record) -> bool:
-        """Tell whether `record` passes."""
+        """Tell whether `record` meets every condition of the filter."""
         return (
             (self.since is None or record.created_at >= self.since)
             and (self.until is None or record.created_at < self.until)
@@ -34,15 +34,15 @@ class Filter:
 
 @dataclass(frozen=True, slots=True)
 class Query:
-    """A search. Its text is never syntax, and the provider sanitizes and bounds it."""
+    """A search request. Its text has no query syntax; the provider sanitizes and truncates it."""
 
     text: str
     limit: int = 5
     purpose: Literal["search", "question", "prompt"] = "search"
     """Why memory is read.
 
-    `search` looks for memories. `question` also wants what is known of the user. `prompt` is
-    automatic recall: it wants both, only if they bear on the text, and a turn is waiting for it.
+    `search` asks for memories only. `question` also asks for the user's profile. `prompt` is
+    automatic recall: a turn is waiting, and it wants only what is relevant to the text.
     """
     timeout: float = 5.0
     """Seconds after which a provider stops waiting for a server and returns what it has."""
@@ -63,23 +63,23 @@ class Hit:
     text: str
     """The record's text or, if that is long, the passage of it that matched."""
     corrected: tuple["Hit", ...] = ()
-    """Turns that this correction overrides. They may hold other facts: show them beneath it."""
+    """The turns that this correction overrides. Show them too, since they may hold other facts."""
     card: dict[str, Any] | None = None
-    """What artifact memory shows of an experiment card, starting with its `experiment_id`."""
+    """For an experiment card, the fields to display, starting with its `experiment_id`."""
 
 
 @dataclass(frozen=True, slots=True)
 class Found:
-    """The answer to a query. A provider that could not look at all raises instead."""
+    """The result of a query. A provider that could not search at all raises an error instead."""
 
     hits: tuple[Hit, ...] = ()
-    """Best first."""
+    """The memories found, best first."""
     truncated: bool = False
     """Whether more than `limit` memories matched."""
     user_context: str | None = None
-    """A server's derived picture of the user."""
+    """The profile of the user that a server, such as Honcho, has derived."""
     remote_error: str | None = None
-    """The code of the failure, if a server was asked and did not answer."""
+    """The error code, if a server was asked and did not answer."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,7 +87,7 @@ class Status:
     """The health of a provider: counts, times and codes, never content."""
 
     memories: int | None = None
-    """How many the scope holds here, if the provider keeps any."""
+    """The number of memories that the scope has on this machine. None without a local store."""
     search: Literal["words", "words+meaning"] = "words"
     circuit: Literal["disabled", "closed", "open"] = "disabled"
     """`disabled` without Honcho; `open` while requests to it are paused after failures."""
@@ -107,18 +107,18 @@ class Status:
 
 
 class Memory(Protocol):
-    """What a provider serves. `dsh_honcho.testing.Conformance` checks the promises below."""
+    """The interface of a memory provider. `testing.conformance` checks the promises below."""
 
     async def prepare(self, scope: Scope) -> None:
-        """Start getting ready for a session that has just begun. It returns at once."""
+        """Start warming up for a new session, and return without waiting for that to finish."""
         ...
 
     async def write(self, draft: Draft) -> Receipt:
-        """Admit and keep `draft`. It is durable on return, and the very next read finds it."""
+        """Admit and store `draft`. It is durable on return, and the very next read finds it."""
         ...
 
     async def search(self, scope: Scope, query: Query) -> Found:
-        """Find memories of `scope`. A corrected one gives way to its latest correction."""
+        """Find memories of `scope`. A corrected memory is replaced by its current corrections."""
         ...
 
     async def status(self, scope: Scope) -> Status:

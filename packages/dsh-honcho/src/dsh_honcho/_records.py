@@ -1,4 +1,4 @@
-"""What goes into memory, and what it is once admitted."""
+"""The data of a write: a `Draft` goes in, and a `Receipt` with its `Record`s comes back."""
 
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -11,7 +11,7 @@ Role = Literal["user", "assistant", "note", "correction", "card"]
 
 @dataclass(frozen=True, slots=True)
 class Part:
-    """One text of a draft, as its source gave it."""
+    """One text of a draft, such as a prompt, before it is sanitized."""
 
     role: Role
     text: str
@@ -20,9 +20,9 @@ class Part:
     supersedes: str | None = None
     """The `source_id` of the memory that this correction replaces."""
     shared: str | None = None
-    """What may leave this machine, if that is less than `text`."""
+    """The text to send to a server instead of `text`, if some of `text` must stay local."""
 
-    # An import knows these of each part. They take the place of what the draft would give.
+    # An import sets these for each part. They override the values derived from the draft.
     source_id: str | None = None
     key: str | None = None
     created_at: datetime | None = None
@@ -37,7 +37,7 @@ class Draft:
     session: str
     parts: tuple[Part, ...]
     key: str | None = None
-    """The source's id for this write within its session. With one, a replay adds nothing."""
+    """An idempotency key, unique within the session. Repeating a write with it adds nothing."""
     created_at: datetime | None = None
     """When it was said, with a time zone. The default is now."""
     observer: str | None = None
@@ -48,7 +48,7 @@ class Draft:
 
 @dataclass(frozen=True, slots=True)
 class Record:
-    """One memory. Only admission makes new ones."""
+    """One stored memory: a sanitized text with its ids. Only `Admission` creates new ones."""
 
     scope: Scope
     session: str
@@ -58,17 +58,17 @@ class Record:
     role: Role
     text: str
     created_at: datetime
-    """In UTC."""
+    """When the text was said, in UTC."""
     created_by_peer: str
     """Who wrote the text."""
     observer: str
     """The agent that remembers it. The peer observed is `scope.human`."""
     supersedes: str | None = None
     shared: str | None = None
-    """What a server gets in place of `text`, if anything."""
+    """The text to send to a server instead of `text`, or None to send `text` itself."""
 
     def as_shared(self) -> "Record":
-        """Give the record as it may leave this machine."""
+        """Return the record as it may be sent to a server."""
         return self if self.shared is None else replace(self, text=self.shared, shared=None)
 
     @property
@@ -78,13 +78,13 @@ class Record:
 
     @property
     def is_turn(self) -> bool:
-        """Whether this is one side of a conversation, rather than a statement of its own."""
+        """Whether this is one side of a conversation, rather than a note, correction or card."""
         return self.role in ("user", "assistant")
 
 
 @dataclass(frozen=True, slots=True)
 class Receipt:
-    """Proof that a draft is durable."""
+    """The result of a write: the records that were stored, and what was done to their text."""
 
     records: tuple[Record, ...]
     redacted: bool
@@ -92,4 +92,4 @@ class Receipt:
     truncated: bool
     """Whether a text was cut to the size limit."""
     queued: bool = False
-    """Whether it is in the outbox for Honcho."""
+    """Whether the records are in the outbox for Honcho."""

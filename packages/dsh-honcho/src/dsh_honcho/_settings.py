@@ -10,6 +10,8 @@ from pydantic.alias_generators import to_camel
 
 from dsh_honcho._scope import ID_RULE, is_id
 
+Json = dict[str, Any]
+
 
 def _id(value: str) -> str:
     if not is_id(value):

@@ -2,15 +2,16 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from dsh_honcho._admission import Admission
 from dsh_honcho._errors import InputError
 from dsh_honcho._scope import Caller
-from dsh_honcho._settings import explain
+from dsh_honcho._settings import Json, explain
 
-Json = dict[str, Any]
+_FREE_TEXT_ARGUMENTS = ("note", "correction", "title", "summary", "query", "question")
 
 
 class Arguments(BaseModel):
@@ -24,7 +25,7 @@ A = TypeVar("A", bound=Arguments)
 
 @dataclass(frozen=True, slots=True)
 class Tool(Generic[A]):
-    """What a host registers, and what it runs when the model calls it."""
+    """A tool for the model. A host registers its `schema`, and runs it with `call`."""
 
     name: str
     description: str
@@ -35,17 +36,37 @@ class Tool(Generic[A]):
     """Seconds after which the host cancels a call."""
 
     def schema(self) -> Json:
-        """Describe the arguments in JSON Schema, less the titles that would only cost tokens."""
+        """Describe the arguments in JSON Schema, without titles, which would only cost tokens."""
         schema = self.arguments.model_json_schema()
         for described in (schema, *schema["properties"].values()):
             described.pop("title", None)
         schema.pop("description", None)
         return schema
 
-    async def call(self, caller: Caller, arguments: object) -> Json:
-        """Validate `arguments`, which no host does for us, and run the tool."""
+    async def call(self, caller: Caller, arguments: object, *, prompt: str = "") -> Json:
+        """Validate `arguments`, since hosts do not, and run the tool.
+
+        `prompt` is what the user said in the running turn. If it asks not to be remembered, a tool
+        that writes is refused. Private parts of it that the arguments repeat are redacted.
+        """
+        if not self.read_only:
+            Admission.check_consent(prompt)
+        if isinstance(arguments, dict):
+            arguments = arguments | _redacted_arguments(arguments, prompt)
         try:
             valid = self.arguments.model_validate(arguments)
         except ValidationError as error:
             raise InputError("invalid_arguments", f"{self.name}: {explain(error)}.") from None
         return await self.run(caller, valid)
+
+
+def _redacted_arguments(arguments: Json, prompt: str) -> Json:
+    """Return a redacted copy of each argument that repeats a private part of `prompt`."""
+    changes = {}
+    for name in _FREE_TEXT_ARGUMENTS:
+        if isinstance(text := arguments.get(name), str):
+            redacted = Admission.without_private(text, prompt=prompt)
+            # An argument's own private parts are left for admission, which reports them.
+            if redacted != Admission.without_private(text):
+                changes[name] = redacted
+    return changes

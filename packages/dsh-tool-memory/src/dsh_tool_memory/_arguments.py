@@ -1,4 +1,4 @@
-"""What the model may pass. Nothing here names a workspace, a project, a peer or a session."""
+"""The tools' arguments. The model cannot choose a workspace, project, peer or session."""
 
 from typing import Annotated
 
@@ -9,11 +9,11 @@ from dsh_honcho import Arguments
 
 MAX_QUERY_CHARS = 8_000
 MAX_NOTE_CHARS = 1_000_000
-"""A longer note is refused. Below this, admission cuts one that is too long to keep."""
+"""A longer note is refused. A shorter one may still be truncated to the size that is stored."""
 
 
 def _at_most(limit: int) -> AfterValidator:
-    """Bound a text. Pydantic's own bounds would refuse half an emoji, which the sanitizer mends."""
+    """Limit a text's length. Pydantic's `max_length` would also refuse a lone surrogate."""
 
     def check(text: str) -> str:
         if len(text) > limit:

@@ -15,7 +15,7 @@ from dsh_tool_memory._arguments import (
 from dsh_tool_memory._results import describe_found, describe_receipt, describe_status
 
 _RECALL_ITEMS = 10
-_RECALL_SECONDS = 25.0  # A provider may have a model of its own answer.
+_RECALL_SECONDS = 25.0  # A provider may use a language model to answer the question.
 
 _RECALL = (
     "Ask what past sessions know about the user and this project: preferences, decisions, history. "
@@ -49,7 +49,7 @@ class ToolSettings(Settings):
 
 
 class ToolMemory:
-    """Offers a `Memory` to the model. A tool that could not look raises; it never says "none"."""
+    """Offers a `Memory` to the model as tools. A failed search raises; it is never just empty."""
 
     def __init__(self, memory: Memory, settings: ToolSettings | None = None) -> None:
         self._memory = memory

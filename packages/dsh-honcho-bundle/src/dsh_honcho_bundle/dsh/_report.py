@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from dsh_agent_memory import AgentMemorySettings, is_recall, texts_of
+from dsh_agent_memory import AgentMemorySettings, last_recall
 from dsh_honcho import Json, Status
 
 
@@ -13,7 +13,7 @@ def report(
     problems: Iterable[str],
     surface: Sequence[Json],
 ) -> str:
-    """Describe memory as one session has it. `surface` is the messages that its model sees."""
+    """Describe the state of memory for one session. `surface` holds the messages its model sees."""
     lines = [f"Project: {project}", f"Capture: {switches.capture}", f"Recall: {switches.recall}"]
     if status.memories is not None:
         lines.append(f"Memories: {status.memories:,}, searched by {status.search}")
@@ -32,10 +32,8 @@ def report(
 
 
 def _last_recalled(surface: Sequence[Json]) -> str:
-    for message in reversed(surface):
-        if is_recall(message):
-            block = "\n".join(texts_of([message]))
-            # A memory may hold escape sequences, and this may be shown in a terminal.
-            shown = "".join(c if c.isprintable() or c in "\n\t" else " " for c in block)
-            return f"Last recalled:\n{shown}"
-    return "Nothing recalled is in this session's context."
+    if (block := last_recall(surface)) is None:
+        return "Nothing recalled is in this session's context."
+    # A memory may hold escape sequences, and this may be shown in a terminal.
+    shown = "".join(c if c.isprintable() or c in "\n\t" else " " for c in block)
+    return f"Last recalled:\n{shown}"

@@ -10,8 +10,8 @@ from anyio.abc import TaskGroup
 
 from dsh_agent_memory import (
     LOG_VERSIONS,
+    CutOffTurns,
     completed_turns,
-    is_cut_off,
     is_root,
     moves_of,
     prompt_of,
@@ -40,7 +40,7 @@ MAX_RETRY_SECONDS = 5.0
 
 
 class Worker:
-    """Answers requests side by side, except captures, which it stores in order."""
+    """Answers the bridge's requests concurrently, except captures, which it stores in order."""
 
     def __init__(self, memory: OpenMemory, wire: Wire) -> None:
         self._memory = memory
@@ -48,8 +48,7 @@ class Worker:
         self._health = ProblemReporter()
         self._skipped_recall = LastWarning("dsh_honcho.agent_memory")
         self._running: dict[int, anyio.CancelScope] = {}
-        self._cut_off: dict[str, list[Json]] = {}
-        """By session, the captures that wait for the turn that continues them."""
+        self._cut_off = CutOffTurns()
         self._last_capture = anyio.Event()
         self._last_capture.set()
         self._queue_turn, self._turns = anyio.create_memory_object_stream[tuple[Json, anyio.Event]](
@@ -78,7 +77,7 @@ class Worker:
             case "cancel":
                 if running := self._running.get(request["id"]):
                     running.cancel()
-                self._wire.send({"id": request["id"], "result": None})  # Late, but not hung.
+                self._wire.send({"id": request["id"], "result": None})  # Shows that it is alive.
             case "capture":
                 self._last_capture = anyio.Event()
                 self._queue_turn.send_nowait((request, self._last_capture))
@@ -100,43 +99,33 @@ class Worker:
                 reply = {"result": await self._handlers[request["op"]](request)}
             except Exception as error:  # noqa: BLE001 - one request must not end the others
                 reply = {"error": cause_of(error)}
-                if request["op"] == "recall":  # Its errors are shown to nobody else.
+                if request["op"] == "recall":  # The bridge does not show recall's errors.
                     self._health.report("recall", cause_of(error))
             self._wire.send({"id": request["id"], **reply})
         del self._running[request["id"]]
-        if request["op"] != "prepare":  # Which must touch nothing if it has nothing to do.
+        if request["op"] != "prepare":  # With memory idle, `prepare` must not open the store.
             await self._check_provider(request)
 
     async def _store_turns(self) -> None:
         with self._turns:
             async for request, stored in self._turns:
-                exchange = self._exchange_ended_by(request)
+                # A held turn is not acknowledged, so the bridge resends it to a restarted worker.
+                exchange = self._cut_off.add(request)
                 await self._store(exchange)
                 stored.set()
                 self._acknowledge(exchange)
                 await self._check_provider(request)
-        for exchange in self._cut_off.values():  # DSH has gone, so nothing will continue them.
+        for exchange in self._cut_off.waiting.values():  # DSH has gone; nothing will continue them.
             await self._store(exchange)
             self._acknowledge(exchange)
 
-    def _exchange_ended_by(self, request: Json) -> list[Json]:
-        """Give the captures that are to be stored as one exchange: none, if `request` must wait.
-
-        A waiting capture is not acknowledged, so the bridge sends it again to a restarted worker.
-        """
-        match request:
-            case {"header": {"id": str(session)} as header} if is_root(header):
-                self._cut_off.setdefault(session, []).append(request)
-                return [] if is_cut_off(request.get("events")) else self._cut_off.pop(session)
-        return [request]
-
     def _acknowledge(self, exchange: list[Json]) -> None:
-        # Oldest first: sent again alone, only the last turn has the id of the stored exchange.
+        # Oldest first: the exchange has its last turn's id, so only that turn is safe to resend.
         for request in exchange:
             self._wire.send({"id": request["id"], "result": None})
 
     async def _store(self, exchange: list[Json]) -> None:
-        """Capture an exchange, waiting out a storage failure. The bridge keeps it until then."""
+        """Capture an exchange, retrying with backoff while storage fails."""
         pause = 0.1
         while exchange:
             try:
@@ -183,12 +172,9 @@ class Worker:
     async def _call(self, request: Json) -> Json:
         if "header" not in request:
             raise InputError("no_session", "Memory tools can be called only within a session.")
-        cut_off = (each["events"] for each in self._cut_off.get(request["header"]["id"], ()))
-        prompts = [turn.user for events in cut_off for turn in completed_turns(events)]
-        prompts.append(prompt_of(request.get("messages", ())))
-        return await self._session(request).call(
-            request["name"], request["arguments"], prompt="\n\n".join(prompts)
-        )
+        prompt = self._cut_off.whole_prompt(request["header"]["id"], request.get("messages", ()))
+        session = self._session(request)
+        return await session.call(request["name"], request["arguments"], prompt=prompt)
 
     async def _report(self, request: Json) -> str:
         _check_host(request["header"])
@@ -214,7 +200,7 @@ class Worker:
         )
 
     async def _check_provider(self, request: Json) -> None:
-        """Look for failures that recall hides and that delivery meets in the background."""
+        """Report provider failures that no request shows, such as those of background delivery."""
         # The request has had its answer, and `_status` reports its own failures.
         with suppress(Exception):
             await self._status(self._session(request).caller.scope)
