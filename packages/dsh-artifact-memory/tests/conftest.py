@@ -23,6 +23,8 @@ CARD = {
 class Provider(FakeMemory):
     """A fake that can have Honcho on and can fail. It notes what it is given."""
 
+    store_id = None
+
     def __init__(self, honcho=False):
         super().__init__()
         self.honcho, self.broken, self.drafts, self.queries = honcho, False, [], []
@@ -38,7 +40,7 @@ class Provider(FakeMemory):
         return await super().search(scope, query)
 
     async def status(self, scope):
-        return replace(await super().status(scope), circuit="closed" if self.honcho else "disabled")
+        return replace(await super().status(scope), has_remote=self.honcho, store_id=self.store_id)
 
     def _check(self):
         if self.broken:

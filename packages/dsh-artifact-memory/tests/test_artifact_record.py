@@ -8,11 +8,13 @@ import subprocess
 import sys
 import threading
 from dataclasses import replace
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from dsh_artifact_memory import _objects
-from dsh_honcho import Admission, InputError, Sanitizer, StorageError, b32
+from dsh_honcho import Admission, InputError, Sanitizer, StorageError, _files, b32
 
 MIB = 1024 * 1024
 
@@ -250,3 +252,19 @@ async def test_a_crash_exposes_nothing_partial(lab, desk, crash_at, objects):
     assert len(report["unfinished"]) == 1 - objects
     recorded = await desk.record(source_path="data")
     assert (await desk.resolve(recorded))["bytes"] == 2 * MIB
+
+
+async def test_a_damaged_object_is_replaced_once_windows_releases_it(lab, desk, monkeypatch):
+    recorded = await desk.record(b"whole")
+    lab.object_file(recorded).write_bytes(b"torn")
+    real_replace, denials = Path.replace, [PermissionError(errno.EACCES, "Access is denied")] * 2
+
+    def replace_unless_in_use(source, target):
+        if denials:
+            raise denials.pop()
+        return real_replace(source, target)
+
+    monkeypatch.setattr(_files, "sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr(Path, "replace", replace_unless_in_use)
+    await desk.record(b"whole")
+    assert (lab.object_file(recorded).read_bytes(), denials) == (b"whole", [])

@@ -69,6 +69,6 @@ def test_each_tool_has_a_switch(lab):
     assert names(enabled=False) == []
 
 
-def test_importing_loads_no_database_or_lock():
-    script = "import sys, dsh_artifact_memory; print({'sqlite3', 'filelock'} & set(sys.modules))"
+def test_importing_does_not_load_the_slow_lock_library():
+    script = "import sys, dsh_artifact_memory; print({'filelock'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script]).strip() == b"set()"

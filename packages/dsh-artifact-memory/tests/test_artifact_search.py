@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from dsh_artifact_memory import _store
+from dsh_artifact_memory import _card_store
 from dsh_honcho import Draft, Filter, Found, Hit, Part, StorageError
 
 
@@ -106,6 +106,32 @@ async def test_cards_are_indexed_again_after_a_loss(lab, loss):
     assert sum(record.role == "card" for record in lab.provider.records) == 3
 
 
+@pytest.mark.parametrize("store_id", [None, "same"])
+@pytest.mark.parametrize("in_backup", [0, 1, 3])
+async def test_a_store_restored_from_a_backup_gets_its_missing_cards(lab, store_id, in_backup):
+    lab.provider.store_id = store_id
+    async with lab.open() as desk:
+        recorded = {(await desk.record(bytes([n])))["experiment_id"] for n in range(4)}
+        await desk.memory.reconcile(lab.scope)
+    del lab.provider.records[in_backup:]
+    async with lab.open() as desk:
+        await desk.memory.reconcile(lab.scope)
+        assert set(await desk.find("churn")) == recorded
+    assert len(lab.provider.records) == 4
+
+
+async def test_a_store_that_is_replaced_while_in_use_gets_the_cards(lab, desk):
+    lab.provider.store_id = "first"
+    recorded = await desk.record()
+    assert await desk.find("churn") == [recorded["experiment_id"]]
+    lab.provider.records, lab.provider.store_id = [], "second"
+    await desk.memory.reconcile(lab.scope)
+    assert await desk.find("churn") == [recorded["experiment_id"]]
+    lab.provider.drafts.clear()
+    await desk.memory.reconcile(lab.scope)
+    assert lab.provider.drafts == []
+
+
 async def test_a_card_recorded_without_honcho_is_not_uploaded_later(lab):
     async with lab.open() as desk:
         recorded = await desk.record()
@@ -120,13 +146,15 @@ async def test_a_card_recorded_without_honcho_is_not_uploaded_later(lab):
 
 async def test_no_call_reads_the_cards_that_it_does_not_need(lab, monkeypatch):
     async with lab.open() as desk:
-        first, *_ = [await desk.record(bytes([n]), tags=[f"t{n}"]) for n in range(10)]
-    read, read_card = set(), _store.read_card
-    monkeypatch.setattr(_store, "read_card", lambda p, id: read.add(p.stem) or read_card(p, id))
+        first, *_, last = [await desk.record(bytes([n]), tags=[f"t{n}"]) for n in range(10)]
+    read, read_card = set(), _card_store.read_card
+    monkeypatch.setattr(
+        _card_store, "read_card", lambda p, id: read.add(p.stem) or read_card(p, id)
+    )
     async with lab.open(background=True) as desk:
         assert await desk.find("t0") == [first["experiment_id"]]
         assert await desk.count() == 10
-        monkeypatch.delattr(_store.ProjectFolder, "stamps")
+        monkeypatch.delattr(_card_store.ProjectFolder, "stamps")
         new = await desk.record(tags=["t0"])
         assert await desk.find("t0") == [new["experiment_id"], first["experiment_id"]]
-    assert read == {first["experiment_id"], new["experiment_id"]}
+    assert read == {each["experiment_id"] for each in (first, last, new)}

@@ -16,7 +16,7 @@ FOLDER = Path(package.__file__).parent
 def test_its_exports_are_those_in_all():
     public = {name: getattr(package, name) for name in [*dir(package), *package.__all__]}
     ours = {n for n, v in public.items() if getattr(v, "__module__", "").startswith("dsh_")}
-    assert ours - {"__getattr__"} <= set(package.__all__)
+    assert ours <= set(package.__all__)
 
 
 def test_it_ships_types_and_licence():

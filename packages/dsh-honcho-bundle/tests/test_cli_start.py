@@ -32,4 +32,4 @@ def test_status_loads_nothing_that_is_switched_off(cli):
     report = cli("status", env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
     imported = {line.rpartition("|")[2].strip() for line in report.splitlines()}
     assert "dsh_honcho_sdk" in imported
-    assert not imported & {"mcp", "httpx", "dsh_artifact_memory._memory"}
+    assert not imported & {"mcp", "httpx"}

@@ -1,19 +1,6 @@
-"""Exact results that a later DeepSeek Harness session can find and trust."""
+"""Stores files that an agent computed, so that a later session can get the same bytes."""
 
-from typing import TYPE_CHECKING
-
+from dsh_artifact_memory._memory import ArtifactMemory
 from dsh_artifact_memory._settings import ArtifactSettings
 
 __all__ = ["ArtifactMemory", "ArtifactSettings"]
-
-if TYPE_CHECKING:
-    from dsh_artifact_memory._memory import ArtifactMemory
-else:
-
-    def __getattr__(name):
-        """Load the rest on first use: every start reads the settings, and few enable artifacts."""
-        if name != "ArtifactMemory":
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        from dsh_artifact_memory._memory import ArtifactMemory
-
-        return ArtifactMemory

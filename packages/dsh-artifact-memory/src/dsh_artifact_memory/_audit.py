@@ -1,19 +1,14 @@
 """What the operator can ask about a project's folder. Nothing here changes it."""
 
-from collections.abc import Callable
-
 from dsh_artifact_memory._card_store import ProjectFolder
 from dsh_artifact_memory._cards import BadCard, Card
 from dsh_artifact_memory._threads import checkpoint
-from dsh_honcho import Json
-
-Progress = Callable[[int, int], None]
-"""Called, on another thread, with the bytes done and the bytes in all."""
+from dsh_honcho import Json, Progress
 
 
 def list_cards(folder: ProjectFolder) -> list[Json]:
     cards, _ = _read_all(folder)
-    rows: list[Json] = [
+    return [
         {
             "experiment_id": card.experiment_id,
             "artifact_id": card.artifact_id,
@@ -24,7 +19,6 @@ def list_cards(folder: ProjectFolder) -> list[Json]:
         | card.description()
         for card in sorted(cards, key=lambda card: card.holders[-1].recorded_at, reverse=True)
     ]
-    return rows
 
 
 def verify(folder: ProjectFolder, progress: Progress | None) -> Json:

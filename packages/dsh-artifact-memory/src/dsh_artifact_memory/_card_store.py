@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from dsh_artifact_memory._cards import ARTIFACT_ID, EXPERIMENT_ID, BadCard, Card, read_card
-from dsh_artifact_memory._catalog import Catalog
+from dsh_artifact_memory._catalog import CATALOG_SUFFIX, Catalog
 from dsh_artifact_memory._objects import Objects, own_folder
 from dsh_artifact_memory._plain import stamp
 from dsh_artifact_memory._threads import checkpoint
@@ -69,7 +69,7 @@ class CardStore(ProjectFolder):
         super().__init__(root, scope.project)
         self.scope = scope
         name = name_key(ascii((str(root), scope.workspace, scope.human, scope.project)))
-        self._catalog_path = state_root / "artifacts" / f"{name}.v1.sqlite3"
+        self._catalog_path = state_root / "artifacts" / f"{name}{CATALOG_SUFFIX}"
         self._catalog: Catalog | None = None
         self._thread_lock = threading.Lock()
         self._has_scanned = False
@@ -99,7 +99,7 @@ class CardStore(ProjectFolder):
         # A disk's clock is too coarse to tell other catalogs of two cards in quick succession.
         os.utime(self.cards, ns=(time.time_ns(),) * 2)
         self._enter(catalog, card.experiment_id, stamp(path.lstat()))
-        catalog.set_folder_stamp(stamp(self.cards.lstat()))
+        catalog.set_property("folder_stamp", stamp(self.cards.lstat()))
 
     def adopt(self, catalog: Catalog, source: Scope) -> None:
         """Make this human the holder of the cards that `source` holds."""
@@ -115,7 +115,7 @@ class CardStore(ProjectFolder):
 
     def scan(self, catalog: Catalog) -> None:
         """Take in what was changed behind the catalog's back. Only changed cards are read."""
-        catalog.set_folder_stamp(stamp(self.cards.lstat()))
+        catalog.set_property("folder_stamp", stamp(self.cards.lstat()))
         known, present = catalog.stamps(), self.stamps()
         for experiment in known.keys() - present.keys():
             catalog.remove(experiment)
@@ -132,7 +132,7 @@ class CardStore(ProjectFolder):
     def totals(self) -> Counter[str]:
         def count(catalog: Catalog) -> Counter[str]:
             # A card that is damaged in place leaves its folder's stamp as it was.
-            if not self._has_scanned or catalog.totals()["cards"] <= _FEW_CARDS:
+            if not self._has_scanned or catalog.card_count() <= _FEW_CARDS:
                 self.scan(catalog)
             return catalog.totals()
 
@@ -170,7 +170,7 @@ class CardStore(ProjectFolder):
 
     def _consult(self, job: Callable[[Catalog], T]) -> T:
         catalog = self._catalog = self._catalog or Catalog(self._catalog_path)
-        if catalog.folder_stamp() != stamp(self.cards.lstat()):
+        if catalog.get_property("folder_stamp") != stamp(self.cards.lstat()):
             with catalog.db:
                 self.recount(catalog)
         with catalog.db:
@@ -187,10 +187,10 @@ class CardStore(ProjectFolder):
         except BadCard as error:
             catalog.put(experiment, version, error.code)
             return
-        holder = card.holder(self.scope) if card else None
-        catalog.put(experiment, version, "pending" if holder else "not_held")
-        if card and holder:
-            catalog.add_terms(card, holder)
+        if card and (holder := card.holder(self.scope)):
+            catalog.put_pending(card, holder, version)
+        else:
+            catalog.put(experiment, version, "not_held")
 
     @contextmanager
     def _locked(self) -> Iterator[None]:

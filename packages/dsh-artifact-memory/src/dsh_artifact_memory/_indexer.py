@@ -44,7 +44,7 @@ class Indexer:
         def note(catalog: Catalog) -> str:
             # If it was described anew meanwhile, that description has yet to be written.
             if card is None or card == self._store.own_card(experiment):
-                catalog.note_attempt(experiment, admitted=card is not None)
+                catalog.record_attempt(experiment, succeeded=card is not None)
             return "indexed" if card else catalog.state(experiment) or "pending"
 
         with suppress(StorageError):  # It stays pending, and writing it again adds nothing.
@@ -69,23 +69,38 @@ class Indexer:
         if not store.exists():
             return
         await run(store.consult, store.scan)
-        if not self.has_reconciled.is_set() and await self._provider_has_lost_cards():
-            await run(store.consult, lambda catalog: catalog.unindex_all())
+        await self._detect_lost_cards()
         failures = 0
-        for experiment in await run(store.consult, lambda catalog: catalog.waiting()):
+        for experiment in await run(store.consult, Catalog.waiting):
             failures += await self.index(experiment) != "indexed"
             if failures == _FAILURES_PER_PASS:
                 return
 
-    async def _provider_has_lost_cards(self) -> bool:
-        """Replay the oldest card, which adds a memory only if the store was lost."""
-        scope = self._scope
-        oldest = await self._threads.run(self._store.consult, lambda c: c.oldest_indexed())
-        if oldest is None or (before := (await self._memory.status(scope)).memories) is None:
-            return False
-        if before:
-            await self._write(oldest)
-        return not before or (await self._memory.status(scope)).memories != before
+    async def _detect_lost_cards(self) -> None:
+        """Mark every card as pending if the provider's store was replaced or restored."""
+        status = await self._memory.status(self._scope)
+        if status.memories is None:  # The provider has no local store.
+            return
+        is_restored = not self.has_reconciled.is_set() and await self._lacks_cards(status.memories)
+
+        def update(catalog: Catalog) -> None:
+            known = catalog.get_property("store_id")
+            if is_restored or (known and status.store_id and known != status.store_id):
+                catalog.mark_all_pending()
+            if status.store_id and known != status.store_id:
+                catalog.set_property("store_id", status.store_id)
+
+        await self._threads.run(self._store.consult, update)
+
+    async def _lacks_cards(self, memories: int) -> bool:
+        """Write two indexed cards again, and tell whether the store needed either of them.
+
+        A store that is restored from a backup keeps its id, and some providers report no id.
+        """
+        samples = await self._threads.run(self._store.consult, Catalog.oldest_and_newest_indexed)
+        for experiment in samples:
+            await self._write(experiment)
+        return bool(samples) and (await self._memory.status(self._scope)).memories != memories
 
     async def _write(self, experiment: str) -> Card | None:
         if prepared := await self._threads.run(self._prepare, experiment):

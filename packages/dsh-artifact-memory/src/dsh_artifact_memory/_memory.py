@@ -33,6 +33,7 @@ from dsh_honcho import (
     Found,
     Json,
     Memory,
+    Progress,
     Query,
     Receipt,
     Scope,
@@ -212,12 +213,12 @@ class ArtifactMemory:
         """List the readable cards of `project`, newest first."""
         return await self._bulk.run(_audit.list_cards, ProjectFolder(self._root, project))
 
-    async def verify(self, project: str, progress: _audit.Progress | None = None) -> Json:
+    async def verify(self, project: str, progress: Progress | None = None) -> Json:
         """Hash every artifact of `project`, and report damage and orphans. It deletes nothing."""
         return await self._bulk.run(_audit.verify, ProjectFolder(self._root, project), progress)
 
     async def _record(self, caller: Caller, arguments: RecordArguments) -> Json:
-        project, shared = self._project(caller.scope), await self._has_honcho(caller.scope)
+        project, shared = self._project(caller.scope), await self._has_remote(caller.scope)
 
         def keep() -> tuple[Card, bool]:
             fields = describe(arguments, self._admission.sanitizer)
@@ -241,9 +242,9 @@ class ArtifactMemory:
         store = self._project(caller.scope).store
         return await self._bulk.run(resolve, store, arguments, self._settings.verify_always)
 
-    async def _has_honcho(self, scope: Scope) -> bool:
+    async def _has_remote(self, scope: Scope) -> bool:
         with suppress(DshHonchoError):  # In doubt, the card stays on this machine.
-            return (await self._memory.status(scope)).circuit != "disabled"
+            return (await self._memory.status(scope)).has_remote
         return False
 
     async def _conceal_without_blocking(

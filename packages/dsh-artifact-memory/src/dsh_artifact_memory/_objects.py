@@ -23,6 +23,7 @@ from dsh_honcho import (
     StorageError,
     check_root,
     make_private_folder,
+    retry_while_in_use,
     sync_file,
     sync_folder,
 )
@@ -94,7 +95,7 @@ class Objects:
         """Make a copy the object of its digest, in the place of a damaged one if need be."""
         path = self.path(staged.artifact)
         own_folder(path.parent)
-        staged.path.replace(path)
+        retry_while_in_use(lambda: staged.path.replace(path))
         sync_folder(path.parent)
 
     def verify(

@@ -121,9 +121,9 @@ class Recorder:
                 )
 
     def _exceeded(self, catalog: Catalog, cards: int, size: int) -> str | None:
-        totals, settings = catalog.totals(), self._settings
-        if cards and totals["cards"] + cards > settings.max_cards:
+        settings = self._settings
+        if cards and catalog.card_count() + cards > settings.max_cards:
             return f"maxCards ({settings.max_cards:,})"
-        if size and totals["bytes"] + size > settings.max_project_bytes:
+        if size and catalog.total_bytes() + size > settings.max_project_bytes:
             return f"maxProjectBytes ({settings.max_project_bytes:,})"
         return None
