@@ -17,7 +17,7 @@ import tomlkit
 from filelock import FileLock
 
 import dsh_honcho_sdk
-from dsh_honcho_sdk._search.index import Array
+from dsh_honcho_sdk._search.arrays import Array
 from dsh_honcho_sdk._search.model import Model
 from dsh_honcho_sdk._search.model_files import TOKENIZER, find_weights, model_folder
 from dsh_honcho_sdk._store import vectors

@@ -15,7 +15,7 @@ import numpy as np
 
 from dsh_honcho import Admission, Query
 from dsh_honcho_sdk import ProviderSettings, fetch_model
-from dsh_honcho_sdk._search.index import Array
+from dsh_honcho_sdk._search.arrays import Array
 from dsh_honcho_sdk._search.model import Model
 from dsh_honcho_sdk._search.model_files import TOKENIZER, find_weights, model_folder
 from dsh_honcho_sdk._search.searcher import Searcher

@@ -14,6 +14,7 @@ import pytest
 from dsh_honcho import Filter, StorageError
 from dsh_honcho_sdk import Provider
 from dsh_honcho_sdk._store import repair, vectors
+from dsh_honcho_sdk._store.database import store_id
 
 PAGE = 4096
 MOST_ROWS_IN_A_PAGE = 20
@@ -256,3 +257,33 @@ async def test_the_mirror_brings_back_what_a_repair_has_lost(connect, honcho_set
         assert query(honcho_settings(), "SELECT sum(delivered) FROM deliveries") == [(30,)]
         await project.provider.deliveries.pull(project.scope)
         assert len(await project.provider.history(project.scope, Filter())) == 30
+
+
+async def read_store_id(settings):
+    async with Provider(settings, background=False) as provider:
+        return await provider.parts.local.database.read(store_id)
+
+
+async def test_the_store_id_lasts_as_long_as_the_store(written, settings, project_of):
+    first = await read_store_id(settings)
+    assert first
+    assert await read_store_id(settings) == first
+    store_of(settings).unlink()
+    assert await read_store_id(settings) is None
+    async with Provider(settings, background=False) as provider:
+        await project_of(provider).note("A new store.")
+    assert await read_store_id(settings) not in (None, first)
+
+
+@pytest.mark.parametrize(
+    ("damaged", "changes"), [("memories_by_time", False), ("store", True), (None, True)]
+)
+async def test_a_repair_changes_the_store_id_if_it_loses_rows(damaged, changes, written, settings):
+    before = await read_store_id(settings)
+    page = root_page(settings, damaged) if damaged else page_with(settings, "Invoice 54 goes")
+    overwrite(settings, page)
+    async with Provider(settings, background=False) as provider:
+        assert await provider.checkup.repair_store()
+    after = await read_store_id(settings)
+    assert after
+    assert (after != before) == changes

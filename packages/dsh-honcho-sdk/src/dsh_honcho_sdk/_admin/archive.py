@@ -2,13 +2,11 @@
 
 from collections.abc import AsyncIterator
 from dataclasses import replace
-from sqlite3 import Connection
 
 from dsh_honcho import (
     ConfigError,
     EventLog,
     Record,
-    Scope,
 )
 from dsh_honcho_sdk._admin.earlier import EarlierIds
 from dsh_honcho_sdk._admin.intake import BatchWriter, Intake, Report
@@ -52,27 +50,10 @@ class Archive:
         """
         owner = Owner(workspace, self._admission.identity.user, [project])
         async with reading_around_damage(self._database, owner) as read:
-            ids = await read(_ids, workspace, project)
+            ids = await read(memories.project_row_ids, workspace, project)
             for start in range(0, len(ids), _PAGE):
-                for record in await read(_page, workspace, project, ids[start : start + _PAGE]):
+                page = ids[start : start + _PAGE]
+                for record in await read(memories.project_rows, workspace, project, page):
                     yield record
             for tombstone in await read(tombstones.of_project, workspace, project):
                 yield tombstone
-
-
-_OF_PROJECT = "m.scope = s.id AND s.workspace = ? AND s.project = ? AND m.role != 'card'"
-
-
-def _ids(db: Connection, workspace: str, project: str) -> list[int]:
-    select = f"SELECT m.id FROM scopes s CROSS JOIN memories m ON {_OF_PROJECT} ORDER BY m.id"
-    return [id_ for (id_,) in db.execute(select, (workspace, project))]
-
-
-def _page(db: Connection, workspace: str, project: str, ids: list[int]) -> list[Record]:
-    rows = db.execute(
-        f"SELECT s.human, {memories.COLUMNS} FROM json_each(?) wanted"
-        " CROSS JOIN memories m ON m.id = wanted.value"
-        f" CROSS JOIN scopes s ON {_OF_PROJECT} ORDER BY wanted.key",
-        (str(ids), workspace, project),
-    )
-    return [memories.to_record(Scope(workspace, human, project), row) for human, *row in rows]

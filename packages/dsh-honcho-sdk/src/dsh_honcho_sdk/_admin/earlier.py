@@ -12,6 +12,7 @@ from sqlite3 import Connection
 
 from dsh_honcho import Record, Scope, source_id
 from dsh_honcho_sdk._store import ledger, memories, scopes, tombstones
+from dsh_honcho_sdk._store.keys import all_scopes
 
 
 class EarlierIds:
@@ -63,7 +64,7 @@ class EarlierIds:
 
     def _others_of(self, db: Connection, scope: Scope) -> list[Scope]:
         if self._stored is None:
-            self._stored = [Scope(*ids) for _, *ids in db.execute(memories.SCOPES)]
+            self._stored = list(all_scopes(db).values())
         if scope not in self._others:
             aliased = [
                 replace(scope, human=a) for a, to in self._folds.items() if to == scope.human

@@ -16,14 +16,12 @@ from dsh_honcho import (
     Receipt,
     Record,
     Scope,
-    delivery_id,
 )
 from dsh_honcho_sdk._admin.earlier import EarlierIds
 from dsh_honcho_sdk._admin.parts import Parts
 from dsh_honcho_sdk._search.local import LocalStore
 from dsh_honcho_sdk._store import ledger, memories, scopes, tombstones
 from dsh_honcho_sdk._store.database import WRITER_PAUSE_SECONDS
-from dsh_honcho_sdk._store.keys import scope_key
 
 Outcome = Literal["added", "known", "forgotten", "conflict"]
 Report = Callable[[str, InputError], None]
@@ -31,10 +29,6 @@ Report = Callable[[str, InputError], None]
 
 _BATCH_DRAFTS, _BATCH_CHARS = 1000, 250_000
 _LOCK_SECONDS = 0.5
-_STORED = (
-    "SELECT text, delivery_id FROM scopes s CROSS JOIN memories m ON m.scope = s.id"
-    " WHERE (workspace, human, project, source_id) = (?, ?, ?, ?)"
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,10 +107,9 @@ class BatchWriter:
     def _keep(self, db: Connection, admitted: _Admitted) -> list[Outcome]:
         records = self._earlier.restore(db, admitted.records, admitted.keys)
         scope = records[0].scope
-        ids = scope.workspace, scope.human, scope.project
-        stored = [db.execute(_STORED, (*ids, r.source_id)).fetchone() for r in records]
+        stored = [memories.get(db, scope, r.source_id) for r in records]
         outcomes = [
-            self._judge(db, record, row and row[0], is_named=place is not None)
+            self._judge(db, record, row.text if row else None, is_named=place is not None)
             for record, row, place in zip(records, stored, admitted.places, strict=True)
         ]
         wanted = [r for r, outcome in zip(records, outcomes, strict=True) if outcome == "added"]
@@ -127,9 +120,11 @@ class BatchWriter:
             self._unstored |= {(scope, r.source_id): hash(r.text) for r in new}
         if self.dry_run:
             return outcomes
-        known = [row[1] for row, o in zip(stored, outcomes, strict=True) if row and o == "known"]
+        known = [
+            row.delivery_id for row, o in zip(stored, outcomes, strict=True) if row and o == "known"
+        ]
         if 0 < len(new) < len(records):
-            if outcomes[0] == "known" and _reunite(db, records[0]):
+            if outcomes[0] == "known" and memories.join_to_reply(db, records[0]):
                 known = [records[0].delivery_id]
             else:  # The other half of the exchange is in a delivery of its own.
                 new = scopes.rescoped(new, scope)
@@ -154,22 +149,6 @@ class BatchWriter:
     def _is_sent(self, db: Connection, record: Record) -> bool:
         id_, destination = record.delivery_id, self._destination or ""
         return ledger.is_queued(db, id_) or ledger.is_delivered(db, destination, id_)
-
-
-def _reunite(db: Connection, prompt: Record) -> bool:
-    """Join a prompt that ended an earlier import to its reply, unless it has left for Honcho."""
-    cursor = db.execute(
-        "UPDATE memories SET delivery_id = :whole"
-        " WHERE scope = :scope AND source_id = :prompt AND delivery_id = :alone"
-        " AND NOT EXISTS (SELECT 1 FROM deliveries WHERE delivery_id = :alone)",
-        {
-            "whole": prompt.delivery_id,
-            "scope": scope_key(db, prompt.scope),
-            "prompt": prompt.source_id,
-            "alone": delivery_id(prompt.scope, [prompt.source_id]),
-        },
-    )
-    return cursor.rowcount > 0
 
 
 def _conflict() -> InputError:

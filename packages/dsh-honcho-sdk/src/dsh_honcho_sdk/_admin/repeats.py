@@ -45,7 +45,7 @@ def _candidates(db: Connection, scope: Scope, records: Sequence[Record]) -> Iter
     key, size = scope_key(db, scope), sum(len(record.text) for record in records)
     last, _ = passages.counters(db, key)
     if last <= _COMPARED_PASSAGES:
-        yield from memories.select(db, scope, "true ORDER BY id")
+        yield from memories.of_scope(db, scope)
         return
     from dsh_honcho_sdk._search.overlap import most_alike  # numpy: a small project needs none.
 

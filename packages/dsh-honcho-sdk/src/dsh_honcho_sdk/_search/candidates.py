@@ -7,9 +7,10 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
+from dsh_honcho_sdk._search.arrays import Array
 from dsh_honcho_sdk._search.duplicates import best
-from dsh_honcho_sdk._search.index import Array, Index
 from dsh_honcho_sdk._search.query_summary import summarize_query
+from dsh_honcho_sdk._search.word_index import WordIndex
 from dsh_honcho_sdk._search.words import WordMatch, share
 from dsh_honcho_sdk._store.keys import to_micros
 from dsh_honcho_sdk._store.passages import ROLES
@@ -28,6 +29,7 @@ class Meaning:
 
     rough: Array
     exact: Callable[[Array], Array]
+    last_embedded: int
 
 
 class Candidates:
@@ -35,7 +37,7 @@ class Candidates:
 
     def __init__(
         self,
-        index: Index,
+        index: WordIndex,
         query: str,
         meaning_of: Callable[[str], Meaning | None],
         allowed: Array,
@@ -54,6 +56,7 @@ class Candidates:
         near = np.unique(np.concatenate((seeds, before[seeds], after[seeds], after[after[seeds]])))
         self.numbers: Array = near[allowed[near]]
         self.has_meaning = meaning is not None
+        self._last_embedded = meaning.last_embedded if meaning else 0
         self.cosine = meaning.exact(near) if meaning else np.zeros(len(index), np.float32)
         """By passage number."""
 
@@ -96,7 +99,7 @@ class Candidates:
         if self.has_meaning:
             own = self.cosine[here]
             # What is too new to have a vector is taken to be as near as its words.
-            own = np.where(here > self.index.embedded, score[here] / 2, own)
+            own = np.where(here > self._last_embedded, score[here] / 2, own)
             threads, thread_of = np.unique(attributes["thread"][here], return_inverse=True)
             nearest = np.zeros(len(threads), np.float32)
             np.maximum.at(nearest, thread_of, own)

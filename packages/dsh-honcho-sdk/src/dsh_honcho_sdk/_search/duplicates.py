@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from dsh_honcho_sdk._search.index import Array, Index
+from dsh_honcho_sdk._search.arrays import Array
+from dsh_honcho_sdk._search.word_index import WordIndex
 
 _ALIKE_IN_FRONT = 3
 
 
-def in_order(index: Index, numbers: Array, scores: Array) -> tuple[Array, int]:
+def in_order(index: WordIndex, numbers: Array, scores: Array) -> tuple[Array, int]:
     """Sort passages best first, newest first among equals, keeping one of each text.
 
     Of those that differ only in their numbers, such as test runs, all but a few go to the back.
@@ -20,7 +21,7 @@ def in_order(index: Index, numbers: Array, scores: Array) -> tuple[Array, int]:
     return np.concatenate((numbers[in_front], numbers[~in_front])), int(in_front.sum())
 
 
-def best(index: Index, scores: Array, count: int) -> Array:
+def best(index: WordIndex, scores: Array, count: int) -> Array:
     """Give the `count` best of the passages that score above zero, looking past repeats."""
     scored = np.flatnonzero(scores > 0)
     values, width = scores[scored].astype(np.float32), 2 * count

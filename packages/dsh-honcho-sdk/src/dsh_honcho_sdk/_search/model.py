@@ -13,7 +13,7 @@ import numpy as np
 import onnxruntime
 import tokenizers
 
-from dsh_honcho_sdk._search.index import Array
+from dsh_honcho_sdk._search.arrays import Array
 from dsh_honcho_sdk._text.analysis import without_label
 
 _QUERY_TOKENS = 18  # Most of a search's time goes on these.

@@ -4,7 +4,8 @@ from sqlite3 import Connection
 
 import numpy as np
 
-from dsh_honcho_sdk._search.index import Array, unpack
+from dsh_honcho_sdk._search.arrays import Array
+from dsh_honcho_sdk._search.word_index import unpack
 from dsh_honcho_sdk._store import passages
 from dsh_honcho_sdk._store.passages import TERM_SHIFT
 

@@ -3,9 +3,9 @@
 import numpy as np
 
 from dsh_honcho_sdk._search import relevance
+from dsh_honcho_sdk._search.arrays import Array
 from dsh_honcho_sdk._search.candidates import Candidates
 from dsh_honcho_sdk._search.duplicates import in_order
-from dsh_honcho_sdk._search.index import Array
 
 WEIGHTS = {
     "words": (1.28, 2.38),

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from dsh_honcho_sdk._search.arrays import Array
 from dsh_honcho_sdk._search.candidates import Candidates
-from dsh_honcho_sdk._search.index import Array
 from dsh_honcho_sdk._search.words import CHATTER, idf, term_weight, weigh
 
 _RELATED, _AKIN = 0.25, 0.2

@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from dsh_honcho import Corrections, Found, Hit, Query, Record, Scope
+from dsh_honcho_sdk._search.arrays import Array
 from dsh_honcho_sdk._search.candidates import Candidates, Meaning
-from dsh_honcho_sdk._search.index import Array, Index
 from dsh_honcho_sdk._search.overrides import Overrides
 from dsh_honcho_sdk._search.ranking import rank
+from dsh_honcho_sdk._search.vector_index import VectorIndex
+from dsh_honcho_sdk._search.word_index import WordIndex
 from dsh_honcho_sdk._store import memories, passages
 from dsh_honcho_sdk._store.keys import scope_key, to_micros
 from dsh_honcho_sdk._store.passages import ROLES
@@ -29,7 +31,7 @@ class Searcher:
     """Searches one scope. Only the store's reader thread may use it."""
 
     def __init__(self, scope: Scope) -> None:
-        self._scope, self._removals = scope, 0
+        self._scope = scope
         self._reset(key=0, removals=0)
 
     def search(self, db: Connection, query: Query, model: "Model | None") -> Found:
@@ -46,13 +48,15 @@ class Searcher:
     ) -> Candidates:
         while self.refresh(db, model) and query.purpose != "prompt":
             pass
-        index = self._index
+        index, vectors = self._index, self._vectors
 
         def meaning_of(subject: str) -> Meaning | None:
-            if not (model and index.embedded) or (vector := model.embed_query(subject)) is None:
+            if not (model and vectors.last_embedded):
                 return None
-            exact = functools.partial(index.similarity, db, model.id, vector)
-            return Meaning(index.agreement(vector), exact)
+            if (vector := model.embed_query(subject)) is None:
+                return None
+            exact = functools.partial(vectors.cosines, db, model.id, vector, len(index))
+            return Meaning(vectors.matching_signs(vector, len(index)), exact, vectors.last_embedded)
 
         return Candidates(index, query.text, meaning_of, self._allowed(db, query), seeds)
 
@@ -65,9 +69,9 @@ class Searcher:
         elif removals != self._removals:
             self._take_in_removals(db, removals)
         if last >= len(self._index):
-            self._index.load_passages(db, last)
+            self._index.load(db, last)
             self._load_corrections(db)
-        return model is not None and self._index.load_vectors(db, model.id)
+        return model is not None and self._vectors.load(db, model.id)
 
     def _take_in_removals(self, db: Connection, removals: int) -> None:
         removed = passages.removed_between(db, self._index.scope, self._removals, removals)
@@ -75,11 +79,13 @@ class Searcher:
             self._reset(self._index.scope, removals)
             return
         self._index.remove(removed)
+        self._vectors.remove(removed)
         self._removals, self._correction_count = removals, (-1, -1)
         self._load_corrections(db)
 
     def _reset(self, key: int, removals: int) -> None:
-        self._index, self._removals = Index(key), removals
+        self._index, self._vectors = WordIndex(key), VectorIndex(key)
+        self._removals: int = removals
         self._corrections, self._overrides = Corrections(()), Overrides(())
         self._correction_count = (0, 0)
 
@@ -103,12 +109,8 @@ class Searcher:
         if filter.role:
             allowed &= attributes["role"] == ROLES.index(filter.role)
         if filter.session is not None:
-            rows = db.execute(
-                "SELECT number FROM passages p JOIN memories m ON m.id = p.memory"
-                " WHERE p.scope = ? AND m.session = ?",
-                (self._index.scope, filter.session),
-            )
-            allowed &= np.isin(attributes["number"], [number for (number,) in rows])
+            in_session = passages.of_session(db, self._index.scope, filter.session)
+            allowed &= np.isin(attributes["number"], in_session)
         return allowed
 
     def _hits(self, db: Connection, ranked: list[int], query: Query) -> list[Hit]:
@@ -138,13 +140,7 @@ class Searcher:
         return self._overrides.apply(hits, query)
 
     def _read(self, db: Connection, numbers: list[int]) -> list[Hit]:
-        rows = db.execute(
-            f"SELECT p.start, p.stop, {memories.COLUMNS} FROM json_each(?) wanted"
-            " CROSS JOIN passages p ON p.scope = ? AND p.number = wanted.value"
-            " CROSS JOIN memories m ON m.id = p.memory ORDER BY wanted.key",
-            (str(numbers), self._index.scope),
-        )
-        return [_passage(memories.to_record(self._scope, row), a, b) for a, b, *row in rows]
+        return [_passage(*span) for span in memories.passage_spans(db, self._scope, numbers)]
 
 
 def _passage(record: Record, start: int, stop: int) -> Hit:

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from dsh_honcho_sdk._search.index import Array, Index, unpack
+from dsh_honcho_sdk._search.arrays import Array
+from dsh_honcho_sdk._search.word_index import WordIndex, unpack
 from dsh_honcho_sdk._text import analysis, vocabulary
 
 CHATTER = frozenset(analysis.terms(vocabulary.CHATTER, query=True))
@@ -16,7 +17,7 @@ _SATURATION, _LENGTH_PENALTY = 0.9, 0.4  # BM25's k1 and b.
 class WordMatch:
     """Arrays by passage number. Sets of terms are bits, which `share` weighs."""
 
-    def __init__(self, index: Index, query: str) -> None:
+    def __init__(self, index: WordIndex, query: str) -> None:
         self.terms = list(dict.fromkeys(analysis.terms(query, query=True)))
         postings = dict(zip(self.terms, index.postings(self.terms), strict=True))
         known = sorted((t for t in self.terms if len(postings[t])), key=lambda t: len(postings[t]))

@@ -134,8 +134,16 @@ class _Connection:
 def scratch_store() -> Iterator[sqlite3.Connection]:
     """Give an empty store that never touches the disk."""
     with closing(sqlite3.connect(":memory:")) as db:
-        db.executescript(f"PRAGMA temp_store = MEMORY; {pending_migrations(db)}")
+        db.executescript(f"PRAGMA temp_store = MEMORY; {pending_migrations(db)} DELETE FROM store;")
         yield db
+
+
+def store_id(db: sqlite3.Connection) -> str | None:
+    """Return the random id that the store got when it was created, or None if there is no store.
+
+    A repair that loses rows assigns a new id, so callers know to write their records again.
+    """
+    return db.execute("SELECT max(id) FROM store").fetchone()[0] or None
 
 
 def sibling(path: Path, suffix: str) -> Path:

@@ -26,6 +26,12 @@ def scope_key(db: Connection, scope: Scope) -> int:
     return int(row[0]) if row else 0
 
 
+def all_scopes(db: Connection) -> dict[int, Scope]:
+    """Return every scope that has been written, by its row id."""
+    rows = db.execute("SELECT id, workspace, human, project FROM scopes")
+    return {key: Scope(*ids) for key, *ids in rows}
+
+
 def ensure_scope(db: Connection, scope: Scope) -> int:
     """Give the row id of `scope`, adding the row if there is none."""
     return scope_key(db, scope) or int(

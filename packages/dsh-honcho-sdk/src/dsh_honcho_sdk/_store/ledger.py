@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from dsh_honcho import Record, Scope
 from dsh_honcho_sdk._store import destinations, memories, tombstones
-from dsh_honcho_sdk._store.keys import ensure_scope, scope_key
+from dsh_honcho_sdk._store.keys import all_scopes, ensure_scope, scope_key
 from dsh_honcho_sdk._store.tombstones import Tombstone
 
 WITHDRAWN = "forgotten"
@@ -73,7 +73,7 @@ def is_delivered(db: Connection, destination: str, delivery_id: str) -> bool:
 
 def undelivered(db: Connection) -> list[Entry]:
     """List the entries of every destination, in the order of their admission."""
-    scopes = {key: Scope(*ids) for key, *ids in db.execute(memories.SCOPES)}
+    scopes = all_scopes(db)
     rows = db.execute(
         "SELECT delivery_id, destination, scope, session, unsure_until, code FROM deliveries"
         " WHERE NOT delivered ORDER BY id"

@@ -12,23 +12,23 @@ from datetime import datetime
 from sqlite3 import Connection
 from typing import Any
 
-from dsh_honcho import Filter, InputError, Record, Scope
+from dsh_honcho import Filter, InputError, Record, Scope, delivery_id
 from dsh_honcho_sdk._store import passages, tombstones
-from dsh_honcho_sdk._store.keys import ensure_scope, from_micros, scope_key, to_micros
+from dsh_honcho_sdk._store.keys import all_scopes, ensure_scope, from_micros, scope_key, to_micros
 
-COLUMNS = (
+_COLUMNS = (
     "m.session, m.source_id, m.delivery_id, m.role, m.text, m.created_at, m.created_by_peer,"
     " m.observer, m.supersedes, m.shared"
 )
-"""What `to_record` reads, from `memories m`."""
+"""What `_to_record` reads, from `memories m`."""
 
-SCOPES = "SELECT id, workspace, human, project FROM scopes"
+_OF_PROJECT = "m.scope = s.id AND s.workspace = ? AND s.project = ? AND m.role != 'card'"
 
 _MAX_SIMULTANEOUS = 64
 """Imported rows can share one time by the thousand. Only so many of them are compared."""
 
 
-def to_record(scope: Scope, row: Sequence[Any]) -> Record:
+def _to_record(scope: Scope, row: Sequence[Any]) -> Record:
     session, source_id, delivery_id, role, text, micros, *rest = row
     return Record(scope, session, source_id, delivery_id, role, text, from_micros(micros), *rest)
 
@@ -74,7 +74,7 @@ def relink_corrections(
     """Make each correction supersede the id that `target_of` gives for it."""
     changed = [
         replace(correction, supersedes=target)
-        for correction in select(db, scope, "role = 'correction' ORDER BY id")
+        for correction in _select(db, scope, "role = 'correction' ORDER BY id")
         if (target := target_of(correction)) != correction.supersedes
     ]
     remove(db, scope, [correction.source_id for correction in changed])
@@ -84,7 +84,7 @@ def relink_corrections(
 def said_at(db: Connection, scope: Scope, time: datetime) -> list[Record]:
     """Read the memories that have exactly this time."""
     condition = "created_at = ? ORDER BY id LIMIT ?"
-    return select(db, scope, condition, to_micros(time), _MAX_SIMULTANEOUS)
+    return _select(db, scope, condition, to_micros(time), _MAX_SIMULTANEOUS)
 
 
 def twins(db: Connection, record: Record) -> list[Record]:
@@ -94,7 +94,7 @@ def twins(db: Connection, record: Record) -> list[Record]:
     machines take it in under different ones.
     """
     rows = db.execute(
-        f"SELECT {COLUMNS} FROM (SELECT id FROM memories WHERE scope = ? AND created_at = ?"
+        f"SELECT {_COLUMNS} FROM (SELECT id FROM memories WHERE scope = ? AND created_at = ?"
         " ORDER BY id LIMIT ?) CROSS JOIN memories m USING (id)"
         " WHERE (session, role, text) = (?, ?, ?) AND source_id != ?",
         (
@@ -102,7 +102,7 @@ def twins(db: Connection, record: Record) -> list[Record]:
             *(record.session, record.role, record.text, record.source_id),
         ),
     )
-    return [to_record(record.scope, row) for row in rows]
+    return [_to_record(record.scope, row) for row in rows]
 
 
 def replace_twin(db: Connection, twin: Record, record: Record) -> None:
@@ -121,38 +121,103 @@ def of_passages(db: Connection, scope: Scope, numbers: Sequence[int]) -> Iterato
         (json.dumps(numbers), key),
     )
     for (id_,) in dict.fromkeys(holders):
-        row = db.execute(f"SELECT {COLUMNS} FROM memories m WHERE id = ?", (id_,)).fetchone()
-        yield to_record(scope, row)
+        row = db.execute(f"SELECT {_COLUMNS} FROM memories m WHERE id = ?", (id_,)).fetchone()
+        yield _to_record(scope, row)
 
 
 def exists(db: Connection, scope: Scope) -> bool:
-    return bool(select(db, scope, "true LIMIT 1"))
+    return bool(_select(db, scope, "true LIMIT 1"))
 
 
 def of_delivery(db: Connection, scope: Scope, delivery_id: str) -> tuple[Record, ...]:
     """Read what was written together: a prompt before its reply."""
-    records = select(db, scope, "delivery_id = ?", delivery_id)
+    records = _select(db, scope, "delivery_id = ?", delivery_id)
     return tuple(sorted(records, key=lambda record: record.role == "assistant"))
 
 
 def has(db: Connection, scope: Scope, source_id: str) -> bool:
-    return bool(select(db, scope, "source_id = ?", source_id))
+    return get(db, scope, source_id) is not None
 
 
-def select(db: Connection, scope: Scope, condition: str, *values: object) -> list[Record]:
+def get(db: Connection, scope: Scope, source_id: str) -> Record | None:
+    return next(iter(_select(db, scope, "source_id = ?", source_id)), None)
+
+
+def of_scope(db: Connection, scope: Scope) -> list[Record]:
+    """Read all the memories of `scope`, in the order in which they were stored."""
+    return _select(db, scope, "true ORDER BY id")
+
+
+def of_peer(db: Connection, scope: Scope, peer: str) -> list[Record]:
+    """Read the memories that have `peer` as their human, observer or author."""
+    return _select(db, scope, "? IN (?, observer, created_by_peer)", peer, scope.human)
+
+
+def every_row(db: Connection) -> Iterator[tuple[int, int, Record]]:
+    """Yield the row id, scope key and record of each row. The store must have no blanked rows."""
+    scopes = all_scopes(db)
+    for id_, key, *row in db.execute(f"SELECT id, scope, {_COLUMNS} FROM memories m ORDER BY id"):
+        yield id_, key, _to_record(scopes[key], row)
+
+
+def project_row_ids(db: Connection, workspace: str, project: str) -> list[int]:
+    """List the row ids of a project's memories, of any human, without the cards."""
+    select = f"SELECT m.id FROM scopes s CROSS JOIN memories m ON {_OF_PROJECT} ORDER BY m.id"
+    return [id_ for (id_,) in db.execute(select, (workspace, project))]
+
+
+def project_rows(db: Connection, workspace: str, project: str, ids: list[int]) -> list[Record]:
+    """Read some of the rows that `project_row_ids` listed, skipping any removed since."""
+    rows = db.execute(
+        f"SELECT s.human, {_COLUMNS} FROM json_each(?) wanted"
+        " CROSS JOIN memories m ON m.id = wanted.value"
+        f" CROSS JOIN scopes s ON {_OF_PROJECT} ORDER BY wanted.key",
+        (json.dumps(ids), workspace, project),
+    )
+    return [_to_record(Scope(workspace, human, project), row) for human, *row in rows]
+
+
+def passage_spans(
+    db: Connection, scope: Scope, numbers: Sequence[int]
+) -> list[tuple[Record, int, int]]:
+    """Read the memory of each passage, with the passage's start and stop in its text."""
+    rows = db.execute(
+        f"SELECT p.start, p.stop, {_COLUMNS} FROM json_each(?) wanted"
+        " CROSS JOIN passages p ON p.scope = ? AND p.number = wanted.value"
+        " CROSS JOIN memories m ON m.id = p.memory ORDER BY wanted.key",
+        (json.dumps(numbers), scope_key(db, scope)),
+    )
+    return [(_to_record(scope, row), start, stop) for start, stop, *row in rows]
+
+
+def join_to_reply(db: Connection, prompt: Record) -> bool:
+    """Move a prompt that was stored alone into the delivery of its whole exchange.
+
+    Return False if there is no such prompt, or if it has already been queued for Honcho.
+    """
+    alone = delivery_id(prompt.scope, [prompt.source_id])
+    cursor = db.execute(
+        "UPDATE memories SET delivery_id = ? WHERE (scope, source_id, delivery_id) = (?, ?, ?)"
+        " AND NOT EXISTS (SELECT 1 FROM deliveries WHERE delivery_id = ?)",
+        (prompt.delivery_id, scope_key(db, prompt.scope), prompt.source_id, alone, alone),
+    )
+    return cursor.rowcount > 0
+
+
+def _select(db: Connection, scope: Scope, condition: str, *values: object) -> list[Record]:
     """Read the records of `scope` that meet an SQL condition on `memories m`."""
     rows = db.execute(
-        f"SELECT {COLUMNS} FROM memories m WHERE m.scope = ? AND {condition}",
+        f"SELECT {_COLUMNS} FROM memories m WHERE m.scope = ? AND {condition}",
         (scope_key(db, scope), *values),
     )
-    return [to_record(scope, row) for row in rows]
+    return [_to_record(scope, row) for row in rows]
 
 
 def starting(db: Connection, scope: Scope, prefix: str) -> list[Record]:
     """Read the first two records whose `source_id` starts with `prefix`."""
     condition = "source_id >= ? AND source_id < ? ORDER BY source_id LIMIT 2"
     usable = prefix and prefix.isprintable()
-    return select(db, scope, condition, prefix, prefix + "\U0010ffff") if usable else []
+    return _select(db, scope, condition, prefix, prefix + "\U0010ffff") if usable else []
 
 
 def with_prefix(db: Connection, scope: Scope, prefix: str) -> Record:
@@ -186,7 +251,7 @@ def newest(db: Connection, scope: Scope, filter: Filter, limit: int) -> list[Rec
     given = {test: value for test, value in conditions.items() if value is not None}
     tests = " AND ".join(["role != 'card'", *given])
     condition = f"{tests} ORDER BY created_at DESC, id DESC LIMIT ?"
-    return select(db, scope, condition, *given.values(), limit)
+    return _select(db, scope, condition, *given.values(), limit)
 
 
 def count_corrections(db: Connection, scope: int) -> tuple[int, int]:
@@ -202,9 +267,9 @@ def count_corrections(db: Connection, scope: int) -> tuple[int, int]:
 
 def corrections(db: Connection, scope: Scope) -> list[Record]:
     """Read every correction, after the memories that they supersede."""
-    found = select(db, scope, "role = 'correction' ORDER BY id")
+    found = _select(db, scope, "role = 'correction' ORDER BY id")
     targets = {record.supersedes for record in found} - {record.source_id for record in found}
-    return [r for id_ in targets for r in select(db, scope, "source_id = ?", id_)] + found
+    return [r for id_ in targets for r in _select(db, scope, "source_id = ?", id_)] + found
 
 
 def summary(db: Connection, scope: Scope) -> tuple[int, datetime | None]:

@@ -7,7 +7,7 @@ import json
 import struct
 import zlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from sqlite3 import Connection
 
 from dsh_honcho import Record
@@ -33,6 +33,7 @@ TERM_SHIFT = NUMBER_BITS + COUNT_BITS
 """A posting is 64 bits: term, passage number, count. Sorting postings inverts the index."""
 
 _ATTRIBUTES = struct.Struct("<" + "".join(ATTRIBUTES.values()))
+_BATCH_ROWS = 4096
 _MAX_COUNT = 2**COUNT_BITS - 1
 
 
@@ -100,6 +101,25 @@ def removed_between(db: Connection, scope: int, known: int, current: int) -> lis
     if len(rows) != current - known:
         return None
     return [number for (numbers,) in rows for number in json.loads(numbers)]
+
+
+def of_session(db: Connection, scope: int, session: str) -> list[int]:
+    """List the numbers of a session's passages."""
+    rows = db.execute(
+        "SELECT number FROM passages p JOIN memories m ON m.id = p.memory"
+        " WHERE p.scope = ? AND m.session = ?",
+        (scope, session),
+    )
+    return [number for (number,) in rows]
+
+
+def packed_from(db: Connection, scope: int, first: int) -> Iterator[tuple[bytes, bytes]]:
+    """Yield the packed attributes and postings of the passages from `first` on, in batches."""
+    select = "SELECT facts, postings FROM passages WHERE scope = ? AND number >= ? ORDER BY number"
+    cursor = db.execute(select, (scope, first))
+    while rows := cursor.fetchmany(_BATCH_ROWS):
+        attributes, postings = zip(*rows, strict=True)
+        yield b"".join(attributes), b"".join(postings)
 
 
 def packed_postings(db: Connection, scope: int, first: int, stop: int) -> bytes:

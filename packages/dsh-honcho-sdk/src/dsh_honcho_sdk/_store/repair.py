@@ -23,6 +23,7 @@ from dsh_honcho_sdk._store.database import (
     sibling,
     storage_errors,
     store_damaged,
+    store_id,
 )
 from dsh_honcho_sdk._store.keys import to_micros
 from dsh_honcho_sdk._store.pages import Pages
@@ -135,7 +136,7 @@ def _salvage(path: Path, db: sqlite3.Connection, owner: Owner) -> Salvage:
         for table in {table for table, *_ in db.execute("PRAGMA foreign_key_check")}:
             db.execute(f"DELETE FROM {table} WHERE scope NOT IN (SELECT id FROM scopes)")
     (saved,) = db.execute("SELECT count(*) FROM memories").fetchone()
-    lost = {table: count for table, count in lost.items() if table not in _SEARCH_INDEX}
+    lost = {table: count for table, count in lost.items() if table not in (*_SEARCH_INDEX, "store")}
     return Salvage(saved, lost, renamed)
 
 
@@ -178,6 +179,9 @@ def rebuild(path: Path, owner: Owner) -> Salvage:
                 _rebuild_search_index(rebuilt)
                 if not results[0].is_complete:
                     rebuilt.execute("DELETE FROM cursors")  # The mirror fetches it all again.
+                if not (results[0].is_complete and store_id(rebuilt)):
+                    rebuilt.execute("DELETE FROM store")
+                    rebuilt.execute("INSERT INTO store VALUES (hex(randomblob(16)))")
 
     with (
         storage_errors(path),
@@ -274,10 +278,7 @@ def _rebuild_search_index(db: sqlite3.Connection) -> None:
         db.execute(f"DELETE FROM {table}")
     # Running processes reload their index when `removals` changes. Its old value may be lost.
     db.execute("UPDATE scopes SET passages = 0, removals = ?", (time.time_ns(),))
-    scopes = {key: Scope(*ids) for key, *ids in db.execute(memories.SCOPES)}
-    rows = db.execute(f"SELECT m.id, m.scope, {memories.COLUMNS} FROM memories m ORDER BY m.id")
-    for memory, key, *row in rows:
-        record = memories.to_record(scopes[key], row)
+    for memory, key, record in memories.every_row(db):
         passages.add(db, key, memory, record, to_micros(record.created_at))
     # A scope is embedded in order, so the vectors after its first missing one are left out.
     db.execute(

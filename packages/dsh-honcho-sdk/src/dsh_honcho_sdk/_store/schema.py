@@ -154,6 +154,9 @@ MIGRATIONS = (
     DELETE FROM cursors;
     ALTER TABLE cursors ADD COLUMN last_message TEXT;
     ALTER TABLE cursors ADD COLUMN awaiting TEXT;
+
+    CREATE TABLE store (id TEXT NOT NULL);  -- One row. See `store_id`.
+    INSERT INTO store VALUES (hex(randomblob(16)));
     """,
 )
 

@@ -8,7 +8,7 @@ from sqlite3 import Connection
 
 from dsh_honcho import Record, Scope, delivery_id, source_id
 from dsh_honcho_sdk._store import memories, tombstones
-from dsh_honcho_sdk._store.keys import scope_key
+from dsh_honcho_sdk._store.keys import all_scopes, scope_key
 from dsh_honcho_sdk._store.schema import REPACK_MEMORIES
 
 _DERIVED_ID = re.compile(r"[0-9a-f]{64}")
@@ -39,8 +39,7 @@ def count_of_others(db: Connection, scope: Scope) -> int:
 
 def of_project(db: Connection, project: str) -> list[Scope]:
     """List the project's scopes, of any workspace and human."""
-    rows = db.execute(f"{memories.SCOPES} WHERE project = ?", (project,))
-    return [Scope(*ids) for _, *ids in rows]
+    return [scope for scope in all_scopes(db).values() if scope.project == project]
 
 
 def peers_of(record: Record) -> set[str]:
@@ -60,12 +59,11 @@ def count_by_peer(db: Connection) -> Counter[str]:
 
 def naming(db: Connection, workspace: str, peers: Iterable[str]) -> list[Record]:
     """Read the memories of `workspace` that name any of `peers`."""
-    condition = "? IN (?, observer, created_by_peer)"
     return [
         record
         for peer in peers
         for scope in _within(db, workspace)
-        for record in memories.select(db, scope, condition, peer, scope.human)
+        for record in memories.of_peer(db, scope, peer)
     ]
 
 
@@ -101,8 +99,7 @@ def fold(db: Connection, workspace: str, folds: Mapping[str, str]) -> None:
 
 
 def _within(db: Connection, workspace: str) -> list[Scope]:
-    rows = db.execute(f"{memories.SCOPES} WHERE workspace = ?", (workspace,))
-    return [Scope(*ids) for _, *ids in rows]
+    return [scope for scope in all_scopes(db).values() if scope.workspace == workspace]
 
 
 def rescoped(records: Sequence[Record], scope: Scope) -> tuple[Record, ...]:
@@ -123,21 +120,22 @@ def kept_apart(db: Connection, records: Sequence[Record], target: Scope) -> tupl
     """Give new ids where `target` uses the same for other memories, as imported rows can."""
     source = records[0].scope
 
-    def id_there(id_: str, originals: Sequence[Record]) -> str:
+    def id_in_target(id_: str, original: Record | None) -> str:
         if source == target or is_derived(id_):
             return id_
         spare = source_id(source, "", id_, "moved")
-        held = [each.text for each in memories.select(db, target, "source_id = ?", id_)]
-        # If it is the forgotten memory itself, its trace keeps it out under the spare id too.
-        is_taken = bool(held) or tombstones.has(db, target, id_)
-        clashes = is_taken and any(each.text not in held for each in originals)
+        if held := memories.get(db, target, id_):
+            clashes = original is not None and original.text != held.text
+        else:
+            # If the original is the forgotten memory, its trace blocks the spare id too.
+            clashes = original is not None and tombstones.has(db, target, id_)
         return spare if clashes or memories.has(db, target, spare) else id_
 
     def superseded(id_: str | None) -> str | None:
-        return id_ and id_there(id_, memories.select(db, source, "source_id = ?", id_))
+        return id_ and id_in_target(id_, memories.get(db, source, id_))
 
     return tuple(
-        replace(r, source_id=id_there(r.source_id, [r]), supersedes=superseded(r.supersedes))
+        replace(r, source_id=id_in_target(r.source_id, r), supersedes=superseded(r.supersedes))
         for r in records
     )
 
@@ -147,7 +145,7 @@ def move(db: Connection, source: Scope, target: Scope) -> int:
     if source == target:
         return 0
     tombstones.copy(db, source, target)
-    records = memories.select(db, source, "true ORDER BY id")
+    records = memories.of_scope(db, source)
     for old_id in dict.fromkeys(record.delivery_id for record in records):
         delivery = kept_apart(db, memories.of_delivery(db, source, old_id), target)
         memories.add(db, rescoped(delivery, target))

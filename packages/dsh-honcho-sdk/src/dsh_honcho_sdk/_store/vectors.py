@@ -1,5 +1,6 @@
 """Which passages still need a vector. Each scope is embedded in order, so one number tells."""
 
+import json
 from collections.abc import Sequence
 from sqlite3 import Connection
 from typing import NamedTuple
@@ -52,6 +53,28 @@ def missing(db: Connection, model: int, scope: int | None, limit: int) -> list[U
         {"model": model, "scope": scope, "limit": limit},
     )
     return [Unembedded(*row) for row in rows]
+
+
+def after(
+    db: Connection, model: int, scope: int, number: int, limit: int
+) -> list[tuple[int, bytes]]:
+    """Read the next passage numbers after `number` that have a vector, each with its vector."""
+    return db.execute(
+        "SELECT number, vector FROM vectors WHERE scope = ? AND model = ? AND number > ?"
+        " ORDER BY number LIMIT ?",
+        (scope, model, number, limit),
+    ).fetchall()
+
+
+def of_passages(
+    db: Connection, model: int, scope: int, numbers: Sequence[int]
+) -> list[tuple[int, bytes]]:
+    """Read those of `numbers` that have a vector, each with its vector."""
+    return db.execute(
+        "SELECT number, vector FROM vectors"
+        " WHERE scope = ? AND model = ? AND number IN (SELECT value FROM json_each(?))",
+        (scope, model, json.dumps(numbers)),
+    ).fetchall()
 
 
 def add(

@@ -98,8 +98,8 @@ def covered_by(db: Connection, received: Sequence[Tombstone]) -> list[Exchange]:
     found: dict[Exchange, None] = {}
     elsewhere = []
     for each in received:
-        if named := memories.select(db, each.scope, "source_id = ?", each.source_id):
-            found[memories.of_delivery(db, each.scope, named[0].delivery_id)] = None
+        if stored := memories.get(db, each.scope, each.source_id):
+            found[memories.of_delivery(db, each.scope, stored.delivery_id)] = None
         else:
             elsewhere.append(each)
     exchanges = dict.fromkeys([*found, *said_on_occasions(db, elsewhere)])
