@@ -17,6 +17,7 @@ from dsh_honcho import (
     StorageError,
     make_private_folder,
     publish,
+    retry_while_in_use,
     sync_folder,
 )
 from dsh_honcho_sdk._honcho.messages import fingerprint
@@ -83,7 +84,7 @@ class Folder:
             status = path.lstat()
             if status.st_size <= _MAX_FILE_BYTES and stat.S_ISREG(status.st_mode):
                 with suppress(PermissionError):
-                    return _parse(delivery_id, path.read_bytes())
+                    return _parse(delivery_id, retry_while_in_use(path.read_bytes))
             raise BadDelivery("invalid_delivery")
         return None
 
@@ -91,7 +92,7 @@ class Folder:
         """Move a file as it is. If it has gone, another process was first."""
         with storage_errors(to.path), suppress(FileNotFoundError):
             make_private_folder(to.path)
-            self.file(delivery_id).replace(to.file(delivery_id))
+            retry_while_in_use(lambda: self.file(delivery_id).replace(to.file(delivery_id)))
             sync_folder(to.path)
 
     def copy(self, delivery_id: str, to: "Folder") -> None:
@@ -107,7 +108,7 @@ class Folder:
 
     def remove(self, delivery_id: str) -> None:
         with storage_errors(self.path):
-            self.file(delivery_id).unlink(missing_ok=True)
+            retry_while_in_use(lambda: self.file(delivery_id).unlink(missing_ok=True))
 
     def _ids(self) -> Iterator[str]:
         with storage_errors(self.path), suppress(FileNotFoundError), os.scandir(self.path) as files:
