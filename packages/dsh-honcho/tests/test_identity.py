@@ -18,7 +18,7 @@ def admit(human="user", observer=None, author=None, **identity):
 
 
 def test_each_field_is_resolved_before_the_ids_are_made():
-    record, events = admit("me", "bot", "me", aliases="me=user, bot = assistant")
+    record, events = admit("me", "bot", "me", aliases={"me": "user", "bot": "assistant"})
     plain, none = admit()
     assert (record.source_id, record.delivery_id) == (plain.source_id, plain.delivery_id)
     assert (record.observer, record.created_by_peer) == ("assistant", "user")
@@ -30,7 +30,7 @@ def test_each_field_is_resolved_before_the_ids_are_made():
     ]
 
 
-@pytest.mark.parametrize("aliases", ["a=b,b=a", "a=b,b=c"])
+@pytest.mark.parametrize("aliases", [{"a": "b", "b": "a"}, {"a": "b", "b": "c"}])
 def test_resolution_is_one_hop(aliases):
     record, _ = admit("a", user="a", aliases=aliases)
     assert (record.scope.human, record.created_by_peer) == ("b", "b")
@@ -39,22 +39,21 @@ def test_resolution_is_one_hop(aliases):
 def test_only_a_roster_makes_strays_and_they_are_admitted():
     assert admit(author="stray")[1] == []
     assert Identity().classify("stray") == "undeclared_roster"
-    record, events = admit(author="stray", agents="planner")
+    record, events = admit(author="stray", agents=["planner"])
     assert record.created_by_peer == "stray"
     assert events == [("created_by_peer", "stray", "stray", "unexpected")]
-    assert admit("planner", "planner", "planner", agents="planner")[1] == []
+    assert admit("planner", "planner", "planner", agents=["planner"])[1] == []
 
 
-def test_malformed_entries_are_skipped_and_named():
-    identity = Identity(agents="ok,not ok", aliases="lone,=x,y=,a=b=c,,a=b,a=b,a=z,")
-    assert identity.malformed == ["lone", "=x", "y=", "a=b=c", "a=z", "not ok"]
-    assert identity.resolve("a") == "b"
+def test_a_roster_in_one_string_is_refused():
+    with pytest.raises(TypeError, match="collection"):
+        Identity(agents="planner")
 
 
 @settings(derandomize=True, database=None)
 @given(st.dictionaries(st.sampled_from("abcde"), st.sampled_from("abcde")))
 def test_folding_twice_is_folding_once(pairs):
-    identity = Identity("a", "b", aliases=",".join(map("=".join, pairs.items())))
+    identity = Identity("a", "b", aliases=pairs)
     folds = identity.folds()
     assert folds.items() <= pairs.items()
     assert not folds.keys() & {*folds.values(), identity.user, identity.assistant}

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import platformdirs
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from dsh_honcho import AbsolutePath, Id, Identity, Settings
+from dsh_honcho import AbsolutePath, Id, Identity, Settings, is_id
 
 
 def _default_state_root() -> Path:
@@ -25,22 +25,34 @@ def is_loopback(url: str) -> bool:
         return host == "localhost"
 
 
+def _parse_aliases(entries: tuple[str, ...]) -> tuple[dict[str, str], list[str]]:
+    """Return the aliases in `alias=canonical` entries, and the malformed or conflicting entries."""
+    aliases: dict[str, str] = {}
+    skipped = []
+    for entry in entries:
+        alias, _, canonical = (side.strip() for side in entry.partition("="))
+        is_valid = is_id(alias) and is_id(canonical)
+        if not is_valid or aliases.setdefault(alias, canonical) != canonical:
+            skipped.append(entry)
+    return aliases, skipped
+
+
 class ProviderSettings(Settings):
     """Who the user is, and where their memory is kept."""
 
     workspace_id: Id = Field(default="dsh", description="The workspace that holds the memory.")
     user_peer_id: Id = Field(
-        default="user", description="The one human. If absent, `HONCHO_USER_PEER_ID` comes first."
+        default="user", description="The user's peer id. If absent, `HONCHO_USER_PEER_ID`."
     )
-    assistant_peer_id: Id = Field(default="assistant", description="The agent.")
-    agent_peer_ids: str = Field(
-        default="",
-        description='The other legitimate agents, like `"reviewer,planner"`. With any, a peer that '
-        "is not listed is reported. If absent, `HONCHO_AGENT_PEER_IDS`.",
+    assistant_peer_id: Id = Field(default="assistant", description="The agent's peer id.")
+    agent_peer_ids: tuple[str, ...] = Field(
+        default=(),
+        description='The other legitimate agents, like `["reviewer", "planner"]`. With any, '
+        "an unlisted peer is reported. If absent, `HONCHO_AGENT_PEER_IDS`, with commas.",
     )
-    peer_aliases: str = Field(
-        default="",
-        description='Other names of peers, like `"alias=canonical,bot=assistant"`. '
+    peer_aliases: tuple[str, ...] = Field(
+        default=(),
+        description='Other names of peers, like `{ bot = "assistant" }` or `"bot=assistant,a=b"`. '
         "If absent, `HONCHO_PEER_ALIASES`.",
     )
     project_id: Id | None = Field(
@@ -83,7 +95,7 @@ class ProviderSettings(Settings):
         default=True, description="Create missing sessions in Honcho."
     )
     assistant_observation: bool = Field(
-        default=False, description="Let Honcho derive a picture of the assistant too."
+        default=False, description="Let Honcho derive a profile of the assistant too."
     )
     local_store: bool = Field(
         default=True,
@@ -91,7 +103,7 @@ class ProviderSettings(Settings):
     )
     user_context: Literal["off", "project", "global"] = Field(
         default="project",
-        description='Honcho\'s picture of the user: "off", from this "project", or "global".',
+        description='Honcho\'s profile of the user: "off", from this "project", or "global".',
     )
     dialectic: bool = Field(
         default=False, description="Have Honcho's own model answer `memory_recall` too."
@@ -112,27 +124,34 @@ class ProviderSettings(Settings):
         default=3000, ge=0, le=10_000, description="How long shutdown goes on delivering."
     )
     mirror_interval_ms: int = Field(
-        default=60_000, ge=100, description="How often to look for other machines' memories."
+        default=60_000, ge=100, description="How often to poll Honcho for other machines' memories."
     )
 
     @property
     def identity(self) -> Identity:
-        """Who the peers are, aliases and roster considered."""
-        return Identity(
-            self.user_peer_id, self.assistant_peer_id, self.agent_peer_ids, self.peer_aliases
-        )
+        """The configured peers, without the entries in `malformed_peer_entries`."""
+        agents = list(filter(is_id, self.agent_peer_ids))
+        aliases, _ = _parse_aliases(self.peer_aliases)
+        return Identity(self.user_peer_id, self.assistant_peer_id, agents, aliases)
+
+    @property
+    def malformed_peer_entries(self) -> list[str]:
+        """The entries of `peerAliases` and `agentPeerIds` that are skipped, for `doctor`."""
+        _, skipped = _parse_aliases(self.peer_aliases)
+        return skipped + [agent for agent in self.agent_peer_ids if not is_id(agent)]
 
     @field_validator("agent_peer_ids", "peer_aliases", mode="before")
     @classmethod
-    def _join(cls, value: object, info: ValidationInfo) -> object:
-        """Take a TOML list, or a table of aliases, as the text that the variable would hold."""
+    def _split_entries(cls, value: object, info: ValidationInfo) -> object:
+        """Accept comma-separated text, a list or, for aliases, a table."""
         if isinstance(value, dict) and info.field_name == "peer_aliases":
             if not all(isinstance(canonical, str) for canonical in value.values()):
                 raise ValueError('must give each alias one peer, like bot = "assistant"')
-            value = [f"{alias}={canonical}" for alias, canonical in value.items()]
-        if isinstance(value, list | tuple) and all(isinstance(each, str) for each in value):
-            return ",".join(value)
-        return value
+            return [f"{alias}={canonical}" for alias, canonical in value.items()]
+        texts = [value] if isinstance(value, str) else value
+        if not (isinstance(texts, list | tuple) and all(isinstance(each, str) for each in texts)):
+            raise ValueError("must be text or a list of texts")
+        return [entry.strip() for text in texts for entry in text.split(",") if entry.strip()]
 
     @field_validator("base_url")
     @classmethod
@@ -147,7 +166,7 @@ class ProviderSettings(Settings):
     @field_validator("api_key_env")
     @classmethod
     def _check_variable(cls, name: str) -> str:
-        # Its errors quote the name, so a key that was pasted here must not pass for one.
+        # Error messages quote this name, so a key that was pasted here must be refused.
         if not re.fullmatch(r"([A-Za-z_]\w{0,63})?", name, re.A):
             raise ValueError("must be the name of an environment variable, never the key")
         return name
@@ -162,7 +181,7 @@ class ProviderSettings(Settings):
                 raise ValueError("localStore = false needs a baseURL")
         elif not {"workspace_id", "user_peer_id"} <= self.model_fields_set:
             raise ValueError(
-                "with baseURL, set workspaceId and userPeerId, or two people would become one"
+                "with baseURL, set workspaceId and userPeerId, or two people could share one memory"
             )
         elif self.base_url.startswith("http:") and not (
             self.allow_insecure_http or is_loopback(self.base_url)

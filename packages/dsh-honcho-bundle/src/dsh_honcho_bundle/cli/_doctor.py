@@ -128,8 +128,8 @@ def _check_configuration(config: Config, file: Path) -> Check:
 
 def _check_peers(settings: ProviderSettings, sanitizer: Sanitizer) -> Check:
     identity = settings.identity
-    if identity.malformed:
-        entries = sanitizer.clean(", ".join(map(repr, identity.malformed))).text
+    if settings.malformed_peer_entries:
+        entries = sanitizer.clean(", ".join(map(repr, settings.malformed_peer_entries))).text
         return Check(
             "peers",
             "warning",
