@@ -1,4 +1,4 @@
-"""The manual: its examples run, its links lead somewhere, and it knows every error code.
+"""The manual: its examples run, its links resolve, and it lists every error code.
 
 A Python example must print the text of each `# Prints: text` comment in it.
 """
@@ -81,7 +81,7 @@ def write(file, text):
 
 
 def run(*arguments):
-    """Run the installed command, as a shell would with `> FILE`, and give what it prints."""
+    """Run the installed command, as a shell would with `> FILE`, and return its output."""
     if ">" in arguments:
         return write(Path(arguments[-1]), run(*arguments[:-2]))
     program = shutil.which("dsh-honcho", path=Path(sys.executable).parent)
@@ -100,7 +100,7 @@ async def call(name, arguments):
 
 @pytest.fixture
 def home(tmp_path, monkeypatch):
-    """A reader's home and working folder, with everything switched on and a kernel's export."""
+    """A home and working folder, with every feature switched on and one file to record."""
     home = tmp_path.resolve()
     write(home / "rlm/sessions/monday/exports/churn.parquet", "PAR1")
     monkeypatch.chdir(home)
@@ -132,7 +132,7 @@ def test_a_python_example_runs(code, home, capsys):
 
 @pytest.mark.parametrize("code", examples("toml"))
 def test_a_configuration_example_is_valid(code, tmp_path):
-    if "mcp_servers" not in tomllib.loads(code):  # That one is another agent's.
+    if "mcp_servers" not in tomllib.loads(code):  # That example configures Codex.
         write(tmp_path / "config.toml", code)
         assert load_config(tmp_path / "config.toml").model_fields_set
 
@@ -143,7 +143,7 @@ def test_the_commands_of_a_page_succeed_in_order(page, home):
     write(home / ".dsh/sessions/past/session.v4.jsonl", json.dumps(header) + "\n")
     for arguments in commands(page):
         match arguments:
-            case ["demo" | "mcp", *_]:  # Each has tests of its own, and takes long.
+            case ["demo" | "mcp", *_]:  # These are slow, and tested elsewhere.
                 arguments.append("--help")
             case ["doctor", *_]:
                 run("install")
@@ -196,6 +196,13 @@ def test_every_relative_link_leads_somewhere():
             if not target.exists() or (anchor and anchor not in anchors(target)):
                 broken.append(f"{name_of(page)}: {path}#{anchor}")
     assert broken == []
+
+
+def test_the_readme_links_to_every_page():
+    readme = prose(ROOT / "README.md")
+    assert [
+        page.name for page in ROOT.glob("docs/*.md") if f"({name_of(page)})" not in readme
+    ] == []
 
 
 def strings(nodes):
