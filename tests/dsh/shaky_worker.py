@@ -16,5 +16,5 @@ if __name__ == "__main__":
 
     from dsh_honcho_bundle.dsh import _process
 
-    _process.PATIENCE_SECONDS = 3
+    _process.HEARTBEAT_TIMEOUT_SECONDS = 3
     _process.main()

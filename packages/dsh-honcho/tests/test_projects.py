@@ -15,7 +15,7 @@ from pathlib import Path
 import pytest
 
 from dsh_honcho import InputError, Projects, StorageError
-from dsh_honcho._folder_identity import identity
+from dsh_honcho._projects.folder_key import folder_key
 
 BILLING = "https://git.example/acme/billing.git"
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX links, modes or names")
@@ -569,7 +569,7 @@ def test_a_copy_that_an_earlier_release_bound_stays_joined(tmp_path, state, reso
     stored = json.loads((state / "projects.json").read_bytes())
     stored = {name: stored[name] for name in ("version", "folders", "remotes", "paths")}
     (binding,) = stored["folders"].values()
-    stored["folders"][identity(copy / ".git")] = binding | {"path": str(copy)}
+    stored["folders"][folder_key(copy / ".git")] = binding | {"path": str(copy)}
     stored["paths"][str(tree)] = {"project": project, "main": str(own)}
     (state / "projects.json").write_text(json.dumps(stored))
     assert resolve(copy) == resolve(tree) == project

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dsh_honcho import Clean, ConfigError, Sanitizer
-from dsh_honcho._sanitizer import CUT_MARKER
+from dsh_honcho import ConfigError, Sanitizer
+from dsh_honcho._privacy.sanitizer import CUT_MARKER, Clean
 
 clean = Sanitizer().clean
 REDACTED = "[REDACTED]"

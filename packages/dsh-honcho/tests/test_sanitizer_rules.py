@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from dsh_honcho import Clean, Sanitizer
+from dsh_honcho import Sanitizer
+from dsh_honcho._privacy.sanitizer import Clean
 
 clean = Sanitizer().clean
 REDACTED = "[REDACTED]"

@@ -1,4 +1,8 @@
-"""The contract of cross-session memory for DeepSeek Harness."""
+"""The contract of cross-session memory for DeepSeek Harness.
+
+Start with the `Memory` protocol: it writes a `Draft` and answers a `Query`, within a `Scope`.
+Providers implement it with `Admission` and `Corrections`. The rest are helpers that packages share.
+"""
 
 from dsh_honcho._admission import Admission
 from dsh_honcho._corrections import Corrections
@@ -22,13 +26,12 @@ from dsh_honcho._files import (
 )
 from dsh_honcho._identity import Identity, PeerClass
 from dsh_honcho._ids import FORMAT, b32, delivery_id, name_key, source_id
-from dsh_honcho._known_projects import known_projects
 from dsh_honcho._memory import Filter, Found, Hit, Memory, Progress, Query, Status
-from dsh_honcho._projects import Projects
+from dsh_honcho._privacy.sanitizer import Sanitizer
+from dsh_honcho._privacy.secrets import REDACTED
+from dsh_honcho._projects.resolver import Projects
 from dsh_honcho._records import Draft, Part, Receipt, Record, Role
-from dsh_honcho._sanitizer import Clean, Sanitizer
 from dsh_honcho._scope import Caller, Scope, is_id
-from dsh_honcho._secrets import REDACTED
 from dsh_honcho._settings import AbsolutePath, Id, Json, Settings, explain
 from dsh_honcho._tool import Arguments, Tool
 
@@ -39,7 +42,6 @@ __all__ = [
     "Admission",
     "Arguments",
     "Caller",
-    "Clean",
     "ConfigError",
     "Corrections",
     "Draft",
@@ -75,7 +77,6 @@ __all__ = [
     "file_lock",
     "is_id",
     "is_link",
-    "known_projects",
     "make_private_folder",
     "name_key",
     "publish",

@@ -1,4 +1,4 @@
-"""The one way into memory."""
+"""Admission: the validation and sanitizing that every write passes before it is stored."""
 
 import uuid
 from dataclasses import dataclass, field, replace
@@ -8,23 +8,23 @@ from dsh_honcho import _ids
 from dsh_honcho._errors import InputError
 from dsh_honcho._events import EventLog
 from dsh_honcho._identity import Identity
-from dsh_honcho._opt_out import asks_not_to_remember
-from dsh_honcho._private import split_private, without_repeats
+from dsh_honcho._privacy.opt_out import asks_not_to_remember
+from dsh_honcho._privacy.private_parts import split_private, without_repeats
+from dsh_honcho._privacy.sanitizer import Sanitizer
 from dsh_honcho._records import Draft, Part, Receipt, Record
-from dsh_honcho._sanitizer import Sanitizer
 from dsh_honcho._scope import check_id, check_source_name
 
 
 @dataclass(frozen=True, slots=True)
 class Admission:
-    """Turns drafts into records. A provider passes every write through it before keeping any."""
+    """Turns drafts into records. A provider passes every write through it before storing it."""
 
     identity: Identity = field(default_factory=Identity)
     sanitizer: Sanitizer = field(default_factory=Sanitizer)
     events: EventLog = field(default_factory=EventLog)
 
     def admit(self, draft: Draft) -> Receipt:
-        """Sanitize each part of `draft`, resolve its peers, and only then give it ids.
+        """Sanitize each part of `draft`, resolve its peers, and then derive its ids.
 
         Private parts are dropped first. A draft that asks not to be remembered, or is private as
         a whole, is refused with the code `not_to_be_remembered`.
@@ -88,7 +88,7 @@ class Admission:
 
     @staticmethod
     def shareable_query(text: str) -> str:
-        """Give a query without its private parts, or "" if it asks not to be remembered.
+        """Return a query without its private parts, or "" if it asks not to be remembered.
 
         The result still has to be sanitized before it leaves the machine.
         """
@@ -96,7 +96,7 @@ class Admission:
         return "" if asks_not_to_remember(public) else public
 
     def _resolve(self, field: str, peer: str) -> str:
-        """An unexpected peer is reported, never refused: refusing would lose the memory."""
+        """Resolve a peer's alias. An unknown peer is logged, since refusing would lose data."""
         resolved = self.identity.resolve(peer)
         peer_class = self.identity.classify(resolved)
         if resolved != peer or peer_class == "unexpected":

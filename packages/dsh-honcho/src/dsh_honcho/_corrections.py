@@ -13,11 +13,11 @@ _MAX_NEWER_SIBLINGS = 3
 
 
 class Corrections:
-    """The corrections of one scope.
+    """Applies the corrections of one scope to search results.
 
-    A note gives way to the last link of each chain of corrections that starts at it, newest first.
-    One of those is hidden only if a later one clearly replaces it. Each correction of a turn
-    stands, and the turn is shown beneath the newest.
+    A corrected note is replaced by the last correction of each chain that starts at it, newest
+    first. One of those is hidden only if a later one clearly replaces it. All corrections of a turn
+    are shown, and the turn is shown beneath the newest.
     """
 
     def __init__(self, history: Iterable[Hit]) -> None:
@@ -44,7 +44,7 @@ class Corrections:
                 families[self._origin(hit.record.source_id)].append(hit)
         self._standing: dict[str, list[Hit]] = {}
         for origin, family in families.items():
-            # A ring has no last link, so its newest member stands.
+            # A cycle has no last correction, so its newest member is used.
             ends = [hit for hit in family if hit.record.source_id not in replaced] or family[:1]
             self._standing[origin] = _without_rivals(ends, origin, records)
 
@@ -73,7 +73,7 @@ class Corrections:
         return list(shown.values())
 
     def _as_corrected(self, hit: Hit) -> Hit:
-        """A correction names one copy of a text, but holds for all that came before it."""
+        """Map a hit to the corrected record with the same text, if the hit predates the fix."""
         if hit.record.role != "correction" and hit.record.text in self._corrected_texts:
             target, corrected_at = self._corrected_texts[hit.record.text]
             if hit.record.created_at < corrected_at:
@@ -92,7 +92,7 @@ class Corrections:
 
 
 def _without_rivals(ends: list[Hit], origin: str, records: dict[str, Record]) -> list[Hit]:
-    """Compare the `ends` of one family by what they supersede, and then by its `origin`."""
+    """Drop those of `ends`, the last corrections of chains from `origin`, that others replace."""
     if len(ends) == 1:
         return ends
     siblings: defaultdict[str, list[Hit]] = defaultdict(list)
@@ -108,7 +108,7 @@ def _without_rivals(ends: list[Hit], origin: str, records: dict[str, Record]) ->
 
 
 def _origins(replaces: dict[str, str]) -> dict[str, str]:
-    """Map each id to the start of its chain. Imported corrections can form a ring."""
+    """Map each id to the start of its chain. Imported corrections can form a cycle."""
     origins: dict[str, str] = {}
     for source_id in replaces:
         chain = set()

@@ -19,7 +19,7 @@ log = logging.getLogger("dsh_honcho")
 
 
 class EventLog:
-    """Keeps the latest events in two files under `folder`, or in none if that is None."""
+    """Keeps the latest events in two files under `folder`, or nowhere if it is None."""
 
     def __init__(self, folder: Path | None = None) -> None:
         names = ("agent_events.1.jsonl", "agent_events.jsonl")
@@ -27,7 +27,7 @@ class EventLog:
         self._listeners: dict[object, Callable[[Json], object]] = {}
 
     def subscribe(self, listener: Callable[[Json], object]) -> Callable[[], object]:
-        """Call `listener` with each event of this process. The returned function ends that."""
+        """Call `listener` with each event of this process. Call the result to unsubscribe."""
         token = object()
         self._listeners[token] = listener
         return lambda: self._listeners.pop(token, None)
@@ -46,12 +46,12 @@ class EventLog:
                 log.warning("An event listener failed (%s).", error.__class__.__name__)
 
     def read(self) -> list[Json]:
-        """Give the events of all processes, oldest first."""
+        """Return the events of all processes, oldest first."""
         events = []
         for file in self._files:
             with suppress(FileNotFoundError):
                 for line in retry_while_in_use(file.read_bytes).splitlines():
-                    with suppress(ValueError):  # A crash can tear a line.
+                    with suppress(ValueError):  # A crash can leave a partial line.
                         events.append(json.loads(line))
         for event in events:
             if not isinstance(event, dict) or event.get("format") != _FORMAT:

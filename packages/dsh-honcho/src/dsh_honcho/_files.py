@@ -32,7 +32,7 @@ def is_link(status: os.stat_result) -> bool:
 
 
 def check_root(setting: str, root: Path) -> None:
-    """Refuse a folder whose real place is not what its path says. It need not exist yet."""
+    """Refuse a root folder whose path is relative or has a link in it. It need not exist yet."""
 
     def refusal(why: str, next_step: str = "Choose a folder of its own.") -> ConfigError:
         return ConfigError("unsafe_root", f"{setting} ({root}) {why}.", next_step)
@@ -56,7 +56,7 @@ def check_root(setting: str, root: Path) -> None:
 
 
 def make_private_folder(folder: Path) -> None:
-    """Create `folder` and its missing parents, durably and for their owner alone."""
+    """Create `folder` and its missing parents, durably and with owner-only permissions."""
     if not folder.is_dir():
         make_private_folder(folder.parent)
         folder.mkdir(mode=0o700, exist_ok=True)
@@ -64,7 +64,7 @@ def make_private_folder(folder: Path) -> None:
 
 
 def publish(path: Path, content: bytes) -> None:
-    """Write an owner-only file that, even after a crash, is either whole or as it was."""
+    """Write an owner-only file atomically: after a crash it is either complete or unchanged."""
     descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=".", suffix=".tmp")
     draft = Path(name)
     try:
@@ -95,7 +95,7 @@ def retry_while_in_use(operation: Callable[[], T]) -> T:
 
 @contextmanager
 def unless_disk_is_full() -> Iterator[None]:
-    """Give up an optional write if the disk is full or read-only, so that reading can go on."""
+    """Skip an optional write if the disk is full or read-only, so that reading can go on."""
     try:
         yield
     except OSError as error:

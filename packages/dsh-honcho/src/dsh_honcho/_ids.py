@@ -1,4 +1,4 @@
-"""Ids derived from the source's own ids, never from text, so that a replay gets the same ones."""
+"""Derives ids from the source's own ids, never from text, so that writes are idempotent."""
 
 import base64
 import hashlib
@@ -11,7 +11,7 @@ FORMAT = "deepseek-honcho/v1"
 
 
 def b32(digest: bytes) -> str:
-    """Spell a digest in lower-case RFC 4648 base32, without padding."""
+    """Encode a digest in lower-case RFC 4648 base32, without padding."""
     return base64.b32encode(digest).decode().rstrip("=").lower()
 
 
@@ -21,12 +21,12 @@ def name_key(name: str) -> str:
 
 
 def source_id(scope: Scope, session: str, key: str, role: str) -> str:
-    """Name one memory. `key` is the source's id for the turn or call that it came from."""
+    """Derive a memory's id. `key` is the source's id for the turn or call that it came from."""
     return _digest(scope, "source", session, key, role)
 
 
 def delivery_id(scope: Scope, source_ids: Iterable[str]) -> str:
-    """Name memories that were written together. An export keeps all that this depends on."""
+    """Derive the id of memories that were written together. An export preserves its inputs."""
     return _digest(scope, "delivery", *source_ids)
 
 

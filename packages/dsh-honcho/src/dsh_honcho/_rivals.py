@@ -1,11 +1,11 @@
-"""Tells a correction that replaces its sibling from one that changes another part of the note."""
+"""Decides whether two corrections of one note change the same fact, or different facts."""
 
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from dsh_honcho._memory import Hit
-from dsh_honcho._private import WORD
+from dsh_honcho._privacy.private_parts import WORD
 
 # Words that announce a change, or that vary freely between two wordings of one fact.
 _FILLER = re.compile(
@@ -33,9 +33,9 @@ class _Change:
 
 
 def unreplaced(note: str, newest_first: Sequence[Hit]) -> Iterator[Hit]:
-    """Give the corrections of `note` that no later one clearly replaces.
+    """Return the corrections of `note` that no later one clearly replaces.
 
-    A later one must change the same words of the note, or reject what the earlier one put in.
+    To do so, it must change the same words of the note, or reject what the earlier one put in.
     """
     note_words = _words(note.casefold())
     removed_later: set[frozenset[str]] = set()

@@ -23,7 +23,7 @@ def check_id(field: str, value: str) -> None:
 
 
 def check_source_name(field: str, value: str) -> None:
-    """Refuse a bad id from another system, such as a DSH session id. Any script will do."""
+    """Refuse a bad id from another system, such as a DSH session id. Unicode is allowed."""
     if not (0 < len(value) <= MAX_SOURCE_NAME and value.isprintable()):
         raise InputError(
             "invalid_id", f"The {field} id must be 1 to {MAX_SOURCE_NAME} printable characters."
@@ -52,7 +52,7 @@ class Caller:
     session: str
     """The host's own id for the session."""
     subagent: bool = False
-    """Whether another agent started the session. Memory learns nothing from those."""
+    """Whether another agent started the session. Such a session cannot write to memory."""
 
     def __post_init__(self) -> None:
         check_source_name("session", self.session)

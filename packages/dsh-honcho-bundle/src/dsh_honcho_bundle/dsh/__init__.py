@@ -11,7 +11,7 @@ BRIDGE = Path(__file__).with_name("bridge.mjs")
 
 
 def plugin_row(config: Path, plugin: Path = BRIDGE) -> dict[str, Any]:
-    """Give the row that makes DSH load memory, with this Python and the file `config`.
+    """Return the row that makes DSH load memory, with this Python and the file `config`.
 
     `plugin` is the file that DSH imports: the bridge itself, or a loader for it.
     """

@@ -1,4 +1,4 @@
-"""What the bridge runs: `python -m dsh_honcho_bundle.dsh describe|serve CONFIG`."""
+"""The worker's entry point: `python -m dsh_honcho_bundle.dsh describe|serve CONFIG`."""
 
 from dsh_honcho_bundle._startup import start_quickly
 

@@ -8,7 +8,7 @@ from dsh_honcho import DshHonchoError, Status
 
 
 def cause_of(error: Exception) -> str:
-    """Put `error` in words. Only our own errors are known not to quote a memory."""
+    """Describe `error`. Another library's message is left out, since it could quote a memory."""
     if isinstance(error, DshHonchoError):
         return str(error)
     return f"Memory failed unexpectedly ({type(error).__name__}). Run `dsh-honcho doctor`."
@@ -23,7 +23,7 @@ def problem_in(status: Status) -> str | None:
 
 
 class LastWarning(logging.Handler):
-    """Holds back what a logger warns of, which Python would print on every turn."""
+    """Captures a logger's latest warning, which Python would otherwise print on every turn."""
 
     def __init__(self, logger: str) -> None:
         super().__init__(logging.WARNING)
@@ -34,30 +34,30 @@ class LastWarning(logging.Handler):
         self._message = record.getMessage()
 
     def take(self) -> str | None:
-        """Give the latest warning since the last call."""
+        """Return the latest warning since the last call."""
         message, self._message = self._message, None
         return message
 
 
 class ProblemReporter:
-    """What is wrong now, part by part."""
+    """Tracks the current problem of each part of memory: capture, recall and the provider."""
 
     def __init__(self) -> None:
         self.problems: dict[str, str] = {}
 
     def report(self, part: str, problem: str | None) -> None:
-        """Note the state of `part`, and speak only if that of the whole has changed."""
-        was_well = not self.problems
+        """Set or clear a part's problem. Print only when memory starts or stops having any."""
+        was_healthy = not self.problems
         if problem is None:
             self.problems.pop(part, None)
         else:
             self.problems[part] = problem
-        if was_well and self.problems:
+        if was_healthy and self.problems:
             _say(f"Memory has a problem. {problem}")
-        elif not was_well and not self.problems:
+        elif not was_healthy and not self.problems:
             _say("Memory is working again.")
 
 
 def _say(text: str) -> None:
-    with suppress(OSError):  # DSH, whose stderr this is, may have gone.
+    with suppress(OSError):  # DSH, whose stderr this is, may have exited.
         print(f"dsh-honcho: {text}", file=sys.stderr, flush=True)

@@ -35,16 +35,16 @@ function withoutMemory(error) {{
 
 
 def loader_beside(patch_file: Path) -> Path:
-    """Give the loader's place in the DSH home that holds `patch_file`."""
+    """Return the loader's path in the DSH home that holds `patch_file`."""
     return patch_file.with_name("dsh-honcho.mjs")
 
 
 def loader_source() -> str:
-    """Give a loader for the bridge of this environment."""
+    """Return a loader for the bridge of this environment."""
     return _SOURCE.format(url=BRIDGE.as_uri())
 
 
 def bridge_url_in(source: str) -> str | None:
-    """Give the URL that a loader imports, or None if `source` is not a loader."""
+    """Return the URL that a loader imports, or None if `source` is not a loader."""
     found = re.search(r'(?m)^const location = "(file:[^"]+)"', source)
     return found[1] if found else None

@@ -1,4 +1,4 @@
-"""The life of a worker process: its pipes, its start, and an exit that always comes."""
+"""Runs a worker process: sets up its pipes, sends its heartbeat, and makes sure that it exits."""
 
 import faulthandler
 import os
@@ -13,14 +13,14 @@ from dsh_honcho_bundle import OpenMemory, open_memory
 from dsh_honcho_bundle.dsh._wire import Wire
 from dsh_honcho_bundle.dsh._worker import Worker
 
-PATIENCE_SECONDS = 10.0
+HEARTBEAT_TIMEOUT_SECONDS = 10.0
 """How long the bridge lets a worker be silent before it replaces it."""
 HARD_STOP_SECONDS = 20.0
 """How long a worker may be stuck, or go on after DSH has closed its input."""
 
 
 def main(provider: Memory | None = None) -> NoReturn:
-    """Do as the command line says: `describe CONFIG` or `serve CONFIG`."""
+    """Run the mode that the command line names: `describe CONFIG` or `serve CONFIG`."""
     mode, config = sys.argv[1:]
     # The protocol gets private copies, so that no library or child process can disturb it.
     wire = Wire(os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb"))
@@ -32,11 +32,11 @@ def main(provider: Memory | None = None) -> NoReturn:
         # This timer needs no interpreter lock, so it ends a worker that is stuck in C code too.
         faulthandler.dump_traceback_later(HARD_STOP_SECONDS, file=nowhere, exit=True)
 
-    async def keep_alive() -> None:
+    async def send_heartbeats() -> None:
         while True:
             postpone_hard_stop()
-            wire.send({"alive": PATIENCE_SECONDS})
-            await anyio.sleep(min(PATIENCE_SECONDS, HARD_STOP_SECONDS) / 4)
+            wire.send({"alive": HEARTBEAT_TIMEOUT_SECONDS})
+            await anyio.sleep(min(HEARTBEAT_TIMEOUT_SECONDS, HARD_STOP_SECONDS) / 4)
 
     async def run() -> None:
         async with open_memory(config, provider=provider, background=mode == "serve") as memory:
@@ -44,7 +44,7 @@ def main(provider: Memory | None = None) -> NoReturn:
                 wire.send(_describe(memory))
                 return
             async with anyio.create_task_group() as tasks:
-                tasks.start_soon(keep_alive)
+                tasks.start_soon(send_heartbeats)
                 await Worker(memory, wire).serve()
                 tasks.cancel_scope.cancel()
             postpone_hard_stop()

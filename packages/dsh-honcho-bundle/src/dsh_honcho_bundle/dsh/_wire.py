@@ -37,12 +37,12 @@ class Wire:
         self._outgoing = outgoing
 
     def receive(self) -> Json | None:
-        """Wait for a request, or give None at the end. One that is unreadable has no `op`."""
+        """Wait for a request, or return None at end of input. A malformed one has no `op`."""
         line = self._incoming.readline()
         if not line.endswith(b"\n"):
             return None
         with suppress(ValueError, RecursionError):
-            # Not orjson, which refuses the half of an emoji that JavaScript is glad to send.
+            # JavaScript can send lone surrogates, which orjson would refuse.
             request = json.loads(line)
             if isinstance(request, dict) and isinstance(request.get("id"), int):
                 return request
@@ -50,7 +50,7 @@ class Wire:
         return {"id": int(leading[1]) if leading else None}
 
     def send(self, message: Json) -> None:
-        """Write `message`, unless DSH has gone: the work it left is finished all the same."""
+        """Write `message`. If DSH has exited, drop it, so that pending work can still finish."""
         with suppress(OSError):
             self._outgoing.write(json.dumps(message).encode("ascii") + b"\n")
             self._outgoing.flush()

@@ -38,7 +38,7 @@ class Worker {
       cause = message.fatal ?? cause
       if (this.#pending.has(message.id)) this.#answered(message)
     })
-    // Ticks are counted, so that time in which DSH itself stood still is not held against the worker.
+    // Count ticks, not elapsed time, so that a pause of DSH itself does not kill the worker.
     const watchdog = setInterval(() => { if (--secondsLeft < 0) child.kill('SIGKILL') }, 1000).unref()
     child.on('close', () => {
       clearInterval(watchdog)
@@ -125,11 +125,11 @@ function userEnvironment(ctx) {
   try { // A DSH that keeps no layers has read this one file.
     const project = parseEnv(readFileSync('.env', 'utf8'))
     for (const key in project) if (env[key] === project[key]) delete env[key]
-  } catch { /* nor could DSH read it */ }
+  } catch { /* there is no readable .env, so DSH merged nothing */ }
   return env
 }
 
-/** Leaves the bulk of a message behind: reasoning, attachments, and what tools took and gave. */
+/** Keeps only a message's text, without reasoning, attachments, tool arguments or results. */
 function textOnly({ id, role, source, content }) {
   const blocks = content.map(({ type, text }) => (type === 'text' ? { type, text } : { type }))
   return { id, role, source, content: blocks }
@@ -157,7 +157,7 @@ function start(ctx, { command: [program, ...args], config }) {
   throw new Error(plan.fatal ?? `${failure} Run \`dsh-honcho install\` again.`)
 }
 
-/** Joins DSH to the worker, and gives the handler of /memory. */
+/** Connects DSH to the worker, and returns the handler of /memory. */
 function connect(ctx, { worker, plan }) {
   ctx.effect(() => () => worker.close())
   const about = session => ({

@@ -80,7 +80,7 @@ class ScriptedModel:
         self._scripts[session].extend(replies)
 
     def received(self, session: str) -> list[str]:
-        """Give the texts that the last request of `session` held in the user's role."""
+        """Return the texts that the last request of `session` held in the user's role."""
         texts = []
         for message in self.requests[session][-1]["messages"]:
             if message["role"] == "user":

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from dsh_honcho import StorageError, UnavailableError, known_projects
+from dsh_honcho import Projects, StorageError, UnavailableError
 from dsh_honcho_sdk._admin.parts import Parts
 from dsh_honcho_sdk._honcho.delivery.sessions import Sessions
 from dsh_honcho_sdk._honcho.errors import HonchoError
@@ -34,7 +34,7 @@ class Checkup:
             return None
         names = set(projects)
         with suppress(StorageError):  # That file may be damaged too, and the names are only hints.
-            names |= known_projects(self._settings.state_root)
+            names |= Projects(self._settings.state_root).known_ids()
         owner = repair.Owner(self._settings.workspace_id, self._identity.user, names)
         return await asyncio.to_thread(repair.rebuild, database.path, owner)
 

@@ -6,7 +6,7 @@ must be an order, its object must be the conversation, and it must name no place
 
 import re
 
-from dsh_honcho._private import CODE
+from dsh_honcho._privacy.private_parts import CODE
 
 _SEARCHED_CHARS = 500_000
 """At each end of a prompt. What lies between them in a longer one is a paste."""

@@ -1,4 +1,4 @@
-"""Which project a folder belongs to, if any."""
+"""Resolves a folder to its project, from the settings first and then from the folder itself."""
 
 import json
 import os
@@ -6,17 +6,17 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from dsh_honcho._bindings import BindingsFile
-from dsh_honcho._derivation import claimed_project, derive, has_foreign_link
 from dsh_honcho._errors import InputError
-from dsh_honcho._folder_identity import identity
-from dsh_honcho._repository import Checkout, checkout_at, checkouts_around, real
+from dsh_honcho._projects.bindings import BindingsFile
+from dsh_honcho._projects.derivation import claimed_project, derive, has_foreign_link
+from dsh_honcho._projects.folder_key import folder_key
+from dsh_honcho._projects.repository import Checkout, checkout_at, checkouts_around, real_path
 
 
 class Projects:
-    """Maps folders to project ids. It writes to `state_root` alone, and never runs git.
+    """Maps folders to project ids. It writes only under `state_root`, and never runs git.
 
-    The first of these decides: `exclude`, the deepest of `pins`, `project_id`, the folder itself.
+    In order of precedence: `exclude`, the deepest of `pins`, `project_id`, the folder itself.
     """
 
     def __init__(
@@ -33,7 +33,7 @@ class Projects:
         self._exclude = exclude
 
     def resolve(self, folder: Path, *, remember: bool = True) -> str | None:
-        """Name the project of `folder`, which need not exist any more. None: it is excluded.
+        """Return the project id of `folder`, or None if it is excluded. The folder need not exist.
 
         With `remember=False` the answer is the same, but nothing is written.
         """
@@ -43,17 +43,22 @@ class Projects:
             return None
         if project := self._configured(folder):
             return project
-        folder = real(folder)
+        folder = real_path(folder)
         checkout = _checkout_of(folder)
         return self._file.decide(lambda known: derive(known, folder, checkout), remember=remember)
 
+    def known_ids(self) -> set[str]:
+        """Return the ids of all projects that folders on this machine have belonged to."""
+        known = self._file.read()
+        return {seen.project for seen in known.paths.values()} | {*known.remotes.values()}
+
     def link_notice(self, folder: Path) -> str | None:
-        """Tell the user how to link `folder`, if it is kept out of the project that it names."""
-        checkout = _checkout_of(real(folder))
+        """If `folder` is a copied checkout, explain how to link it to its repository's project."""
+        checkout = _checkout_of(real_path(folder))
         if checkout is None or self._is_excluded(folder) or self._configured(folder):
             return None
         known = self._file.read().copy()
-        own = derive(known, real(folder), checkout)
+        own = derive(known, real_path(folder), checkout)
         claim = claimed_project(known, checkout)
         if claim is None or claim[1] == own:
             return None
@@ -68,16 +73,16 @@ class Projects:
     def _is_excluded(self, folder: Path) -> bool:
         if not self._exclude:
             return False
-        around = self._keys_around(folder, list(checkouts_around(real(folder))))
+        around = self._keys_around(folder, list(checkouts_around(real_path(folder))))
         return any(key in around for excluded in self._exclude for key in _keys(excluded))
 
     def _configured(self, folder: Path) -> str | None:
-        """Give the project that a pin, or else `project_id`, chooses for `folder`."""
+        """Return the project that a pin, or else `project_id`, chooses for `folder`."""
         if not self._pins:
             return self._project_id
         checkouts = [
             each
-            for each in checkouts_around(real(folder))
+            for each in checkouts_around(real_path(folder))
             if not (each.linked and has_foreign_link(self._file.read(), each))
         ]
         pinned = {key: project for pin, project in self._pins.items() for key in _keys(pin)}
@@ -85,19 +90,19 @@ class Projects:
         return next((pinned[key] for key in around if key in pinned), self._project_id)
 
     def _keys_around(self, folder: Path, checkouts: list[Checkout]) -> list[Hashable]:
-        """Identify every folder that holds `folder`, by any of its paths, innermost first."""
-        spelled, folder = Path(os.path.normpath(folder.absolute())), real(folder)
+        """Return the paths and inodes of `folder` and of all its ancestors, innermost first."""
+        spelled, folder = Path(os.path.normpath(folder.absolute())), real_path(folder)
         places = [folder, *self._counterparts(folder, checkouts), spelled]
         return [key for place in places for key in _keys_upwards(place)]
 
     def _counterparts(self, folder: Path, checkouts: list[Checkout]) -> list[Path]:
         """Find `folder` in the main working tree of each worktree that holds it, or once did."""
         trees = [(checkout.top, checkout.main) for checkout in checkouts]
-        if identity(folder) is None:
+        if folder_key(folder) is None:
             paths = self._file.read().paths
             trees += [(Path(top), Path(seen.main)) for top, seen in paths.items() if seen.main]
             for named in (*self._exclude, *self._pins):
-                for checkout in checkouts_around(real(named)):
+                for checkout in checkouts_around(real_path(named)):
                     trees += [(top, checkout.main) for top in checkout.worktrees()]
         return [
             main / folder.relative_to(top)
@@ -107,11 +112,11 @@ class Projects:
 
 
 def _keys(folder: Path) -> Iterator[Hashable]:
-    """Identify a folder that a setting names, whatever links or letter case spell it."""
-    yield real(folder)
+    """Yield keys that match a configured folder, through any symlink and in any letter case."""
+    yield real_path(folder)
     yield from _inode(folder)
-    if checkout := checkout_at(real(folder)):
-        yield checkout.git  # All that a worktree knows of a submodule is its git folder.
+    if checkout := checkout_at(real_path(folder)):
+        yield checkout.git  # A submodule's worktree refers only to its git folder.
 
 
 def _keys_upwards(folder: Path) -> Iterator[Hashable]:
@@ -128,7 +133,7 @@ def _inode(folder: Path) -> Iterator[Hashable]:
 
 
 def _checkout_of(folder: Path) -> Checkout | None:
-    """Find the repository of `folder`. One of dotfiles, which holds unrelated folders, is none."""
-    home = real(Path(os.path.expanduser("~")))  # noqa: PTH111 - `Path.home` can raise.
+    """Find the checkout that holds `folder`, ignoring a dotfiles repository in the home folder."""
+    home = real_path(Path(os.path.expanduser("~")))  # noqa: PTH111 - `Path.home` can raise.
     around = checkouts_around(folder)
     return next((c for c in around if c.top == folder or not home.is_relative_to(c.top)), None)

@@ -1,4 +1,4 @@
-"""What git's own files say of a folder. Git is never run: a repository could make it run code."""
+"""Reads git's files directly. Git is never run, because a repository could make it run code."""
 
 import os
 import re
@@ -35,11 +35,11 @@ class Checkout:
 
     @property
     def main(self) -> Path:
-        """The main working tree, or the git folder if it stands apart."""
+        """The main working tree, or the git folder if that is not inside a working tree."""
         return self.git.parent if self.git.name == ".git" else self.git
 
     def remote(self) -> str | Path | None:
-        """Name `origin`, or else the first remote: as `host/path`, or as a local folder."""
+        """Return `origin`, or else the first remote, as `host/path` or as a local folder."""
         urls: dict[str, str] = {}
         remote = None
         for line in _read(self.git / "config").splitlines():
@@ -51,18 +51,18 @@ class Checkout:
         return _address(url, self.main) if url else None
 
     def last_push(self) -> int:
-        """Give the Unix time at which the current branch was last pushed to `origin`, or 0."""
+        """Return the Unix time at which the current branch was last pushed to `origin`, or 0."""
         branch = _read(self.git / "HEAD").removeprefix("ref: refs/heads/")
         log = _read(self.git / "logs/refs/remotes/origin" / branch)
         return max(map(int, _PUSH.findall(log)), default=0)
 
     def first_reflog_time(self) -> int | None:
-        """Give the Unix time of the oldest entry in the reflog of `HEAD`, if there is one."""
+        """Return the Unix time of the oldest entry in the reflog of `HEAD`, if there is one."""
         entry = _REFLOG_TIME.search(_read(self.git / "logs/HEAD"))
         return int(entry[1]) if entry else None
 
     def first_index_time(self) -> int | None:
-        """Give the change time, in nanoseconds, that the index records for its first file."""
+        """Return the change time, in nanoseconds, that the index records for its first file."""
         index = self.git / "index"
         with suppress(OSError, struct.error):
             if index.is_file():
@@ -72,32 +72,32 @@ class Checkout:
         return None
 
     def registered_top(self) -> Path | None:
-        """Give the working tree that the linked git folder names as its own, if it names one."""
+        """Return the working tree that the linked git folder names as its own, if it names one."""
         if self.linked is None:
             return None
         if self.linked != self.git:
             link = _read(self.linked / "gitdir")
-            return real((self.linked / link).parent) if link else None
+            return real_path((self.linked / link).parent) if link else None
         setting = _WORKTREE_SETTING.search(_read(self.git / "config"))
-        return real(self.git / setting[1].strip()) if setting else None
+        return real_path(self.git / setting[1].strip()) if setting else None
 
     def worktrees(self) -> list[Path]:
         """List the linked worktrees, with those that were deleted but not yet pruned."""
         links = self.git.glob("worktrees/*/gitdir")
-        return [real(link.parent / _read(link)).parent for link in links]
+        return [real_path(link.parent / _read(link)).parent for link in links]
 
 
 def checkout_at(top: Path) -> Checkout | None:
     """Find the working tree whose top is exactly `top`."""
     git = top / ".git"
     if (pointer := _read(git)).startswith("gitdir:"):
-        git = real(top / pointer.removeprefix("gitdir:").strip())
+        git = real_path(top / pointer.removeprefix("gitdir:").strip())
         # A pruned worktree has no `commondir`, yet its pointer still says whose it was.
         common = _read(git / "commondir") or ("../.." if git.parent.name == "worktrees" else ".")
-        return Checkout(top, real(git / common), git)
+        return Checkout(top, real_path(git / common), git)
     if not _read(git / "HEAD"):
         return None
-    target = real(git)
+    target = real_path(git)
     return Checkout(top, target, None if target == git else target)
 
 
@@ -106,24 +106,24 @@ def checkouts_around(folder: Path) -> Iterator[Checkout]:
     return filter(None, map(checkout_at, (folder, *folder.parents)))
 
 
-def real(path: Path) -> Path:
+def real_path(path: Path) -> Path:
     """Follow every link in `path`, which need not exist."""
     return Path(os.path.realpath(path))
 
 
 def _address(url: str, base: Path) -> str | Path:
-    """Reduce the spellings of one remote to one. Scheme, credentials, port and case all go."""
+    """Normalize a remote's URL: drop its scheme, credentials and port, and use lower case."""
     if url.startswith("file://"):
         url = re.sub(r"^/(?=[A-Za-z]:)", "", unquote(url.removeprefix("file://")))
     elif match := _URL.match(url) or _SCP.match(url):
         host, path = match[1].lower(), unquote(match[2]).lower()
         return f"{_SERVICE_PREFIX.sub('', host)}/{path.strip('/').removesuffix('.git')}"
-    folder = real(base / url)
+    folder = real_path(base / url)
     return folder.parent if folder.name == ".git" else folder
 
 
 def _read(file: Path) -> str:
-    """Read one of git's small files. What is missing, unreadable or not a file says nothing."""
+    """Read one of git's small files. Return "" if it is missing, unreadable or not a file."""
     try:
         if not file.is_file():
             return ""

@@ -1,4 +1,4 @@
-"""The file that remembers which project a folder belongs to, wherever the folder moves."""
+"""Reads and writes `projects.json`, which binds folders and git remotes to projects."""
 
 import json
 from collections.abc import Callable, Iterator
@@ -25,16 +25,16 @@ class Binding:
 
     project: str
     remote: str | None
-    """The digest of the last remote that it had."""
+    """The digest of the folder's last known remote."""
     path: str
-    """Where it was last seen."""
+    """The path at which the folder was last seen."""
     author: bool = False
-    """Whether it came before that remote or has pushed to it, as no copy of a template does."""
+    """Whether the folder predates that remote or has pushed to it. A template's clone does not."""
 
 
 @dataclass(frozen=True, slots=True)
-class Sighting:
-    """What was last at a path, for when the folder is gone."""
+class LastSeen:
+    """The project that was last seen at a path. It is used once the folder has been deleted."""
 
     project: str
     main: str | None
@@ -43,19 +43,19 @@ class Sighting:
 
 @dataclass(frozen=True, slots=True)
 class Bindings:
-    """The content of the file."""
+    """The content of `projects.json`."""
 
     folders: dict[str, Binding] = field(default_factory=dict)
-    """By `identity`: of the git folder for a repository, and otherwise of the folder itself."""
+    """Bindings by `folder_key`. A repository's key is that of its git folder."""
     remotes: dict[str, str] = field(default_factory=dict)
     """Projects, by the digest of their remote, oldest first."""
-    paths: dict[str, Sighting] = field(default_factory=dict)
+    paths: dict[str, LastSeen] = field(default_factory=dict)
     unlinked: dict[str, str] = field(default_factory=dict)
-    """The projects of checkouts that were unpacked or copied here, by `identity`."""
+    """The projects of checkouts that were unpacked or copied here, by `folder_key`."""
     links: dict[str, str] = field(default_factory=dict)
-    """The `identity` of each accepted checkout whose `.git` leads elsewhere, by its path."""
+    """The `folder_key` of each accepted checkout whose `.git` leads elsewhere, by its path."""
     stamps: dict[str, int] = field(default_factory=dict)
-    """The `move_stamp` of each repository in `folders`, by `identity`."""
+    """The `move_stamp` of each repository in `folders`, by `folder_key`."""
 
     def copy(self) -> "Bindings":
         """Make a copy that can be changed."""
@@ -63,15 +63,15 @@ class Bindings:
 
 
 class BindingsFile:
-    """Any number of processes may read and change it at once."""
+    """Access to `projects.json`. Any number of processes may read and change it at once."""
 
     def __init__(self, state_root: Path) -> None:
         self._path = state_root / "projects.json"
         self._parsed: tuple[bytes, Bindings] | None = None
 
     def read(self) -> Bindings:
-        """Give the bindings as they are now. They are shared: change only a copy."""
-        with self._explained():
+        """Return the current bindings. The result is cached, so change only a copy of it."""
+        with self._storage_errors():
             try:
                 content = retry_while_in_use(self._path.read_bytes)
             except FileNotFoundError:
@@ -81,11 +81,11 @@ class BindingsFile:
         return self._parsed[1]
 
     def decide(self, choose: Callable[[Bindings], str], *, remember: bool) -> str:
-        """Run `choose` on the bindings, and keep what it changes. Only a change takes the lock."""
+        """Run `choose` on the bindings, and save what it changes. Only a change takes the lock."""
         stored = self.read()
         project = choose(changed := stored.copy())
         if remember and changed != stored:
-            with self._explained(), unless_disk_is_full():
+            with self._storage_errors(), unless_disk_is_full():
                 make_private_folder(self._path.parent)
                 with file_lock(self._path.with_suffix(".lock")).acquire(timeout=_LOCK_TIMEOUT):
                     project = choose(changed := self.read().copy())
@@ -105,7 +105,7 @@ class BindingsFile:
             return Bindings(
                 {key: Binding(**each) for key, each in stored["folders"].items()},
                 dict(stored["remotes"]),
-                {path: Sighting(**each) for path, each in stored["paths"].items()},
+                {path: LastSeen(**each) for path, each in stored["paths"].items()},
                 *(dict(stored.get(name, ())) for name in ("unlinked", "links", "stamps")),
             )
         except (ValueError, LookupError, TypeError, AttributeError):
@@ -114,7 +114,7 @@ class BindingsFile:
             ) from None
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _storage_errors(self) -> Iterator[None]:
         try:
             yield
         except OSError as error:

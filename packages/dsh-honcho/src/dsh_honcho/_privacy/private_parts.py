@@ -1,11 +1,11 @@
-"""Takes `<private>` parts out of a text, and their words out of what answers it."""
+"""Removes `<private>` parts from a text, and redacts their words where a reply repeats them."""
 
 import re
 import unicodedata
 from collections.abc import Iterator
 from itertools import groupby, pairwise
 
-from dsh_honcho._secrets import REDACTED
+from dsh_honcho._privacy.secrets import REDACTED
 
 CODE = r"(?<!`)`{3,}+.*?`{3,}|(?<!~)~{3,}+.*?~{3,}|`[^`\n]+`"
 """Markdown's fenced blocks and inline code. It needs `re.DOTALL`."""
@@ -27,7 +27,7 @@ _COMMON_WORDS = re.compile(
 
 
 def split_private(text: str) -> tuple[str, str]:
-    """Give `text` without its private parts, and those parts. An unclosed one runs to the end."""
+    """Return `text` without its private parts, and those parts. An unclosed one runs to the end."""
     if not _TAGS.search(text):
         return text, ""
     public: list[str] = []
@@ -62,7 +62,7 @@ def _tags_in_force(text: str) -> Iterator[re.Match[str]]:
 def without_repeats(text: str, private: str, public: str) -> str:
     """Redact what `text` repeats of `private`, in whole or in part.
 
-    A phrase goes if all its words are in `private` and one of them gives something away: it is
+    A phrase is redacted if all its words are in `private` and one of them is revealing: it is
     neither a common word nor in `public`, which is kept anyway.
     """
     if not private:
@@ -87,7 +87,7 @@ def _words(text: str) -> list[str]:
 
 
 def _terms(words: list[str]) -> set[str]:
-    """Give whole words, and pairs of characters for scripts in which one alone says little."""
+    """Return whole words, and pairs of characters for scripts in which one alone says little."""
     characters = {word for word in set(words) if _UNSPACED_CHARACTER.match(word)}
     pairs = {a + b for a, b in pairwise(words) if a in characters and b in characters}
     return (set(words) - characters | pairs) or characters

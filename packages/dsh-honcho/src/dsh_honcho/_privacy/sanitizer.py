@@ -1,4 +1,4 @@
-"""Makes text safe to keep and to send: normalizes it, redacts it, then bounds it."""
+"""Makes text safe to store and to send: normalizes it, redacts it, and then truncates it."""
 
 import re
 import unicodedata
@@ -8,7 +8,13 @@ from itertools import count, groupby
 from typing import TYPE_CHECKING
 
 from dsh_honcho._errors import ConfigError
-from dsh_honcho._secrets import LOOKAHEAD, REDACTED, Span, find_secrets, headless_secret_length
+from dsh_honcho._privacy.secrets import (
+    LOOKAHEAD,
+    REDACTED,
+    Span,
+    find_secrets,
+    headless_secret_length,
+)
 
 if TYPE_CHECKING:
     import regex
@@ -27,7 +33,7 @@ _SMALLEST_BOUND_FOR_BOTH_ENDS = 32
 
 @dataclass(frozen=True, slots=True)
 class Clean:
-    """Sanitized text, and what it lost."""
+    """The result of sanitizing: the text, and whether anything was removed from it."""
 
     text: str
     redacted: bool
@@ -37,7 +43,7 @@ class Clean:
 
 
 class Sanitizer:
-    """The one filter that everything stored or sent has passed.
+    """Redacts secrets and limits length. Every text that is stored or sent passes through it.
 
     `patterns` are an operator's regular expressions and `secrets` are literal values. Both are
     redacted in addition to what the built-in rules find.
@@ -65,7 +71,7 @@ class Sanitizer:
                 text = _bound(text, max_chars, max_bytes)
             else:
                 text = _normalize(text)
-            # A cut or a marker changes how its neighbours read, so repeat until nothing changes.
+            # A cut or a redaction can expose a new match, so repeat until nothing changes.
             for passes in count():
                 spans = self._find(text)
                 if passes >= _EXACT_PASSES:
@@ -151,7 +157,7 @@ def _occurrences(literal: str, text: str) -> Iterator[Span]:
 
 
 def _widen(text: str, spans: Iterable[Span], extra: int) -> list[Span]:
-    """End a chain of secrets that reveal each other: take whole lines, `extra` characters on."""
+    """Extend spans by `extra` characters and to whole lines, so that the redaction loop ends."""
     return [
         (text.rfind("\n", 0, start) + 1, f"{text}\n".find("\n", min(end + extra, len(text))))
         for start, end in spans

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from dsh_honcho._secrets.patterns import compiled, has
-from dsh_honcho._secrets.words import Noun
+from dsh_honcho._privacy.secrets.patterns import compiled, has
+from dsh_honcho._privacy.secrets.words import Noun
 
 # What follows a noun at once, in lower-case text: markup (`pair`), an operator (`assign`), or
 # something looser, such as "is" (`verb`), a table's bar or a space.
@@ -48,7 +48,7 @@ NEARBY_WORD = r"(?<![\w+/=@#$%!*.:\\&?-])[A-Za-z0-9][\w+/=@#$%!*.-]{7,}+(?!\()"
 
 
 def find_links(lower: str, noun: Noun) -> Iterator[re.Match[str]]:
-    """Yield each reading of what follows `noun`. A value would start where the match ends."""
+    """Yield each possible link, such as `=` or "is", after `noun`. A value starts at its end."""
     if link := compiled(_DIRECT).match(lower, noun.end):
         # Chinese may run a noun straight into its value.
         if link[0] or has(r"\w", lower[noun.end : noun.end + 1]):

@@ -58,7 +58,7 @@ _LONGEST_ENDING = 5
 
 
 class Noun(NamedTuple):
-    """A word that names a secret, where it stands in a text."""
+    """One occurrence in a text of a word that names a secret."""
 
     start: int
     end: int

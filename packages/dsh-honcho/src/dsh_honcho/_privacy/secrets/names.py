@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from string import ascii_letters, digits
 
-from dsh_honcho._secrets import values
-from dsh_honcho._secrets.links import NEARBY_WORD, VALUE, find_links
-from dsh_honcho._secrets.patterns import (
+from dsh_honcho._privacy.secrets import values
+from dsh_honcho._privacy.secrets.links import NEARBY_WORD, VALUE, find_links
+from dsh_honcho._privacy.secrets.patterns import (
     LONGEST_NON_SECRET,
     LOOKAHEAD,
     REDACTED,
@@ -15,8 +15,13 @@ from dsh_honcho._secrets.patterns import (
     has,
     matches,
 )
-from dsh_honcho._secrets.values import NOUN_IN_CODE, looks_generated, looks_random, looks_secret
-from dsh_honcho._secrets.words import Noun, find_nouns
+from dsh_honcho._privacy.secrets.values import (
+    NOUN_IN_CODE,
+    looks_generated,
+    looks_random,
+    looks_secret,
+)
+from dsh_honcho._privacy.secrets.words import Noun, find_nouns
 
 _NAME_CHARACTERS = ascii_letters + digits + "_-"
 _NEARBY_CHARS = 80
@@ -112,12 +117,12 @@ class _Name:
         self.suffix, self.closer = parts.get("suffix", ""), parts.get("closer", "")
         self.operator, self.verb = parts.get("assign", ""), parts.get("verb", "")
         self.distant = bool(parts.get("gap"))
-        self.hinted = not (self.operator or parts.get("pair"))
+        self.hinted = not (self.operator or parts.get("pair"))  # Linked by words or a space.
         self.before = text[max(0, noun.start - 64) : noun.start]
         self.prefix = self.before[len(self.before.rstrip(_NAME_CHARACTERS)) :]
         self.written = self.prefix + text[noun.start : noun.end]
         self.flag = self.prefix.startswith("--") and not self.closer
-        self.tight = self.operator == "=" and link[0].endswith("=")
+        self.tight = self.operator == "=" and link[0].endswith("=")  # No space follows the `=`.
         # People choose passwords, so unlike a token one may be short, a word or a phrase.
         self.password = noun.kind == "password"
 
@@ -138,7 +143,7 @@ class _Name:
 
 
 def _secret_span(name: _Name, value: re.Match[str]) -> Span | None:
-    """Judge a named value: the surer the name, the less the value has to look like a secret."""
+    """Return the value's span if it is a secret. A vaguer name needs a more random value."""
     text, form = value.string, value.lastgroup or 0
     start, end = value.span(form)
     bare = form == "bare"
@@ -197,7 +202,7 @@ def _continues_name(found: str) -> bool:
 
 
 def _is_no_value(name: _Name, value: re.Match[str], found: str) -> bool:
-    """Whether what follows a name is code, a placeholder or prose, however sure the name is."""
+    """Whether what follows a name is code, a placeholder or prose, whatever the name is."""
     text, start = value.string, value.start(value.lastgroup or 0)
     if values.is_placeholder(found) or values.is_reference(found):
         return True

@@ -1,4 +1,4 @@
-"""Finds secrets in text: by their own shape, by their place, or by the name that they are given.
+"""Finds secrets in text: by their format, by their position, or by the name in front of them.
 
 Patterns are compiled on first use, and run only on text that holds one of their literal cues. To
 keep time linear, every repeat is bounded or consumes what it has read. A group does so as
@@ -7,10 +7,14 @@ keep time linear, every repeat is bounded or consumes what it has read. A group 
 
 from collections.abc import Iterator
 
-from dsh_honcho._secrets.names import named_secrets
-from dsh_honcho._secrets.patterns import LOOKAHEAD, REDACTED, Span, compiled, has, matches
-from dsh_honcho._secrets.shapes import headless_secret_length, placed_secrets, prefixed_tokens
-from dsh_honcho._secrets.values import looks_generated
+from dsh_honcho._privacy.secrets.names import named_secrets
+from dsh_honcho._privacy.secrets.patterns import LOOKAHEAD, REDACTED, Span, compiled, has, matches
+from dsh_honcho._privacy.secrets.shapes import (
+    headless_secret_length,
+    placed_secrets,
+    prefixed_tokens,
+)
+from dsh_honcho._privacy.secrets.values import looks_generated
 
 __all__ = ["LOOKAHEAD", "REDACTED", "Span", "find_secrets", "headless_secret_length"]
 
@@ -50,7 +54,7 @@ def _wrapped_lines(text: str, spans: list[Span]) -> Iterator[Span]:
 
 
 def _repeats(text: str, spans: list[Span]) -> Iterator[Span]:
-    """Yield each further place where a secret that was found stands as a word, without its name."""
+    """Yield every occurrence of a secret that was already found, even where it has no name."""
     word = r"[\w+@#$%!-]{8,}+"
     found = {text[start:end] for start, end in spans}
     # Only a value that no ordinary word could equal is looked for.

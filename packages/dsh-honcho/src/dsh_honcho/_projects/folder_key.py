@@ -1,4 +1,4 @@
-"""What stays the same of a folder when it moves, and differs for a new one in its place."""
+"""Identifies a folder by its inode and birth time, which both survive a rename."""
 
 import os
 import struct
@@ -6,11 +6,11 @@ import sys
 from pathlib import Path
 
 
-def identity(folder: Path) -> str | None:
-    """Name a folder so that a move keeps the name and no later folder gets it. None: it is gone.
+def folder_key(folder: Path) -> str | None:
+    """Return a key that survives a move and is never reused, or None if the folder is gone.
 
-    Inode numbers are reused at once, so the time of birth is part of the name. A file system that
-    keeps no such time gets the path instead, and there a move is not followed.
+    Inode numbers are reused at once, so the key includes the birth time. On a file system without
+    birth times it includes the path instead, and a move changes the key.
     """
     try:
         status = folder.stat()
@@ -19,13 +19,8 @@ def identity(folder: Path) -> str | None:
     return f"{status.st_ino}@{_birth(folder, status) or folder}"
 
 
-def born_before(folder: Path, seconds: int) -> bool:
-    """Tell whether `folder` is known to be older than a Unix time."""
-    return 0 < birth_time(folder) < seconds * 10**9
-
-
 def birth_time(path: Path) -> int:
-    """Give the Unix time in nanoseconds at which `path` was created, or 0 if that is unknown."""
+    """Return the Unix time in nanoseconds at which `path` was created, or 0 if that is unknown."""
     try:
         return _birth(path, path.stat())
     except OSError:
@@ -39,7 +34,7 @@ if sys.platform == "linux":
     _AT_FDCWD, _STATX_BTIME, _STATX_SIZE, _BTIME_OFFSET = -100, 0x800, 256, 80
 
     def _birth(folder: Path, status: os.stat_result) -> int:
-        """Ask `statx`, since `os.stat` has no time of birth on Linux."""
+        """Ask `statx`, since `os.stat` has no birth time on Linux."""
         answer = ctypes.create_string_buffer(_STATX_SIZE)  # It stays zero if there is none.
         if statx := getattr(_LIBC, "statx", None):
             statx(_AT_FDCWD, os.fsencode(folder), 0, _STATX_BTIME, answer)
@@ -49,5 +44,5 @@ if sys.platform == "linux":
 else:
 
     def _birth(folder: Path, status: os.stat_result) -> int:
-        # Before Python 3.12, Windows gives the time of birth as `st_ctime`.
+        # Before Python 3.12, Windows gives the birth time as `st_ctime`.
         return int(getattr(status, "st_birthtime", status.st_ctime) * 1000) * 10**6

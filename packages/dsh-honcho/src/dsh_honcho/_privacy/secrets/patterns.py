@@ -1,4 +1,4 @@
-"""What the rules share: the marker, and regular expressions that are compiled on first use."""
+"""Shared by the rules: the marker, and regular expressions that are compiled on first use."""
 
 import re
 from functools import cache

@@ -1,7 +1,7 @@
-"""Judges a value by its looks: a placeholder, code, a technical term, a message, or random."""
+"""Classifies a value as a placeholder, code, a technical term, a message, or random."""
 
-from dsh_honcho._secrets.patterns import LONGEST_NON_SECRET, compiled, has, matches
-from dsh_honcho._secrets.words import find_nouns
+from dsh_honcho._privacy.secrets.patterns import LONGEST_NON_SECRET, compiled, has, matches
+from dsh_honcho._privacy.secrets.words import find_nouns
 
 NOUN_IN_CODE = "passw(?:or)?d|pass_?phrase|passcode|pass|pwd|secret|token|key|credentials?|auth"
 _UNSPACED = r"[\u0e00-\u0e7f\u3005\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]"

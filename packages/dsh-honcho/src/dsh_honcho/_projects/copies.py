@@ -1,7 +1,7 @@
-"""Tells what git made on this machine from what was unpacked or copied here.
+"""Distinguishes git data that git created on this machine from data that was unpacked or copied.
 
-An archive chooses its files' contents and modification times. It cannot choose their birth and
-change times, which the file system sets, so those are the evidence.
+An archive controls its files' contents and modification times. It cannot control their birth and
+change times, which the file system sets, so the checks rely on those.
 """
 
 import sys
@@ -10,8 +10,8 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from dsh_honcho._folder_identity import birth_time
-from dsh_honcho._repository import Checkout
+from dsh_honcho._projects.folder_key import birth_time
+from dsh_honcho._projects.repository import Checkout
 
 _SECOND = 10**9
 _SLACK = 2 * _SECOND
@@ -20,19 +20,19 @@ _SAMPLE = 16
 """How many entries of a folder are examined."""
 
 _NEVER_BACKDATED = ("config", "HEAD", "description", "refs/tags", "objects/info", "objects/pack")
-"""Git sets no time on these. Some outlast any later use of the repository."""
+"""Git never sets the modification time of these, and some are never written again."""
 _HISTORY = ("index", "packed-refs", "logs", "refs/*/*", "objects/??")
 
 
-def repository_arrived(checkout: Checkout) -> bool:
+def is_copied_repository(checkout: Checkout) -> bool:
     """Tell whether the git folder of `checkout` was unpacked or copied, not made here by git."""
     git = checkout.git
     folders = git / "objects", git / "refs"
-    if not all(map(Path.is_dir, folders)) or config_arrived(checkout):
+    if not all(map(Path.is_dir, folders)) or is_copied_config(checkout):
         return True
     if not (initialized := max(map(birth_time, folders))):
         return False
-    if any(_has_set_time(git / name) for name in _NEVER_BACKDATED):
+    if any(_is_backdated(git / name) for name in _NEVER_BACKDATED):
         return True
     # Git makes both folders before it writes a remote or any history. A copy finishes one folder
     # before it starts the next.
@@ -53,13 +53,13 @@ def repository_arrived(checkout: Checkout) -> bool:
     return (logged is not None and logged < created // _SECOND) or 0 < (indexed or 0) < created
 
 
-def config_arrived(checkout: Checkout) -> bool:
+def is_copied_config(checkout: Checkout) -> bool:
     """Tell whether the file that names the remote was put there by something other than git."""
     config = checkout.git / "config"
-    return config.is_symlink() or _has_set_time(config)
+    return config.is_symlink() or _is_backdated(config)
 
 
-def link_arrived(checkout: Checkout) -> bool:
+def is_copied_link(checkout: Checkout) -> bool:
     """Tell whether `.git` is a file or a symbolic link that leads to another folder's git data."""
     link, target = checkout.top / ".git", checkout.linked
     if target is None:
@@ -69,7 +69,7 @@ def link_arrived(checkout: Checkout) -> bool:
     owner = checkout.registered_top()
     if owner == checkout.top:
         return False
-    if target.name == ".git" or (owner and (owner / ".git").exists()) or _has_set_time(link):
+    if target.name == ".git" or (owner and (owner / ".git").exists()) or _is_backdated(link):
         return True
     if target.parent == checkout.top:
         return False
@@ -80,14 +80,14 @@ def link_arrived(checkout: Checkout) -> bool:
 
 
 def move_stamp(checkout: Checkout) -> int | None:
-    """Give a number that a move to another file system keeps, and that a stranger cannot guess."""
+    """Return the config's modification time, which survives a move, if too precise to guess."""
     with suppress(OSError):
         modified = (checkout.git / "config").stat().st_mtime_ns
         return modified if modified % 10**6 else None
     return None
 
 
-def _has_set_time(path: Path) -> bool:
+def _is_backdated(path: Path) -> bool:
     """Tell whether a program set the modification time of `path`, as tar, unzip and `cp -a` do."""
     try:
         status = path.lstat()

@@ -1,9 +1,13 @@
-"""Finds the secrets that show by their own shape, or by their place in a URL, header or command."""
+"""Finds secrets by their format, or by their position in a URL, a header or a command."""
 
 from collections.abc import Iterator
 
-from dsh_honcho._secrets.patterns import Span, compiled, has, matches
-from dsh_honcho._secrets.values import is_placeholder, looks_generated, mixes_cases_and_digits
+from dsh_honcho._privacy.secrets.patterns import Span, compiled, has, matches
+from dsh_honcho._privacy.secrets.values import (
+    is_placeholder,
+    looks_generated,
+    mixes_cases_and_digits,
+)
 
 # A word also starts after an escape: JSON's, a URL's or a terminal colour.
 _WORD_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2})|(?<=[0-9]m))"
@@ -120,7 +124,7 @@ def prefixed_tokens(text: str) -> Iterator[Span]:
 
 
 def _end_of_key(text: str, end: int) -> int:
-    """Extend a key over further parts that a dot or another separator joins on, but not words."""
+    """Return where a key ends, including parts after a separator unless they are plain words."""
     position, words = end, 0
     while words < 3 and (part := compiled(_FURTHER_PART).match(text, position)):
         position = part.end()
@@ -132,7 +136,7 @@ def _end_of_key(text: str, end: int) -> int:
 
 
 def placed_secrets(text: str, lower: str) -> Iterator[Span]:
-    """Yield the secrets that stand where only a secret does."""
+    """Yield the values in positions that hold only secrets, such as a URL's password."""
     for pattern in {pattern for cue, pattern in _PATTERN_BY_CUE.items() if cue in lower}:
         for match in compiled(pattern).finditer(text):
             if match.lastindex and not is_placeholder(match[match.lastindex]):

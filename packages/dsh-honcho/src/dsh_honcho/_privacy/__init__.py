@@ -1,0 +1,1 @@
+"""Keeps secrets, `<private>` parts and off-the-record turns out of memory."""
