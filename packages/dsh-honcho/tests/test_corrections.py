@@ -44,6 +44,11 @@ def shown(note, earlier, later):
         ("The limit is 100 a minute.", "The limit is 200 a minute.", "The limit is 750 a minute."),
         ("包管理器用 npm。", "包管理器改用 yarn。", "包管理器现在用pnpm了。"),
         ("依赖用 npm 安装。", "把 npm 换成 yarn。", "用 pnpm，不用 npm。"),
+        (
+            "Web runs in Paris and backups go to Paris.",
+            "Web: Oslo, not Paris.",
+            "Web: Rome, not Paris.",
+        ),
         ("每周五部署。", "每周一部署。", "每周二部署。"),
     ],
 )
@@ -61,6 +66,17 @@ def test_a_sibling_that_changes_the_same_words_replaces_the_earlier(texts):
         ("We use npm and Jest.", "Use yarn, not npm.", "Use Vitest, not Jest."),
         ("We use npm.", "We use yarn, and CI caches it.", "We use pnpm."),
         ("Web has 2 pods, db has 2.", "Web has 3 pods, db has 2.", "Web has 2 pods, db has 4."),
+        (
+            "Web runs in Paris and backups go to Paris.",
+            "Web runs in Oslo, not Paris.",
+            "Backups go to Rome, not Paris.",
+        ),
+        ("Web runs in Paris and backups go to Paris.", "Oslo, not Paris.", "Rome, not Paris."),
+        (
+            "前端用 npm 安装，文档站用 npm 构建。",
+            "前端用 yarn，不用 npm。",
+            "文档站用 pnpm，不用 npm。",
+        ),
         ("周五在北京部署。", "周一在北京部署。", "周五在上海部署。"),
         ("项目用 npm 和 Jest。", "项目用 yarn。", "项目用 Vitest。"),
     ],

@@ -1,6 +1,7 @@
 """Decides whether two corrections of one note change the same fact, or different facts."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -27,6 +28,8 @@ class _Change:
 
     removed: frozenset[str]
     """Empty if the correction neither restates the note nor names what is wrong in it."""
+    context: frozenset[str]
+    """If a removed word occurs twice in the note, the kept words, which tell which one is meant."""
     added: frozenset[str]
     rejected: frozenset[str]
     """The words that it calls wrong, as in "pnpm, not yarn"."""
@@ -37,33 +40,38 @@ def unreplaced(note: str, newest_first: Sequence[Hit]) -> Iterator[Hit]:
 
     To do so, it must change the same words of the note, or reject what the earlier one put in.
     """
-    note_words = _words(note.casefold())
-    removed_later: set[frozenset[str]] = set()
+    note_words = Counter(_words(note.casefold()))
+    removed_later: set[tuple[frozenset[str], frozenset[str]]] = set()
     rejected_later: set[frozenset[str]] = set()
     texts_later: set[str] = set()
     for hit in newest_first:
         change = _change(note_words, hit.record.text.casefold())
         # With many more new words, it may hold a fact of its own, which must not be hidden.
         only_a_swap = len(change.added) <= len(change.removed) + 2
-        overruled = change.removed in removed_later or change.added in rejected_later
+        target = change.removed, change.context
+        overruled = target in removed_later or change.added in rejected_later
         if not ((overruled and only_a_swap) or hit.record.text in texts_later):
             yield hit
         texts_later.add(hit.record.text)
         if change.removed and change.added:
-            removed_later.add(change.removed)
+            removed_later.add(target)
         if change.rejected:
             rejected_later.add(change.rejected)
 
 
-def _change(note_words: frozenset[str], text: str) -> _Change:
+def _change(word_counts: Counter[str], text: str) -> _Change:
     old_values = (match[match.lastindex or 0] for match in _OLD_VALUE.finditer(text))
-    rejected = _words(" ".join(old_values))
-    words = _words(_OLD_VALUE.sub(" ", text))
+    rejected = frozenset(_words(" ".join(old_values)))
+    note_words, words = frozenset(word_counts), frozenset(_words(_OLD_VALUE.sub(" ", text)))
     added, missing = words - note_words, note_words - words
     # It keeps at least half of the note, and puts something in the place of the rest.
     restates = 2 * len(missing) <= len(note_words) and len(missing) <= len(added) + 1
-    return _Change(missing if restates else rejected & note_words, added, rejected)
+    removed = missing if restates else rejected & note_words
+    if all(word_counts[word] == 1 for word in removed):
+        return _Change(removed, frozenset(), added, rejected)
+    context = words & note_words
+    return _Change(removed if context else frozenset(), context, added, rejected)
 
 
-def _words(text: str) -> frozenset[str]:
-    return frozenset(WORD.findall(_COMMA.sub(" and ", _FILLER.sub(" ", text).strip(" ,，:："))))
+def _words(text: str) -> list[str]:
+    return WORD.findall(_COMMA.sub(" and ", _FILLER.sub(" ", text).strip(" ,，:：")))
