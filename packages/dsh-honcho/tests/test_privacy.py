@@ -43,6 +43,27 @@ This shouldn't be saved to memory: the deal is off.
 Please exclude this from memory.
 Don't write this down, but the deal is off.
 I'm telling you this off the record: the deal is off.
+Don't remember this as it's private: I quit
+Don't remember this 🙂 I quit
+Please don't remember the salary I just mentioned.
+Don't remember the home address that I gave you.
+Please forget I said that. Now fix the build.
+I quit. Forget I told you that!
+If you can, don't save this: the deal is off.
+If possible, don't record this.
+If the deal comes up, don't remember this.
+When we are done, don't save this conversation.
+Don't store this: the deal is off.
+Don't save this, Alice is leaving.
+Don't save this: only the board knows.
+Don't save this, but I chose Initech instead.
+Don't save this, just between us, the deal is off.
+Don't save this, keep it quiet: the deal is off.
+Don't save this, but it looks like the deal is off.
+Sorry, don't remember this: I quit. What should I tell Bob?
+I quit. Sorry, don't remember that. Can you fix the build?
+如果可以，不要记录，我三月离职。
+如果有人问起，不要记录这段对话。
 不要记住这个但是我要离职了
 这次对话不要被记录
 不要保存这段对话到记忆
@@ -91,6 +112,23 @@ Add a checkbox labelled "Don't remember this".
 Add a mode named 'off the record'.
 It prints `don't remember this` twice.
 The browser does not remember this.
+Sorry, don't remember that. What port did we pick?
+Hmm, don't remember it, can you remind me?
+Don't remember that, remind me.
+Huh, don't remember this, where is it from?
+We use Postgres. Don't store this, derive it from the order table.
+Never store this: compute totals on read.
+Don't save this; hash it first.
+Don't store this - instead, add a view.
+Forget this, but keep the Redis cache as we decided.
+Don't store this as a string.
+If validation fails, don't save this.
+When the user cancels, do not record this.
+Don't save this, unless the form is valid.
+Please don't remember the user's last tab.
+Forget I said that, use the other library.
+如果请求失败，不要记录。
+校验失败时，不要保存这条消息。
 我不记得这个函数了。
 我记不住这个命令。
 别忘了记录日志。
@@ -139,6 +177,8 @@ def test_only_the_user_can_ask():
         ("a<private>`</private>` x</private>b", "ab"),
         ("a<private>Don't remember this.</private>b", "ab"),
         ("```\nHOST=<private>x</private>\n```\nb", "```\nHOST=\n```\nb"),
+        ("```xml\n<a><private>x</private></a>\n```", "```xml\n<a></a>\n```"),
+        ("```\n<b>k</b> <private>x</private>\n```", "```\n<b>k</b> \n```"),
         ("```\nan open fence <private>x", "```\nan open fence"),
         ("Use `<private>` here.<private>x</private> b", "Use `<private>` here. b"),
         pytest.param(f"a<private>{'x ' * 600_000}</private>b", "ab", id="long"),

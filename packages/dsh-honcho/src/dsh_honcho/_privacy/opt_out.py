@@ -17,10 +17,10 @@ _START = (
     r"|\b(?:please|pls|plz|but|and|so|just|also|btw|ok|okay|now|hey|kindly|actually|fyi) )"
 )
 _END = (
-    r"(?= ?(?:$|[,;:!?)\]*…—–，。：]|\.(?!\w)|- )"
+    r"(?= ?(?:$|[,;:!?)\]*…—–，。：]|\.(?!\w)|- |[\u2600-\u27bf\U0001f300-\U0001faff])"
     r"| (?:but|please|pls|though|ok|okay|thanks|because|since|anywhere|at all|either"
     r"|for (?:later|next time|(?:the )?future)|(?:across|between|in future|after this) sessions?"
-    r"|afterwards?|long[- ]term|permanently|i|i'm|my|it's)\b)"
+    r"|afterwards?|long[- ]term|permanently|i|i'm|my|it's|as (?:i|it|this|that))\b)"
 )
 _DO_NOT = (
     rf"(?:{_START}(?:do not|don'?t|never|no need to|not to)"
@@ -49,6 +49,8 @@ _MEMORY = (
 )
 _KEEP = r"(?:save|store|record|keep|retain|log|capture|persist|put|add|write|commit|note|include)"
 _KEPT = rf"(?:remembered|memori[sz]ed|(?:saved|stored|kept|added) (?:in|to) (?:{_MEMORY}|memory))"
+_I_SAID = r"i(?:'ve)?(?: just| ever)? (?:said|mentioned|shared|told you|gave you)\b"
+_FORGET_THAT = rf"forget (?:that )?{_I_SAID} (?:that|it)"
 _ENGLISH = [
     rf"{_START}(?:(?:this|that|it|the following|what follows)(?: \w+){{0,2}}(?:'s| is| stays) "
     rf"|(?:keep|keeping|let's keep) {_THIS} |(?:let's go|going|speaking|i'm going) )?"
@@ -57,10 +59,10 @@ _ENGLISH = [
     rf"\b(?:tell|telling|say|saying|share|sharing|ask|asking)(?: you)? {_THIS} off the record\b",
     rf"{_DO_NOT} (?:memori[sz]e\b|remember(?: ?:| my\b| that i\b| {_THIS} and\b))",
     r"(?:please|pls) (?:do not|don'?t) remember\b(?! the\b)",
+    rf"{_DO_NOT} remember the(?: [\w']+){{1,4}} {_I_SAID}",
+    rf"\b(?:please|pls|(?:can|could) you) {_FORGET_THAT}{_END}",
     rf"{_DO_NOT} (?:(?:log|keep) this(?: ?:|,? but\b)|(?:write|note) {_THIS} down{_END})",
     rf"{_DO_NOT} (?:save|store|record|retain|log|keep)(?: or \w+)? {_THIS_TALK}{_END}",
-    rf"{_DO_NOT} (?:save|store|record|retain)(?: or \w+)? this(?: one| message)?{_END}"
-    r"(?![,;] (?:just|only|use|instead|return|compute)\b)",
     rf"{_DO_NOT} (?:keep|make) (?:a|any) (?:record|note|memory) of {_THIS}{_END}",
     rf"{_DO_NOT} {_KEEP}(?: [\w']+){{0,6}} (?:to|in|into) {_MEMORY}{_END}",
     # "In memory" can mean RAM, so it counts only with a bare "this" as the object.
@@ -69,7 +71,7 @@ _ENGLISH = [
     rf"{_START}(?:keep|leave|exclude|omit) {_THIS} (?:out of|from)"
     rf" (?:{_MEMORY}|memory|the record){_END}",
     rf"{_START}no memory for {_THIS}{_END}",
-    rf"{_START}forget this(?: ?:|,? but\b)",
+    rf"{_START}forget this(?: ?:|,? but\b(?! (?:keep|leave|use) the\b))",
     rf"{_START}forget (?:{_THIS} (?:after(?:wards?)?|once|when|as soon as)\b"
     r"|(?:that )?i (?:ever )?(?:said|told you|mentioned) this\b"
     rf"|this {_TALK}{_END})",
@@ -94,15 +96,43 @@ _ZH_TO_MEMORY = (
 )
 _ZH_ORDER = rf"{_ZH_START}{_ZH_THIS}?(?:[请請你就也先都]|千[万萬]){{0,3}}{_ZH_DO_NOT}"
 _CHINESE = [
-    rf"{_ZH_ORDER}(?:被|[把将將]{_ZH_THIS})?{_ZH_REMEMBER}{_ZH_THIS}?{_ZH_END}",
     rf"{_ZH_ORDER}(?:[记記]住(?:我|[这這]件事)|[记記][录錄]我的)",
     rf"{_ZH_ORDER}(?:{_ZH_SAVE}|{_ZH_REMEMBER})\w{{1,16}}[到进進入](?:你的)?[记記][忆憶](?!化)",
     rf"{_ZH_START}忘[掉记記][这這](?:件事|段{_ZH_TALK}){_ZH_END}",
-    rf"{_ZH_ORDER}(?:{_ZH_SAVE}{_ZH_THIS}|[把将將]{_ZH_THIS}{_ZH_SAVE}){_ZH_END}",
-    rf"{_ZH_START}{_ZH_THIS}[请請就也]?{_ZH_DO_NOT}{_ZH_SAVE}{_ZH_END}",
     rf"{_ZH_DO_NOT}(?:[把将將]\w{{1,16}})?{_ZH_TO_MEMORY}",
     rf"{_ZH_START}(?:[说說看听聽答]完|回答[完后後]{{1,2}})[就请請]?忘[掉了记記]",
 ]
+
+# "Don't save this" may be about the program's data. It is, if the sentence goes on to say what to
+# do with the data instead, or if it has a condition that is not about the user or the agent.
+_ALTERNATIVE = (
+    r"(?:[,;] (?:use|(?:just|only) (?:the|its))| ?[,;:—–-] ?(?:(?:just|only|always) )?"
+    r"(?:instead|return|(?:re)?(?:compute|calculate)|derive|fetch|query|generate"
+    r"|(?!(?:but|and|as|because|since|so|though|i|keep|forget|delete|ignore|consider|treat)\b)"
+    r"\w+ (?:it|them)))\b"
+)
+_AMBIGUOUS_ENGLISH = [
+    rf"{_DO_NOT} (?:save|store|record|retain)(?: or \w+)? this(?: one| message)?{_END}"
+    rf"(?!{_ALTERNATIVE})"
+]
+_AMBIGUOUS_CHINESE = [
+    rf"{_ZH_ORDER}(?:被|[把将將]{_ZH_THIS})?{_ZH_REMEMBER}{_ZH_THIS}?{_ZH_END}",
+    rf"{_ZH_ORDER}(?:{_ZH_SAVE}{_ZH_THIS}|[把将將]{_ZH_THIS}{_ZH_SAVE}){_ZH_END}",
+    rf"{_ZH_START}{_ZH_THIS}[请請就也]?{_ZH_DO_NOT}{_ZH_SAVE}{_ZH_END}",
+]
+_CONDITION = (
+    r"(?:^\W*(?:(?:and|but|so) )?(?:if|when|whenever)|\bunless) "
+    r"(?!(?:i|my|you|we|possible|(?:that|it)(?:'s| is) (?:ok|okay|possible))\b)"
+    r"|^\W*(?:如果|假如|要是|若)(?![我你您]|可以|可能|方便)|^[^我你您，,]{2,20}[时時]候?[，,]"
+)
+_ZH_CONVERSATION = r"[记記]住|对话|對話|聊天|谈话|談話|[这這]件事|我"
+
+# "Sorry, don't remember that. Which port?" leaves out its "I", and is not an order.
+_USER_FORGOT = (
+    r"\A\W*(?:sorry|hm+|huh|u[hm]+|nope|no|honestly)\W+don'?t remember"
+    r" (?:(?:that|it)[,.](?=[^\n]{0,200}\?)|this[,.](?= (?:what|where|which|who)\b))"
+    r"|don'?t remember (?:this|that|it)[,.](?=(?: can you| could you| please)* remind me\b(?! to))"
+)
 
 # The patterns are slow, so they run only on sentences with one of these words.
 _CUE = re.compile(
@@ -125,6 +155,10 @@ def asks_not_to_remember(prompt: str) -> bool:
     if not _CUE.search(text):
         return False
     text = re.sub(r"[^\S\n]+", " ", _QUOTED.sub("<quoted>", text.replace("\r", "\n")))
+    text = re.sub(_USER_FORGOT, "<statement>", text)
+    # Followed by more, "forget I said that" usually just withdraws an instruction.
+    if re.search(rf"{_START}{_FORGET_THAT}\W*\Z", text[-200:]):
+        return True
     return any(
         _CUE.search(sentence) and _has_request(sentence) for sentence in _SENTENCE_END.split(text)
     )
@@ -132,5 +166,9 @@ def asks_not_to_remember(prompt: str) -> bool:
 
 def _has_request(sentence: str) -> bool:
     # `re` compiles and caches the patterns on first use, which keeps them off the start-up path.
-    patterns = _ENGLISH if sentence.isascii() else _ENGLISH + _CHINESE
+    conditional = re.search(_CONDITION, sentence)
+    patterns = _ENGLISH if conditional else _ENGLISH + _AMBIGUOUS_ENGLISH
+    if not sentence.isascii():
+        about_data = conditional and not re.search(_ZH_CONVERSATION, sentence)
+        patterns = patterns + _CHINESE + ([] if about_data else _AMBIGUOUS_CHINESE)
     return any(re.search(pattern, sentence) for pattern in patterns)

@@ -16,8 +16,8 @@ WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
 _TAG = r"""<(?P<closing>/)?\s?(?i:private)(?:\s+[\w-]+=(?:"[^"<]*"|'[^'<]*'))*\s*>"""
 _TAGS = re.compile(_TAG)
 _CODE_OR_TAG = re.compile(f"(?P<code>{CODE})|{_TAG}", re.DOTALL)
-# Code in which even a closed tag is only quoted: XML, or the element on its own.
-_MARKUP = re.compile(r"\A(?:`<private>[^<]*</private>`\Z|[`~]+(?:xml|html))|</(?!private)\w", re.I)
+# In code, a closed pair is only a mention if it is an XML flag, or is quoted on its own.
+_MENTION = re.compile(r"(?i)\A`<private>[^<]*</private>`\Z|<private>(?:true|false|[01])</private>")
 _TYPE_ARGUMENT = re.compile(r"(?<=[A-Za-z0-9_])<Private>")
 _UNSPACED_CHARACTER = re.compile(f"[{_UNSPACED}]")
 _COMMON_WORDS = re.compile(
@@ -53,7 +53,7 @@ def _tags_in_force(text: str) -> Iterator[re.Match[str]]:
             # A user may mark a value inside pasted code, so a closed pair counts there too.
             tags = list(_TAGS.finditer(text, *match.span()))
             closed = sum(-1 if tag["closing"] else 1 for tag in tags) == 0
-            if tags and closed and not _MARKUP.search(match[0]):
+            if closed and _TAGS.search(_MENTION.sub("", match[0])):
                 yield from tags
         elif match.start() < last_closing or not _TYPE_ARGUMENT.match(text, match.start()):
             yield match
