@@ -1,33 +1,33 @@
-"""Keeps a text that is said again and again from crowding out all others."""
+"""Keeps repeated and near-duplicate texts from crowding out other results."""
 
 import numpy as np
 
 from dsh_honcho_sdk._search.arrays import Array
 from dsh_honcho_sdk._search.word_index import WordIndex
 
-_ALIKE_IN_FRONT = 3
+_MAX_NEAR_DUPLICATES = 3
 
 
-def in_order(index: WordIndex, numbers: Array, scores: Array) -> tuple[Array, int]:
-    """Sort passages best first, newest first among equals, keeping one of each text.
+def sort_distinct(index: WordIndex, numbers: Array, scores: Array) -> tuple[Array, int]:
+    """Sort passages by score and then by time, both descending, and drop exact duplicates.
 
-    Of those that differ only in their numbers, such as test runs, all but a few go to the back.
-    The count of those in front is given too.
+    Of passages that differ only in their numbers, such as test runs, all but the first few move to
+    the end. The second result counts the passages that did not move.
     """
     attributes = index.attributes
     numbers = numbers[np.lexsort((numbers, attributes["time"][numbers], scores))[::-1]]
     numbers = numbers[_occurrence(attributes["digest"][numbers]) == 0]
-    in_front = _occurrence(attributes["shape"][numbers]) < _ALIKE_IN_FRONT
+    in_front = _occurrence(attributes["shape"][numbers]) < _MAX_NEAR_DUPLICATES
     return np.concatenate((numbers[in_front], numbers[~in_front])), int(in_front.sum())
 
 
-def best(index: WordIndex, scores: Array, count: int) -> Array:
-    """Give the `count` best of the passages that score above zero, looking past repeats."""
+def top_passages(index: WordIndex, scores: Array, count: int) -> Array:
+    """Return up to `count` passages with the highest positive scores, without duplicates."""
     scored = np.flatnonzero(scores > 0)
     values, width = scores[scored].astype(np.float32), 2 * count
     while True:
         top = scored[np.argpartition(values, -width)[-width:]] if len(scored) > width else scored
-        ordered, varied = in_order(index, top, scores[top])
+        ordered, varied = sort_distinct(index, top, scores[top])
         if varied >= count // 2 or width >= len(scored):
             return ordered[:count]
         width *= 16

@@ -1,13 +1,13 @@
-"""Loads the model and embeds new passages, so that neither a write nor a turn waits for it."""
+"""Embeds new passages in the background, so that neither a write nor a turn waits for the model."""
 
 import asyncio
 import logging
 import os
 import threading
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from sqlite3 import Connection
 from typing import TYPE_CHECKING
 
@@ -15,24 +15,22 @@ from dsh_honcho import Progress, Scope, StorageError, UnavailableError, file_loc
 from dsh_honcho_sdk._search.model_files import ModelFiles
 from dsh_honcho_sdk._store import vectors
 from dsh_honcho_sdk._store.database import Database, storage_errors
-from dsh_honcho_sdk._store.keys import scope_key
 
 if TYPE_CHECKING:
     from dsh_honcho_sdk._search.model import Model
 
-
 _BATCH = 8
 _SETTLE_SECONDS = 0.25
 _SMALL_BACKLOG = 64
-"""Any process embeds up to this many passages of a scope at once. More need the backlog lock."""
-_COUNTED_PASSAGES = 1000
-"""The smallest backlog goes first. Beyond this size, backlogs are not told apart."""
+"""A scope with more unembedded passages than this is embedded only under the backlog lock."""
+_LARGE_BACKLOG = 1000
+"""Backlogs are counted only up to this size, and a search does not wait for one so large."""
 _BACKGROUND_RETRY_SECONDS, _FOREGROUND_RETRY_SECONDS = 2.0, 0.005
-"""Waits for the backlog lock. It is free between batches, so a command soon takes over."""
+"""Delays between tries for the backlog lock. A command tries more often, so it soon takes over."""
 _STALLED_SECONDS = 15.0
 """A command stops waiting for a process that holds the lock this long, such as a suspended one."""
 _OLDER_PASSAGES = 256
-"""A command embeds this many older passages, a few seconds' worth, to get to its own."""
+"""To reach its own passages, a command embeds this many older ones: a few seconds of work."""
 
 log = logging.getLogger("dsh_honcho")
 
@@ -42,11 +40,13 @@ class _BacklogLockedError(Exception):
 
 
 class Embedder:
+    """Owns the embedding model, and stores a vector for each passage that lacks one."""
+
     def __init__(self, name: str, database: Database) -> None:
         self.name, self._database = name, database
         self._loaded: tuple[ModelFiles, Model] | None = None
         self._failure: tuple[ModelFiles, UnavailableError] | None = None
-        """Files that did not run. They are tried again once they have changed."""
+        """The model files that failed to run, and the error. They are retried when they change."""
         self._cores = min(os.cpu_count() or 1, 8)
         self._threads = ThreadPoolExecutor(self._cores, "dsh-honcho-embed")
         self._loading, self._embedding = threading.Lock(), asyncio.Lock()
@@ -60,27 +60,27 @@ class Embedder:
 
     @property
     def problem(self) -> str | None:
-        """Why search cannot go by meaning although the user has asked for that, and what to do.
+        """Why the configured model cannot be used and what to do about it, or None.
 
-        This loads the model only if no process has checked its present files yet.
+        This loads the model only if no process has checked its current files yet.
         """
         try:
             if self.name and not self.model:
                 files = ModelFiles.find(self.name)
                 if self._loaded or self._failure or not files.are_checked():
-                    self._read_model()
+                    self._load_or_raise()
         except UnavailableError as error:
             return str(error)
         return None
 
     def wake(self) -> None:
-        """Have `run` look for passages without a vector."""
+        """Make `run` check for passages without a vector."""
         self._wanted.set()
 
     async def run(self) -> None:
         """Embed in the background, on one core, whenever woken."""
         while True:
-            # The pause lets a first prompt go ahead of the model, and writes share a transaction.
+            # The pause lets a first prompt run before the model loads, and batches recent writes.
             await asyncio.sleep(_SETTLE_SECONDS)
             self._wanted.clear()
             retry_seconds = None
@@ -95,12 +95,17 @@ class Embedder:
                 async with asyncio.timeout(retry_seconds):
                     await self._wanted.wait()
 
-    async def catch_up(self, scope: int, seconds: float) -> None:
-        """Load the model and embed what is new in `scope`, for about `seconds` at most."""
-        deadline = time.monotonic() + seconds
-        with suppress(StorageError, _BacklogLockedError):  # Words find what has no vector.
-            while await self._embed_batch({scope}) and time.monotonic() < deadline:
-                pass
+    async def catch_up(self, scope: Scope, seconds: float) -> None:
+        """Load the model, and embed the new passages of `scope` for about `seconds` at most."""
+        if not (model := await self.load()):
+            return
+        waiting = await self._database.read(vectors.backlogs, model.id, [scope], _LARGE_BACKLOG)
+        if 0 < sum(waiting.values()) < _LARGE_BACKLOG:
+            deadline = time.monotonic() + seconds
+            # A passage that gets no vector can still be found by its words.
+            with suppress(StorageError, _BacklogLockedError):
+                while await self._embed_batch(waiting) and time.monotonic() < deadline:
+                    pass
 
     async def embed_all(
         self,
@@ -108,14 +113,14 @@ class Embedder:
         scopes: Collection[Scope] | None = None,
         newest: int | None = None,
     ) -> int:
-        """Embed what waits in `scopes`, or in all, on every core. Give how many passages are left.
+        """Embed the backlog of `scopes`, or of all, on every core. Return how many passages remain.
 
-        `newest` says that the caller waits only for that many of the latest memories. A scope is
-        embedded in order, so one with a far larger backlog ahead of them is left for later.
+        If `newest` is given, the caller needs only that many of the latest memories. A scope is
+        embedded in order, so it is skipped if far more passages come before those memories.
         """
         if not (model := await self.load()):
             return 0
-        waiting = await self._database.read(_backlogs_of, model.id, scopes)
+        waiting = await self._database.read(vectors.backlogs, model.id, scopes)
         chosen = await self._database.read(_worth_waiting_for, model.id, waiting, newest)
         done, total = 0, sum(waiting[key] for key in chosen)
         last_batch_at = time.monotonic()
@@ -132,31 +137,31 @@ class Embedder:
                 progress(done, max(done, total))
         if progress and 0 < done < total:  # Another process did some of them.
             progress(done, done)
-        return sum((await self._database.read(_backlogs_of, model.id, scopes)).values())
+        return sum((await self._database.read(vectors.backlogs, model.id, scopes)).values())
 
     async def load(self) -> "Model | None":
-        """Give the model, or None if it is not here or cannot run."""
+        """Load and return the model, or return None if it is missing or cannot run."""
         if self.name and not self.model:
             with suppress(UnavailableError):  # `problem` reports it.
-                await asyncio.wrap_future(self._threads.submit(self._read_model))
+                await asyncio.wrap_future(self._threads.submit(self._load_or_raise))
         return self.model
 
     def close(self) -> None:
         self._threads.shutdown(cancel_futures=True)
 
     async def _embed_batch(self, scopes: Collection[int] | None = None, cores: int = 1) -> int:
-        """Embed some passages of the scope with the smallest backlog, and give their number."""
+        """Embed one batch from the scope with the smallest backlog, and return the batch's size."""
         if not (model := await self.load()):
             return 0
         async with self._embedding:
-            waiting = await self._database.read(vectors.backlogs, model.id, _COUNTED_PASSAGES)
+            waiting = await self._database.read(vectors.backlogs, model.id, None, _LARGE_BACKLOG)
             sizes = [
                 (size, key) for key, size in waiting.items() if scopes is None or key in scopes
             ]
             if not sizes:
                 return 0
             size, scope = min(sizes)
-            with self._backlog_lock(needed=size > _SMALL_BACKLOG):
+            with self._lock_backlog() if size > _SMALL_BACKLOG else nullcontext():
                 limit = _BATCH * cores**2
                 batch = await self._database.read(vectors.missing, model.id, scope, limit)
                 embedded = await self._embed(model, [passage.text for passage in batch], cores)
@@ -175,20 +180,16 @@ class Embedder:
         )
         return [vector for share in shares for vector in share]
 
-    @contextmanager
-    def _backlog_lock(self, *, needed: bool) -> Iterator[None]:
-        with ExitStack() as held:
-            if needed:
-                path = self._database.path.with_name("embedding.lock")
-                with storage_errors(path):
-                    try:
-                        held.enter_context(file_lock(path).acquire(blocking=False))
-                    except TimeoutError:
-                        raise _BacklogLockedError from None
-            yield
+    def _lock_backlog(self) -> AbstractContextManager[object]:
+        path = self._database.path.with_name("embedding.lock")
+        with storage_errors(path):
+            try:
+                return file_lock(path).acquire(blocking=False)
+            except TimeoutError:
+                raise _BacklogLockedError from None
 
-    def _read_model(self) -> None:
-        """Load the model, or raise `UnavailableError`."""
+    def _load_or_raise(self) -> None:
+        """Load the model unless it is loaded already. Raise `UnavailableError` if that fails."""
         with self._loading:
             if self.model:
                 return
@@ -206,16 +207,10 @@ class Embedder:
                 raise
 
 
-def _backlogs_of(db: Connection, model: int, scopes: Collection[Scope] | None) -> dict[int, int]:
-    waiting = vectors.backlogs(db, model)
-    keys = waiting.keys() if scopes is None else {scope_key(db, scope) for scope in scopes}
-    return {key: size for key, size in waiting.items() if key in keys}
-
-
 def _worth_waiting_for(
     db: Connection, model: int, waiting: dict[int, int], newest: int | None
 ) -> set[int]:
-    """Choose the scopes in which older passages would no more than double a short wait."""
+    """Choose the scopes whose older passages would at most double the wait for the newest."""
     return {
         key
         for key, size in waiting.items()

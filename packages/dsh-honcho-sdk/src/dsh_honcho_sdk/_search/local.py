@@ -1,4 +1,4 @@
-"""The local store as one object: rows, index and vectors."""
+"""Combines the database, the search indexes and the embedder."""
 
 import asyncio
 import functools
@@ -20,14 +20,12 @@ if TYPE_CHECKING:
 
 _LOADED_SCOPES = 8
 _CATCH_UP_SECONDS = 2.0
-_CATCH_UP_PASSAGES = 1000
-"""A moment would make no dent in such a backlog, so no search waits for one."""
 _EMBEDDING_SHARE = 0.1
-"""Of a query's timeout, for embedding records that are not in the store."""
+"""The share of a query's timeout that may be spent embedding records that are not stored."""
 
 
 class LocalStore:
-    """Keeps admitted records, and finds them without a network."""
+    """Stores records on this machine, and searches them without the network."""
 
     def __init__(self, path: Path, model: str) -> None:
         self.database = Database(path)
@@ -36,13 +34,13 @@ class LocalStore:
         self._searcher = functools.lru_cache(_LOADED_SCOPES)(lambda _, scope: _new_searcher(scope))
 
     async def add(self, records: Sequence[Record]) -> list[Record]:
-        """Keep the records that are new, in one transaction, and return those."""
+        """Store the records that are new, in one transaction, and return them."""
         added = await self.database.write(memories.add, records)
         self.embedder.wake()
         return added
 
     async def search(self, scope: Scope, query: Query) -> Found:
-        """Answer `query`. Automatic recall makes do with the vectors that exist."""
+        """Answer `query`. Automatic recall does not wait for new passages to be embedded."""
         if query.purpose == "prompt":
             self.embedder.wake()
         else:
@@ -50,28 +48,23 @@ class LocalStore:
         return await self.database.read(self._search, scope, query)
 
     async def search_among(self, records: Sequence[Record], scope: Scope, query: Query) -> Found:
-        """Answer `query` from `records` alone, and keep none of them."""
+        """Answer `query` from `records` alone, without storing them."""
         if not records:
             return Found()
         model = self.embedder.model if query.purpose == "prompt" else await self.embedder.load()
         return await asyncio.to_thread(_search_among, records, scope, query, model)
 
     async def warm(self, scope: Scope) -> None:
-        """Load the index of `scope` ahead of its first search: its words, then its meaning."""
-        with suppress(StorageError):  # That search reports it.
+        """Load the word index and then the vector index of `scope`, ahead of its first search."""
+        with suppress(StorageError):  # The first search will report the error.
             await self.database.read(self._refresh, scope, None)
             model = await self.embedder.load()
             while await self.database.read(self._refresh, scope, model):
                 pass
 
     async def catch_up(self, scope: Scope, seconds: float) -> None:
-        """Load the model, and spend a moment on embedding what is new in `scope`."""
-        if model := await self.embedder.load():
-            key, behind = await self.database.read(
-                vectors.backlog, model.id, scope, _CATCH_UP_PASSAGES
-            )
-            if 0 < behind < _CATCH_UP_PASSAGES:
-                await self.embedder.catch_up(key, min(seconds, _CATCH_UP_SECONDS))
+        """Load the model, and spend a short time embedding the new passages of `scope`."""
+        await self.embedder.catch_up(scope, min(seconds, _CATCH_UP_SECONDS))
 
     async def close(self) -> None:
         self.embedder.close()
@@ -101,6 +94,6 @@ def _search_among(
 
 
 def _new_searcher(scope: Scope) -> "Searcher":
-    from dsh_honcho_sdk._search.searcher import Searcher  # numpy: only a search needs it.
+    from dsh_honcho_sdk._search.searcher import Searcher  # Imports numpy, which is slow.
 
     return Searcher(scope)

@@ -1,4 +1,4 @@
-"""Text to vectors, with a small ONNX model on one thread."""
+"""Turns text into vectors with a small ONNX model."""
 
 import hashlib
 import os
@@ -16,7 +16,7 @@ import tokenizers
 from dsh_honcho_sdk._search.arrays import Array
 from dsh_honcho_sdk._text.analysis import without_label
 
-_QUERY_TOKENS = 18  # Most of a search's time goes on these.
+_QUERY_TOKENS = 18  # Embedding the query takes most of a search's time.
 _PASSAGE_TOKENS = 192
 _MULTILINGUAL_VOCABULARY = 60_000
 _OTHER_SCRIPTS = re.compile("[\u0370-\u1dff\u2e80-\ud7ff\uff00-\uffef]+")
@@ -37,13 +37,13 @@ class Model:
         self._tokenizer = tokenizers.Tokenizer.from_file(tokenizer).compile()
         self._multilingual = self._tokenizer.get_vocab_size() > _MULTILINGUAL_VOCABULARY
         self.broken = False
-        """Whether the model has come to fail on every text."""
+        """Whether the model has started to fail on every text."""
         with weights.open("rb") as file:
             self.id = int.from_bytes(hashlib.file_digest(file, "sha256").digest()[:6])
-            """Names these weights in the store, so that other weights embed everything again."""
+            """Identifies the weights in the store. With other weights, all is embedded again."""
 
     def check(self) -> int:
-        """Give the size of a vector. Raise unless short, long and unusual texts all get one."""
+        """Return the vector size. Raise if a short, long or unusual text cannot be embedded."""
         longest = self._encode(_SAMPLE * 40, _PASSAGE_TOKENS)
         last_token = self._tokenizer.get_vocab_size() - 1  # The weights may know fewer tokens.
         sizes = {len(self._embed(ids)) for ids in (longest, [longest[0], last_token, longest[-1]])}
@@ -52,7 +52,7 @@ class Model:
         return sizes.pop()
 
     def embed_query(self, text: str) -> Array | None:
-        """Give a unit vector, or nothing if the model cannot read most of `text` or fails on it."""
+        """Return a unit vector, or None if the model cannot read most of `text` or fails on it."""
         text = _DIGEST.sub("", text).strip()
         readable = self._readable(text)
         if len(readable.encode()) * 2 <= len(text.encode()):
@@ -61,7 +61,7 @@ class Model:
         return vector if vector.any() else None
 
     def embed_passages(self, texts: Sequence[str]) -> list[bytes]:
-        """Give a vector of signed bytes for each text. They are worthless if `broken` is set."""
+        """Return an int8 vector for each text. Discard them if `broken` is set afterwards."""
         # One at a time: a quantized model's output would depend on the rest of a batch.
         return [self._embed_passage(self._readable(without_label(text))) for text in texts]
 
@@ -72,12 +72,12 @@ class Model:
         return bytes(np.rint(vector * scale).astype(np.int8))
 
     def _readable(self, text: str) -> str:
-        text = _DIGEST.sub(" ", text)  # It means nothing, and would be most of the tokens.
+        text = _DIGEST.sub(" ", text)  # A hash has no meaning, and would use up the tokens.
         # To an English model all Chinese texts look alike, which would make them all relevant.
         return text if self._multilingual else _OTHER_SCRIPTS.sub(" ", text)
 
     def _embed_or_zeros(self, text: str, max_tokens: int) -> Array:
-        """Give zeros, which are near nothing, if the model fails on this text alone."""
+        """Embed `text`. If the model fails on it alone, return zeros, which match no query."""
         # onnxruntime and tokenizers raise bare exceptions, which may quote the text.
         if not self.broken:
             with suppress(Exception):

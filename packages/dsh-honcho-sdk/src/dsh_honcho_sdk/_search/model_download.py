@@ -26,7 +26,7 @@ _ABSENT = (*_REFUSED, httpx.codes.NOT_FOUND)
 
 
 class DownloadError(Exception):
-    """Its arguments are the end of "X could not be downloaded", and the next step."""
+    """A failed download. Its arguments are the end of "X could not be downloaded" and a remedy."""
 
 
 def download(
@@ -55,9 +55,10 @@ def download(
                 name, content = portal.call(_get_first, urls, token)
                 if digests and hashlib.sha256(content).hexdigest() != digests[name]:
                     raise ValueError(f"the {name} that it sent does not match its SHA-256 digest")
-            except Exception as error:  # httpx lets through those of ssl, socksio and the OS.
+            except Exception as error:  # httpx does not wrap ssl, socksio and OS errors.
                 raise DownloadError(
-                    f"from {endpoint.rpartition('@')[2]} ({_describe(error)})",  # No password.
+                    # Omits any password.
+                    f"from {endpoint.rpartition('@')[2]} ({_describe(error)})",
                     "Check the network, the proxy variables and embeddingModel, or name a mirror "
                     "in HF_ENDPOINT. Then run `dsh-honcho install`.",
                 ) from error
@@ -65,7 +66,7 @@ def download(
 
 
 async def _get_first(urls: Mapping[str, str], token: str | None) -> tuple[str, bytes]:
-    """Give the name and content of the first file that exists. `token` follows a refusal."""
+    """Return the name and content of the first URL that exists. Send `token` only if refused."""
     headers = [{}, {"Authorization": f"Bearer {token}"}] if token else [{}]
     async with httpx.AsyncClient(follow_redirects=True, timeout=None) as client:
         for url, name in urls.items():

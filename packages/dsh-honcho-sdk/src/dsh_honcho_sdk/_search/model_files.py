@@ -1,4 +1,4 @@
-"""Where the embedding model is kept, and whether its files are the right ones and can run."""
+"""Finds, verifies and loads the files of the embedding model."""
 
 import hashlib
 import importlib.util
@@ -37,19 +37,19 @@ _PINS = {
 
 
 def is_folder(model: str) -> bool:
-    """Tell whether `model` is the user's own folder, and not a Hugging Face name."""
+    """Return whether `model` is the user's own folder, and not a Hugging Face name."""
     return model.startswith("~") or Path(model).is_absolute()
 
 
 def model_folder(model: str) -> Path:
-    """Give the folder of `model`: the user's own, or ours for a Hugging Face name."""
+    """Return the folder of `model`: the user's own, or one in the cache for a Hugging Face name."""
     if is_folder(model):
         return Path(model).expanduser()
     return _cache() / "models" / model.replace("/", "--")
 
 
 def find_weights(model: str) -> Path | None:
-    """Give the weights of `model`, if there are any."""
+    """Return the path of the model's weights, or None if there are none."""
     folder = model_folder(model)
     return next((folder / name for name in _WEIGHTS if (folder / name).is_file()), None)
 
@@ -65,7 +65,7 @@ def wrong_files(model: str) -> list[str]:
 
 
 def require_runtime() -> Path:
-    """Give the path of onnxruntime, or raise `UnavailableError` if it is not installed."""
+    """Return the path of onnxruntime, or raise `UnavailableError` if it is not installed."""
     if (spec := importlib.util.find_spec("onnxruntime")) and spec.origin:
         return Path(spec.origin)
     raise unavailable(
@@ -76,20 +76,20 @@ def require_runtime() -> Path:
 
 
 class ModelFiles(NamedTuple):
-    """A model's files as they were at one moment."""
+    """The paths of a model's files. Two values differ if the files changed in between."""
 
     name: str
     weights: Path
     tokenizer: Path
-    check_mark: Path
-    """An empty file that exists if these very files have passed their checks on this runtime.
+    checked_file: Path
+    """An empty file that exists if these exact files have passed their checks on this runtime.
 
     It lets a new process report on the model without loading it.
     """
 
     @classmethod
     def find(cls, name: str) -> "ModelFiles":
-        """Look at the files without reading them. Raise `UnavailableError` if one is missing."""
+        """Locate the files without reading them. Raise `UnavailableError` if one is missing."""
         runtime, tokenizer = require_runtime(), model_folder(name) / TOKENIZER
         with suppress(OSError):
             if weights := find_weights(name):
@@ -106,7 +106,7 @@ class ModelFiles(NamedTuple):
 
     def are_checked(self) -> bool:
         with suppress(OSError):
-            return self.check_mark.exists()
+            return self.checked_file.exists()
         return False
 
     def load(self) -> "Model":
@@ -123,20 +123,20 @@ class ModelFiles(NamedTuple):
         except Exception as error:  # onnxruntime and tokenizers raise bare exceptions.
             raise self.reject(f"{type(error).__name__}: {str(error).strip()[:200]}") from error
         with suppress(OSError):  # With a read-only cache, each process checks for itself.
-            self.check_mark.parent.mkdir(parents=True, exist_ok=True)
-            self.check_mark.touch()
+            self.checked_file.parent.mkdir(parents=True, exist_ok=True)
+            self.checked_file.touch()
         return model
 
     def reject(self, reason: str) -> UnavailableError:
-        """Withdraw the check mark, and give the error that says why."""
+        """Mark the files as unchecked, and return an error that states `reason`."""
         with suppress(OSError):
-            self.check_mark.unlink()
-        mend = (
-            "Replace its files" if is_folder(self.name) else "Run `dsh-honcho install` to mend it"
+            self.checked_file.unlink()
+        remedy = (
+            "Replace its files" if is_folder(self.name) else "Run `dsh-honcho install` to repair it"
         )
         return unavailable(
             f"the embedding model {self.name} cannot be loaded or run ({reason})",
-            f"{mend}, or name another sentence encoder in embeddingModel.",
+            f"{remedy}, or name another sentence encoder in embeddingModel.",
         )
 
 
@@ -157,15 +157,16 @@ def _digest(path: Path) -> str | None:
 
 
 def fetch_model(model: str) -> None:
-    """Download `model`, or mend it, unless it is here and runs. `""` needs nothing.
+    """Download `model` unless a working copy exists. An empty name means no model.
 
-    Progress goes to stderr. `UnavailableError` says why search will go by words alone.
+    Progress goes to stderr. `UnavailableError` explains why search will use keywords only.
     """
     if not model:
         return
     require_runtime()
     if not is_folder(model) and (wanted := _files_to_fetch(model)):
-        from dsh_honcho_sdk._search.model_download import DownloadError, download  # Slow.
+        # Imports httpx, which is slow.
+        from dsh_honcho_sdk._search.model_download import DownloadError, download
 
         try:
             download(model, wanted, model_folder(model), *_PINS.get(model, ("main", {})))
@@ -176,7 +177,7 @@ def fetch_model(model: str) -> None:
 
 
 def _files_to_fetch(model: str) -> list[tuple[str, ...]]:
-    """Give, for each file that is needed, the names under which the hub may have it."""
+    """For each file that is needed, list the names under which the hub may have it."""
     if model in _PINS:
         return [(name,) for name in wrong_files(model)]
     with suppress(UnavailableError):

@@ -10,14 +10,14 @@ from dsh_honcho_sdk._store import passages
 from dsh_honcho_sdk._store.passages import TERM_SHIFT
 
 _SLOT_BITS = 20
-"""Terms are looked up by so many bits of their hash. A collision only adds a candidate."""
+"""Terms are looked up by this many bits of their hash. A collision only adds a candidate."""
 _CHUNK_PASSAGES = 2048
 _COMMON = _CHUNK_PASSAGES // 50
-"""A term that more passages of a chunk have says too little to be worth its time."""
+"""A term that occurs in more passages of a chunk than this is too common to be worth matching."""
 
 
 def most_alike(db: Connection, scope: int, postings: bytes, last: int) -> Array:
-    """Give the numbers of the other passages that share terms with `postings`, closest first."""
+    """Return the numbers of the other passages that share terms with `postings`, closest first."""
     own = np.frombuffer(postings, "<u8")
     terms = np.unique(own >> TERM_SHIFT)
     # One chunk is a large enough sample to tell common terms from rare ones.

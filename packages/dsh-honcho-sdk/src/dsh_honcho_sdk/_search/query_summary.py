@@ -1,4 +1,4 @@
-"""The few words of a query that are worth embedding. The model's time grows with each."""
+"""Shortens a query before it is embedded, because the model's time grows with each word."""
 
 import re
 
@@ -10,17 +10,17 @@ _SENTENCE_END = re.compile(r"(?<=[.?!;])\s+|\n+|(?<=[。？！；])")
 
 
 def summarize_query(query: str, match: WordMatch) -> str:
-    """Give `query` if it is short; else the sentence that memory knows most about, tersely.
+    """Return `query` if it is short, or else the key words of its best-matching sentence.
 
-    The names of speakers are left out, as they would drown out the rest.
+    Speakers' names are left out, because they would dominate the vector.
     """
     if len(query) > _WHOLE_CHARS:
         weights = dict(zip(match.used, match.idf.tolist(), strict=True))
 
-        def known(sentence: str) -> float:
+        def total_idf(sentence: str) -> float:
             return sum(weights.get(term, 0.0) for term in set(terms(sentence, query=True)))
 
-        query = max(_SENTENCE_END.split(query), key=known)
+        query = max(_SENTENCE_END.split(query), key=total_idf)
     words = query.split()
     if match.speakers:
         words = [word for word in words if match.speakers.isdisjoint(terms(word))]

@@ -5,7 +5,7 @@ import numpy as np
 from dsh_honcho_sdk._search import relevance
 from dsh_honcho_sdk._search.arrays import Array
 from dsh_honcho_sdk._search.candidates import Candidates
-from dsh_honcho_sdk._search.duplicates import in_order
+from dsh_honcho_sdk._search.duplicates import sort_distinct
 
 WEIGHTS = {
     "words": (1.28, 2.38),
@@ -33,23 +33,23 @@ WEIGHTS = {
     "meaning_of_other_side": (3.49, 0.0),
     "meaning_in_session": (3.9, 0.0),
 }
-"""For a search with meaning, and for one by words alone. `python -m evaluation.fit` gives them.
+"""Each signal's weight with and without embeddings, as fitted by `python -m evaluation.fit`.
 
-A score is the logarithm of the odds that a passage is the one wanted, up to a constant.
+A score is the log-odds that a passage is the one wanted, up to a constant.
 """
 
 _RECALL_RANGE = 6.0
-"""Automatic recall spends no tokens on a passage that scores this much below the best."""
+"""Automatic recall drops a passage that scores more than this below the best one."""
 
 
-def rank(candidates: Candidates, *, unasked: bool) -> Array:
-    """Give the numbers of the passages that bear on the query, best first."""
+def rank(candidates: Candidates, *, automatic: bool) -> Array:
+    """Return the numbers of the passages that are relevant to the query, best first."""
     signals, column = candidates.signals(), 0 if candidates.has_meaning else 1
     scores = np.zeros(len(candidates.numbers))
     for name, values in signals.items():
         scores += WEIGHTS[name][column] * values
-    kept = relevance.found(candidates, signals["said_then"])
-    if unasked and kept.any():
+    kept = relevance.is_relevant(candidates, signals["said_then"])
+    if automatic and kept.any():
         kept &= relevance.worth_recalling(candidates, signals["said_soon_after"])
         kept &= scores >= scores.max() - _RECALL_RANGE
-    return in_order(candidates.index, candidates.numbers[kept], scores[kept])[0]
+    return sort_distinct(candidates.index, candidates.numbers[kept], scores[kept])[0]

@@ -1,4 +1,4 @@
-"""From a query to hits, in one snapshot of the store."""
+"""Runs a search, from query to hits, on one snapshot of the store."""
 
 import functools
 from dataclasses import replace
@@ -24,22 +24,22 @@ if TYPE_CHECKING:
 
 _SEEDS = 64
 _SECOND_PASSAGES = 6
-"""Among so many of the best passages, a memory may have two."""
+"""A memory may show a second passage if that passage ranks within this many places."""
 
 
 class Searcher:
-    """Searches one scope. Only the store's reader thread may use it."""
+    """Searches one scope, and keeps its indexes current. Use it only on the reader thread."""
 
     def __init__(self, scope: Scope) -> None:
-        self._scope = scope
+        self._scope, self._removals = scope, 0
         self._reset(key=0, removals=0)
 
     def search(self, db: Connection, query: Query, model: "Model | None") -> Found:
-        unasked, seeds = query.purpose == "prompt", max(_SEEDS, query.limit + 1)
+        automatic, seeds = query.purpose == "prompt", max(_SEEDS, query.limit + 1)
         while True:
-            ranked = rank(self.candidates(db, query, model, seeds), unasked=unasked)
+            ranked = rank(self.candidates(db, query, model, seeds), automatic=automatic)
             hits = self._hits(db, ranked.tolist(), query)
-            if unasked or len(hits) > query.limit or len(ranked) < seeds // 2:
+            if automatic or len(hits) > query.limit or len(ranked) < seeds // 2:
                 return Found(tuple(hits[: query.limit]), truncated=len(hits) > query.limit)
             seeds *= 8  # The best passages came from a few long memories.
 
@@ -61,19 +61,19 @@ class Searcher:
         return Candidates(index, query.text, meaning_of, self._allowed(db, query), seeds)
 
     def refresh(self, db: Connection, model: "Model | None") -> bool:
-        """Take in what any process has written or removed. Tell whether vectors are left over."""
+        """Load what any process has written or removed. Return whether more vectors remain."""
         key = scope_key(db, self._scope)
         last, removals = passages.counters(db, key)
         if key != self._index.scope:
             self._reset(key, removals)
         elif removals != self._removals:
-            self._take_in_removals(db, removals)
+            self._apply_removals(db, removals)
         if last >= len(self._index):
             self._index.load(db, last)
             self._load_corrections(db)
         return model is not None and self._vectors.load(db, model.id)
 
-    def _take_in_removals(self, db: Connection, removals: int) -> None:
+    def _apply_removals(self, db: Connection, removals: int) -> None:
         removed = passages.removed_between(db, self._index.scope, self._removals, removals)
         if removed is None:
             self._reset(self._index.scope, removals)
@@ -85,14 +85,14 @@ class Searcher:
 
     def _reset(self, key: int, removals: int) -> None:
         self._index, self._vectors = WordIndex(key), VectorIndex(key)
-        self._removals: int = removals
+        self._removals = removals
         self._corrections, self._overrides = Corrections(()), Overrides(())
         self._correction_count = (0, 0)
 
     def _load_corrections(self, db: Connection) -> None:
         count = memories.count_corrections(db, self._index.scope)
         if count != self._correction_count:
-            self._corrections = Corrections(_history(memories.corrections(db, self._scope)))
+            self._corrections = Corrections(_correction_hits(memories.corrections(db, self._scope)))
             current = self._corrections.current
             self._overrides = Overrides([part for hit in current for part in _passages(hit.record)])
             self._correction_count = count
@@ -116,7 +116,7 @@ class Searcher:
     def _hits(self, db: Connection, ranked: list[int], query: Query) -> list[Hit]:
         """Read passages in order until there is one more hit than the limit, or no more."""
         read: dict[str, Hit] = {}
-        texts = {""}  # A blank passage says nothing.
+        texts = {""}  # Blank passages are skipped like duplicates.
         hits: list[Hit] = []
         for start in range(0, len(ranked), step := query.limit + 8):
             for place, hit in enumerate(self._read(db, ranked[start : start + step]), start):
@@ -130,7 +130,7 @@ class Searcher:
             hits = self._corrections.apply(read.values())
             if len(hits) > query.limit:
                 break
-        # A correction that was found itself shows the passage that matched.
+        # A correction that matched the query shows its matching passage.
         hits = [
             replace(hit, text=read.get(hit.record.source_id, hit).text)
             if hit.record.role == "correction"
@@ -149,7 +149,7 @@ def _passage(record: Record, start: int, stop: int) -> Hit:
 
 
 def _joined(first: Hit, second: Hit) -> Hit:
-    """Show two passages of one memory, in their own order. A third is left out."""
+    """Join two passages of one memory in text order. Leave an already joined hit as it is."""
     whole = first.record.text
     if first.text not in whole:
         return first
@@ -160,8 +160,8 @@ def _passages(record: Record) -> list[Hit]:
     return [_passage(record, *span) for span in analysis.passages(record.text)]
 
 
-def _history(records: list[Record]) -> list[Hit]:
-    """Show a long correction by the passage that has most in common with what it supersedes."""
+def _correction_hits(records: list[Record]) -> list[Hit]:
+    """Make a hit of each record. A correction shows the passage closest to what it supersedes."""
     texts = {record.source_id: record.text for record in records}
 
     def shown(record: Record) -> Hit:

@@ -24,7 +24,7 @@ class WordIndex:
             name: np.zeros(1, _ATTRIBUTES[name]) for name in ATTRIBUTES
         }
         self.following: Array = np.zeros(1, np.uint32)
-        """The inverse of the `previous` fact."""
+        """The number of the next passage in each conversation: the inverse of `previous`."""
         self.mean_length, self.threads = 1.0, 1
         # Two sorted runs, so that a new turn does not sort the whole project again.
         self._settled: Array = np.zeros(0, np.uint64)
@@ -35,7 +35,7 @@ class WordIndex:
         return len(self.following)
 
     def load(self, db: Connection, last: int) -> None:
-        """Take in the passages up to number `last`."""
+        """Load the new passages, up to number `last`."""
         known = len(self)
         attributes, postings = bytearray(), bytearray(self._recent.data)
         for more_attributes, more_postings in passages.packed_from(db, self.scope, known):
@@ -61,7 +61,7 @@ class WordIndex:
         self._recent.sort()
 
     def remove(self, numbers: list[int]) -> None:
-        """Make passages empty. Their postings stay in the arrays, and `postings` skips them."""
+        """Clear the attributes of passages. Their postings remain, but `postings` skips them."""
         loaded = np.array([number for number in numbers if number < len(self)], np.intp)
         self.threads -= int(np.count_nonzero(self.attributes["thread"][loaded] == loaded))
         self.following[self.attributes["previous"][loaded]] = 0
@@ -71,7 +71,7 @@ class WordIndex:
         self._has_removed = True
 
     def postings(self, terms: list[int]) -> list[Array]:
-        """Give each term's postings, to be read with `unpack`."""
+        """Return each term's postings, to be read with `unpack`."""
         lows = np.array(terms, np.uint64) << TERM_SHIFT
         bounds = np.stack([lows, lows | (2**TERM_SHIFT - 1)], axis=1)
         settled, recent = (
@@ -88,6 +88,6 @@ class WordIndex:
 
 
 def unpack(postings: Array) -> tuple[Array, Array]:
-    """Give the passage number and the count of each posting."""
+    """Return the passage number and the count of each posting."""
     signed = postings.view(np.int64)
     return signed >> COUNT_BITS & 2**NUMBER_BITS - 1, signed & 2**COUNT_BITS - 1

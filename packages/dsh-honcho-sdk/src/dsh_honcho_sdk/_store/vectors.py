@@ -1,12 +1,12 @@
 """Which passages still need a vector. Each scope is embedded in order, so one number tells."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from sqlite3 import Connection
 from typing import NamedTuple
 
 from dsh_honcho import Scope
-from dsh_honcho_sdk._store.keys import scope_key
+from dsh_honcho_sdk._store.keys import all_scopes, scope_key
 
 _EMBEDDED = "SELECT coalesce(max(number), 0) FROM vectors WHERE scope = s.id AND model = :model"
 _MISSING = f"scopes s CROSS JOIN passages p ON p.scope = s.id AND p.number > ({_EMBEDDED})"
@@ -18,20 +18,14 @@ class Unembedded(NamedTuple):
     text: str
 
 
-def backlogs(db: Connection, model: int, limit: int = -1) -> dict[int, int]:
+def backlogs(
+    db: Connection, model: int, scopes: Collection[Scope] | None = None, limit: int = -1
+) -> dict[int, int]:
     """Count the passages without a vector, up to `limit`, by the key of each scope that has any."""
-    waiting = f"SELECT 1 FROM passages WHERE scope = s.id AND number > ({_EMBEDDED}) LIMIT :limit"
-    select = f"SELECT id, (SELECT count(*) FROM ({waiting})) FROM scopes s"
-    rows = db.execute(select, {"model": model, "limit": limit})
-    return {key: count for key, count in rows if count}
-
-
-def backlog(db: Connection, model: int, scope: Scope, limit: int) -> tuple[int, int]:
-    """Give the key of `scope`, and count its passages that have no vector, up to `limit`."""
-    key = scope_key(db, scope)
     select = f"SELECT count(*) FROM (SELECT 1 FROM {_MISSING} WHERE s.id = :scope LIMIT :limit)"
-    (behind,) = db.execute(select, {"model": model, "scope": key, "limit": limit}).fetchone()
-    return key, behind
+    keys = all_scopes(db) if scopes is None else [scope_key(db, scope) for scope in scopes]
+    values = {"model": model, "limit": limit}
+    return {key: n for key in keys for (n,) in db.execute(select, values | {"scope": key}) if n}
 
 
 def backlog_of_newest(db: Connection, model: int, scope: int, memories: int) -> int:

@@ -1,4 +1,4 @@
-"""The one tokenizer. Its output is stored, so a change here needs a migration that reindexes."""
+"""The tokenizer. Its output is stored, so a change here needs a migration that reindexes."""
 
 import enum
 import functools
@@ -34,14 +34,14 @@ _NUMBER = re.compile(r"[0-9][0-9a-f.:-]*")
 _BREAKS = ("\n\n", "\n", "。", ". ", "? ", "! ", "；", "; ", "，", " ")
 
 _stemmer, _stemmer_lock = snowballstemmer.stemmer("english"), threading.Lock()
-_stemmer.maxCacheSize = 0  # The cache of `_compound_terms` is in front of it.
+_stemmer.maxCacheSize = 0  # `_compound_terms` already caches the results.
 
 
 def terms(text: str, *, query: bool = False) -> list[int]:
     """Hash the words of `text`, stemmed and without case, accents or stop words.
 
-    An identifier or a path gives its parts and its whole. Unspaced scripts give pairs of
-    characters; stored text also gives single ones, for queries that are one character long.
+    An identifier or a path is indexed both whole and in parts. Scripts without spaces are indexed
+    as character bigrams. Stored text also gets unigrams, so that one-character queries match.
     """
     found: list[int] = []
     if not text.isascii():
@@ -58,25 +58,25 @@ def terms(text: str, *, query: bool = False) -> list[int]:
 
 
 def label(passage: str) -> list[int]:
-    """Give terms for a leading `name: `, which says who speaks or what the passage is about."""
+    """Return the terms of a leading `name: ` label, which names a speaker or a topic."""
     match = _LABEL.match(passage)
     return [as_label(term) for term in terms(match[1])] if match else []
 
 
 def without_label(passage: str) -> str:
-    """Take off a label of one word, which is most often a speaker's name."""
+    """Remove a leading one-word label, which is usually a speaker's name."""
     match = _LABEL.match(passage)
     return passage[match.end() :] if match and " " not in match[1] else passage
 
 
 def shape(passage: str, its_terms: list[int]) -> int:
-    """Digest which words `passage` has, in 32 bits, leaving out its numbers."""
+    """Hash the set of words in `passage` to 32 bits, ignoring its numbers."""
     wordy, numbers = _NUMBER.subn(" ", passage)
     return sum(set(terms(wordy) if numbers else its_terms)) & 0xFFFFFFFF
 
 
 def as_label(term: int) -> int:
-    """Give the term that stands for `term` where it is a label."""
+    """Return the term under which `term` is indexed when it occurs in a label."""
     return term ^ 1
 
 
@@ -98,7 +98,7 @@ def _hash(term: str) -> int:
 
 
 class Trait(enum.IntEnum):
-    """Bits that tell a statement of fact from the talk around it."""
+    """Bit flags for the features of a passage's wording that ranking uses."""
 
     ASKS = 1
     PERSONAL = 2
@@ -123,7 +123,7 @@ def traits(passage: str) -> int:
 
 
 def passages(text: str) -> list[tuple[int, int]]:
-    """Cut `text` into spans, each ending at the strongest break in its latter part."""
+    """Split `text` into spans, each ending at the strongest break in its last two thirds."""
     spans, start = [], 0
     while len(text) - start > PASSAGE_CHARS:
         earliest, latest = start + PASSAGE_CHARS // 3, start + PASSAGE_CHARS

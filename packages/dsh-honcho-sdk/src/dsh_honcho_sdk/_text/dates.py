@@ -1,4 +1,4 @@
-"""The days that a query names, in English or Chinese."""
+"""Finds the dates that a query mentions, in English or Chinese."""
 
 import re
 from contextlib import suppress
@@ -24,7 +24,7 @@ _DATES = [
     )
 ]
 _DAYS_AGO = {
-    re.compile("yesterday|昨天"): (2, 0),  # Wide, as the user's day is not UTC's.
+    re.compile("yesterday|昨天"): (2, 0),  # Wide, because the user's time zone is unknown.
     re.compile("last week|上周|上个?星期"): (14, 1),
     re.compile("last month|上个月"): (62, 7),
 }
@@ -32,7 +32,7 @@ _YEARS_BACK = 10
 
 
 def named_periods(query: str, now: datetime) -> list[Period]:
-    """Give the first day or month that `query` names. Without a year, give it for several."""
+    """Return the first day or month in `query`. Without a year, return it for each recent year."""
     query = query.lower()
     for pattern in _DATES:
         if match := pattern.search(query):
@@ -44,9 +44,9 @@ def named_periods(query: str, now: datetime) -> list[Period]:
     ]
 
 
-def _periods(named: dict[str, str | None], now: datetime) -> list[Period]:
-    year, name, day = named.get("year"), named.get("name"), named.get("day")
-    month = _MONTHS.index(name[:3]) + 1 if name else int(named["month"] or 0)
+def _periods(fields: dict[str, str | None], now: datetime) -> list[Period]:
+    year, name, day = fields.get("year"), fields.get("name"), fields.get("day")
+    month = _MONTHS.index(name[:3]) + 1 if name else int(fields["month"] or 0)
     periods = []
     for each in [int(year)] if year else range(now.year - _YEARS_BACK, now.year + 1):
         with suppress(ValueError):  # No such day.

@@ -1,4 +1,4 @@
-"""What the tokenizer and the ranker know of English and Chinese."""
+"""The English and Chinese word lists that the tokenizer and the ranker use."""
 
 STOP_WORDS = """
     a about after again all also am an and any are as at be because been before being both but by
@@ -9,7 +9,7 @@ STOP_WORDS = """
     what whats when where which while who whom why will with would you youd youll your youre yours
     yourself youve
 """
-"""Never indexed. Negations are not among them: "don't" is half of a preference."""
+"""Words that are never indexed. Negations are indexed, because they can state a preference."""
 
 CHINESE_STOP_WORDS = (
     "为什么|什么|怎么样?|如何|哪[个里些]?|[我你他她它咱]们?"
@@ -27,7 +27,7 @@ IRREGULAR = """
     slept:sleep sold:sell spent:spend spoke:speak taken:take taught:teach thought:think
     threw:throw thrown:throw told:tell took:take went:go won:win written:write wrote:write
 """
-"""Forms that a stemmer does not bring together."""
+"""Irregular forms, which the stemmer does not reduce, each with its base form."""
 
 CHATTER = """
     ahead alright awesome bye carry cheers continue cool done excellent fine go good goodbye great
@@ -35,7 +35,7 @@ CHATTER = """
     one perfect proceed right see sense sorry sounds sure thank thanks thx ty well wow yeah yep yes
     好的 好嘞 太好 很好 谢谢 多谢 感谢 继续 辛苦 没问题 收到 明白 再见 早上好 晚安 好 行 嗯 对
 """
-"""A prompt of nothing but these asks for nothing."""
+"""Small talk. A prompt that has only these words gets no automatic recall."""
 
 COMMONPLACE = """
     add change check code create dont error explain file fix function get give help implement kind
@@ -43,4 +43,4 @@ COMMONPLACE = """
     think try type update use want way work write
     一个 帮忙 代码 文件 函数 问题 添加 修改 实现 测试 需要 使用
 """
-"""Any request may have these, so sharing one says little, however rare it is in a project."""
+"""Words that any request may contain. A match on one counts for less, even if it is rare."""
