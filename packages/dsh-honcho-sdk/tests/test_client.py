@@ -96,6 +96,7 @@ async def test_an_error_body_and_the_key_are_never_repeated(connect, honcho, cap
 async def test_a_turn_is_one_request_of_two_messages_that_hold_only_text(connect, honcho):
     async with connect() as project:
         await deliver(project, "Opens the session.")
+        await deliver(project, "Opens a lease, after which a turn needs no stamp.")
         honcho.requests.clear()
         record = await project.turn("Which port?", "Port 8443.")
         await project.provider.deliveries.flush()

@@ -14,7 +14,7 @@ from dsh_honcho_sdk._store.database import Database
 
 TASKS = ("delivery", "mirror", "embedding")
 _HERE = ""
-"""Stands for this machine in the table that holds the health of each destination."""
+"""The destination under which the failures of background tasks are stored."""
 _RECOVERED_SECONDS = 60
 """A task that has run for so long since its last restart counts as healthy again."""
 
@@ -34,18 +34,18 @@ async def keep_running(task: str, work: Callable[[], Awaitable[None]], database:
         log.warning("The background %s failed (%s), and will be restarted.", task, cause)
         now, pause = time.time(), backoff(failures)
         with suppress(StorageError):  # The restart matters more than the report.
-            health = destinations.CircuitState(failures, now, now + pause, cause)
-            await database.write(destinations.set_circuit_state, _HERE, task, health)
+            state = destinations.CircuitState(failures, now, now + pause, cause)
+            await database.write(destinations.set_circuit_state, _HERE, task, state)
         await asyncio.sleep(pause)
 
 
 def recent_failure(db: Connection) -> str | None:
     """Describe a background task, of any process, that is being restarted or just was."""
     for task in TASKS:
-        health = destinations.circuit_state(db, _HERE, task)
-        if health.failed_at <= time.time() < health.retry_at + _RECOVERED_SECONDS:
+        state = destinations.circuit_state(db, _HERE, task)
+        if state.failed_at <= time.time() < state.retry_at + _RECOVERED_SECONDS:
             return (
-                f"The background {task} failed unexpectedly ({health.error}). It restarts by "
+                f"The background {task} failed unexpectedly ({state.error}). It restarts by "
                 "itself, and nothing is lost. If this goes on, please report it."
             )
     return None

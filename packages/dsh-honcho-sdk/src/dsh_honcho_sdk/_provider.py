@@ -33,7 +33,7 @@ from dsh_honcho_sdk._admin.parts import Parts
 from dsh_honcho_sdk._admin.peers import Peers
 from dsh_honcho_sdk._background import keep_running
 from dsh_honcho_sdk._honcho.delivery.outbox import Outbox
-from dsh_honcho_sdk._honcho.endpoint import Endpoint, read_key
+from dsh_honcho_sdk._honcho.endpoint import Endpoint
 from dsh_honcho_sdk._honcho.remote import Remote
 from dsh_honcho_sdk._honcho.retention import HonchoOnly, LocalCopy
 from dsh_honcho_sdk._search.local import LocalStore
@@ -49,12 +49,13 @@ log = logging.getLogger("dsh_honcho")
 
 
 class Provider:
-    """A `Memory`, for use inside `async with`. Opening it creates nothing and makes no request.
+    """The `Memory` that keeps memories in the local store and, if it is configured, in Honcho.
 
-    `background=False` suits a process that makes one call: it starts no task, and does without
-    Honcho if the key is missing. What it writes is still offered to Honcho when it closes.
+    Use it inside `async with`. Opening it creates nothing and makes no request. It resolves the
+    aliases in every scope that it is given, so pass scopes as they are configured.
 
-    Give it scopes as they are configured: it resolves aliases, once. A record's scope is resolved.
+    `background=False` suits a process that makes one call: it starts no task, and works without
+    Honcho if the key is missing. It still tries to deliver its writes when it closes.
     """
 
     def __init__(
@@ -66,14 +67,14 @@ class Provider:
     ) -> None:
         check_root("stateRoot", settings.state_root)
         self._settings, self._background = settings, background
-        key = read_key(settings, environ)
+        key = environ.get(settings.api_key_env, "").strip()
         is_secret = len(key) >= _SHORTEST_KEY
         sanitizer = Sanitizer(settings.redact_patterns, secrets=[key] if is_secret else [])
         self.events = EventLog(settings.state_root)
         """The `agent_events` log, to read or to subscribe to."""
         self._identity = identity = settings.identity
         self.admission = Admission(identity, sanitizer, self.events)
-        """What every write passes."""
+        """The validation and redaction that every write passes through."""
         self._local = LocalStore(settings.state_root / "memory.sqlite3", settings.embedding_model)
         self._database = self._local.database
         self._retention = (LocalCopy if settings.local_store else HonchoOnly)(self._local)
@@ -152,7 +153,7 @@ class Provider:
 
     async def search(self, scope: Scope, query: Query) -> Found:
         scope, clean = self._identity.scope(scope), self.admission.sanitizer.clean
-        # A request comes before or after what is pasted with it, and `clean` keeps both ends.
+        # The user's request may precede or follow a long paste, so `clean` keeps both ends.
         searched = replace(query, text=clean(query.text, max_chars=_QUERY_CHARS).text)
         await self.recover()
         if not self._background and query.purpose == "prompt":
@@ -195,9 +196,9 @@ class Provider:
         return self._remote if scope.workspace == self._settings.workspace_id else None
 
     async def recover(self) -> None:
-        """Before first use, take in what a crash left in the outbox but not in the store."""
+        """Store the writes that a crash left in the outbox only. Later calls do nothing."""
         if not self._recovered:
-            with suppress(StorageError):  # Reading can go on without. Delivery heals too.
+            with suppress(StorageError):  # Reads work without it, and delivery retries it.
                 if await self._database.read(self._outbox.unrecorded):
                     await self._database.write(self._outbox.recover)
             self._recovered = True

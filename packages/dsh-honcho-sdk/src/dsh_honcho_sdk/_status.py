@@ -32,11 +32,11 @@ def read_status(db: Connection, scope: Scope, parts: Parts) -> Status:
     elsewhere = ledger.count_elsewhere(db, destination) if pending else 0
     earlier = scopes.count_of_others(db, scope)
     gauges = destinations.gauges(db, destination)
-    lanes = [
+    circuits = [
         destinations.circuit_state(db, destination, "write") if pending else CircuitState(),
         destinations.circuit_state(db, destination, "read"),
     ]
-    error = next((health.error for health in lanes if health.error), None)
+    error = next((state.error for state in circuits if state.error), None)
     queue = int(gauges.get("queue_pending", 0))
     stalled = queue and gauges["queue_seen_at"] - gauges["queue_moved_at"] > _STALLED_SECONDS
     model_problem = embedder.problem
@@ -72,7 +72,7 @@ def read_status(db: Connection, scope: Scope, parts: Parts) -> Status:
     return Status(
         memories=count if mirrored else None,
         search="words+meaning" if embedder.name and not model_problem else "words",
-        circuit="disabled" if not endpoint else "open" if any(map(is_open, lanes)) else "closed",
+        circuit="disabled" if not endpoint else "open" if any(map(is_open, circuits)) else "closed",
         pending_deliveries=pending,
         dead_letter_count=dead,
         last_write_at=last_write_at,

@@ -16,41 +16,40 @@ _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 30.0
 
 
 def backoff(failures: int, first: float = _FIRST_PAUSE) -> float:
-    """Give a pause that doubles with each failure, with jitter, up to half a minute."""
+    """Return an exponential backoff with jitter, in seconds, capped at half a minute."""
     return min(first * 2.0 ** min(failures - 1, 16), _LONGEST_PAUSE) * random.uniform(0.5, 1)
 
 
-def is_open(health: CircuitState) -> bool:
-    return health.failures >= OPENS_AFTER
+def is_open(state: CircuitState) -> bool:
+    return state.failures >= OPENS_AFTER
 
 
 class Circuit:
-    """Reads and writes have one each: Honcho's search can be down while it takes messages."""
+    """A circuit breaker. Reads and writes have one each, because either can fail alone."""
 
     def __init__(
         self, database: Database, destination: str, lane: Literal["read", "write"]
     ) -> None:
         self._database, self._key = database, (destination, lane)
-        self.health = CircuitState()
+        self.state = CircuitState()
 
     @property
     def pause(self) -> float:
         """Seconds until the next request is due."""
-        health = self.health
         # A clock that was set back must not stretch the pause.
         now = time.time()
-        return max(0, health.retry_at - now) if now >= health.failed_at else 0
+        return max(0, self.state.retry_at - now) if now >= self.state.failed_at else 0
 
     async def load(self) -> CircuitState:
-        self.health = await self._database.read(destinations.circuit_state, *self._key)
-        return self.health
+        self.state = await self._database.read(destinations.circuit_state, *self._key)
+        return self.state
 
     async def succeeded(self) -> None:
-        if self.health.error:
+        if self.state.error:
             await self._save(CircuitState())
 
     async def failed(self, error: HonchoError) -> None:
-        failures = self.health.failures + 1
+        failures = self.state.failures + 1
         if error.needs_operator:
             failures = max(failures, OPENS_AFTER)
         now = time.time()
@@ -59,10 +58,10 @@ class Circuit:
 
     async def note(self, code: str) -> None:
         """Report a failure that concerns one session, and pauses no other."""
-        if self.health != CircuitState(error=code):
+        if self.state != CircuitState(error=code):
             await self._save(CircuitState(error=code))
 
-    async def _save(self, health: CircuitState) -> None:
-        self.health = health
+    async def _save(self, state: CircuitState) -> None:
+        self.state = state
         with suppress(StorageError):  # On a full disk, this process at least still pauses.
-            await self._database.write(destinations.set_circuit_state, *self._key, health)
+            await self._database.write(destinations.set_circuit_state, *self._key, state)

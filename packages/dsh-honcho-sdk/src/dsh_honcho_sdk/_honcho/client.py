@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     import httpx
 
 PAGE = 100
-"""The most that Honcho takes in a batch, or gives in a page."""
+"""The most items that Honcho accepts in a batch or returns in a page."""
 
 _MAX_REPLY_BYTES = 32 * 2**20
 _MAX_RETRY_AFTER = 3600.0
@@ -28,7 +28,7 @@ _PACED_FOR_SECONDS = 30.0
 
 
 class Client:
-    """It never retries: a repeated write would be stored twice."""
+    """Makes HTTP requests to Honcho. It never retries: a repeated write would be stored twice."""
 
     def __init__(self, base_url: str, workspace: str, key: str, timeout: float) -> None:
         self.workspace = workspace
@@ -54,20 +54,20 @@ class Client:
             raise bad_reply() from None
 
     async def pace(self) -> None:
-        """Wait for a turn, if Honcho has lately limited the rate. It is for work in bulk."""
+        """Throttle bulk requests for a while after Honcho has answered with a rate limit."""
         now = time.monotonic()
         if now < self._paced_until:
             self._next_slot = max(now, self._next_slot + _PACE_SECONDS)
             await asyncio.sleep(self._next_slot - now)
 
     async def page(self, route: str, filters: Json | None, number: int = 1) -> list[Json]:
-        """Give one page of a list."""
+        """Return one page of a list."""
         body = {"filters": filters} if filters else {}
         reply = await self.request("POST", f"{route}?page={number}&size={PAGE}", body)
         return objects(reply.get("items") if isinstance(reply, dict) else None)
 
     async def newest(self, route: str, filters: Json, count: int) -> tuple[int, list[Json]]:
-        """Give the length of a list, and its last `count` items, newest first."""
+        """Return the length of a list, and its last `count` items, newest first."""
         query = f"{route}?page=1&size={count}&reverse=true"
         match await self.request("POST", query, {"filters": filters}):
             case {"total": int(total), "items": items}:
@@ -111,7 +111,7 @@ class Client:
         raise from_status(response.status_code, _retry_after(response))
 
     def _connect(self) -> "httpx.AsyncClient | None":
-        """Give None if the environment names a proxy or certificates that cannot be used."""
+        """Return None if the environment names a proxy or certificates that cannot be used."""
         import httpx  # With its certificates this takes 0.2 s, so it is done on a thread.
 
         with suppress(OSError, ImportError, ValueError, httpx.InvalidURL):
@@ -119,9 +119,9 @@ class Client:
                 headers=self._headers,
                 timeout=None,
                 follow_redirects=False,
-                # Honcho hangs up after five idle seconds. A write that met that would be in doubt.
+                # Honcho closes a connection after five idle seconds, which could break a write.
                 limits=httpx.Limits(keepalive_expiry=4),
-                trust_env=not is_loopback(self._base_url),  # A proxy must not see loopback's text.
+                trust_env=not is_loopback(self._base_url),  # Loopback must bypass any proxy.
             )
         return None
 

@@ -1,8 +1,9 @@
 """What reading and delivery share: one destination, its client and its circuits."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
+from sqlite3 import Connection
 from typing import TypeVar, TypeVarTuple
 
 from dsh_honcho import ConfigError, Json, Record, Sanitizer, Scope
@@ -20,11 +21,9 @@ _RATE_LIMITS_WAITED_OUT = 3
 _LONGEST_WAIT_SECONDS = 5
 
 
-def read_key(settings: ProviderSettings, environ: Mapping[str, str]) -> str:
-    return environ.get(settings.api_key_env, "").strip()
-
-
 class Endpoint:
+    """One workspace on one Honcho server, with its client, circuits and stored state."""
+
     def __init__(
         self, settings: ProviderSettings, key: str, database: Database, sanitizer: Sanitizer
     ) -> None:
@@ -36,9 +35,9 @@ class Endpoint:
         self.reads = Circuit(database, self.destination, "read")
         self.writes = Circuit(database, self.destination, "write")
         self.dropped = 0
-        """How many messages have arrived that were another scope's, or not ours."""
+        """How many received messages belonged to another scope or another tool."""
         self.missing_key: ConfigError | None = None
-        """Why no request can be made, if none can."""
+        """The error to raise for any request, if the key is missing."""
         if settings.api_key_env and not (key and key.isascii() and key.isprintable()):
             self.missing_key = ConfigError(
                 "missing_key",
@@ -51,8 +50,16 @@ class Endpoint:
         if self.missing_key:
             raise self.missing_key
 
+    async def read_state(self, job: Callable[[Connection, str, *Args], T], *args: *Args) -> T:
+        """Run a store function that takes this destination, in a read transaction."""
+        return await self.database.read(job, self.destination, *args)
+
+    async def write_state(self, job: Callable[[Connection, str, *Args], T], *args: *Args) -> T:
+        """Run a store function that takes this destination, in a write transaction."""
+        return await self.database.write(job, self.destination, *args)
+
     async def retrying(self, read: Callable[[*Args], Awaitable[T]], *args: *Args) -> T:
-        """Make a read that no turn waits for. A brief rate limit slows it, and does not end it."""
+        """Make a background request, and retry it a few times after a brief rate limit."""
         for _ in range(_RATE_LIMITS_WAITED_OUT):
             await self.client.pace()
             try:
@@ -66,15 +73,14 @@ class Endpoint:
     async def list_all(self, route: str, filters: Json | None = None) -> list[Json]:
         """Read a whole list, waiting out brief rate limits."""
         items: list[Json] = []
-        while len(page := await self._page(route, filters, len(items) // PAGE + 1)) == PAGE:
+        while True:
+            page = await self.retrying(self.client.page, route, filters, len(items) // PAGE + 1)
             items += page
-        return items + page
-
-    async def _page(self, route: str, filters: Json | None, number: int) -> list[Json]:
-        return await self.retrying(self.client.page, route, filters, number)
+            if len(page) < PAGE:
+                return items
 
     def received(self, scope: Scope, items: Sequence[Json]) -> dict[Record, str]:
-        """Give the messages of `scope` as sanitized records, oldest first, with their sessions."""
+        """Map the sanitized records of `scope` in `items` to their sessions, oldest first."""
         found = [
             (r, str(item.get("session_id"))) for item in items if (r := to_record(scope, item))
         ]

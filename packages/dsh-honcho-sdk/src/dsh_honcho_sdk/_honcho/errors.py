@@ -2,7 +2,7 @@
 
 from dsh_honcho import ConfigError, UnavailableError
 
-_WAIT = "Nothing is lost, and it is tried again by itself."
+_WAIT = "Nothing is lost, and it is retried automatically."
 
 EXPLANATIONS = {
     "honcho_unreachable": (
@@ -73,7 +73,7 @@ class HonchoError(UnavailableError):
 
     @property
     def needs_operator(self) -> bool:
-        """Whether every request will fail so until somebody changes something."""
+        """Whether every request will fail in this way until somebody changes something."""
         return self.code in ("honcho_unauthorized", "workspace_unverified", "peer_missing")
 
 

@@ -1,4 +1,4 @@
-"""Records as Honcho's messages, and back."""
+"""Converts records to Honcho's messages, and back."""
 
 import hashlib
 import re
@@ -23,7 +23,7 @@ def defuse(text: str) -> str:
 
 
 def _encode(text: str) -> tuple[str, Json]:
-    """Give a message's content, and any metadata that is needed to restore `text` from it."""
+    """Return a message's content, and any metadata that is needed to restore `text` from it."""
     if len(content := defuse(text)) <= _MAX_CONTENT:
         return content, {}
     offsets = [token.start() for token in _ARMED.finditer(text)]
@@ -38,13 +38,13 @@ def _decode(content: str, defused_at: list[int] | None) -> str:
 
 
 def fingerprint(record: Record) -> str:
-    """Digest what a record says, to tell a copy of it from something else with its id."""
+    """Hash the content of a record, to tell a copy from another record with the same id."""
     said = [record.source_id, record.role, record.created_by_peer, record.supersedes, record.text]
     return hashlib.sha256(orjson.dumps(said)).hexdigest()
 
 
 def owner(scope: Scope) -> Json:
-    """Give the metadata that marks a session or a message as belonging to `scope`."""
+    """Return the metadata that marks a session or a message as belonging to `scope`."""
     return {"human_peer_id": scope.human, "project_id": scope.project}
 
 
@@ -53,12 +53,12 @@ def owned_by(scope: Scope, item: Json) -> bool:
 
 
 def scope_name(scope: Scope) -> str:
-    """Name the Honcho scope that limits the picture of the user to one project."""
+    """Name the Honcho scope that limits the profile of the user to one project."""
     return scope.project if len(scope.project) <= 90 else name_key(scope.project)
 
 
 def to_message(record: Record, *, observe_assistant: bool) -> Json:
-    """Give the message for `record`."""
+    """Return the Honcho message that carries `record`."""
     content, encoding = _encode(record.text)
     message: Json = {
         "peer_id": record.created_by_peer,
@@ -81,7 +81,7 @@ def to_message(record: Record, *, observe_assistant: bool) -> Json:
 
 
 def reasoning(record: Record, observe_assistant: bool) -> Json:
-    """Give the part of a message that keeps Honcho from deriving from the agent's words."""
+    """Return the message fields that stop Honcho from deriving facts from the agent's words."""
     observed = record.by_human or (record.role == "assistant" and observe_assistant)
     return {} if observed else {"configuration": {"reasoning": {"enabled": False}}}
 
@@ -109,7 +109,7 @@ class _Message(BaseModel):
 
 
 def scope_of(workspace: str, item: Json) -> Scope | None:
-    """Give the scope that a session or a message says it belongs to, if it names one."""
+    """Return the scope that a session or a message says it belongs to, if it names one."""
     match item["metadata"]:
         case {"human_peer_id": str(human), "project_id": str(project)}:
             return Scope(workspace, human, project) if is_id(human) and is_id(project) else None

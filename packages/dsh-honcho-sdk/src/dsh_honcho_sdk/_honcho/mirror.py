@@ -20,20 +20,20 @@ from dsh_honcho_sdk._store.destinations import Cursor
 from dsh_honcho_sdk._store.tombstones import Tombstone
 
 _WATCH_SECONDS = LEASE_SECONDS + 120  # The last request under a stamp may commit late.
-_CLOCK_SKEW_SECONDS = 300  # Clocks may differ by this much and delay nothing.
+_CLOCK_SKEW_SECONDS = 300  # Machines' clocks may differ by this much without delaying a pull.
 _HISTORY_SECONDS = 3600
-"""A stamp that is older than this when it is first seen is taken for history."""
+"""A stamp that is older than this when it is first seen announces no more messages."""
 
 
 class Pulled(NamedTuple):
-    """What a pull has changed here, in memories."""
+    """How many memories a pull has added to this machine, and how many it has erased."""
 
     added: int = 0
     erased: int = 0
 
 
 def cursor_after(cursor: Cursor, stamp: Stamp, awaiting: str | None) -> Cursor:
-    """Give the cursor that has taken note of a new stamp, and watches the session because of it."""
+    """Return `cursor` updated with a new stamp, after which the session is polled for a while."""
     watch_until = time.time() + _WATCH_SECONDS
     return cursor._replace(marker=stamp.at, watch_until=watch_until, awaiting=awaiting)
 
@@ -71,12 +71,10 @@ class Mirror:
         return await self._pull(scopes, listed, thorough=False)
 
     async def pull_tombstones(self, scope: Scope) -> int:
-        """Take in what other machines have forgotten, in one request. Count the tombstones."""
+        """Apply the tombstones of other machines, in one request, and count the new batches."""
         started_at, since = time.time(), self._tombstones_listed_at.get(scope)
         listed = await self._list([scope], tombstone_sessions.FORMAT, since)
-        cursors = await self._endpoint.database.read(
-            destinations.cursors, self._endpoint.destination, scope
-        )
+        cursors = await self._endpoint.read_state(destinations.cursors, scope)
         new = _changed(scope, listed, cursors)
         await self._take_tombstones(scope, new)
         self._tombstones_listed_at[scope] = started_at
@@ -105,9 +103,7 @@ class Mirror:
         endpoint, added, erased = self._endpoint, 0, 0
         watched: dict[Cursor, Scope] = {}
         for scope in scopes:
-            cursors = await endpoint.database.read(
-                destinations.cursors, endpoint.destination, scope
-            )
+            cursors = await endpoint.read_state(destinations.cursors, scope)
             changed = _changed(scope, listed, cursors)
             erased += await self._take_tombstones(scope, changed)
             for item in changed:
@@ -132,13 +128,13 @@ class Mirror:
         erased = await self._apply_tombstones([each for _, batch in carried for each in batch])
         for item, batch in carried:
             stamp = Stamp.of(item["metadata"])
-            await self._endpoint.database.write(
-                note_tombstone_session, self._endpoint.destination, scope, item["id"], stamp, batch
+            await self._endpoint.write_state(
+                note_tombstone_session, scope, item["id"], stamp, batch
             )
         return erased
 
     async def _read(self, scope: Scope, cursor: Cursor, stamp: Stamp | None = None) -> int:
-        return 0
+        return 0  # Only `MessageMirror` reads messages.
 
     def _sessions(self, db: Connection, scope: Scope) -> set[str]:
         destination = self._endpoint.destination
@@ -157,9 +153,7 @@ class MessageMirror(Mirror):
         """Store the profile, so that a recall does not have to wait for Honcho."""
         endpoint, reach = self._endpoint, self._endpoint.settings.user_context
         profile = await endpoint.retrying(self._reader.profile, scope)
-        await endpoint.database.write(
-            destinations.set_profile, endpoint.destination, scope, reach, profile
-        )
+        await endpoint.write_state(destinations.set_profile, scope, reach, profile)
 
     async def _read(self, scope: Scope, cursor: Cursor, stamp: Stamp | None = None) -> int:
         """Read a session from its cursor to its end. `stamp` is its new stamp, if it has one."""
@@ -169,9 +163,7 @@ class MessageMirror(Mirror):
         page = max(0, cursor.position - 1) // PAGE  # It starts with the last message read.
         while True:
             if cursor.position == 0:
-                await endpoint.database.write(
-                    ledger.set_unseen, endpoint.destination, scope, cursor.session
-                )
+                await endpoint.write_state(ledger.set_unseen, scope, cursor.session)
             items = await endpoint.retrying(endpoint.client.page, route, None, page + 1)
             known = cursor.position - page * PAGE
             if known and [item["id"] for item in items[known - 1 : known]] != [cursor.last_message]:

@@ -1,4 +1,4 @@
-"""How much of Honcho's picture of the user goes with an answer."""
+"""Chooses the lines of Honcho's profile of the user that go with a search result."""
 
 import functools
 
@@ -6,17 +6,17 @@ from dsh_honcho import Found, Query
 from dsh_honcho_sdk._text.analysis import terms
 
 
-def fitting(profile: str | None, query: Query, found: Found) -> str | None:
-    """Give what should be shown of `profile` beside `found`, if anything."""
+def relevant_profile(profile: str | None, query: Query, found: Found) -> str | None:
+    """Return the part of `profile` to show beside `found`, or None."""
     if not profile or query.purpose == "search":
         return None
     lines = _lines(profile)
     if corrections := [hit.text for hit in found.hits if hit.record.role == "correction"]:
-        # Honcho may still hold the old fact, in words of its own. The correction speaks alone.
+        # The profile may still state the corrected fact, so lines on its subject are dropped.
         subject = _terms("\n".join([query.text, *corrections]))
         lines = tuple((line, words) for line, words in lines if words.isdisjoint(subject))
     said = [words for _, words in lines if words]
-    # It is no reason for a block when the prompt has nothing to do with it.
+    # With no hits, the profile is recalled only if it shares a term with the prompt.
     if query.purpose == "prompt" and not found.hits:
         asked = _terms(query.text)
         said = [words for words in said if words & asked]

@@ -16,11 +16,11 @@ from dsh_honcho_sdk._store.destinations import UnpurgedCopy
 _HITS = 40
 _PROFILE_CHARS = 4000
 _ARRIVAL_SECONDS = 300
-"""What was on its way to Honcho when it was forgotten has arrived by then, or never will."""
+"""After this long, a message that was in flight when it was forgotten can no longer arrive."""
 
 
 class Reader:
-    """Queries must already be sanitized."""
+    """Reads messages and the user's profile from Honcho. Queries must already be sanitized."""
 
     def __init__(self, endpoint: Endpoint) -> None:
         self._endpoint = endpoint
@@ -29,7 +29,7 @@ class Reader:
     async def search(
         self, scope: Scope, text: str, *, corrections: bool = False
     ) -> dict[Record, str]:
-        """Give the nearest messages, relevant or not: Honcho has no floor."""
+        """Return the nearest messages, relevant or not, because Honcho has no score threshold."""
         role = {"role": "correction"} if corrections else {}
         body = {
             "query": messages.defuse(text),
@@ -40,7 +40,7 @@ class Reader:
         return self._endpoint.received(scope, objects(reply))
 
     async def exchanges(self, scope: Scope, source_ids: Collection[str]) -> dict[Record, str]:
-        """Give the messages that have these ids, and those that were written with them.
+        """Return the messages that have these ids, and those that were written with them.
 
         It goes through the sessions, newest first. A search would be one request, but some of
         Honcho's vector stores apply a filter only to the top hits of the whole workspace.
@@ -68,7 +68,7 @@ class Reader:
         return {record: at for record, at in received.items() if getattr(record, field) in values}
 
     async def profile(self, scope: Scope) -> str:
-        """Give Honcho's picture of the user, as far as `userContext` lets it reach."""
+        """Return Honcho's profile of the user, limited as `userContext` says."""
         return await self._derive(
             scope, "representation", {"max_conclusions": 25}, "representation"
         )
@@ -105,34 +105,24 @@ class Reader:
         return self._endpoint.sanitizer.clean(text, max_chars=_PROFILE_CHARS).text.strip()
 
     async def _holds_forgotten(self, scope: Scope) -> bool:
-        """Honcho derives in words of its own, so what it says of a remnant cannot be cut out."""
+        """Return whether Honcho still holds a forgotten message, which a profile could repeat."""
         endpoint, reach = self._endpoint, self._endpoint.settings.user_context
         by_session: defaultdict[tuple[Scope, str], list[UnpurgedCopy]] = defaultdict(list)
-        for copy in await endpoint.database.read(
-            destinations.unpurged_copies, endpoint.destination, scope, reach
-        ):
+        for copy in await endpoint.read_state(destinations.unpurged_copies, scope, reach):
             by_session[copy.scope, copy.session].append(copy)
-        for key, unpurged_copies in by_session.items():
-            filters = {
-                "metadata": {"delivery_id": {"in": [r.delivery_id for r in unpurged_copies]}}
-            }
+        for key, copies in by_session.items():
+            filters = {"metadata": {"delivery_id": {"in": [copy.delivery_id for copy in copies]}}}
             for session in honcho_ids(*key):
                 route = f"sessions/{session}/messages/list?size=1"
                 listed = await self._ask("POST", route, {"filters": filters})
                 if listed and listed.get("items"):
                     return True
-            gone = [
-                r.delivery_id
-                for r in unpurged_copies
-                if time.time() - r.noted_at > _ARRIVAL_SECONDS
-            ]
-            await endpoint.database.write(
-                destinations.drop_unpurged_copies, endpoint.destination, gone
-            )
+            gone = [c.delivery_id for c in copies if time.time() - c.noted_at > _ARRIVAL_SECONDS]
+            await endpoint.write_state(destinations.drop_unpurged_copies, gone)
         return False
 
     async def _can_limit(self, scope: Scope) -> bool:
-        """An older server would ignore `scope` and answer from all projects."""
+        """Return whether Honcho can limit a profile to `scope`. Older servers would ignore it."""
         if scope not in self._limitable:
             if await self._ask("GET", f"scopes/{messages.scope_name(scope)}") is None:
                 return False

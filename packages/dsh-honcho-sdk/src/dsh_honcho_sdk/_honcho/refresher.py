@@ -16,7 +16,7 @@ from dsh_honcho_sdk._search.local import LocalStore
 from dsh_honcho_sdk._store import destinations
 
 _IN_USE_SECONDS = 3600
-_FULL_LISTING_SECONDS = 3600  # It finds the sessions of a machine whose clock is behind.
+_FULL_LISTING_SECONDS = 3600  # A full listing finds sessions stamped by a slow clock.
 _ROUNDS_PER_PROFILE = 5
 """Honcho derives in batches, so asking more often would bring nothing new."""
 _NEWEST_SESSIONS = 20
@@ -28,13 +28,13 @@ class _Watch:
 
     used_at: float = 0
     pulled_at: float = 0
-    """When its sessions were last listed, by the wall clock, which stamps go by."""
+    """When its sessions were last listed. Like stamps, this uses the wall clock."""
     listed_all_at: float = 0
     profile_round: float = -math.inf
 
 
 class Refresher:
-    """Works in rounds. An idle round makes at most nine requests, however many projects are open.
+    """Polls Honcho in rounds. An idle round makes at most nine requests for all open projects.
 
     `on_deletion` is called when a session has gone from Honcho.
     """
@@ -76,7 +76,7 @@ class Refresher:
             if self._watches and not circuit.pause:
                 try:
                     await self._work()
-                except HonchoError:  # The circuit has it, for `status` and for the pause.
+                except HonchoError:  # `_reporting` has recorded it in the circuit.
                     self._due_at = 0
                 except StorageError:  # Reads and writes report it.
                     pass
@@ -134,7 +134,7 @@ class Refresher:
             watch.pulled_at = now
 
     async def _has_lost_sessions(self, human: str) -> bool:
-        """Tell whether a session may have been deleted since the last round, in one request.
+        """Return whether a session may have been deleted since the last round, in one request.
 
         If none has, the session that was then the newest still has as many before it.
         """
@@ -150,7 +150,7 @@ class Refresher:
 
     @asynccontextmanager
     async def _reporting(self, scope: Scope) -> AsyncIterator[None]:
-        """Tell the circuit how the work inside went."""
+        """Record the success or failure of the enclosed requests in the read circuit."""
         endpoint = self._endpoint
         failing = (await endpoint.reads.load()).error
         try:
@@ -167,7 +167,7 @@ class Refresher:
     async def _refresh_queue(self) -> None:
         endpoint = self._endpoint
         done, pending = await endpoint.retrying(self._reader.queue)
-        known = await endpoint.database.read(destinations.gauges, endpoint.destination)
+        known = await endpoint.read_state(destinations.gauges)
         stuck = pending and known.get("queue_pending") and done == known.get("queue_done")
         await endpoint.database.write(
             destinations.set_gauges,

@@ -9,7 +9,7 @@ from dsh_honcho_sdk._honcho.delivery.outbox import Outbox
 from dsh_honcho_sdk._honcho.delivery.worker import DeliveryWorker
 from dsh_honcho_sdk._honcho.endpoint import Endpoint
 from dsh_honcho_sdk._honcho.mirror import MessageMirror, Mirror
-from dsh_honcho_sdk._honcho.profile import fitting
+from dsh_honcho_sdk._honcho.profile import relevant_profile
 from dsh_honcho_sdk._honcho.reader import Reader
 from dsh_honcho_sdk._honcho.refresher import Refresher
 from dsh_honcho_sdk._honcho.remote_query import Answer, query_honcho
@@ -21,6 +21,8 @@ _QUERY_CHARS = 2000
 
 
 class Remote:
+    """Composes reading, delivery and mirroring for one Honcho workspace."""
+
     def __init__(
         self, endpoint: Endpoint, outbox: Outbox, local: LocalStore, retention: Retention
     ) -> None:
@@ -34,19 +36,17 @@ class Remote:
         self.refresher = Refresher(
             endpoint, self._reader, self._mirror, local, self.worker.recheck_sessions
         )
-        self._looked_at: set[Scope] = set()
+        self._already_asked: set[Scope] = set()
 
     async def write(self, records: tuple[Record, ...]) -> bool:
-        """Keep and queue `records`. Tell whether they are in the outbox."""
-        queued = await self.endpoint.database.write(
-            self._outbox.admit, self.endpoint.destination, records
-        )
+        """Store and queue `records`, and return whether they are in the outbox."""
+        queued = await self.endpoint.write_state(self._outbox.admit, records)
         self._local.embedder.wake()
         self.worker.wake()
         return queued
 
     async def search(self, scope: Scope, query: Query, outgoing: str) -> Found:
-        """Rank Honcho's hits with our own, so that both pass one floor. Only `outgoing` is sent."""
+        """Rank Honcho's hits together with local ones. Only the text `outgoing` is sent."""
         self.refresher.watch(scope)
         answer = Answer()
         if outgoing.strip() and await self._must_ask(scope, query):
@@ -57,7 +57,7 @@ class Remote:
         found = await self._retention.search(scope, query, answer, self.endpoint, self._outbox)
         return replace(
             found,
-            user_context=fitting(found.user_context, query, found),
+            user_context=relevant_profile(found.user_context, query, found),
             remote_error=answer.error.code if answer.error else None,
         )
 
@@ -71,10 +71,10 @@ class Remote:
         return found, list(await self._reader.search(scope, text))
 
     async def _must_ask(self, scope: Scope, query: Query) -> bool:
-        """A turn waits for Honcho only where there is no local copy, and then only once."""
+        """Return whether to query Honcho. A prompt does so only without a local copy of `scope`."""
         if query.purpose != "prompt" or not self._retention.mirrors:
             return True
-        if scope in self._looked_at:
+        if scope in self._already_asked:
             return False
-        self._looked_at.add(scope)
+        self._already_asked.add(scope)
         return not await self.endpoint.database.read(memories.exists, scope)

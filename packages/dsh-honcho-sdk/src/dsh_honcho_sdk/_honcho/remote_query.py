@@ -1,4 +1,4 @@
-"""One query put to Honcho: its requests run side by side, and whatever arrives in time is kept."""
+"""Queries Honcho with concurrent requests, and keeps the replies that arrive in time."""
 
 import asyncio
 from collections.abc import Awaitable
@@ -15,12 +15,12 @@ from dsh_honcho_sdk._honcho.reader import Reader
 T = TypeVar("T")
 
 _NETWORK_SHARE = 0.85
-"""Of a query's timeout. The rest is for ranking what arrived."""
+"""The share of a query's timeout that requests may take. The rest is for ranking."""
 
 
 @dataclass(frozen=True, slots=True)
 class Answer:
-    """A part that was not asked for, or did not arrive, is None."""
+    """Honcho's reply to a query. A part that was not requested or did not arrive is None."""
 
     records: dict[Record, str] | None = None
     profile: str | None = None
@@ -30,7 +30,7 @@ class Answer:
 async def query_honcho(
     endpoint: Endpoint, reader: Reader, mirror: Mirror, scope: Scope, query: Query
 ) -> Answer:
-    """Send `query`, which must be sanitized, unless Honcho is being left alone."""
+    """Send `query`, which must be sanitized, unless the key is missing or the circuit is open."""
     if refusal := await _refusal(endpoint):
         return Answer(error=refusal)
     errors: list[HonchoError] = []
@@ -71,9 +71,9 @@ async def query_honcho(
 
 
 async def _refusal(endpoint: Endpoint) -> DshHonchoError | None:
-    """Say why nothing may be asked now. One failure is no reason, but a request to slow down is."""
+    """Return the error that rules out a query now: no key, an open circuit or a rate limit."""
     if endpoint.missing_key:
         return endpoint.missing_key
-    health = await endpoint.reads.load()
-    paused = endpoint.reads.pause and (is_open(health) or health.error == "honcho_rate_limited")
-    return HonchoError(health.error) if paused and health.error else None
+    state = await endpoint.reads.load()
+    paused = endpoint.reads.pause and (is_open(state) or state.error == "honcho_rate_limited")
+    return HonchoError(state.error) if paused and state.error else None

@@ -4,11 +4,11 @@ The provider chooses one of the two implementations. No other code reads the set
 """
 
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from sqlite3 import Connection
-from typing import Protocol
 
 from dsh_honcho import Filter, Found, InputError, Query, Record, Scope, StorageError
 from dsh_honcho_sdk._honcho.delivery.outbox import Outbox
@@ -22,34 +22,38 @@ _PENDING_SEARCHED = 200
 _PARTIAL_ID = re.compile(r"[0-9a-f]{0,63}")
 
 
-class Retention(Protocol):
+class Retention(ABC):
     """Decides what this machine keeps, and therefore how it finds a memory."""
 
     mirrors: bool
     """Whether the local store holds every memory, with Honcho's messages and profile copied in."""
 
+    def __init__(self, local: LocalStore) -> None:
+        self._local, self._database = local, local.database
+
+    @abstractmethod
     def keep(self, db: Connection, records: Sequence[Record]) -> bool:
         """Store what is kept of a write. Return False if the store already had all of it."""
 
+    @abstractmethod
     async def search(
         self, scope: Scope, query: Query, answer: Answer, endpoint: Endpoint, outbox: Outbox
     ) -> Found:
         """Rank the records in Honcho's `answer` together with those on this machine."""
 
+    @abstractmethod
     async def expand_id(self, scope: Scope, prefix: str) -> str:
         """Return the one `source_id` of `scope` that starts with `prefix`."""
 
+    @abstractmethod
     async def rules_out(self, scope: Scope, source_id: str) -> bool:
         """Return whether this machine can tell, without asking Honcho, that the id is unknown."""
 
 
-class LocalCopy:
+class LocalCopy(Retention):
     """The default: every memory is in the local store, whether or not Honcho has it too."""
 
     mirrors = True
-
-    def __init__(self, local: LocalStore) -> None:
-        self._local, self._database = local, local.database
 
     def keep(self, db: Connection, records: Sequence[Record]) -> bool:
         return bool(memories.add(db, records))
@@ -57,13 +61,12 @@ class LocalCopy:
     async def search(
         self, scope: Scope, query: Query, answer: Answer, endpoint: Endpoint, outbox: Outbox
     ) -> Found:
-        destination, profile = endpoint.destination, answer.profile
         if answer.records:
             with suppress(StorageError):  # A full disk must not hide what is already stored.
-                await self._database.write(ledger.add_received, destination, answer.records)
-        if profile is None:
+                await endpoint.write_state(ledger.add_received, answer.records)
+        if (profile := answer.profile) is None:
             reach = endpoint.settings.user_context
-            profile = await self._database.read(destinations.profile, destination, scope, reach)
+            profile = await endpoint.read_state(destinations.profile, scope, reach)
         return replace(await self._local.search(scope, query), user_context=profile)
 
     async def expand_id(self, scope: Scope, prefix: str) -> str:
@@ -73,13 +76,10 @@ class LocalCopy:
         return not await self._database.read(memories.has, scope, source_id)
 
 
-class HonchoOnly:
+class HonchoOnly(Retention):
     """A memory stays on this machine only while it is in the outbox. Cards are the exception."""
 
     mirrors = False
-
-    def __init__(self, local: LocalStore) -> None:
-        self._local, self._database = local, local.database
 
     def keep(self, db: Connection, records: Sequence[Record]) -> bool:
         # A card's text is on this machine anyway, and must be found when Honcho is down.

@@ -22,7 +22,7 @@ _SPARE_IDS = 4
 
 
 def honcho_ids(scope: Scope, session: str) -> tuple[str, ...]:
-    """Give the ids that a session can have in Honcho, in order of preference.
+    """Return the ids that a session can have in Honcho, in order of preference.
 
     The first may belong to another scope, and a deleted id cannot be used until it is purged.
     """

@@ -1,6 +1,6 @@
 """Tombstones as Honcho carries them: in the metadata of sessions that have no messages.
 
-A mirror gets them with its list of sessions, and nothing can take them for memories.
+A mirror gets them with its list of sessions, and no reader can mistake them for memories.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -31,21 +31,21 @@ class _Entry(BaseModel):
 
 
 def batches(tombstones: Iterable[Tombstone]) -> Iterator[list[Tombstone]]:
-    """Split tombstones that are sorted by scope into those of one session each."""
+    """Split tombstones, sorted by scope, into batches that each fit one Honcho session."""
     for _, of_scope in groupby(tombstones, key=lambda each: each.scope):
         while batch := list(islice(of_scope, _BATCH)):
             yield batch
 
 
 def session_id(tombstones: Sequence[Tombstone]) -> str:
-    """Name the session of one batch, so that sending it twice changes nothing."""
+    """Derive the session id from a batch's content, so that sending it is idempotent."""
     scope = tombstones[0].scope
     names = ["tombstones", scope.human, scope.project, *(each.source_id for each in tombstones)]
     return "dsh_" + name_key("\n".join(names))
 
 
 def to_session(tombstones: Sequence[Tombstone], stamp: Stamp) -> Json:
-    """Give the request that creates the session of one scope's tombstones."""
+    """Return the request that creates the session of one scope's tombstones."""
     entries = [
         {
             "source_id": each.source_id,

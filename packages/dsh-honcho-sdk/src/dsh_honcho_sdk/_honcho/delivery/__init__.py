@@ -1,1 +1,1 @@
-"""Getting what was written to Honcho, at least once and in order."""
+"""Delivers the outbox to Honcho, at least once and in order."""

@@ -1,4 +1,4 @@
-"""Sends the sessions of the outbox side by side, each of them in order."""
+"""Sends the outbox's sessions concurrently, and each session's deliveries in order."""
 
 import asyncio
 import time
@@ -15,11 +15,11 @@ from dsh_honcho_sdk._store.ledger import Entry
 _PARALLEL_SESSIONS = 4
 _SHORTEST_SCAN_PAUSE = 0.1
 _SCAN_SHARE = 0.05
-"""Of the time, at most, goes on looking through a backlog for something new."""
+"""The largest share of time that is spent rescanning the outbox."""
 
 
 class Dispatcher:
-    """Its caller holds the delivery lock."""
+    """Schedules the sessions that have pending deliveries. The caller holds the delivery lock."""
 
     def __init__(self, endpoint: Endpoint, outbox: Outbox, sessions: Sessions) -> None:
         self._endpoint, self._outbox, self._sessions = endpoint, outbox, sessions
@@ -28,10 +28,10 @@ class Dispatcher:
         self._failures: list[BaseException] = []
         self._recovered = False
         self.scan_pause = _SHORTEST_SCAN_PAUSE
-        """Seconds to leave between two looks at the outbox."""
+        """Seconds to wait between two scans of the outbox."""
 
     async def send_due(self, *, forced: bool) -> list[RetryLater]:
-        """Send until nothing is due, and tell what the remaining sessions wait for.
+        """Send until nothing is due, and return what the remaining sessions wait for.
 
         A failure that concerns all sessions is raised once the requests in flight have ended.
         """
@@ -41,7 +41,7 @@ class Dispatcher:
         busy: dict[asyncio.Task[None], Key] = {}
         try:
             await self._dispatch(busy)
-        finally:  # Nothing may go on after the lock is released.
+        finally:  # No request may outlive the delivery lock.
             for task in busy:
                 task.cancel()
             await asyncio.gather(*busy, return_exceptions=True)
@@ -50,7 +50,7 @@ class Dispatcher:
         return list(self._waits.values())
 
     async def _dispatch(self, busy: dict[asyncio.Task[None], Key]) -> None:
-        """Keep every lane in use, so that a slow session does not hold up one that starts later."""
+        """Keep several sessions in flight, so that a slow one does not delay the others."""
         due: deque[tuple[Key, list[Entry]]] = deque()
         while True:
             if not (due or self._failures) and len(busy) < _PARALLEL_SESSIONS:
@@ -86,7 +86,7 @@ class Dispatcher:
         due = {key: queues[key] for key in queues if key not in self._waits and key not in busy}
         for key, entries in due.items():
             if any(entry.in_doubt_until is not None for entry in entries):
-                self._sessions.forget(key)  # What Honcho holds is in doubt, and so is the session.
+                self._sessions.forget(key)  # The session may have changed too.
         if due:
             await self._sessions.look_up(due)
         return due
@@ -108,9 +108,9 @@ class Dispatcher:
                 self._postpone(key, RetryLater(BLOCKED_SECONDS, error.code, stuck=True))
             elif error.code != "honcho_not_found":
                 raise
-            # It has been deleted. The next look at the outbox finds it another id.
+            # The session was deleted. The next scan of the outbox picks another id for it.
             elif not self._sessions.avoid(key, self._sessions.id(key)):
                 self._postpone(key, RetryLater(BLOCKED_SECONDS, "session_deleted", stuck=True))
 
     def _postpone(self, key: Key, later: RetryLater) -> None:
-        self._waits[key] = later.with_traceback(None)  # Its frames hold the texts.
+        self._waits[key] = later.with_traceback(None)  # A traceback would retain the texts.

@@ -38,9 +38,9 @@ class Eraser:
         self._database, self._outbox = database, outbox
 
     async def erase(self, exchanges: Sequence[Exchange]) -> list[HonchoCopy]:
-        """Forget `exchanges`, and say what Honcho has. On return no file of ours holds the text.
+        """Forget `exchanges`, erase their text from the disk, and return what Honcho still has.
 
-        If this is cut short, any later call finishes the erasure of what it had forgotten.
+        If this is interrupted, any later call finishes the erasure.
         """
         copies: list[HonchoCopy] = []
         for start in range(0, len(exchanges), _EXCHANGES_AT_ONCE):
@@ -61,7 +61,7 @@ class Eraser:
         return copies
 
     async def apply(self, received: Sequence[Tombstone]) -> int:
-        """Keep tombstones from another machine, and erase our copies. Count the memories erased."""
+        """Store another machine's tombstones, and return how many memories they erase here."""
         exchanges = await self._database.write(self._keep, received)
         await self.erase(exchanges)
         return sum(map(len, exchanges))
@@ -107,7 +107,7 @@ def covered_by(db: Connection, received: Sequence[Tombstone]) -> list[Exchange]:
 
 
 def said_on_occasions(db: Connection, forgotten: Sequence[Tombstone]) -> list[Exchange]:
-    """Find the stored exchanges that match the traces of `forgotten` whole, whatever their ids."""
+    """Find the stored exchanges whose records all match a trace in `forgotten`, by any id."""
     traces = {each.trace for each in forgotten}
     times = dict.fromkeys((each.scope, each.created_at) for each in forgotten)
     deliveries = dict.fromkeys(

@@ -1,4 +1,4 @@
-"""The outbox's files: one for each delivery, whole or absent."""
+"""The outbox's files. Each holds one delivery, and is written atomically."""
 
 import os
 import stat
@@ -27,7 +27,7 @@ _MAX_FILE_BYTES = 2**20
 
 
 class Delivery(BaseModel):
-    """The content of a file."""
+    """The content of one outbox file: the records of one write."""
 
     model_config = ConfigDict(frozen=True, defer_build=True)
 
@@ -43,14 +43,14 @@ class Delivery(BaseModel):
 
 
 class BadDelivery(StorageError):
-    """A file that must not be sent."""
+    """Raised for an outbox file that is damaged or of an unknown format."""
 
     def __init__(self, code: str) -> None:
         super().__init__(code, "A file in the outbox cannot be delivered.")
 
 
 class Folder:
-    """Files named by delivery id."""
+    """One folder of the outbox. Its files are named by delivery id."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -62,7 +62,7 @@ class Folder:
         return set(self._ids())
 
     def is_empty(self) -> bool:
-        """Tell, in a time that does not grow with the backlog."""
+        """Return whether the folder is empty, without listing all of it."""
         return next(self._ids(), None) is None
 
     def put(self, destination: str, records: tuple[Record, ...]) -> None:
@@ -78,7 +78,7 @@ class Folder:
             publish(self.file(records[0].delivery_id), orjson.dumps(content))
 
     def read(self, delivery_id: str) -> Delivery | None:
-        """Give the delivery, or None if it has gone. A damaged one raises `BadDelivery`."""
+        """Return the delivery, or None if it has gone. A damaged one raises `BadDelivery`."""
         path = self.file(delivery_id)
         with storage_errors(path), suppress(FileNotFoundError):
             status = path.lstat()
@@ -89,14 +89,14 @@ class Folder:
         return None
 
     def move(self, delivery_id: str, to: "Folder") -> None:
-        """Move a file as it is. If it has gone, another process was first."""
+        """Move a file unchanged. A missing file is no error: another process moved it first."""
         with storage_errors(to.path), suppress(FileNotFoundError):
             make_private_folder(to.path)
             retry_while_in_use(lambda: self.file(delivery_id).replace(to.file(delivery_id)))
             sync_folder(to.path)
 
     def copy(self, delivery_id: str, to: "Folder") -> None:
-        """Give a file a second name, which needs no room. What cannot have one is moved."""
+        """Hard-link a file, which needs no disk space. If linking fails, move it instead."""
         with storage_errors(to.path):
             make_private_folder(to.path)
         try:

@@ -1,8 +1,8 @@
 """The outbox: its files, kept in step with the ledger and the local store.
 
 A write publishes its file, then commits to the store. A delivery commits, then removes its file.
-Every change to either happens inside the store's write transaction, which is what keeps processes
-from tripping over each other, and `recover` mends a crash between the two halves.
+Every change to either happens inside the store's write transaction, which keeps processes
+from interfering with each other. `recover` repairs a crash between the two steps.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -17,7 +17,10 @@ from dsh_honcho_sdk._store.ledger import Entry
 
 
 class Outbox:
-    """Methods that take `db` are jobs for the store's writer, unless they say that they read."""
+    """The durable queue of deliveries for Honcho.
+
+    A method that takes `db` needs a write transaction, unless its docstring starts with "Read".
+    """
 
     def __init__(
         self, state_root: Path, keep: Callable[[Connection, Sequence[Record]], bool]
@@ -29,7 +32,7 @@ class Outbox:
         """Stores what is kept of a write. See `Retention.keep`."""
 
     def admit(self, db: Connection, destination: str, records: tuple[Record, ...]) -> bool:
-        """Keep a write and queue it, unless it is a replay. Tell whether it is in the outbox."""
+        """Store and queue a write, unless it is a replay. Return whether it is pending."""
         if not (records := tuple(tombstones.without_forgotten(db, records))):
             return False
         id_ = records[0].delivery_id
@@ -65,12 +68,12 @@ class Outbox:
         return list(ids - {entry.delivery_id for entry in ledger.undelivered(db)}) if ids else []
 
     def recover(self, db: Connection) -> None:
-        """Take in the files of writes that crashed, and clear up what was delivered or deleted."""
+        """Queue the files of crashed writes, and remove those that were delivered or forgotten."""
         self.discard(db, ledger.take_withdrawn(db))
         self._adopt(db, self.unrecorded(db))
         filed = self.pending.ids() | self.dead.ids()
         ledger.drop(db, {entry.delivery_id for entry in ledger.undelivered(db)} - filed)
-        for draft in self.pending.path.glob(".*.tmp"):  # No writer is at work: we hold the lock.
+        for draft in self.pending.path.glob(".*.tmp"):  # The write lock excludes other writers.
             draft.unlink(missing_ok=True)
 
     def waiting(self, db: Connection, destination: str) -> list[Entry]:
@@ -90,7 +93,7 @@ class Outbox:
         return records
 
     def relink(self, db: Connection, scope: Scope) -> None:
-        """Lead unsent corrections past forgotten ones, which other machines may never see."""
+        """Relink unsent corrections past forgotten ones, which other machines may never see."""
         for entry in ledger.undelivered(db):
             if entry.scope == scope and entry.in_doubt_until is None and not entry.code:
                 records = self.records(scope, [entry.delivery_id])
@@ -98,7 +101,7 @@ class Outbox:
                     self.pending.put(entry.destination, tuple(relinked))
 
     def load(self, db: Connection, entry: Entry) -> Delivery | None:
-        """Give the delivery of `entry`. A damaged file is set aside, and made anew if it can be."""
+        """Return the delivery of `entry`. A damaged file is set aside, and rebuilt if possible."""
         if not ledger.is_queued(db, entry.delivery_id):
             return None
         try:
@@ -111,7 +114,7 @@ class Outbox:
             if not records or damage.code == "unknown_format":
                 self.set_aside(db, entry.delivery_id, damage.code)
                 return None
-            # Copied, not moved: the delivery keeps its place in line if this goes no further.
+            # Copy rather than move, so that the delivery stays queued if the rewrite fails.
             self.pending.copy(entry.delivery_id, self.dead)
             self.pending.put(entry.destination, records)
             return self.pending.read(entry.delivery_id)

@@ -1,69 +1,76 @@
-"""Tells a text that Honcho chokes on from an outage. Both are answered with 500."""
+"""Detects poison messages: deliveries whose content makes Honcho fail every time.
+
+Honcho answers both a poison message and an outage with status 500. So a failed batch is halved
+until one delivery fails alone, and that one counts as poison only if Honcho accepts others.
+"""
 
 import time
 from dataclasses import dataclass
 
-_STRIKES = 5
+_MAX_FAILURES = 5
 
 
 @dataclass(slots=True)
 class Suspect:
-    """A delivery that has been in a request that Honcho failed on."""
+    """The failure counts of one delivery that was part of a failed request."""
 
-    company: int = 1
-    """How many deliveries were in the last such request."""
+    batch_size: int = 1
+    """How many deliveries the last failed request held."""
     failures: int = 0
-    """Of requests that held it alone."""
-    strikes: int = 0
-    """Such failures in a row since Honcho was seen to take other deliveries."""
-    hearings: int = 0
-    """How often later deliveries of its session have been let past it."""
-    heard_at: int = 0
-    """Its `failures` at the last of those times."""
+    """How often it failed when it was sent alone."""
+    confirmed_failures: int = 0
+    """How often in a row it failed alone although Honcho accepted other deliveries."""
+    probe_rounds: int = 0
+    failures_at_last_probe: int = 0
 
     @property
-    def exhausted(self) -> bool:
-        return self.strikes >= _STRIKES
+    def is_poison(self) -> bool:
+        return self.confirmed_failures >= _MAX_FAILURES
 
     @property
     def needs_probe(self) -> bool:
-        """Whether it keeps failing, with nothing to show that Honcho takes anything at all."""
-        return not self.strikes and self.failures - self.heard_at >= _STRIKES
+        """Whether it keeps failing, and no other delivery has shown that Honcho works."""
+        since_probe = self.failures - self.failures_at_last_probe
+        return not self.confirmed_failures and since_probe >= _MAX_FAILURES
 
-    def pick_probes(self, behind: list[str]) -> list[str]:
-        """Choose which deliveries may try to pass it: more each time, as they may be bad too."""
-        self.hearings, self.heard_at = self.hearings + 1, self.failures
-        return behind[: 2**self.hearings]
+    def pick_probes(self, later_ids: list[str]) -> list[str]:
+        """Pick later deliveries to send first. Their number doubles, as they may be poison too."""
+        self.probe_rounds += 1
+        self.failures_at_last_probe = self.failures
+        return later_ids[: 2**self.probe_rounds]
 
 
 class PoisonDetector:
+    """Tracks the deliveries of failed requests until each is delivered or set aside."""
+
     def __init__(self) -> None:
-        self._poison: dict[str, Suspect] = {}
-        self._troubled_at = self._well_at = 0.0
+        self._suspects: dict[str, Suspect] = {}
+        self._last_new_failure_at = self._last_success_at = 0.0
 
-    def batch(self, ids: list[str]) -> list[str]:
-        """Choose the first of `ids` to send together: half as many as failed together."""
-        suspect = self._poison.get(ids[0])
-        return ids[: max(1, suspect.company // 2)] if suspect else ids
+    def next_batch(self, ids: list[str]) -> list[str]:
+        """Return the ids to send together: all, or half as many as last failed together."""
+        suspect = self._suspects.get(ids[0])
+        return ids[: max(1, suspect.batch_size // 2)] if suspect else ids
 
-    def accepted(self, sent_at: float) -> None:
-        self._well_at = max(self._well_at, sent_at)
+    def record_success(self, sent_at: float) -> None:
+        self._last_success_at = max(self._last_success_at, sent_at)
 
-    def failed(self, ids: list[str]) -> Suspect:
-        """Suspect the deliveries of a request, and give the first."""
-        if any(id_ not in self._poison for id_ in ids):
-            self._troubled_at = time.monotonic()  # Only what is sent later shows Honcho to be well.
+    def record_failure(self, ids: list[str]) -> Suspect:
+        """Count a failed request against its deliveries, and return the first one's counts."""
+        if any(id_ not in self._suspects for id_ in ids):
+            self._last_new_failure_at = time.monotonic()
         for id_ in ids:
-            self._poison.setdefault(id_, Suspect()).company = len(ids)
-        first = self._poison[ids[0]]
+            self._suspects.setdefault(id_, Suspect()).batch_size = len(ids)
+        first = self._suspects[ids[0]]
         if len(ids) == 1:
+            honcho_works = self._last_success_at > self._last_new_failure_at
             first.failures += 1
-            first.strikes = first.strikes + 1 if self._well_at > self._troubled_at else 0
+            first.confirmed_failures = first.confirmed_failures + 1 if honcho_works else 0
         return first
 
-    def forget(self, ids: list[str]) -> None:
+    def discard(self, ids: list[str]) -> None:
         for id_ in ids:
-            self._poison.pop(id_, None)
+            self._suspects.pop(id_, None)
 
     def reset(self) -> None:
-        self._poison.clear()
+        self._suspects.clear()

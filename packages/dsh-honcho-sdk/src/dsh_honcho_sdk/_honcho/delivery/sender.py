@@ -1,11 +1,14 @@
-"""Sends one session's deliveries, in order, without storing any twice."""
+"""Sends one session's deliveries in order, and never makes Honcho store one twice.
+
+A delivery is in doubt if a request with it had an unknown outcome. Honcho is then asked whether it
+has the delivery, before it is sent again.
+"""
 
 import time
 from collections.abc import Sequence
 from sqlite3 import Connection
 
-from dsh_honcho import Json, Record
-from dsh_honcho_sdk._honcho import messages
+from dsh_honcho import Record
 from dsh_honcho_sdk._honcho.circuit import backoff
 from dsh_honcho_sdk._honcho.client import PAGE, objects
 from dsh_honcho_sdk._honcho.delivery.outbox import Outbox
@@ -13,25 +16,26 @@ from dsh_honcho_sdk._honcho.delivery.poison import PoisonDetector
 from dsh_honcho_sdk._honcho.delivery.sessions import Key, Sessions
 from dsh_honcho_sdk._honcho.endpoint import Endpoint
 from dsh_honcho_sdk._honcho.errors import HonchoError
+from dsh_honcho_sdk._honcho.messages import fingerprint, to_message, to_record
 from dsh_honcho_sdk._store import ledger
 from dsh_honcho_sdk._store.ledger import Entry
 
 BATCH = PAGE // 2
-"""Deliveries in a request: each has at most two messages."""
+"""The most deliveries in one request. Each has at most two messages."""
 
 BLOCKED_SECONDS = 30.0
-"""How long a session that is missing or deleted is left alone."""
+"""How long to wait before a missing or deleted session is tried again."""
 
-_LOOKUP_PAUSE, _SUSPECT_PAUSE = 1.0, 0.1
+_LOOKUP_PAUSE, _FIRST_POISON_PAUSE = 1.0, 0.1
 _LONGEST_LATE_COMMIT = 30.0
 """A longer wait can only come from a clock that was set back."""
 
 Unsent = dict[str, list[Record]]
-"""By delivery id, in order."""
+"""The records to send, by delivery id, in order."""
 
 
 class RetryLater(Exception):
-    """The session must wait. Others need not."""
+    """Raised when one session must wait, while the other sessions can go on."""
 
     def __init__(self, seconds: float, code: str | None = None, *, stuck: bool = False) -> None:
         self.until, self.code = time.monotonic() + seconds, code
@@ -40,7 +44,7 @@ class RetryLater(Exception):
 
 
 class Sender:
-    """Its caller holds the delivery lock."""
+    """Posts the deliveries of one session at a time. The caller holds the delivery lock."""
 
     def __init__(self, endpoint: Endpoint, outbox: Outbox, sessions: Sessions) -> None:
         self._endpoint, self._outbox, self._sessions = endpoint, outbox, sessions
@@ -48,9 +52,9 @@ class Sender:
         self._poison = PoisonDetector()
 
     async def send(self, key: Key, entries: Sequence[Entry], last: str) -> None:
-        """Settle up to `BATCH` entries of one session, or raise `RetryLater` or `HonchoError`.
+        """Deliver up to `BATCH` entries of one session, or raise `RetryLater` or `HonchoError`.
 
-        `last` is the last delivery in the session's queue, which may lie beyond `entries`.
+        `last` is the id of the last delivery in the session's queue, which may follow `entries`.
         """
         if not (unsent := await self._write(self._load, entries)):
             return
@@ -59,68 +63,71 @@ class Sender:
         in_doubt = [e for e in entries if e.in_doubt_until is not None and e.delivery_id in unsent]
         if in_doubt:
             await self._reconcile(key, in_doubt, unsent)
-        await self._send_in_parts(key, unsent)
+        await self._send_batches(key, unsent)
 
     def _load(self, db: Connection, entries: Sequence[Entry]) -> Unsent:
         deliveries = (self._outbox.load(db, entry) for entry in entries)
         return {delivery.id: list(delivery.records) for delivery in deliveries if delivery}
 
     async def _reconcile(self, key: Key, in_doubt: list[Entry], unsent: Unsent) -> None:
-        """Take out of `unsent` what Honcho has, and wait for what it may yet commit."""
+        """Remove from `unsent` what Honcho already has, and wait for what it may still commit."""
         asked_at = time.time()
-        filters = {"metadata": {"delivery_id": {"in": [entry.delivery_id for entry in in_doubt]}}}
-        held: dict[str, set[object]] = {}
-        holder: dict[str, str] = {}
-        for session in self._sessions.holders(key):
-            async for item in self._endpoint.client.items(
-                f"sessions/{session}/messages/list", filters
-            ):
-                if record := messages.to_record(key[0], item):
-                    prints = messages.fingerprint(record), str(item["metadata"].get("fingerprint"))
-                    held.setdefault(record.source_id, set()).update(prints)
-                    holder.setdefault(record.source_id, session)
-        settled, wait = {}, 0.0
+        fingerprints, sessions = await self._find_in_honcho(key, in_doubt)
+        delivered, wait = {}, 0.0
         for entry in in_doubt:
             id_, records = entry.delivery_id, unsent[entry.delivery_id]
-            if any(held.get(r.source_id, set()) - {messages.fingerprint(r)} for r in records):
+            if any(fingerprints.get(r.source_id, set()) - {fingerprint(r)} for r in records):
                 await self._set_aside(id_, "inconsistent_delivery")
                 del unsent[id_]
-            elif missing := [record for record in records if record.source_id not in held]:
-                left = (entry.in_doubt_until or 0) - asked_at
-                # A batch commits whole, so if part of one is there, no more is on its way.
-                if missing == records and left <= _LONGEST_LATE_COMMIT:
-                    wait = max(wait, left)
+            elif missing := [record for record in records if record.source_id not in sessions]:
+                seconds_left = (entry.in_doubt_until or 0) - asked_at
+                # A request commits atomically, so if part of it is there, no more will arrive.
+                if missing == records and seconds_left <= _LONGEST_LATE_COMMIT:
+                    wait = max(wait, seconds_left)
                 unsent[id_] = missing
             else:
-                settled[id_] = holder[records[0].source_id]
+                delivered[id_] = sessions[records[0].source_id]
                 del unsent[id_]
-        if settled:
-            await self._settle(settled)
+        if delivered:
+            await self._mark_delivered(delivered)
         if wait > 0:
             raise RetryLater(min(wait, _LOOKUP_PAUSE))
 
-    async def _send_in_parts(self, key: Key, unsent: Unsent) -> None:
-        """Post `unsent`. If Honcho fails on it, narrow down which delivery is the cause."""
+    async def _find_in_honcho(
+        self, key: Key, entries: list[Entry]
+    ) -> tuple[dict[str, set[str]], dict[str, str]]:
+        """Return the fingerprints and the session of each message Honcho has, by source id."""
+        filters = {"metadata": {"delivery_id": {"in": [entry.delivery_id for entry in entries]}}}
+        fingerprints: dict[str, set[str]] = {}
+        sessions: dict[str, str] = {}
+        for session in self._sessions.holders(key):
+            route = f"sessions/{session}/messages/list"
+            async for item in self._endpoint.client.items(route, filters):
+                if record := to_record(key[0], item):
+                    actual, declared = fingerprint(record), str(item["metadata"].get("fingerprint"))
+                    fingerprints.setdefault(record.source_id, set()).update([actual, declared])
+                    sessions.setdefault(record.source_id, session)
+        return fingerprints, sessions
+
+    async def _send_batches(self, key: Key, unsent: Unsent) -> None:
+        """Post `unsent`. After a failure the batches shrink, to isolate a poison message."""
         while unsent:
-            batch = self._poison.batch(list(unsent))
+            batch = self._poison.next_batch(list(unsent))
             try:
                 await self._post(key, {id_: unsent.pop(id_) for id_ in batch})
             except HonchoError as error:
-                if error.code == "honcho_rejected":
-                    raise await self._rejected(batch) from None
                 if error.code == "honcho_server_error":
-                    await self._rule_out_outage(key)
-                    raise await self._choked(key, batch, unsent) from None
-                raise
+                    await self._raise_if_outage(key)
+                    raise await self._handle_server_error(key, batch, unsent) from None
+                if error.code != "honcho_rejected":
+                    raise
+                self._poison.record_failure(batch)
+                if len(batch) == 1:
+                    await self._set_aside(batch[0], error.code)
+                raise RetryLater(0) from None
 
-    async def _rejected(self, batch: list[str]) -> RetryLater:
-        self._poison.failed(batch)
-        if len(batch) == 1:
-            await self._set_aside(batch[0], "honcho_rejected")
-        return RetryLater(0)
-
-    async def _rule_out_outage(self, key: Key) -> None:
-        """Post no messages. A route that works refuses that, and one that is down fails again."""
+    async def _raise_if_outage(self, key: Key) -> None:
+        """Post an empty batch. A working Honcho rejects it, so any other error means an outage."""
         try:
             await self._endpoint.client.request("POST", self._route(key), {"messages": []})
         except HonchoError as error:
@@ -129,72 +136,63 @@ class Sender:
             if error.code != "honcho_rejected":
                 raise
 
-    async def _choked(self, key: Key, batch: list[str], behind: Unsent) -> RetryLater:
-        """Weigh a 500 against the first of `batch`, and say when to try again."""
-        suspect = self._poison.failed(batch)
-        if suspect.exhausted:
+    async def _handle_server_error(self, key: Key, batch: list[str], later: Unsent) -> RetryLater:
+        """Count a 500 against `batch`, set a poison message aside, and return when to retry."""
+        suspect = self._poison.record_failure(batch)
+        if suspect.is_poison:
             await self._set_aside(batch[0], "exhausted")
             return RetryLater(0)
-        if suspect.needs_probe and behind:
-            # With no other session at work, only its own can show whether Honcho is well.
-            for witness in suspect.pick_probes(list(behind)):
-                if await self._passes(key, witness, behind[witness]):
+        if suspect.needs_probe and later:
+            # No other session is sending, so only a later delivery can show that Honcho works.
+            for probe in suspect.pick_probes(list(later)):
+                try:
+                    await self._post(key, {probe: later[probe]})
                     return RetryLater(0)
-        pause = backoff(suspect.strikes or suspect.failures, _SUSPECT_PAUSE)
+                except HonchoError as error:
+                    if error.code not in ("honcho_server_error", "honcho_rejected"):
+                        raise
+                    self._poison.record_failure([probe])
+        pause = backoff(suspect.confirmed_failures or suspect.failures, _FIRST_POISON_PAUSE)
         return RetryLater(pause, "honcho_server_error", stuck=suspect.needs_probe)
-
-    async def _passes(self, key: Key, delivery_id: str, records: list[Record]) -> bool:
-        try:
-            await self._post(key, {delivery_id: records})
-        except HonchoError as error:
-            if error.code not in ("honcho_server_error", "honcho_rejected"):
-                raise
-            self._poison.failed([delivery_id])
-            return False
-        return True
 
     async def _post(self, key: Key, unsent: Unsent) -> None:
         endpoint, ids = self._endpoint, list(unsent)
-        body = {"messages": [self._message(record) for part in unsent.values() for record in part]}
+        observe = endpoint.settings.assistant_observation
+        records = (record for delivery in unsent.values() for record in delivery)
+        body = {"messages": [to_message(each, observe_assistant=observe) for each in records]}
         late = endpoint.settings.late_commit_ms / 1000
         await endpoint.client.pace()
-        # Noted first, because a process that is killed in mid-request can note nothing after.
-        if not await self._write(
-            ledger.begin_sending, endpoint.destination, ids, time.time() + late
-        ):
+        # Mark them as in doubt first, in case this process is killed during the request.
+        if not await endpoint.write_state(ledger.begin_sending, ids, time.time() + late):
             raise RetryLater(0)
         sent_at = time.monotonic()
         try:
             objects(await endpoint.client.request("POST", self._route(key), body))
         except HonchoError as error:
             until: float | None = time.time() + late if error.may_commit_late else 0
-            if error.refused and not any(map(_may_be_remainder, unsent.values())):
+            if error.refused and not any(map(_is_half_an_exchange, unsent.values())):
                 until = None
-            await self._write(ledger.set_in_doubt, endpoint.destination, ids, until)
+            await endpoint.write_state(ledger.set_in_doubt, ids, until)
             raise
-        self._poison.accepted(sent_at)
-        await self._settle(dict.fromkeys(ids, self._sessions.id(key)))
+        self._poison.record_success(sent_at)
+        await self._mark_delivered(dict.fromkeys(ids, self._sessions.id(key)))
 
     def _route(self, key: Key) -> str:
         return f"sessions/{self._sessions.id(key)}/messages"
 
-    def _message(self, record: Record) -> Json:
-        observe_assistant = self._endpoint.settings.assistant_observation
-        return messages.to_message(record, observe_assistant=observe_assistant)
-
-    async def _settle(self, holders: dict[str, str]) -> None:
-        """Note that deliveries have arrived. `holders` gives the Honcho session of each."""
+    async def _mark_delivered(self, holders: dict[str, str]) -> None:
+        """Record that deliveries arrived. `holders` maps each id to its Honcho session."""
         ids = list(holders)
-        self._poison.forget(ids)
-        await self._write(ledger.set_delivered, self._endpoint.destination, holders)
+        self._poison.discard(ids)
+        await self._endpoint.write_state(ledger.set_delivered, holders)
         await self._write(self._outbox.remove, ids)
         await self._endpoint.writes.succeeded()
 
     async def _set_aside(self, delivery_id: str, code: str) -> None:
-        self._poison.forget([delivery_id])
+        self._poison.discard([delivery_id])
         await self._write(self._outbox.set_aside, delivery_id, code)
 
 
-def _may_be_remainder(records: list[Record]) -> bool:
-    """Whether Honcho may hold the other side of this turn already."""
+def _is_half_an_exchange(records: list[Record]) -> bool:
+    """Return whether this is one side of a turn, whose other side Honcho may already hold."""
     return len(records) == 1 and records[0].is_turn

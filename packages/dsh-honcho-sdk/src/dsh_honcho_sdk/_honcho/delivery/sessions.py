@@ -18,7 +18,7 @@ from dsh_honcho_sdk._store import destinations, ledger, memories
 from dsh_honcho_sdk._store.destinations import Cursor
 
 Key = tuple[Scope, str]
-"""A session as the host names it."""
+"""A scope and the host's id of a session."""
 
 _IDS_AT_ONCE = 600
 
@@ -29,7 +29,7 @@ class _Session:
 
     id: str
     metadata: Json = field(default_factory=dict)
-    """As Honcho has it. Creating a session again replaces it, so it is sent back whole."""
+    """The current metadata. Honcho replaces it on every stamp, so all of it is sent back."""
     created_at: str | None = None
     """None if the session does not exist yet."""
     others: list[str] = field(default_factory=list)
@@ -54,7 +54,7 @@ class Sessions:
         self._workspace_exists = endpoint.settings.workspace_auto_create
 
     async def look_up(self, keys: Collection[Key]) -> None:
-        """Find the place of many sessions in few requests. Call it before `open`."""
+        """Choose a Honcho session for each of `keys`, in few requests. Call it before `open`."""
         await self.check_workspace()
         # Without a fresh stamp, a session may since have been taken, changed or deleted.
         new = [key for key in keys if not (key in self._known and self._known[key].stamp.is_fresh)]
@@ -67,21 +67,21 @@ class Sessions:
             taken.add(session.id)
 
     async def existing(self, ids: list[str]) -> dict[str, Json]:
-        """Give those of the sessions `ids` that exist and have not been deleted."""
+        """Return those of the sessions `ids` that exist and have not been deleted."""
         return await self._list("sessions/list", ids)
 
     def id(self, key: Key) -> str:
         return self._known[key].id
 
     def holders(self, key: Key) -> list[str]:
-        """Give every Honcho session that may hold messages of `key`."""
+        """Return every Honcho session that may hold messages of `key`."""
         return [self.id(key), *self._known[key].others]
 
     def forget(self, key: Key) -> None:
         self._known.pop(key, None)
 
     def avoid(self, key: Key, honcho_session: str) -> bool:
-        """Stop using a session that is deleted, or about to be. Tell whether `key` has ids left."""
+        """Stop using a session that is being deleted. Return whether `key` has other ids left."""
         self.forget(key)
         self._avoided.add(honcho_session)
         if self._avoided.issuperset(ids := honcho_ids(*key)[1:]):
@@ -90,7 +90,7 @@ class Sessions:
         return True
 
     async def open(self, key: Key, authors: Collection[str], last: str) -> None:
-        """Make the session exist, with a stamp that announces the deliveries up to `last`."""
+        """Create the session if needed, and stamp it to announce the deliveries up to `last`."""
         known, settings = self._known[key], self._settings
         if not settings.peer_auto_create:
             await self._check_peers({settings.assistant_peer_id, key[0].human, *authors})
@@ -112,10 +112,10 @@ class Sessions:
         return not all(stamp.is_fresh for _, stamp in self._leases.values())
 
     def expire_leases(self) -> None:
-        """Have the next `close_leases` close them all."""
+        """Expire every lease, so that the next `close_leases` closes them all."""
         self._leases = {id_: (key, Stamp(0, LEASE)) for id_, (key, _) in self._leases.items()}
 
-    def doubt_everything(self) -> None:
+    def invalidate(self) -> None:
         """Look the workspace, the peers and the leased sessions up again before the next write."""
         self.expire_leases()
         self._peers.clear()
@@ -179,7 +179,7 @@ class Sessions:
         stamp: Stamp,
         sending: str | None,
     ) -> None:
-        """Note what a stamp has shown. `before` is the one it replaced; None in a new session."""
+        """Update the ledger and cursor after a stamp. `before` is None in a new session."""
         scope, destination = key[0], self._endpoint.destination
         cursor = destinations.cursor(db, destination, scope, session.id)
         if before is None:

@@ -17,14 +17,14 @@ _BLOCKED = {"session_missing": "session_missing", "honcho_not_found": "session_d
 
 
 class TombstoneSender:
-    """Sending a batch twice changes nothing, so an unknown outcome needs no lookup."""
+    """Sends tombstones in batches. That is idempotent, so a failed batch is simply sent again."""
 
     def __init__(self, endpoint: Endpoint, sessions: Sessions) -> None:
         self._endpoint, self._sessions = endpoint, sessions
         self._wait: RetryLater | None = None
 
     async def send(self, unsent: Sequence[Tombstone], *, forced: bool) -> list[RetryLater]:
-        """Send `unsent`, and tell what any that are left wait for."""
+        """Send `unsent`, and return the reason to wait if a batch could not be sent."""
         if unsent and self._wait and self._wait.until > time.monotonic() and not forced:
             return [self._wait]
         self._wait = None
@@ -47,12 +47,7 @@ class TombstoneSender:
             raise HonchoError("session_missing")
         await endpoint.client.pace()
         await endpoint.client.request("POST", "sessions", session)
-        await endpoint.database.write(
-            note_tombstone_session,
-            endpoint.destination,
-            batch[0].scope,
-            session["id"],
-            stamp,
-            batch,
+        await endpoint.write_state(
+            note_tombstone_session, batch[0].scope, session["id"], stamp, batch
         )
         await endpoint.writes.succeeded()

@@ -20,23 +20,26 @@ from dsh_honcho_sdk._store.database import storage_errors
 
 _POLL_SECONDS = 2.0
 """How soon a process notices what another has left in the outbox."""
-_LOCK_SECONDS = 0.1
-_FLUSH_PATIENCE_SECONDS = 35.0
-"""Longer than any wait for a late commit."""
+_LOCK_RETRY_SECONDS = 0.1
+_FLUSH_STALL_SECONDS = 35.0
+"""A flush stops after this long without progress. It exceeds any wait for a late commit."""
 
 log = logging.getLogger("dsh_honcho")
 
 
-class _Rest(NamedTuple):
-    """Why a round ended, and how long it is until the next is due."""
+class _Outcome(NamedTuple):
+    """How a round ended, and how many seconds to wait before the next one.
 
-    why: Literal["done", "locked", "waiting", "stuck"]
-    """`waiting` will pass by itself. `stuck` lasts until something changes in Honcho."""
+    `locked`: another process is delivering. `waiting`: a backoff or a late commit must pass.
+    `stuck`: retrying is unlikely to help until something changes in Honcho or on the disk.
+    """
+
+    state: Literal["done", "locked", "waiting", "stuck"]
     seconds: float = _POLL_SECONDS
 
 
 class DeliveryWorker:
-    """Works in rounds. The lock is held for a round, so any process can take the next."""
+    """Empties the outbox in rounds. A file lock lets one process at a time run a round."""
 
     def __init__(self, endpoint: Endpoint, outbox: Outbox) -> None:
         self._endpoint, self._outbox, self._circuit = endpoint, outbox, endpoint.writes
@@ -44,18 +47,18 @@ class DeliveryWorker:
         self._dispatcher = Dispatcher(endpoint, outbox, self._sessions)
         self._tombstones = TombstoneSender(endpoint, self._sessions)
         self._was_woken = False
-        self._wanted = asyncio.Event()
-        self._one_round = asyncio.Lock()
+        self._wakeup = asyncio.Event()
+        self._round_lock = asyncio.Lock()
 
     def wake(self) -> None:
-        """Say that there is something new to deliver."""
+        """Signal that there is something new to deliver."""
         self._was_woken = True
-        self._wanted.set()
+        self._wakeup.set()
 
     def recheck_sessions(self) -> None:
-        """Have the sessions in use looked up again, as one of them may have been deleted."""
-        self._sessions.doubt_everything()
-        self._wanted.set()
+        """Look up the sessions in use again, because one of them may have been deleted."""
+        self._sessions.invalidate()
+        self._wakeup.set()
 
     @property
     def has_written(self) -> bool:
@@ -63,95 +66,94 @@ class DeliveryWorker:
         return self._was_woken or self._sessions.has_leases
 
     async def run(self) -> None:
-        """Deliver whatever comes, until cancelled."""
+        """Run rounds until cancelled."""
         while True:
-            self._wanted.clear()
+            self._wakeup.clear()
             try:
-                rest = await self._round()
+                outcome = await self._round()
             except StorageError as error:
                 log.debug("Delivery waits for the disk: %s.", error.code)
-                rest = _Rest("stuck")
+                outcome = _Outcome("stuck")
             with suppress(TimeoutError):
-                async with asyncio.timeout(min(rest.seconds, _POLL_SECONDS)):
-                    if rest.why != "done":  # A new turn must not cost a scan of the backlog.
+                async with asyncio.timeout(min(outcome.seconds, _POLL_SECONDS)):
+                    if outcome.state != "done":  # Do not rescan the backlog for each new turn.
                         await asyncio.sleep(self._circuit.pause or self._dispatcher.scan_pause)
-                    await self._wanted.wait()
+                    await self._wakeup.wait()
 
     async def drain(self, seconds: float) -> None:
-        """Deliver what can go within `seconds`, without waiting out a failure."""
+        """Deliver for at most `seconds` at shutdown, without waiting for a backoff to end."""
         with suppress(TimeoutError, StorageError):  # What is left stays in the outbox.
             async with asyncio.timeout(seconds):
-                while (rest := await self._round()).why == "locked":
-                    await asyncio.sleep(rest.seconds)
+                while (outcome := await self._round()).state == "locked":
+                    await asyncio.sleep(outcome.seconds)
                 self._sessions.expire_leases()
                 await self._round()
 
     async def send_tombstones(self) -> None:
-        """Send the tombstones that wait, now, or raise the reason why not."""
-        endpoint = self._endpoint
-        forgotten = await endpoint.database.read(tombstones.unsent, endpoint.destination)
-        for wait in await self._tombstones.send(forgotten, forced=True):
-            raise HonchoError(wait.code or "session_missing")
+        """Send the queued tombstones now, or raise the `HonchoError` that prevents it."""
+        forgotten = await self._endpoint.read_state(tombstones.unsent)
+        if waits := await self._tombstones.send(forgotten, forced=True):
+            raise HonchoError(waits[0].code or "session_missing")
 
     @asynccontextmanager
     async def paused(self) -> AsyncIterator[None]:
         """Keep every process of this machine from delivering."""
-        async with self._one_round:
+        async with self._round_lock:
             while True:
-                with self._lock() as held:
+                with self._try_lock() as held:
                     if held:
                         yield
                         return
-                await asyncio.sleep(_LOCK_SECONDS)
+                await asyncio.sleep(_LOCK_RETRY_SECONDS)
 
     async def flush(self) -> None:
-        """Try at once, and go on until all is delivered or nothing more is getting through."""
-        left, moved_at = self._outbox.pending.ids(), time.monotonic()
-        rest = await self._round(forced=True)
-        while rest.why in ("locked", "waiting"):
-            before, left = left, self._outbox.pending.ids()
-            if before - left:
-                moved_at = time.monotonic()
-            if time.monotonic() + rest.seconds - moved_at > _FLUSH_PATIENCE_SECONDS:
+        """Deliver at once, and go on until the outbox is empty or stops shrinking."""
+        pending, progress_at = self._outbox.pending.ids(), time.monotonic()
+        outcome = await self._round(forced=True)
+        while outcome.state in ("locked", "waiting"):
+            before, pending = pending, self._outbox.pending.ids()
+            if before - pending:
+                progress_at = time.monotonic()
+            if time.monotonic() + outcome.seconds - progress_at > _FLUSH_STALL_SECONDS:
                 return
-            await asyncio.sleep(rest.seconds)
-            rest = await self._round(forced=rest.why == "locked")
+            await asyncio.sleep(outcome.seconds)
+            outcome = await self._round(forced=outcome.state == "locked")
 
-    async def _round(self, *, forced: bool = False) -> _Rest:
-        """Send all that is due. If `forced`, everything is."""
-        async with self._one_round:
+    async def _round(self, *, forced: bool = False) -> _Outcome:
+        """Send everything that is due. `forced` ignores every backoff."""
+        async with self._round_lock:
             await self._circuit.load()
-            endpoint = self._endpoint
-            forgotten = await endpoint.database.read(tombstones.unsent, endpoint.destination)
+            forgotten = await self._endpoint.read_state(tombstones.unsent)
             has_files = not self._outbox.pending.is_empty()
             if not (has_files or forgotten or self._sessions.has_expired_leases):
-                return _Rest("done")
+                return _Outcome("done")
             if self._circuit.pause and not forced:
-                return self._paused()
-            with self._lock() as held:
+                return self._backing_off()
+            with self._try_lock() as held:
                 if not held:
-                    return _Rest("locked", _LOCK_SECONDS)
+                    return _Outcome("locked", _LOCK_RETRY_SECONDS)
                 try:
                     waits = await self._tombstones.send(forgotten, forced=forced)
                     await self._sessions.close_leases()
-                    waits += await self._dispatcher.send_due(forced=forced) if has_files else []
+                    if has_files:
+                        waits += await self._dispatcher.send_due(forced=forced)
                 except HonchoError as error:
                     await self._circuit.failed(error)
-                    return self._paused()
+                    return self._backing_off()
             if not waits:
-                return _Rest("done")
+                return _Outcome("done")
             if code := next((wait.code for wait in waits if wait.code), None):
                 await self._circuit.note(code)
-            why: Literal["stuck", "waiting"] = "stuck" if all(w.stuck for w in waits) else "waiting"
-            return _Rest(why, min(wait.until for wait in waits) - time.monotonic())
+            seconds = min(wait.until for wait in waits) - time.monotonic()
+            return _Outcome("stuck" if all(wait.stuck for wait in waits) else "waiting", seconds)
 
-    def _paused(self) -> _Rest:
-        health = self._circuit.health
-        broken = is_open(health) and health.error != "honcho_rate_limited"
-        return _Rest("stuck" if broken else "waiting", self._circuit.pause)
+    def _backing_off(self) -> _Outcome:
+        state = self._circuit.state
+        is_down = is_open(state) and state.error != "honcho_rate_limited"
+        return _Outcome("stuck" if is_down else "waiting", self._circuit.pause)
 
     @contextmanager
-    def _lock(self) -> Iterator[bool]:
+    def _try_lock(self) -> Iterator[bool]:
         path = self._outbox.path / f"{name_key(self._endpoint.destination)}.lock"
         lock = file_lock(path)
         with storage_errors(path), suppress(TimeoutError):
