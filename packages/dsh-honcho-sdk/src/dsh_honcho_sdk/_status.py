@@ -11,6 +11,7 @@ from dsh_honcho_sdk._honcho.circuit import is_open
 from dsh_honcho_sdk._honcho.endpoint import Endpoint
 from dsh_honcho_sdk._honcho.errors import EXPLANATIONS, HonchoError
 from dsh_honcho_sdk._store import destinations, ledger, memories, scopes, tombstones
+from dsh_honcho_sdk._store.database import store_id
 from dsh_honcho_sdk._store.destinations import CircuitState
 
 _STALLED_SECONDS = 45 * 60  # Honcho lets a short session wait half an hour before it derives.
@@ -80,6 +81,7 @@ def read_status(db: Connection, scope: Scope, parts: Parts) -> Status:
         last_error_code=error or (restarted and "background_failed"),
         next_step=next((step for step in steps if isinstance(step, str)), None),
         has_remote=endpoint is not None,
+        store_id=store_id(db),
         details=details,
     )
 
