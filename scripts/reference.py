@@ -12,7 +12,7 @@ from typer.main import get_command
 
 from dsh_honcho_bundle._config_text import PIN_EXAMPLE, describe_tables
 from dsh_honcho_bundle._text_files import MAX_BYTES
-from dsh_honcho_bundle.cli._app import create_app
+from dsh_honcho_launcher.cli import COMMANDS, app, load_command
 
 DOCS = Path(__file__).parents[1] / "docs"
 NOTICE = "<!-- Written by scripts/reference.py. Edit the source, then run that script. -->"
@@ -39,6 +39,7 @@ A named file must exist. If the third is missing, the defaults apply. DSH reads 
 
 CLI = """# Command line
 
+- Every command takes `--config FILE` and `-h` or `--help`.
 - Results go to standard output, in UTF-8. Remarks and errors go to standard error.
 - An error gives its cause, its code in brackets and a next step. The exit status is 1, or 2 for
   wrong usage. Finding nothing is no error.
@@ -66,11 +67,16 @@ def configuration() -> Iterator[str]:
 
 def cli() -> Iterator[str]:
     yield CLI
-    yield from help_pages(get_command(create_app()), "dsh-honcho")
+    root = get_command(app)
+    root.commands = {name: load_command(name) for name in COMMANDS}
+    yield from help_pages(root, "dsh-honcho")
 
 
 def help_pages(command, name, parent=None) -> Iterator[str]:
     settings = {**command.context_settings, "terminal_width": 100}
+    if parent:  # The top of the page says that every command takes these.
+        command.add_help_option = False
+        command.params = [option for option in command.params if "--config" not in option.opts]
     context = command.context_class(command, parent, name, **settings)
     yield f"## `{context.command_path}`\n\n```text\n{command.get_help(context)}\n```\n"
     for child_name, child in getattr(command, "commands", {}).items():

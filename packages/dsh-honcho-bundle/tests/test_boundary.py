@@ -16,7 +16,7 @@ FOLDER = Path(package.__file__).parent
 def test_its_exports_are_those_in_all():
     public = {name: getattr(package, name) for name in [*dir(package), *package.__all__]}
     ours = {n for n, v in public.items() if getattr(v, "__module__", "").startswith("dsh_")}
-    assert ours - {"__getattr__"} <= set(package.__all__)
+    assert ours <= set(package.__all__)
 
 
 def test_it_ships_types_and_licence():
@@ -32,6 +32,7 @@ def test_it_imports_its_five_siblings():
         "dsh_artifact_memory",
         "dsh_honcho",
         "dsh_honcho_bundle",
+        "dsh_honcho_launcher",  # It is in the same wheel.
         "dsh_honcho_sdk",
         "dsh_tool_memory",
     }
@@ -50,7 +51,9 @@ def test_the_command_finds_what_python_captured(cli, config_file):
 def test_it_installs_the_bridge_that_it_ships(cli, home):
     cli("install", "--dsh-home", home / "dsh")
     (patch,) = (home / "dsh").rglob("*.yml")
-    assert "bridge.mjs" in patch.read_text(encoding="utf-8")
+    (loader,) = (home / "dsh").rglob("*.mjs")
+    assert loader.name in patch.read_text(encoding="utf-8")
+    assert "bridge.mjs" in loader.read_text(encoding="utf-8")
     assert (FOLDER / "dsh" / "bridge.mjs").is_file()
 
 

@@ -10,7 +10,7 @@ import pytest
 import typer
 
 from dsh_honcho_bundle import open_memory
-from dsh_honcho_bundle.cli._options import parse_time
+from dsh_honcho_bundle.cli._options import parse_time_option
 
 
 def test_a_note_is_corrected_by_the_start_of_its_id(cli):
@@ -65,12 +65,16 @@ async def test_filters_narrow_list_and_search(cli):
 
 
 def test_times_are_read_as_typed_and_ambiguous_ones_refused():
-    assert parse_time("2026-03-05T14:30Z") == datetime(2026, 3, 5, 14, 30, tzinfo=UTC)
-    assert parse_time("2026.3.5") == parse_time("2026-03-05 00:00")
-    assert parse_time("2w") <= datetime.now(UTC) - timedelta(days=14) <= parse_time("13d")
-    assert parse_time("Yesterday") < parse_time("today") <= datetime.now(UTC)
+    assert parse_time_option("2026-03-05T14:30Z") == datetime(2026, 3, 5, 14, 30, tzinfo=UTC)
+    assert parse_time_option("2026.3.5") == parse_time_option("2026-03-05 00:00")
+    assert (
+        parse_time_option("2w")
+        <= datetime.now(UTC) - timedelta(days=14)
+        <= parse_time_option("13d")
+    )
+    assert parse_time_option("Yesterday") < parse_time_option("today") <= datetime.now(UTC)
     with pytest.raises(typer.BadParameter, match="year first"):
-        parse_time("03/05/2026")
+        parse_time_option("03/05/2026")
 
 
 def test_recall_shows_the_block_even_while_switched_off(cli, config_file):
@@ -156,6 +160,6 @@ def test_start_up_imports_nothing_heavy(cli, command, heavy):
 def test_record_does_not_wait_for_the_end_of_an_endless_input(cli):
     command = [cli.executable, "record", "-"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as process:
-        process.stdin.write(b"yes\n" * 2**20)
+        process.stdin.write(b"yes\n" * 2**22 + b"y")  # One byte past the limit, and no end.
         process.stdin.flush()
-        assert process.wait(60) == 0
+        assert process.wait(60) == 1

@@ -18,7 +18,7 @@ from dsh_honcho.testing import FakeMemory
 from dsh_honcho_bundle import open_memory
 from dsh_honcho_bundle._config import _FROM_ENVIRONMENT, CONFIG_VARIABLE
 from dsh_honcho_bundle._mcp import _server
-from dsh_honcho_bundle._mcp_stdio import EARLY_PROTOCOLS, MAX_MESSAGE_BYTES
+from dsh_honcho_launcher.mcp_stdio import EARLY_PROTOCOLS, MAX_MESSAGE_BYTES
 from dsh_honcho_sdk.testing import StandInHoncho
 from dsh_tool_memory import ToolMemory
 

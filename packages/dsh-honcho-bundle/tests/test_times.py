@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from dsh_honcho_bundle._importing.times import parse_time
+from dsh_honcho_bundle._importing.times import parse_row_time
 
 MOMENT = datetime(2026, 3, 25, 14, 30, tzinfo=UTC)
 
@@ -26,7 +26,7 @@ MOMENT = datetime(2026, 3, 25, 14, 30, tzinfo=UTC)
     ],
 )
 def test_a_time_with_a_zone(value):
-    assert parse_time(value) == MOMENT
+    assert parse_row_time(value) == MOMENT
 
 
 @pytest.mark.parametrize(
@@ -41,7 +41,7 @@ def test_a_time_with_a_zone(value):
     ],
 )
 def test_a_time_without_a_zone(value):
-    assert parse_time(value) == MOMENT.replace(tzinfo=None)
+    assert parse_row_time(value) == MOMENT.replace(tzinfo=None)
 
 
 @pytest.mark.parametrize(
@@ -60,4 +60,4 @@ def test_a_time_without_a_zone(value):
 )
 def test_a_time_that_would_be_a_guess(value, cause):
     with pytest.raises(ValueError, match=cause):
-        parse_time(value)
+        parse_row_time(value)

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Awaitable, Callable, Sequence
 from datetime import datetime
-from typing import Literal
+from typing import Literal, TypeVar
 
 import anyio
 from pydantic import Field
@@ -49,14 +49,17 @@ class AgentMemorySettings(Settings):
     )
 
 
+T = TypeVar("T")
+
+
 async def keep_turn(
-    write: Callable[[Draft], Awaitable[Receipt]],
+    write: Callable[[Draft], Awaitable[T]],
     caller: Caller,
     user: str,
     assistant: str,
     turn_id: str | None = None,
     created_at: datetime | None = None,
-) -> Receipt | None:
+) -> T | None:
     """Write a turn without its recall blocks. Live capture and log import both use this.
 
     A turn that is `not_to_be_remembered` raises `InputError`, so that an import can count it.

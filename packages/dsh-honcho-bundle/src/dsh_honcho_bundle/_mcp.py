@@ -14,9 +14,9 @@ from mcp.server.stdio import stdio_server
 from dsh_honcho import DshHonchoError, Json, Tool, UnavailableError
 from dsh_honcho_bundle._config import Config
 from dsh_honcho_bundle._errors import presentable
-from dsh_honcho_bundle._mcp_stdio import INSTRUCTIONS, NAME, VERSION, Stdio
 from dsh_honcho_bundle._memory import open_memory
 from dsh_honcho_bundle._session import Session
+from dsh_honcho_launcher.mcp_stdio import INSTRUCTIONS, NAME, VERSION, Stdio
 
 
 async def serve(

@@ -1,22 +1,20 @@
-"""Composition: a provider and its consumers, joined as the configuration says."""
+"""Builds the provider and its consumers from the configuration, and connects them."""
 
 import os
 from collections.abc import AsyncIterator, Iterable, Mapping
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from dsh_agent_memory import AgentMemory, Conversation
-from dsh_honcho import Caller, EventLog, Memory, Projects, Scope, Tool
+from dsh_agent_memory import AgentMemory, Conversation, Turn, keep_turn
+from dsh_artifact_memory import ArtifactMemory
+from dsh_honcho import Caller, EventLog, InputError, Memory, Projects, Scope, Tool
 from dsh_honcho_bundle._config import Config, load_config
 from dsh_honcho_bundle._folders import session_project
 from dsh_honcho_bundle._session import Session
 from dsh_honcho_sdk import Provider
 from dsh_tool_memory import ToolMemory
-
-if TYPE_CHECKING:
-    from dsh_artifact_memory import ArtifactMemory
 
 MAX_CONTEXTS = 128
 
@@ -25,7 +23,7 @@ class OpenMemory:
     """Memory for any number of sessions and projects at once. Get it from `open_memory`."""
 
     def __init__(
-        self, config: Config, provider: Memory, artifacts: "ArtifactMemory | None" = None
+        self, config: Config, provider: Memory, artifacts: ArtifactMemory | None = None
     ) -> None:
         self.config = config
         self.provider = provider
@@ -59,10 +57,10 @@ class OpenMemory:
         subagent: bool = False,
         visited: Iterable[str | Path] = (),
     ) -> Session:
-        """Give the session `id` of `project`, or else of the project that `cwd` belongs to.
+        """Return the session `id` of `project`, or else of the project that `cwd` belongs to.
 
-        With neither, `cwd` is the working folder. An excluded `cwd` beats `project`, and so does an
-        excluded folder among those that the session has `visited` since.
+        With neither, `cwd` is the working folder. The session is excluded, whatever `project` is,
+        if `cwd` or a folder that it has `visited` since is excluded.
         """
         start = Path(cwd or "").expanduser() if cwd is not None or project is None else None
         project = session_project(self.projects.resolve, start, visited, project)
@@ -72,6 +70,38 @@ class OpenMemory:
             scope = Scope(settings.workspace_id, settings.user_peer_id, project)
             conversation = self._conversation_of(Caller(scope, id, subagent))
         return Session(self.memory, conversation, self.tools)
+
+    async def without_stored_parts(self, caller: Caller, turn: Turn) -> Turn:
+        """Drop the parts of a continued turn that an import stored before the turn continued."""
+        stored = set()
+        if isinstance(self.provider, Provider):
+            has_seen = self.provider.archive.has_seen
+            for part in turn.parts[:-1]:
+                with suppress(InputError):  # What admission refuses was never stored.
+                    if await keep_turn(
+                        has_seen, caller, part.user, part.assistant, part.id, part.created_at
+                    ):
+                        stored.add(part.id)
+        return turn.without(stored)
+
+
+def create_artifact_memory(
+    config: Config,
+    provider: Memory,
+    environ: Mapping[str, str] = os.environ,
+    background: bool = False,
+) -> ArtifactMemory | None:
+    """Build artifact memory around `provider`, if it is enabled. The caller opens it."""
+    if not config.artifact_memory.enabled:
+        return None
+    return ArtifactMemory(
+        provider,
+        config.artifact_memory,
+        state_root=config.provider.state_root,
+        environ=environ,
+        background=background,
+        admission=provider.admission if isinstance(provider, Provider) else None,
+    )
 
 
 @asynccontextmanager
@@ -94,18 +124,6 @@ async def open_memory(
             built_in = Provider(config.provider, environ=environ, background=background)
             built_in.check_key()
             provider = await stack.enter_async_context(built_in)
-        artifacts = None
-        if config.artifact_memory.enabled:
-            from dsh_artifact_memory import ArtifactMemory
-
-            artifacts = await stack.enter_async_context(
-                ArtifactMemory(
-                    provider,
-                    config.artifact_memory,
-                    state_root=config.provider.state_root,
-                    environ=environ,
-                    background=background,
-                    admission=provider.admission if isinstance(provider, Provider) else None,
-                )
-            )
+        if artifacts := create_artifact_memory(config, provider, environ, background):
+            await stack.enter_async_context(artifacts)
         yield OpenMemory(config, provider, artifacts)

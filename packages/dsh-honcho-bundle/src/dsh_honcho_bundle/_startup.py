@@ -1,10 +1,12 @@
-"""A quicker start for the processes that are ours alone: the command line and the DSH worker."""
+"""Speeds up the start of the DSH worker.
 
-import gc
-import os
+`python -m dsh_honcho_bundle.dsh` imports the whole package before the worker's own code runs, so
+the package imports this module first. It changes nothing in any other process.
+"""
 
+import sys
 
-def start_quickly() -> None:
-    """Spare imports a scan of every installed package, and collections that would free nothing."""
-    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
-    gc.set_threshold(100_000)
+from dsh_honcho_launcher import start_quickly
+
+if "dsh_honcho_bundle.dsh" in sys.orig_argv:
+    start_quickly()

@@ -5,6 +5,7 @@ Providers implement it with `Admission` and `Corrections`. The rest are helpers 
 """
 
 from dsh_honcho._admission import Admission
+from dsh_honcho._artifact_admin import ArtifactAdmin
 from dsh_honcho._corrections import Corrections
 from dsh_honcho._errors import (
     ConfigError,
@@ -41,6 +42,7 @@ __all__ = [
     "AbsolutePath",
     "Admission",
     "Arguments",
+    "ArtifactAdmin",
     "Caller",
     "ConfigError",
     "Corrections",

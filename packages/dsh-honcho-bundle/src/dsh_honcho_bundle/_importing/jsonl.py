@@ -22,7 +22,7 @@ from pydantic import (
 )
 
 from dsh_honcho import Id, InputError, Json, Part, Scope, explain
-from dsh_honcho_bundle._importing.times import parse_time
+from dsh_honcho_bundle._importing.times import parse_row_time
 from dsh_honcho_bundle._rows import FORGOTTEN, UNKNOWN_TIME
 from dsh_honcho_sdk import Tombstone
 
@@ -49,7 +49,7 @@ class _Fields(BaseModel):
         BeforeValidator(lambda role: str(role).strip().lower()),
     ]
     text: str
-    created_at: Annotated[datetime, PlainValidator(parse_time)]
+    created_at: Annotated[datetime, PlainValidator(parse_row_time)]
     source_id: str | None = None
     created_by_peer: Id | None = None
     observer: Id | None = None
@@ -66,7 +66,7 @@ class ForgottenRow(BaseModel):
     source_id: str
     observed: Id | None = None
     session: str | None = None
-    created_at: Annotated[datetime | None, PlainValidator(parse_time)] = None
+    created_at: Annotated[datetime | None, PlainValidator(parse_row_time)] = None
     trace: str = Field(default="", pattern="^[0-9a-f]{32}$")
     supersedes: str | None = None
 

@@ -15,7 +15,7 @@ _AROUND_OFFSET = re.compile(r"(?:GMT|UTC) ?(?=[+-]\d)| \(.*\)$")
 _UNREADABLE = "must be a whole date, such as 2026-03-05T14:30:00Z, or Unix time"
 
 
-def parse_time(value: object) -> datetime:
+def parse_row_time(value: object) -> datetime:
     """Read a time, which has no zone if none is given. `ValueError` says why not, quoting none."""
     if not isinstance(value, str | int | float) or len(text := str(value).strip()) > _MAX_CHARS:
         raise ValueError(_UNREADABLE)

@@ -3,7 +3,6 @@
 import re
 from datetime import datetime, time, timedelta
 from enum import StrEnum
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -12,19 +11,8 @@ _UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 _DAYS_AGO = {"today": 0, "yesterday": 1}
 
 
-def examples(*commands: str) -> str:
-    """Make the end of a help page. The backspace line keeps it from being wrapped."""
-    return "\b\nExamples:\n" + "\n".join(f"  dsh-honcho {command}" for command in commands)
-
-
-def hand_down(context: typer.Context, config: Path | None) -> None:
-    """Give a group's --config to its command, so that it works on either side of their names."""
-    if config is not None:
-        context.default_map = {str(context.invoked_subcommand): {"config": config}}
-
-
-def parse_time(text: str) -> datetime:
-    """Read a date, a time or an age. One without a zone is local."""
+def parse_time_option(text: str) -> datetime:
+    """Parse a date, a time or an age such as 7d. A time without a zone is local."""
     text, now = text.strip(), datetime.now().astimezone()
     try:
         if text.lower() in _DAYS_AGO:
@@ -51,23 +39,11 @@ class RoleName(StrEnum):
     correction = "correction"
 
 
-ConfigFile = Annotated[
-    Path | None,
-    typer.Option(
-        "--config",
-        metavar="FILE",
-        help="The configuration file. Default: DSH_HONCHO_CONFIG, else the user's own.",
-    ),
-]
-Project = Annotated[
-    str | None,
-    typer.Option("--project", metavar="ID", help="The project. Default: the working folder's."),
-]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Since = Annotated[
     datetime | None,
     typer.Option(
-        parser=parse_time,
+        parser=parse_time_option,
         metavar="TIME",
         help="Only from this time on: 2026-03-05, 2026-03-05T14:30, 12h, 7d, today, yesterday.",
     ),
@@ -75,7 +51,9 @@ Since = Annotated[
 Until = Annotated[
     datetime | None,
     typer.Option(
-        parser=parse_time, metavar="TIME", help="Only before this time. A date means its start."
+        parser=parse_time_option,
+        metavar="TIME",
+        help="Only before this time. A date means its start.",
     ),
 ]
 OnlyRole = Annotated[RoleName | None, typer.Option("--role", help="Only this kind of memory.")]
@@ -83,5 +61,5 @@ OnlySession = Annotated[
     str | None, typer.Option("--session", metavar="ID", help="Only from this session.")
 ]
 Limit = Annotated[
-    int, typer.Option("--limit", "-n", min=1, max=1_000_000, metavar="N", help="At most this many.")
+    int, typer.Option("--limit", "-n", min=1, max=1_000_000, metavar="N", help="Show at most N.")
 ]

@@ -1,102 +1,120 @@
-"""Everything that commands print. Stored text passes here, and cannot act on the terminal."""
+"""Everything that commands print. Control characters in stored text are escaped here."""
 
 import json
 import re
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack, suppress
+from datetime import datetime
 
-# Controls but for tab and line feed, and the marks that reorder or break a line unseen.
-_ACTIVE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]")
+from dsh_honcho import Json, Progress, Record
+from dsh_honcho_bundle._errors import presentable
+from dsh_honcho_sdk import FlushResult
+
+# Control characters other than tab and line feed, and invisible marks that reorder or break a line.
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]")
 _DIGEST = re.compile(r"[0-9a-f]{64}")
+_PREVIEW_CHARS = 300
+
+_progress_bar = ExitStack()
+"""Holds the progress bar while one is shown. Closing it erases the bar."""
 
 
-class _Bar:
-    """The terminal's last line, while it shows progress. It makes way for any other output."""
-
-    _CELLS = 30
-
-    def __init__(self) -> None:
-        self._width = 0
-
-    def draw(self, doing: str, share: float) -> None:
-        self._show(f"{doing} {'█' * int(share * self._CELLS):░<{self._CELLS}} {share:4.0%}")
-
-    def erase(self) -> None:
-        if self._width:
-            self._show("")
-
-    def _show(self, line: str) -> None:
-        print(line.ljust(self._width), end="\r", file=sys.stderr, flush=True)
-        self._width = len(line)
-
-
-_bar = _Bar()
-
-
-def inert(text: str) -> str:
-    """Spell out each character that a terminal would obey, as JSON would escape it."""
-    return _ACTIVE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+def escape_controls(text: str) -> str:
+    """Replace each character that a terminal would interpret with its JSON escape."""
+    return _CONTROL.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
 def short_id(source_id: str) -> str:
-    """Give enough of an id to name a memory in a command. An imported one is given whole."""
+    """Shorten a generated id to a prefix that commands accept. An imported id stays whole."""
     return source_id[:8] if _DIGEST.fullmatch(source_id) else source_id
 
 
 def say(text: str) -> None:
-    """Print a result."""
-    _bar.erase()
-    print(inert(text), flush=True)  # Unflushed, a closed pipe would fail noisily at exit.
+    """Print a result on standard output."""
+    _progress_bar.close()
+    print(escape_controls(text), flush=True)  # Otherwise a closed pipe would fail noisily at exit.
 
 
 def warn(text: str) -> None:
-    """Print a remark or an error, apart from the result."""
-    _bar.erase()
-    print(inert(text), file=sys.stderr, flush=True)
+    """Print a remark or an error on standard error."""
+    _progress_bar.close()
+    print(escape_controls(text), file=sys.stderr, flush=True)
+
+
+def note(text: object) -> None:
+    """Print something that the user should know, although the command goes on."""
+    warn(f"note: {text}")
+
+
+def say_error(error: BaseException) -> None:
+    """Print the cause, the code and the next step of the error that ends a command."""
+    shown = presentable(error)
+    warn(f"error: {shown.cause} [{shown.code}]\n{shown.next_step}".rstrip())
 
 
 def can_ask() -> bool:
-    """Tell whether a person is there to see a question and answer it."""
+    """Return whether a person is at the terminal to answer a question."""
     return sys.stdin.isatty() and sys.stdout.isatty()
 
 
 def counted(number: int, one: str, many: str = "") -> str:
-    """Put a number before its noun."""
+    """Format a number with its noun, in the singular or the plural."""
     return f"{number:,} {one if number == 1 else many or one + 's'}"
 
 
-def progress(doing: str) -> Callable[[int, int], None]:
-    """Make a callback that shows how far long work has come.
+def counted_memories(number: int) -> str:
+    return counted(number, "memory", "memories")
 
-    A terminal gets a bar, which goes when the work ends. A log gets a line about once a second.
-    """
+
+def progress(label: str) -> Progress:
+    """Return a callback that shows progress: a bar on a terminal, else a line each second."""
     on_terminal = sys.stderr.isatty()
-    pause = 0.1 if on_terminal else 1
-    said_at, said = time.monotonic(), None
+    interval = 0.1 if on_terminal else 1
+    shown_at, shown = time.monotonic(), None
 
     def report(done: int, total: int) -> None:
-        nonlocal said_at, said
+        nonlocal shown_at, shown
         if on_terminal and done >= total:
-            _bar.erase()
-        elif done != said and time.monotonic() - said_at >= pause:
-            said_at, said = time.monotonic(), done
+            _progress_bar.close()
+        elif done != shown and time.monotonic() - shown_at >= interval:
+            shown_at, shown = time.monotonic(), done
             if on_terminal:
-                _bar.draw(doing, done / total)
+                _draw_bar(label, done, total)
             else:
-                warn(f"{doing}: {done:,} of {total:,}")
+                warn(f"{label}: {done:,} of {total:,}")
 
     return report
 
 
+def _draw_bar(label: str, done: int, total: int) -> None:
+    import rich.progress  # rich is slow to import, and only a terminal needs it.
+
+    bar = rich.progress.Progress(
+        "{task.description}",
+        rich.progress.BarColumn(),
+        rich.progress.TaskProgressColumn(),
+        console=rich.console.Console(stderr=True),
+        auto_refresh=False,
+        transient=True,
+        redirect_stdout=False,
+        redirect_stderr=False,
+    )
+    bar.add_task(label, total=total, completed=done)
+    _progress_bar.close()
+    _progress_bar.enter_context(bar)
+    bar.console.show_cursor()  # An interrupted command must not leave the cursor hidden.
+
+
 def say_json(value: object) -> None:
-    """Print one JSON document. A reader gets each text back exactly."""
+    """Print one JSON document. Parsing it restores every text exactly."""
     say(json.dumps(value, ensure_ascii=False, indent=2))
 
 
 def say_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    """Print a table whose last column is long: wrapped on a terminal, else one line a row."""
-    cells = [[" ".join(inert(cell).split()) for cell in row] for row in rows]
+    """Print a table. On a terminal its last column is wrapped; in a pipe each row is one line."""
+    cells = [[" ".join(escape_controls(cell).split()) for cell in row] for row in rows]
     if sys.stdout.isatty():
         _say_wrapped(header, cells)
         return
@@ -106,7 +124,7 @@ def say_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
 
 
 def _say_wrapped(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    from rich.console import Console
+    from rich.console import Console  # rich is slow to import, and only a terminal needs it.
     from rich.table import Table
     from rich.text import Text
 
@@ -118,5 +136,49 @@ def _say_wrapped(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
         table.add_row(*map(Text, row))  # As Text, a cell is never read as markup.
     console = Console()
     if console.no_color:
-        console = Console(color_system=None)  # Not even bold.
+        console = Console(color_system=None)  # NO_COLOR switches off bold too.
     console.print(table)
+
+
+def say_memories(shown: Iterable[tuple[Record, str]]) -> None:
+    """Print a table of memories, each paired with the text to show for it."""
+    say_table(("ID", "WHEN", "KIND", "TEXT"), [_row(record, text) for record, text in shown])
+
+
+def say_previews(records: Iterable[Record]) -> None:
+    """Print a table of memories, with long texts cut short."""
+    say_memories((record, _preview(record.text)) for record in records)
+
+
+def _row(record: Record, text: str) -> tuple[str, ...]:
+    by_agent = not record.by_human and record.role != "assistant"
+    return (
+        short_id(record.source_id),
+        _local_time(record.created_at),
+        f"agent {record.role}" if by_agent else record.role,
+        f"(replaces {short_id(record.supersedes)}) {text}" if record.supersedes else text,
+    )
+
+
+def _local_time(time: datetime) -> str:
+    with suppress(OverflowError, ValueError, OSError):  # A time from Honcho can be out of range.
+        time = time.astimezone()
+    return time.replace(tzinfo=None).isoformat(" ", "minutes")
+
+
+def _preview(text: str) -> str:
+    return text if len(text) <= _PREVIEW_CHARS else f"{text[:_PREVIEW_CHARS]}…"
+
+
+def flush_summary(result: FlushResult) -> str:
+    dead = f"; {result.dead:,} set aside (`dsh-honcho outbox list`)" if result.dead else ""
+    return f"Delivered {result.delivered:,}; {result.pending:,} pending{dead}."
+
+
+def flush_json(result: FlushResult) -> Json:
+    return {
+        "delivered": result.delivered,
+        "pending_deliveries": result.pending,
+        "dead_letter_count": result.dead,
+        "error_code": result.failure and result.failure.code,
+    }

@@ -1,4 +1,4 @@
-"""The store, or one project's memory, opened for the length of one command."""
+"""Opens the store, or one project's memory, for the length of one command."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -8,20 +8,20 @@ from typing import TypeVar
 from dsh_honcho_bundle._config import Config
 from dsh_honcho_bundle._memory import open_memory
 from dsh_honcho_bundle._session import Session
-from dsh_honcho_bundle.cli._output import warn
-from dsh_honcho_sdk import Provider
+from dsh_honcho_bundle.cli._output import note
+from dsh_honcho_sdk import Admin, Provider
 
 SESSION = "cli"
 
 T = TypeVar("T")
 
 
-def in_store(config: Config, work: Callable[[Provider], Awaitable[T]]) -> T:
-    """Run `work` on the whole store. Only what goes to Honcho needs its key."""
+def in_store(config: Config, work: Callable[[Admin], Awaitable[T]]) -> T:
+    """Run `work` on the whole store. Honcho's key is needed only if `work` contacts Honcho."""
 
     async def run() -> T:
         async with Provider(config.provider, background=False) as provider:
-            return await work(provider)
+            return await work(Admin(provider))
 
     return asyncio.run(run())
 
@@ -29,19 +29,20 @@ def in_store(config: Config, work: Callable[[Provider], Awaitable[T]]) -> T:
 def in_project(
     config: Config,
     project: str | None,
-    work: Callable[[Provider, Session], Awaitable[T]],
-    notify: Callable[[str], None] = lambda notice: warn(f"note: {notice}"),
+    work: Callable[[Admin, Session], Awaitable[T]],
+    notify: Callable[[str], None] = note,
 ) -> T:
     """Run `work` on `project`, or else on the working folder's.
 
-    If that folder is kept out of its repository's project, `notify` is told how to link it.
+    If that folder is a copy of a repository and has a separate project, `notify` is called with
+    instructions for linking the two.
     """
 
-    async def run(provider: Provider) -> T:
-        async with open_memory(config, provider=provider) as memory:
+    async def run(admin: Admin) -> T:
+        async with open_memory(config, provider=admin.provider) as memory:
             session = memory.session(SESSION, cwd=Path.cwd(), project=project)
             if project is None and (notice := memory.projects.link_notice(Path.cwd())):
                 notify(notice)
-            return await work(provider, session)
+            return await work(Admin(admin.provider, memory.artifacts), session)
 
     return in_store(config, run)

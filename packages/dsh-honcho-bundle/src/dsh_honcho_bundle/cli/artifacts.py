@@ -1,35 +1,37 @@
-"""Commands for the operator of artifact memory. None of them deletes anything."""
+"""The commands that list and check artifacts. They never delete anything."""
 
 from collections.abc import Awaitable, Callable
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import typer
 
-from dsh_honcho_bundle.cli._options import AsJson, ConfigFile, Project, examples, hand_down
+from dsh_artifact_memory import ArtifactMemory
+from dsh_honcho import ConfigError, Json, StorageError
+from dsh_honcho_bundle._config import load_config
+from dsh_honcho_bundle._session import Session
+from dsh_honcho_bundle.cli._options import AsJson
 from dsh_honcho_bundle.cli._output import counted, progress, say, say_json, say_table, warn
-
-if TYPE_CHECKING:
-    from dsh_artifact_memory import ArtifactMemory
-    from dsh_honcho import Json
-    from dsh_honcho_bundle._session import Session
+from dsh_honcho_bundle.cli._project import in_project
+from dsh_honcho_launcher.options import ConfigFile, Project, examples, pass_config_down
 
 commands = typer.Typer()
+
 artifacts = typer.Typer(no_args_is_help=True)
 commands.add_typer(artifacts, name="artifacts")
 
 
 @artifacts.callback(epilog=examples("artifacts list", "artifacts verify"))
-def _artifacts_group(context: typer.Context, config: ConfigFile = None) -> None:
-    """See and check the files that the agent has recorded."""
-    hand_down(context, config)
+def _artifacts_group(context: typer.Context, config_file: ConfigFile = None) -> None:
+    """List and check the files that the agent has recorded."""
+    pass_config_down(context, config_file)
 
 
 @artifacts.command("list", epilog=examples("artifacts list", "artifacts list --json"))
-def list_(project: Project = None, as_json: AsJson = False, config: ConfigFile = None) -> None:
+def list_(project: Project = None, as_json: AsJson = False, config_file: ConfigFile = None) -> None:
     """List a project's experiment cards, newest first."""
-    cards = _ask(config, project, lambda memory, project: memory.list(project))
+    cards = _with_artifacts(config_file, project, lambda memory, project: memory.list(project))
     if as_json:
         say_json(cards)
     elif cards:
@@ -39,16 +41,18 @@ def list_(project: Project = None, as_json: AsJson = False, config: ConfigFile =
 
 
 @artifacts.command(epilog=examples("artifacts verify", "artifacts verify --project billing --json"))
-def verify(project: Project = None, as_json: AsJson = False, config: ConfigFile = None) -> None:
+def verify(
+    project: Project = None, as_json: AsJson = False, config_file: ConfigFile = None
+) -> None:
     """Hash a project's artifacts, and report damage and orphans.
 
-    It fails if a card or its bytes are damaged or missing. An orphan, which is bytes without a
-    card, only takes up room.
+    It fails if a card or its bytes are damaged or missing. An orphan is a stored file that has
+    no card; it only takes up space.
     """
-    from dsh_honcho import StorageError
-
     hashed = progress("Bytes hashed")
-    report = _ask(config, project, lambda memory, project: memory.verify(project, hashed))
+    report = _with_artifacts(
+        config_file, project, lambda memory, project: memory.verify(project, hashed)
+    )
     if as_json:
         say_json(report)
     else:
@@ -61,35 +65,30 @@ def verify(project: Project = None, as_json: AsJson = False, config: ConfigFile 
         )
 
 
-def _ask(
-    named: Path | None,
+def _with_artifacts(
+    config_file: Path | None,
     project: str | None,
-    question: Callable[["ArtifactMemory", str], Awaitable[Any]],
+    action: Callable[[ArtifactMemory, str], Awaitable[Any]],
 ) -> Any:
-    from dsh_artifact_memory import ArtifactMemory
-    from dsh_honcho import ConfigError
-    from dsh_honcho_bundle._config import load_config
-    from dsh_honcho_bundle.cli._project import in_project
-
-    async def work(_: object, session: "Session") -> Any:
+    async def work(_: object, session: Session) -> Any:
         if not isinstance(session.memory, ArtifactMemory):
             raise ConfigError(
                 "artifacts_disabled",
                 "Artifact memory is off.",
                 "Under [artifactMemory], set enabled = true, artifactRoot and rlmArtifactRoot.",
             )
-        return await question(session.memory, session.caller.scope.project)
+        return await action(session.memory, session.caller.scope.project)
 
-    return in_project(load_config(named), project, work)
+    return in_project(load_config(config_file), project, work)
 
 
-def _row(card: "Json") -> tuple[str, ...]:
+def _row(card: Json) -> tuple[str, ...]:
     when = datetime.fromisoformat(card["created_at"]).astimezone()
     title = card["title"] if card["local_available"] else f"(bytes missing) {card['title']}"
     return card["experiment_id"], f"{when:%Y-%m-%d %H:%M}", f"{card['bytes']:,}", title
 
 
-def _say_report(report: "Json") -> None:
+def _say_report(report: Json) -> None:
     findings = [
         *report["causes"].items(),
         *((artifact, "orphan") for artifact in report["orphans"]),

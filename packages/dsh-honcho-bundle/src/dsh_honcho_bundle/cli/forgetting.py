@@ -1,12 +1,35 @@
-"""The one command that removes memories."""
+"""The `forget` command, which is the only one that removes memories."""
 
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import asdict
 from typing import Annotated
 
 import typer
 
-from dsh_honcho_bundle.cli._options import AsJson, ConfigFile, Project, examples
+from dsh_honcho import InputError, Json
+from dsh_honcho_bundle._config import load_config
+from dsh_honcho_bundle._rows import to_row
+from dsh_honcho_bundle.cli._options import AsJson
+from dsh_honcho_bundle.cli._output import (
+    can_ask,
+    counted,
+    counted_memories,
+    note,
+    say,
+    say_json,
+    say_previews,
+    short_id,
+    warn,
+)
+from dsh_honcho_bundle.cli._project import in_project, in_store
+from dsh_honcho_launcher.options import ConfigFile, Project, examples
+from dsh_honcho_sdk import Admin, ForgetPlan, HonchoCopy
 
 commands = typer.Typer()
+
+_REPEATS_SHOWN = 20
+_HOLDS = {"held": "Honcho still holds", "possibly_held": "Honcho may hold"}
 
 
 @commands.command(
@@ -28,15 +51,138 @@ def forget(
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
     project: Project = None,
     as_json: AsJson = False,
-    config: ConfigFile = None,
+    config_file: ConfigFile = None,
 ) -> None:
     """Erase memories for good, here and on your other machines.
 
-    A prompt and its reply go together. The command shows what would go and asks first. Honcho
+    A prompt and its reply are erased together. The command shows them and asks first. Honcho
     keeps its own copy of the text unless you add --remote.
     """
-    from dsh_honcho_bundle.cli import _forget
-
     if not (ids or remote):
         raise typer.BadParameter("give the ids to forget, or --remote.")
-    _forget.forget(config, project, ids or [], remote=remote, yes=yes, as_json=as_json)
+    config = load_config(config_file)
+    plan = in_project(
+        config,
+        project,
+        lambda admin, cli: admin.plan_forget(cli.caller.scope, ids or [], remote=remote),
+    )
+    if not as_json:
+        _preview(plan)
+    if (plan.exchanges or plan.purges) and not yes:
+        _confirm(plan, as_json)
+
+    async def carry_out(admin: Admin) -> list[HonchoCopy]:
+        copies = await admin.forget(plan)
+        if plan.exchanges and not as_json:
+            say(f"Forgot {counted_memories(len(plan.records))}.")
+        if remote:
+            await admin.purge(plan)
+        return copies
+
+    copies = in_store(config, carry_out)
+    if as_json:
+        say_json(_as_json(plan, copies))
+    elif remote:
+        _say_purged(plan)
+    elif plan.exchanges:
+        _say_copies(copies)
+    # Closing the store above tried to send the tombstones, so this looks again afterwards.
+    in_store(config, _note_remaining_copies)
+
+
+def _preview(plan: ForgetPlan) -> None:
+    for source_id in plan.already_forgotten:
+        say(f"{short_id(source_id)} is already forgotten.")
+    closest = plan.repeats[:_REPEATS_SHOWN]
+    sections = {
+        f"To be forgotten, in {plan.scope.project}:": plan.records,
+        "In force again afterwards:": plan.restored,
+        "These repeat some of the text, and stay unless you name them too:": closest,
+    }
+    for title, records in sections.items():
+        if records:
+            say(title)
+            say_previews(records)
+            say("")
+    if (more := len(plan.repeats) - _REPEATS_SHOWN) > 0:
+        say(f"So do {more:,} more. --json lists them all.")
+    for purge in plan.purges:
+        say(
+            f"To be deleted in Honcho: the session {purge.honcho_session}, with "
+            f"{counted(purge.forgotten, 'forgotten message')}. "
+            f"Its {counted(purge.kept, 'other message')} will be sent again."
+        )
+
+
+def _confirm(plan: ForgetPlan, as_json: bool) -> None:
+    if as_json or not can_ask():
+        if as_json:
+            say_json(_as_json(plan, None))
+        raise InputError(
+            "not_confirmed", "Nothing was forgotten.", "To go ahead, run it again with --yes."
+        )
+    steps = [
+        plan.records and f"forget {counted_memories(len(plan.records))}",
+        plan.purges and f"delete {counted(len(plan.purges), 'session')} in Honcho",
+    ]
+    question = " and ".join(step for step in steps if isinstance(step, str))
+    if not typer.confirm(f"{question[0].upper()}{question[1:]}? This cannot be undone."):
+        warn("Nothing was forgotten.")
+        raise typer.Exit(1)
+
+
+def _say_purged(plan: ForgetPlan) -> None:
+    if not plan.purges:
+        say("No session in Honcho holds a forgotten memory of this project.")
+        return
+    say(
+        f"Deleted {counted(len(plan.purges), 'session')} in Honcho, and sent "
+        f"{counted(sum(purge.kept for purge in plan.purges), 'other message')} again. "
+        "Honcho purges a deleted session in the background, usually within a minute."
+    )
+
+
+def _say_copies(copies: Sequence[HonchoCopy]) -> None:
+    places: defaultdict[tuple[str, str, tuple[str, ...]], list[str]] = defaultdict(list)
+    for copy in copies:
+        places[copy.state, copy.destination, copy.honcho_sessions] += map(short_id, copy.source_ids)
+    for (state, destination, (session, *others)), ids in places.items():
+        if state == "withdrawn":
+            say(f"Withdrawn before it reached Honcho: {', '.join(ids)}.")
+            continue
+        say(f"{_HOLDS[state]} {', '.join(ids)}, in {destination}/sessions/{session}")
+        if others:
+            say(f"  (or in {others[0]}, if that session is another project's or person's).")
+    if any(copy.state in _HOLDS for copy in copies):
+        say(
+            "Your other machines erase their copies when they next hear from Honcho.\n"
+            "To delete the text in Honcho too, run `dsh-honcho forget --remote`."
+        )
+    elif not copies:
+        say("This machine has no record of a copy in Honcho.")
+
+
+async def _note_remaining_copies(admin: Admin) -> None:
+    for damaged in admin.provider.checkup.damaged_copies():
+        note(f"{damaged}, which `doctor --repair` kept, may hold the text too. Delete it.")
+    if await admin.provider.deliveries.unsent_tombstones():
+        note(
+            "Honcho has not been told yet, so your other machines keep their copies. "
+            "A running DSH tells it by itself, and `dsh-honcho flush` does so now."
+        )
+
+
+def _as_json(plan: ForgetPlan, copies: Sequence[HonchoCopy] | None) -> Json:
+    """Describe the outcome or, if `copies` is None, the preview."""
+    return {
+        "forgotten": copies is not None,
+        "memories": [to_row(record) for record in plan.records],
+        "already_forgotten": plan.already_forgotten,
+        "restored": [to_row(record) for record in plan.restored],
+        "repeats": [to_row(record) for record in plan.repeats],
+        "honcho": None if copies is None else [asdict(copy) for copy in copies],
+        "honcho_sessions": [
+            {"session": purge.honcho_session, "forgotten": purge.forgotten, "kept": purge.kept}
+            for purge in plan.purges
+        ],
+    }

@@ -1,25 +1,56 @@
-"""Commands that move memory to and from Honcho. None of them deletes anything."""
+"""The commands that move memory to and from Honcho."""
 
+from collections.abc import Mapping
+from dataclasses import asdict
 from typing import Annotated
 
 import typer
 
-from dsh_honcho_bundle.cli._options import AsJson, ConfigFile, Project, examples, hand_down
+from dsh_honcho import Json
+from dsh_honcho_bundle._config import Config, load_config
+from dsh_honcho_bundle._session import Session
+from dsh_honcho_bundle.cli._options import AsJson
+from dsh_honcho_bundle.cli._output import (
+    can_ask,
+    counted,
+    counted_memories,
+    flush_json,
+    flush_summary,
+    note,
+    progress,
+    say,
+    say_json,
+    say_table,
+    short_id,
+    warn,
+)
+from dsh_honcho_bundle.cli._project import in_project, in_store
+from dsh_honcho_launcher.options import ConfigFile, Project, examples, pass_config_down
+from dsh_honcho_sdk import Admin, SyncResult
 
 commands = typer.Typer()
+
 outbox = typer.Typer(no_args_is_help=True)
 commands.add_typer(outbox, name="outbox")
 
+_HEADER = ("ID", "STATE", "CODE", "PROJECT", "HONCHO SESSION AND DESTINATION")
+
 
 @commands.command(epilog=examples("flush", "flush --json"))
-def flush(as_json: AsJson = False, config: ConfigFile = None) -> None:
-    """Deliver what is waiting for Honcho, of every project, now.
+def flush(as_json: AsJson = False, config_file: ConfigFile = None) -> None:
+    """Send every project's pending deliveries to Honcho now.
 
     It fails, with the cause, if anything is still pending afterwards or had to be set aside.
     """
-    from dsh_honcho_bundle.cli import _outbox
-
-    _outbox.flush(config, as_json)
+    config = load_config(config_file)
+    flushed = in_store(config, lambda admin: admin.flush(progress))
+    if as_json:
+        say_json(flush_json(flushed))
+    else:
+        has_honcho = config.provider.base_url
+        say(flush_summary(flushed) if has_honcho else "Honcho is not set up: nothing to send.")
+    if flushed.failure:
+        raise flushed.failure
 
 
 @commands.command(epilog=examples("sync", "sync --upload", "sync --adopt dsh/user --upload"))
@@ -32,35 +63,61 @@ def sync(
         list[str] | None,
         typer.Option(
             metavar="WORKSPACE/PEER",
-            help="Take over the memory, of every project, that is kept here under these ids.",
+            help="Take over the memories, in every project, that are stored here under these ids.",
         ),
     ] = None,
     project: Project = None,
     as_json: AsJson = False,
-    config: ConfigFile = None,
+    config_file: ConfigFile = None,
 ) -> None:
-    """Bring in this project's memories from Honcho, and finish indexing.
+    """Fetch this project's memories from Honcho, and finish indexing.
 
     If memory is kept here under another workspace or peer id, it asks on a terminal whether that
-    is yours. Elsewhere only --adopt takes it over.
+    is yours. Without a terminal, only --adopt takes it over.
     """
-    from dsh_honcho_bundle.cli import _sync
 
-    _sync.sync(config, project, adopt or [], upload=upload, as_json=as_json)
+    async def work(admin: Admin, session: Session) -> tuple[int, dict[str, int], SyncResult]:
+        claimed = adopt or ([] if as_json or not can_ask() else await _ask_whose(admin, config))
+        adopted = await admin.adopt(claimed, progress)
+        left = {ids: sum(held.values()) for ids, held in (await admin.other_identities()).items()}
+        return adopted, left, await admin.sync(session.caller.scope, upload=upload, stages=progress)
+
+    config = load_config(config_file)
+    adopted, left, result = in_project(config, project, work)
+    if as_json:
+        say_json(_sync_json(result, adopted, left))
+    else:
+        _say_sync(result, adopted, left)
+    if result.failure:
+        raise result.failure
 
 
 @outbox.callback(epilog=examples("outbox list", "outbox retry"))
-def _outbox_group(context: typer.Context, config: ConfigFile = None) -> None:
-    """See and retry what has not reached Honcho."""
-    hand_down(context, config)
+def _outbox_group(context: typer.Context, config_file: ConfigFile = None) -> None:
+    """List and retry the deliveries that have not reached Honcho."""
+    pass_config_down(context, config_file)
 
 
 @outbox.command("list", epilog=examples("outbox list", "outbox list --json"))
-def list_(as_json: AsJson = False, config: ConfigFile = None) -> None:
+def list_(as_json: AsJson = False, config_file: ConfigFile = None) -> None:
     """List dead letters and pending deliveries, without their text."""
-    from dsh_honcho_bundle.cli import _outbox
-
-    _outbox.list_(config, as_json)
+    rows = in_store(load_config(config_file), lambda admin: admin.provider.deliveries.undelivered())
+    if as_json:
+        say_json([asdict(row) for row in rows])
+    elif rows:
+        cells = [
+            (
+                short_id(row.delivery_id),
+                row.state,
+                row.code or "-",
+                row.project or "-",
+                f"{row.honcho_session} {row.destination}" if row.destination else "-",
+            )
+            for row in rows
+        ]
+        say_table(_HEADER, cells)
+    else:
+        warn("The outbox is empty.")
 
 
 @outbox.command(epilog=examples("outbox retry", "outbox retry 3fa85f64", "outbox retry --redirect"))
@@ -73,15 +130,78 @@ def retry(
         bool,
         typer.Option(
             "--redirect",
-            help="Also address all that waits for another server or workspace to the present one.",
+            help="Also send what is pending for another server or workspace to the configured one.",
         ),
     ] = False,
     as_json: AsJson = False,
-    config: ConfigFile = None,
+    config_file: ConfigFile = None,
 ) -> None:
-    """Make dead letters pending again: those named, or else all."""
-    from dsh_honcho_bundle.cli import _outbox
-
-    if ids and redirect:  # More would leave than was named.
+    """Queue dead letters for delivery again: those that you name, or else all."""
+    if ids and redirect:  # Redirecting would send more than the user named.
         raise typer.BadParameter("--redirect covers the whole outbox, so it takes no ids.")
-    _outbox.retry(config, ids or [], redirect=redirect, as_json=as_json)
+
+    async def work(admin: Admin) -> tuple[int, int]:
+        deliveries = admin.provider.deliveries
+        retried = await deliveries.retry(ids or [])
+        return retried, await deliveries.redirect() if redirect else 0
+
+    retried, redirected = in_store(load_config(config_file), work)
+    if as_json:
+        say_json({"retried": retried, "redirected": redirected})
+        return
+    say(f"Made {counted(retried, 'dead letter')} pending again.")
+    if redirect:
+        say(f"Redirected {counted(redirected, 'delivery', 'deliveries')}.")
+    if retried or redirected:
+        say("A running DSH sends them by itself, and `dsh-honcho flush` does so now.")
+
+
+async def _ask_whose(admin: Admin, config: Config) -> list[str]:
+    """Ask about each other identity, since its memories may be another person's."""
+    ours = f"{config.provider.workspace_id}/{config.provider.identity.user}"
+    return [
+        ids
+        for ids, held in (await admin.other_identities()).items()
+        if typer.confirm(
+            f"Found {counted_memories(sum(held.values()))} of {counted(len(held), 'project')} "
+            f"under {ids}. Are they yours, to be moved to {ours}?"
+        )
+    ]
+
+
+def _sync_json(result: SyncResult, adopted: int, left: Mapping[str, int]) -> Json:
+    return {
+        "project": result.project,
+        "adopted": adopted,
+        "other_ids": left,
+        "pulled": result.pulled,
+        "erased": result.erased,
+        "lost_in_honcho": result.lost,
+        "queued": result.queued,
+        **(flush_json(result.flushed) if result.flushed else {}),
+        "error_code": result.failure and result.failure.code,
+    }
+
+
+def _say_sync(result: SyncResult, adopted: int, left: Mapping[str, int]) -> None:
+    if adopted:
+        say(f"Adopted {counted_memories(adopted)}.")
+    if result.pulled is not None:
+        say(f"Brought in {counted_memories(result.pulled)} of {result.project} from Honcho.")
+    elif not result.failure:
+        say("Honcho is not set up: nothing to bring in.")
+    if result.erased:
+        say(f"Erased {counted_memories(result.erased)} that you forgot on another machine.")
+    if result.lost:
+        note(
+            f"Honcho no longer has {counted_memories(result.lost)} of this project. "
+            "`dsh-honcho sync --upload` sends them again."
+        )
+    if result.flushed:
+        queued = counted(result.queued, "delivery", "deliveries")
+        say(f"Queued {queued}. {flush_summary(result.flushed)}")
+    for ids, count in left.items():
+        note(
+            f"Left {counted_memories(count)} under {ids}. "
+            f"If that is you, run `dsh-honcho sync --adopt {ids}`."
+        )

@@ -1,30 +1,30 @@
-"""Commands that show what is remembered."""
+"""The commands that show what is remembered."""
 
+import json
 from collections.abc import Iterator
 from datetime import datetime
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from dsh_honcho import Filter, Found, Query, Record
+from dsh_honcho_bundle._config import load_config
+from dsh_honcho_bundle._rows import to_row, tombstone_row
+from dsh_honcho_bundle._session import Session
 from dsh_honcho_bundle.cli._options import (
     AsJson,
-    ConfigFile,
     Limit,
     OnlyRole,
     OnlySession,
-    Project,
     RoleName,
     Since,
     Until,
-    examples,
 )
-from dsh_honcho_bundle.cli._output import say, say_json, warn
-from dsh_honcho_bundle.cli._tables import say_memories, say_openings
-
-if TYPE_CHECKING:
-    from dsh_honcho import Filter, Found, Record
-    from dsh_honcho_bundle._session import Session
-    from dsh_honcho_sdk import Provider
+from dsh_honcho_bundle.cli._output import note, say, say_json, say_memories, say_previews, warn
+from dsh_honcho_bundle.cli._project import in_project
+from dsh_honcho_launcher.options import ConfigFile, Project, examples
+from dsh_honcho_sdk import Admin
+from dsh_tool_memory import describe_found
 
 commands = typer.Typer()
 
@@ -41,22 +41,17 @@ def search(
     limit: Limit = 5,
     project: Project = None,
     as_json: AsJson = False,
-    config: ConfigFile = None,
+    config_file: ConfigFile = None,
 ) -> None:
-    """Find memories, best first."""
-    from dsh_honcho import Query
-    from dsh_honcho_bundle._config import load_config
-    from dsh_honcho_bundle.cli._project import in_project
-    from dsh_tool_memory import describe_found
-
+    """Search memories, best match first."""
     asked = Query(query, limit, filter=_filter(since, until, role, session))
     found = in_project(
-        load_config(config), project, lambda _, us: us.memory.search(us.caller.scope, asked)
+        load_config(config_file), project, lambda _, cli: cli.memory.search(cli.caller.scope, asked)
     )
     if as_json:
         say_json(describe_found(found, limit))
     elif found.hits:
-        say_memories(_shown(found))
+        say_memories(_with_corrected(found))
     else:
         warn("Nothing found here." if found.remote_error else "Nothing found.")
     if found.remote_error and not as_json:
@@ -71,15 +66,24 @@ def recall(
     prompt: Annotated[str, typer.Argument(metavar="PROMPT", help="What you would ask.")],
     project: Project = None,
     as_json: AsJson = False,
-    config: ConfigFile = None,
+    config_file: ConfigFile = None,
 ) -> None:
-    """Show the block that the model would get with a prompt.
+    """Show the memories that the model would get with a prompt.
 
-    It is shown even while automatic recall is off.
+    They are shown even while automatic recall is off.
     """
-    from dsh_honcho_bundle.cli._recall import preview
 
-    block = preview(config, project, prompt)
+    async def work(_: Admin, session: Session) -> str | None:
+        # Recall hides failures, and its deadline assumes a loaded index and model. Searching first
+        # raises any error and loads both.
+        await session.memory.search(session.caller.scope, Query(prompt))
+        return await session.recall(prompt)
+
+    config = load_config(config_file)
+    if config.agent_memory.recall == "off":
+        note("Recall is off, so DSH gets no block. `dsh-honcho install --recall` turns it on.")
+    switched_on = config.agent_memory.model_copy(update={"recall": "first-root-step"})
+    block = in_project(config.model_copy(update={"agent_memory": switched_on}), project, work)
     if as_json:
         say_json({"block": block})
     elif block:
@@ -97,38 +101,57 @@ def list_(
     limit: Limit = 50,
     project: Project = None,
     as_json: AsJson = False,
-    config: ConfigFile = None,
+    config_file: ConfigFile = None,
 ) -> None:
-    """List memories, newest first, replaced ones too."""
-    from dsh_honcho_bundle._config import load_config
-    from dsh_honcho_bundle._rows import to_row
-    from dsh_honcho_bundle.cli._project import in_project
+    """List memories, newest first, including replaced ones."""
+    config, only = load_config(config_file), _filter(since, until, role, session)
 
-    settings, only = load_config(config), _filter(since, until, role, session)
+    async def work(admin: Admin, cli: Session) -> tuple[list[Record], bool]:
+        listed = await admin.list(cli.caller.scope, only, limit=limit + 1)
+        return listed, admin.provider.has_local_copy
 
-    async def work(provider: "Provider", us: "Session") -> tuple[list["Record"], bool]:
-        listed = await provider.history(us.caller.scope, only, limit=limit + 1)
-        return listed, provider.has_local_copy
-
-    records, is_complete = in_project(settings, project, work)
+    records, is_complete = in_project(config, project, work)
     shown = records[:limit]
     if as_json:
         say_json([to_row(record) for record in shown])
     elif shown:
-        say_openings(shown)
+        say_previews(shown)
     else:
         warn("No memories match." if since or until or role or session else "No memories.")
     if not is_complete:
-        warn("note: With localStore = false, new memories are in Honcho only. Use `search`.")
+        note("With localStore = false, new memories are in Honcho only. Use `search`.")
     if len(records) > limit:
         warn(f"These are the newest {limit}. Raise --limit for more.")
 
 
+@commands.command(epilog=examples("export > memory.jsonl", "export --project billing"))
+def export(
+    project: Project = None,
+    as_json: Annotated[bool, typer.Option("--json", hidden=True)] = True,
+    config_file: ConfigFile = None,
+) -> None:
+    """Print a project's memories as JSON Lines, which `import` reads.
+
+    If the store is damaged, it prints what can be read, says what is missing, and fails.
+    """
+
+    async def work(admin: Admin, session: Session) -> None:
+        scope, count = session.caller.scope, 0
+        async for row in admin.export(scope.project):
+            fields = to_row(row) if isinstance(row, Record) else tombstone_row(row)
+            say(json.dumps(fields, ensure_ascii=False))
+            count += isinstance(row, Record)
+        if not admin.provider.has_local_copy:
+            note("With localStore = false, memories are in Honcho, which export leaves out.")
+        elif not count:
+            note(f"{scope.project} has no memories.")
+
+    in_project(load_config(config_file), project, work)
+
+
 def _filter(
     since: datetime | None, until: datetime | None, role: RoleName | None, session: str | None
-) -> "Filter":
-    from dsh_honcho import Filter
-
+) -> Filter:
     if since and until and since >= until:
         raise typer.BadParameter("it must be earlier than --until.", param_hint="--since")
     if session is not None and not session.isprintable():
@@ -136,7 +159,7 @@ def _filter(
     return Filter(since, until, None if role is None else role.value, session)
 
 
-def _shown(found: "Found") -> Iterator[tuple["Record", str]]:
+def _with_corrected(found: Found) -> Iterator[tuple[Record, str]]:
     for hit in found.hits:
         yield hit.record, hit.text
         for old in hit.corrected:

@@ -1,18 +1,20 @@
-"""Commands that add the human's own words to memory."""
+"""The commands that add the user's own words to memory."""
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from dsh_honcho_bundle.cli._options import AsJson, ConfigFile, Project, examples
-from dsh_honcho_bundle.cli._output import say, say_json, short_id, warn
-
-if TYPE_CHECKING:
-    from dsh_honcho import Receipt, Role
-    from dsh_honcho_bundle._session import Session
-    from dsh_honcho_sdk import Provider
+from dsh_honcho import Draft, InputError, Part, Receipt, Role
+from dsh_honcho_bundle._config import load_config
+from dsh_honcho_bundle._session import Session
+from dsh_honcho_bundle.cli._options import AsJson
+from dsh_honcho_bundle.cli._output import note, say, say_json, short_id
+from dsh_honcho_bundle.cli._project import in_project
+from dsh_honcho_launcher.options import ConfigFile, Project, examples
+from dsh_honcho_sdk import Admin
+from dsh_tool_memory import describe_receipt
 
 commands = typer.Typer()
 
@@ -28,10 +30,10 @@ Text = Annotated[
 
 @commands.command(epilog=examples('record "Deploys go out on Tuesdays."', "record - < note.txt"))
 def record(
-    text: Text, project: Project = None, as_json: AsJson = False, config: ConfigFile = None
+    text: Text, project: Project = None, as_json: AsJson = False, config_file: ConfigFile = None
 ) -> None:
     """Remember a note, in your own words."""
-    _report(_write(config, project, "note", text), as_json)
+    _report(_write(config_file, project, "note", text), as_json)
 
 
 @commands.command(epilog=examples('correct "Deploys go out on Mondays." --supersedes 3fa85f64'))
@@ -43,37 +45,35 @@ def correct(
     ] = None,
     project: Project = None,
     as_json: AsJson = False,
-    config: ConfigFile = None,
+    config_file: ConfigFile = None,
 ) -> None:
     """Correct a memory.
 
-    The old one stays in the history, and searches give the correction instead. With no
+    The old one stays in the history, and searches return the correction instead. With no
     --supersedes, the correction outranks older memories on its subject.
     """
-    _report(_write(config, project, "correction", text, supersedes), as_json)
+    _report(_write(config_file, project, "correction", text, supersedes), as_json)
 
 
 def _write(
-    config: Path | None, project: str | None, role: "Role", text: str, supersedes: str | None = None
-) -> "Receipt":
-    from dsh_honcho import Draft, Part
-    from dsh_honcho_bundle._config import load_config
-    from dsh_honcho_bundle.cli._project import in_project
-
-    async def write(provider: "Provider", session: "Session") -> "Receipt":
+    config_file: Path | None,
+    project: str | None,
+    role: Role,
+    text: str,
+    supersedes: str | None = None,
+) -> Receipt:
+    async def write(admin: Admin, session: Session) -> Receipt:
         scope = session.caller.scope
-        replaced = None if supersedes is None else await provider.expand_id(scope, supersedes)
+        replaced = None if supersedes is None else await admin.provider.expand_id(scope, supersedes)
         part = Part(role, text, supersedes=replaced)
         return await session.memory.write(Draft(scope, session.caller.session, (part,)))
 
     if text == "-":
         text = _read_input()
-    return in_project(load_config(config), project, write)
+    return in_project(load_config(config_file), project, write)
 
 
 def _read_input() -> str:
-    from dsh_honcho import InputError
-
     content = sys.stdin.buffer.read(_MAX_INPUT_BYTES + 1)
     if len(content) > _MAX_INPUT_BYTES:
         raise InputError(
@@ -84,9 +84,7 @@ def _read_input() -> str:
     return content.decode("utf-8-sig", errors="replace").strip()
 
 
-def _report(receipt: "Receipt", as_json: bool) -> None:
-    from dsh_tool_memory import describe_receipt
-
+def _report(receipt: Receipt, as_json: bool) -> None:
     if as_json:
         say_json(describe_receipt(receipt))
         return
@@ -94,6 +92,6 @@ def _report(receipt: "Receipt", as_json: bool) -> None:
     replaces = f", replacing {short_id(kept.supersedes)}" if kept.supersedes else ""
     say(f"Recorded {kept.role} {short_id(kept.source_id)} in {kept.scope.project}{replaces}.")
     if receipt.redacted:
-        warn("note: A secret was taken out of the text.")
+        note("A secret was taken out of the text.")
     if receipt.truncated:
-        warn("note: The text was cut to the size limit.")
+        note("The text was cut to the size limit.")

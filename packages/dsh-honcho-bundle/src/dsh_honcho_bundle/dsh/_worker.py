@@ -29,7 +29,6 @@ from dsh_honcho import (
     UnavailableError,
 )
 from dsh_honcho_bundle import OpenMemory, Session
-from dsh_honcho_bundle._continued import without_stored_parts
 from dsh_honcho_bundle.dsh._health import LastWarning, ProblemReporter, cause_of, problem_in
 from dsh_honcho_bundle.dsh._report import report
 from dsh_honcho_bundle.dsh._wire import Wire
@@ -143,7 +142,7 @@ class Worker:
         for turn in completed_turns(event for request in exchange for event in request["events"]):
             session = self._session(*exchange)
             if not session.excluded:
-                turn = await without_stored_parts(self._memory, session.caller, turn)
+                turn = await self._memory.without_stored_parts(session.caller, turn)
             if await session.capture(
                 user=turn.user,
                 assistant=turn.assistant,

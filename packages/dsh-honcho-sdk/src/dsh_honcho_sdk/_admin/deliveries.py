@@ -46,7 +46,7 @@ class Deliveries:
 
     async def undelivered(self) -> list[Undelivered]:
         """List the dead letters, then what is pending, each in the order of admission."""
-        return await self._database.read(_list, self._outbox) + await self._unsent_tombstones()
+        return await self._database.read(_list, self._outbox) + await self.unsent_tombstones()
 
     async def retry(self, prefixes: Collection[str] = ()) -> int:
         """Make dead letters pending again: those whose ids start so, or else all. Count them."""
@@ -98,9 +98,9 @@ class Deliveries:
         return len(ids)
 
     async def _count_pending(self) -> int:
-        return len(self._outbox.pending.ids()) + len(await self._unsent_tombstones())
+        return len(self._outbox.pending.ids()) + len(await self.unsent_tombstones())
 
-    async def _unsent_tombstones(self) -> list[Undelivered]:
+    async def unsent_tombstones(self) -> list[Undelivered]:
         """List each batch of tombstones as one delivery, which is named after its session."""
         if self._remote is None:
             return []

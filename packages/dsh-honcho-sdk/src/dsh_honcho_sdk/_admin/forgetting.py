@@ -96,7 +96,7 @@ class Forgetting:
         await Purger(remote).purge(plan.purges)
         await remote.refresher.refresh(plan.scope)
 
-    async def take_in(
+    async def import_tombstones(
         self, imported: Sequence[Tombstone], *, erase: bool = True, dry_run: bool = False
     ) -> int:
         """Keep the tombstones of an import, and count the memories that they erase.

@@ -1,31 +1,33 @@
-"""Keeps an import's drafts in batches, and tells the new from the known and the forgotten."""
+"""Stores an import in batches, and counts which records are new, known or forgotten."""
 
 import asyncio
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import zip_longest
 from sqlite3 import Connection
 from typing import Literal
 
 from dsh_honcho import (
-    Admission,
+    ArtifactAdmin,
     Draft,
+    EventLog,
     InputError,
     Receipt,
     Record,
     Scope,
 )
 from dsh_honcho_sdk._admin.earlier import EarlierIds
+from dsh_honcho_sdk._admin.forgetting import Forgetting
 from dsh_honcho_sdk._admin.parts import Parts
-from dsh_honcho_sdk._search.local import LocalStore
 from dsh_honcho_sdk._store import ledger, memories, scopes, tombstones
 from dsh_honcho_sdk._store.database import WRITER_PAUSE_SECONDS
+from dsh_honcho_sdk._store.tombstones import Tombstone
 
 Outcome = Literal["added", "known", "forgotten", "conflict"]
 Report = Callable[[str, InputError], None]
-"""Called with where a problem is, and what it is."""
+"""Called with the location of a problem, such as `file:line`, and the error."""
 
 _BATCH_DRAFTS, _BATCH_CHARS = 1000, 250_000
 _LOCK_SECONDS = 0.5
@@ -35,29 +37,55 @@ _LOCK_SECONDS = 0.5
 class _Admitted:
     records: tuple[Record, ...]
     places: tuple[str | None, ...]
-    """Where each record came from, if its source named it: only then can its text conflict."""
+    """The location of each record that came with its own id. Only those can conflict."""
     keys: tuple[str | None, ...]
-    """What the id of each record is derived from, if its source gave none."""
+    """The key from which each id was derived, or None if the record came with its own id."""
 
 
 class Intake:
-    """Admits drafts one by one, and keeps them a batch at a time."""
+    """One import. It conceals and admits each draft as a live write does, and stores in batches."""
 
     def __init__(
-        self, admission: Admission, local: LocalStore, writer: "BatchWriter", report: Report
+        self,
+        parts: Parts,
+        report: Report,
+        artifacts: ArtifactAdmin | None,
+        destination: str | None,
+        dry_run: bool,
     ) -> None:
+        self.dry_run = dry_run
         self.counts: defaultdict[Scope, Counter[Outcome]] = defaultdict(Counter)
-        """What became of the records that have been flushed."""
-        self._admission, self._local, self._writer, self._report = admission, local, writer, report
+        """The outcomes of the records that have been flushed."""
+        self.tally: Counter[str] = Counter()
+        """Counts the drafts that were `redacted`, `truncated`, `private` or `excluded`, the
+        `tombstones`, and the memories that those `erased`.
+        """
+        self._parts, self._report, self._artifacts = parts, report, artifacts
+        # A dry run must not add to the event log.
+        self._admission = (
+            replace(parts.admission, events=EventLog()) if dry_run else parts.admission
+        )
+        self._writer = _BatchWriter(parts, destination, dry_run)
+        self._tombstones: defaultdict[bool, list[Tombstone]] = defaultdict(list)
+        """Keyed by whether they may erase a memory that is stored here."""
         self._batch: list[_Admitted] = []
         self._chars = 0
 
     async def add(self, draft: Draft, places: Sequence[str] = ()) -> Receipt:
-        """Admit `draft`, whose parts are from `places`. It is durable after the next `flush`.
+        """Admit `draft`, whose parts were read at `places`. It is durable after the next `flush`.
 
         Unlike a live write, a correction may come before the memory that it supersedes.
         """
-        receipt = self._admission.admit(draft)
+        parts = draft.parts
+        if artifacts := self._artifacts:
+            parts = tuple(replace(p, text=artifacts.conceal(draft.scope, p.text)) for p in parts)
+        try:
+            receipt = self._admission.admit(replace(draft, parts=parts))
+        except InputError as error:
+            self.tally["private"] += error.code == "not_to_be_remembered"
+            raise
+        self.tally["redacted"] += receipt.redacted or parts != draft.parts
+        self.tally["truncated"] += receipt.truncated
         named = (part.source_id and place for part, place in zip_longest(draft.parts, places))
         keys = (None if part.source_id else part.key or draft.key for part in draft.parts)
         self._batch.append(_Admitted(receipt.records, tuple(named), tuple(keys)))
@@ -66,13 +94,25 @@ class Intake:
             await self.flush()
         return receipt
 
+    def add_tombstone(self, tombstone: Tombstone, *, moved: bool = False) -> None:
+        """Keep a tombstone for `finish`. One that was `moved` to another project erases nothing."""
+        self._tombstones[not moved].append(tombstone)
+
+    async def finish(self) -> None:
+        """Store the last batch, and then erase the memories that the tombstones name."""
+        await self.flush()
+        forgetting = Forgetting(self._parts)
+        for erase, batch in self._tombstones.items():
+            erased = await forgetting.import_tombstones(batch, erase=erase, dry_run=self.dry_run)
+            self.tally.update(erased=erased, tombstones=len(batch))
+
     async def flush(self) -> None:
-        """Keep what has been admitted, in transactions too short to hold up a live capture."""
+        """Store the admitted drafts, in transactions short enough not to delay a live capture."""
         batch, self._batch, self._chars = self._batch, [], 0
-        database = self._local.database
-        transaction = database.read if self._writer.dry_run else database.write
+        database = self._parts.local.database
+        transaction = database.read if self.dry_run else database.write
         while batch:
-            done = await transaction(self._writer.keep_some, batch)
+            done = await transaction(self._writer.store_some, batch)
             for admitted, outcomes in zip(batch, done, strict=False):
                 self.counts[admitted.records[0].scope].update(outcomes)
                 for place, outcome in zip(admitted.places, outcomes, strict=True):
@@ -80,23 +120,21 @@ class Intake:
                         self._report(place, _conflict())
             if batch := batch[len(done) :]:
                 await asyncio.sleep(WRITER_PAUSE_SECONDS)
-        self._local.embedder.wake()
+        self._parts.local.embedder.wake()
 
 
-class BatchWriter:
+class _BatchWriter:
     """The part of an import that runs inside a transaction."""
 
-    def __init__(
-        self, parts: Parts, earlier: EarlierIds, destination: str | None, dry_run: bool
-    ) -> None:
-        self._earlier = earlier
+    def __init__(self, parts: Parts, destination: str | None, dry_run: bool) -> None:
+        self._earlier = EarlierIds(parts.admission.identity.folds())
         self._outbox, self._destination, self.dry_run = parts.outbox, destination, dry_run
         self._retention = parts.retention
         self._unstored: dict[tuple[Scope, str], int] = {}
-        """Hashes of what this import has taken but the store will not show."""
+        """Hashes of accepted texts that are not in the store: in a dry run, or with no store."""
 
-    def keep_some(self, db: Connection, batch: Sequence[_Admitted]) -> list[list[Outcome]]:
-        """Keep as many of `batch` as there is time for, and say what became of those."""
+    def store_some(self, db: Connection, batch: Sequence[_Admitted]) -> list[list[Outcome]]:
+        """Store drafts until the time limit, and return the outcomes of those that were stored."""
         deadline, done = time.monotonic() + _LOCK_SECONDS, []
         for admitted in batch:
             done.append(self._keep(db, admitted))
@@ -109,7 +147,7 @@ class BatchWriter:
         scope = records[0].scope
         stored = [memories.get(db, scope, r.source_id) for r in records]
         outcomes = [
-            self._judge(db, record, row.text if row else None, is_named=place is not None)
+            self._outcome(db, record, row.text if row else None, has_own_id=place is not None)
             for record, row, place in zip(records, stored, admitted.places, strict=True)
         ]
         wanted = [r for r, outcome in zip(records, outcomes, strict=True) if outcome == "added"]
@@ -137,13 +175,13 @@ class BatchWriter:
                     self._outbox.queue(db, self._destination, delivery, in_doubt=True)
         return outcomes
 
-    def _judge(
-        self, db: Connection, record: Record, stored: str | None, *, is_named: bool
+    def _outcome(
+        self, db: Connection, record: Record, stored: str | None, *, has_own_id: bool
     ) -> Outcome:
         """Compare `record` with the text that is `stored` under its id, if any."""
         seen = hash(stored) if stored else self._unstored.get((record.scope, record.source_id))
         if seen is not None:
-            return "conflict" if is_named and seen != hash(record.text) else "known"
+            return "conflict" if has_own_id and seen != hash(record.text) else "known"
         return "known" if not self._retention.mirrors and self._is_sent(db, record) else "added"
 
     def _is_sent(self, db: Connection, record: Record) -> bool:

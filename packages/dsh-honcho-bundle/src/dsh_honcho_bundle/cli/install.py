@@ -1,8 +1,9 @@
-"""What `install` and `uninstall` do, and say."""
+"""The commands that add memory to DSH and take it out again."""
 
 import os
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Annotated
 
 import typer
 
@@ -11,26 +12,52 @@ from dsh_honcho_bundle._config import Config, config_path, load_config, parse_co
 from dsh_honcho_bundle._config_text import SWITCHED_ON, template, with_switches
 from dsh_honcho_bundle._patch import entry_for, with_entry, without_entry
 from dsh_honcho_bundle._text_files import read_text, write_text
-from dsh_honcho_bundle.cli._output import can_ask, say, warn
+from dsh_honcho_bundle.cli._output import can_ask, note, say
 from dsh_honcho_bundle.dsh._loader import loader_beside, loader_source
+from dsh_honcho_launcher.options import ConfigFile, examples
 from dsh_honcho_sdk import Provider, ProviderSettings, fetch_model
+
+commands = typer.Typer()
 
 _QUESTIONS = {
     "capture": "Capture: remember your prompts and the agent's final replies, secrets redacted?",
     "recall": "Recall: send relevant memories to the model along with each prompt?",
 }
 
+DshHome = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="DSH's home folder. Default: DSH_HOME, else ~/.dsh."),
+]
 
-def install(named: Path | None, dsh_home: Path | None, flags: Mapping[str, bool | None]) -> None:
-    """Check both files before changing either, then write them and fetch the model."""
-    config_file, patch_file = config_path(named), patch_file_in(dsh_home)
+
+@commands.command(epilog=examples("install --capture --recall", "install --no-capture"))
+def install(
+    dsh_home: DshHome = None,
+    capture: Annotated[
+        bool | None,
+        typer.Option("--capture/--no-capture", help="Remember each prompt and final reply."),
+    ] = None,
+    recall: Annotated[
+        bool | None,
+        typer.Option("--recall/--no-recall", help="Give the model relevant memories each turn."),
+    ] = None,
+    config_file: ConfigFile = None,
+) -> None:
+    """Add memory to your DSH.
+
+    This writes a configuration if there is none, adds one row to DSH's patch file and fetches the
+    search model. On a terminal it asks about capture and recall unless a flag decides; elsewhere
+    they stay as they are, off at first. It is safe to repeat.
+    """
+    # Both files are checked before either is changed.
+    config_file, patch_file = config_path(config_file), patch_file_in(dsh_home)
     old_config, old_patch = read_text(config_file), read_text(patch_file)
     loader = loader_beside(patch_file)
     new_patch = with_entry(old_patch or "", entry_for(config_file, loader), patch_file)
     new_config = template() if old_config is None else old_config
     config = parse_config(new_config, config_file)
     check_root("stateRoot", config.provider.state_root)
-    if changes := _decide(config, flags):
+    if changes := _changed_switches(config, {"capture": capture, "recall": recall}):
         new_config = with_switches(new_config, changes)
         config = parse_config(new_config, config_file)
 
@@ -46,12 +73,13 @@ def install(named: Path | None, dsh_home: Path | None, flags: Mapping[str, bool 
         try:
             fetch_model(config.provider.embedding_model)
         except UnavailableError as error:
-            warn(f"note: {error}")
+            note(error)
     say("Start DSH again to use it. There, /memory shows its status.")
 
 
-def uninstall(named: Path | None, dsh_home: Path | None) -> None:
-    """Take our row out, even if the configuration is broken."""
+@commands.command(epilog=examples("uninstall"))
+def uninstall(dsh_home: DshHome = None, config_file: ConfigFile = None) -> None:
+    """Take memory out of your DSH, and keep the data."""
     patch_file = patch_file_in(dsh_home)
     old = read_text(patch_file) or ""
     new = without_entry(old, patch_file)
@@ -66,11 +94,11 @@ def uninstall(named: Path | None, dsh_home: Path | None) -> None:
     loader_beside(patch_file).unlink(missing_ok=True)
     say(f"Removed the row from {patch_file}")
     try:
-        state_root = load_config(named).provider.state_root
-    except ConfigError:
+        state_root = load_config(config_file).provider.state_root
+    except ConfigError:  # Uninstalling must work with a broken configuration too.
         say("Kept the configuration and your memory.")
     else:
-        say(f"Kept the configuration, {config_path(named)}, and your memory, in {state_root}")
+        say(f"Kept the configuration, {config_path(config_file)}, and your memory, in {state_root}")
 
 
 def _say_where(settings: ProviderSettings) -> None:
@@ -87,7 +115,7 @@ def _say_where(settings: ProviderSettings) -> None:
     try:
         provider.check_key()
     except ConfigError as error:
-        warn(f"note: {error}")
+        note(error)
 
 
 def patch_file_in(dsh_home: Path | None) -> Path:
@@ -99,8 +127,8 @@ def _is_on(config: Config, switch: str) -> bool:
     return bool(getattr(config.agent_memory, switch) != "off")
 
 
-def _decide(config: Config, flags: Mapping[str, bool | None]) -> dict[str, bool]:
-    """Give the switches that are to change."""
+def _changed_switches(config: Config, flags: Mapping[str, bool | None]) -> dict[str, bool]:
+    """Return the switches to change. On a terminal, ask about those that no flag decides."""
     changes = {}
     for switch, wanted in flags.items():
         on = _is_on(config, switch)

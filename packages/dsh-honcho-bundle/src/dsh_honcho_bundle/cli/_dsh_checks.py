@@ -1,4 +1,4 @@
-"""What `doctor` checks of DSH: our row, the Python that it names, and DSH's version."""
+"""`doctor`'s checks of DSH: our row in its patch file, the row's Python, and DSH's version."""
 
 import os
 import re
@@ -13,17 +13,17 @@ from urllib.request import url2pathname
 from dsh_honcho import DshHonchoError
 from dsh_honcho_bundle._patch import read_rows
 from dsh_honcho_bundle._text_files import BOM, read_text
-from dsh_honcho_bundle.cli._doctor_check import Check, failed
+from dsh_honcho_bundle.cli._checks import Check, failed
 from dsh_honcho_bundle.dsh._loader import bridge_url_in, loader_beside
 
 _OLDEST, _NEWEST = "0.1.0", "0.2.1"
 """The releases of DSH that the tests run on."""
-_PATIENCE_SECONDS = 30
+_TIMEOUT_SECONDS = 30
 _REINSTALL = "Run `dsh-honcho install`, and start DSH again."
 
 
 def check_row(patch_file: Path, config_file: Path, *, is_expected: bool) -> Iterator[Check]:
-    """Unless a DSH home `is_expected`, a missing one means that memory is used without DSH."""
+    """Check our row. A missing DSH home is only a warning, unless one `is_expected`."""
     if not (is_expected or os.path.lexists(patch_file.parent)):
         detail = f"DSH has no home at {patch_file.parent}. MCP and Python work without it."
         yield Check("dsh_row", "warning", detail, "To use DSH, run `dsh-honcho install`.")
@@ -47,8 +47,8 @@ def check_row(patch_file: Path, config_file: Path, *, is_expected: bool) -> Iter
             yield Check("dsh_row", "failed", detail, _REINSTALL)
 
 
-def _check_files(patch_file: Path, plugin: str, named: Path, checked: Path) -> Check:
-    files = [_path_of(plugin), named]
+def _check_files(patch_file: Path, plugin: str, row_config: Path, checked: Path) -> Check:
+    files = [_path_of(plugin), row_config]
     has_loader = files[0].name == loader_beside(patch_file).name
     if has_loader and os.path.isfile(files[0]):  # noqa: PTH113 - see below.
         try:
@@ -59,11 +59,11 @@ def _check_files(patch_file: Path, plugin: str, named: Path, checked: Path) -> C
             return Check("dsh_row", "failed", f"The loader {files[0]} is damaged.", _REINSTALL)
         files.append(_path_of(bridge))
     for file in files:
-        if not os.path.isfile(file):  # noqa: PTH113 - pathlib's raises if it may not look.
+        if not os.path.isfile(file):  # noqa: PTH113 - Path.is_file can raise.
             return Check("dsh_row", "failed", f"The row needs {file}, which is gone.", _REINSTALL)
-    if named.resolve() != checked.resolve():
+    if row_config.resolve() != checked.resolve():
         fix = f"Check that one with --config, or switch DSH to this one. {_REINSTALL}"
-        return Check("dsh_row", "warning", f"DSH reads another configuration, {named}.", fix)
+        return Check("dsh_row", "warning", f"DSH reads another configuration, {row_config}.", fix)
     if not has_loader:
         detail = f"{patch_file} loads dsh-honcho, but DSH may not start if {files[0]} is moved."
         return Check("dsh_row", "warning", detail, _REINSTALL)
@@ -84,7 +84,7 @@ def check_version(dsh_home: Path) -> Check:
     found = re.search(r"(\d+\.\d+\.\d+)[\w.-]*", _version(dsh_home))
     if found is None:
         fix = "If DSH is not installed, install it, or the extra dsh-honcho-bundle[dsh]."
-        return Check("dsh_version", "warning", "No `dsh` on PATH tells its version.", fix)
+        return Check("dsh_version", "warning", "No `dsh` on PATH reports a version.", fix)
     if _numbers(found[1]) < _numbers(_OLDEST):
         return Check("dsh_version", "failed", f"{found[0]} is too old.", "Upgrade DSH.")
     if _numbers(found[1]) > _numbers(_NEWEST):
@@ -96,7 +96,7 @@ def check_version(dsh_home: Path) -> Check:
 
 
 def is_in_env_file(dsh_home: Path, name: str) -> bool:
-    """Tell whether DSH gives the worker the variable `name` from its own `.env`."""
+    """Return whether DSH passes the worker the variable `name` from its own `.env`."""
     with suppress(DshHonchoError):
         text = read_text(dsh_home / ".env") or ""
         return bool(re.search(rf"(?m)^ *(export )?{name} *= *\S", text.removeprefix(BOM)))
@@ -104,7 +104,7 @@ def is_in_env_file(dsh_home: Path, name: str) -> bool:
 
 
 def _version(dsh_home: Path) -> str:
-    """Ask the command that the user would start, or else the package beside ours."""
+    """Return the version of the `dsh` on PATH, or else of DSH's Python package."""
     if dsh := shutil.which("dsh"):
         quiet = {"DSH_HOME": str(dsh_home), "DSH_TELEMETRY_DISABLED": "1"}
         return _output([dsh, "--version"], {**os.environ, **quiet}) or ""
@@ -118,7 +118,7 @@ def _numbers(version: str) -> list[int]:
 
 
 def _output(command: list[str], environ: Mapping[str, str] | None = None) -> str | None:
-    """Give what a command prints, or None if it fails."""
+    """Return a command's output, or None if it fails."""
     with suppress(OSError, ValueError, subprocess.SubprocessError):
         return subprocess.run(
             command,
@@ -127,7 +127,7 @@ def _output(command: list[str], environ: Mapping[str, str] | None = None) -> str
             capture_output=True,
             encoding="utf-8",
             errors="replace",
-            timeout=_PATIENCE_SECONDS,
+            timeout=_TIMEOUT_SECONDS,
             check=True,
         ).stdout
     return None

@@ -1,4 +1,4 @@
-"""One line of `doctor`'s report."""
+"""The result of one of `doctor`'s checks."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -16,5 +16,5 @@ class Check:
 
 
 def failed(name: str, error: DshHonchoError) -> Check:
-    """Report the error that real use would meet."""
+    """Turn the error that a real command would raise into a failed check."""
     return Check(name, "failed", error.cause, error.next_step or "Correct that, and check again.")

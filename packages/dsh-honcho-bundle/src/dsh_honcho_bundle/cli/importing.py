@@ -1,0 +1,269 @@
+"""The `import` command: it opens the files, and reports counts, problems and surprises."""
+
+import io
+import os
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from dsh_agent_memory import find_logs
+from dsh_honcho import InputError, Json, Scope, UnavailableError
+from dsh_honcho_bundle._config import Config, load_config
+from dsh_honcho_bundle._importing.importer import Importer
+from dsh_honcho_bundle._memory import OpenMemory, create_artifact_memory
+from dsh_honcho_bundle.cli._options import AsJson
+from dsh_honcho_bundle.cli._output import (
+    counted,
+    counted_memories,
+    flush_json,
+    flush_summary,
+    note,
+    progress,
+    say,
+    say_json,
+    warn,
+)
+from dsh_honcho_bundle.cli._project import in_store
+from dsh_honcho_launcher.options import ConfigFile, examples
+from dsh_honcho_sdk import Admin, Intake, fetch_model
+
+commands = typer.Typer()
+
+_STDIN = Path("-")
+_PROBLEMS_SHOWN = 1000
+_IDS_SHOWN = 5
+_TALLIED = ("excluded", "private", "redacted", "truncated", "tombstones", "erased")
+
+
+class _CountingReader(io.RawIOBase):
+    """Wraps a file, and calls `advance` with the size of each read."""
+
+    def __init__(self, file: io.BufferedReader, advance: Callable[[int], None]) -> None:
+        self._file, self._advance = file, advance
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        self._advance(count := self._file.readinto(buffer))
+        return count
+
+
+@dataclass(slots=True)
+class _Problems:
+    """Counts the problems of an import, and prints the first thousand as they are found."""
+
+    count: int = 0
+    shown: list[Json] = field(default_factory=list)
+
+    def report(self, place: str, error: InputError) -> None:
+        self.count += 1
+        if self.count <= _PROBLEMS_SHOWN:
+            self.shown.append({"place": place, "code": error.code, "cause": error.cause})
+            warn(f"{place}: {error} [{error.code}]")
+
+    def unreadable(self, error: OSError) -> None:
+        cause = f"It cannot be read: {error.strerror}."
+        self.report(str(error.filename), InputError("unreadable_file", cause))
+
+
+@commands.command(
+    "import", epilog=examples("import ~/.dsh", "import --dry-run notes.jsonl", "import - < a.jsonl")
+)
+def import_(
+    paths: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="PATH...",
+            readable=False,  # One that cannot be read is reported, and the others are imported.
+            help="A DSH home, a session log, a JSON Lines file, or - for standard input.",
+        ),
+    ],
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Say what would happen, and write nothing.")
+    ] = False,
+    upload: Annotated[
+        bool, typer.Option("--upload", help="Also send what these files hold to Honcho.")
+    ] = False,
+    project: Annotated[
+        str | None,
+        typer.Option(
+            "--project",
+            metavar="ID",
+            help="The project of rows that name none, and of logs that name no folder.",
+        ),
+    ] = None,
+    into: Annotated[
+        str | None,
+        typer.Option(
+            "--into", metavar="ID", help="Put everything in this project, whatever it names."
+        ),
+    ] = None,
+    as_json: AsJson = False,
+    config_file: ConfigFile = None,
+) -> None:
+    """Remember past DSH sessions, or rows of JSON Lines.
+
+    Each row and session goes to its own project. Repeating it adds nothing. A bad row is reported
+    by line and makes the command fail, and the good rows are kept.
+    """
+    config, problems = load_config(config_file), _Problems()
+    for given in (project, into):
+        if given is not None:
+            Scope(
+                config.provider.workspace_id, config.provider.user_peer_id, given
+            )  # Validates it.
+
+    async def work(admin: Admin) -> None:
+        provider = admin.provider
+        # Artifact memory stays unopened: an import only needs it to conceal, and creates no folder.
+        memory = OpenMemory(config, provider, create_artifact_memory(config, provider))
+        admin = Admin(provider, memory.artifacts)
+        intake = admin.start_import(problems.report, dry_run=dry_run, upload=upload)
+        importer = Importer(memory, intake, problems.report, default=project, into=into)
+        await _read(importer, list(_files(paths, problems)), problems)
+        await intake.finish()
+        if intake.counts and not dry_run:
+            await _index(admin, config, intake)
+        flushed = await admin.flush(progress) if upload and not dry_run else None
+        counts = _count_outcomes(intake) | {"problems": problems.count}
+        if as_json:
+            delivery = flush_json(flushed) if flushed else {}
+            say_json({"dry_run": dry_run, **counts, "errors": problems.shown, **delivery})
+        else:
+            say(_summary(counts, dry_run) + (f" {flush_summary(flushed)}" if flushed else ""))
+        here = into or project or memory.projects.resolve(Path.cwd(), remember=False)
+        for text in _notes(config, intake, counts, here, is_named=project is not None):
+            note(text)
+        if flushed and flushed.failure:
+            raise flushed.failure
+
+    in_store(config, work)
+    if problems.count:
+        raise InputError(
+            "import_incomplete",
+            f"The import had {counted(problems.count, 'problem')}.",
+            "Correct what is reported and run it again: nothing is added twice.",
+        )
+
+
+def _files(paths: Sequence[Path], problems: _Problems) -> Iterator[tuple[Path, int]]:
+    """Yield each file to read, with its size. A pipe has the size 0."""
+    for given in paths:
+        path = Path(os.path.expanduser(given))  # noqa: PTH111 - `Path.expanduser` can raise.
+        is_folder = path != _STDIN and os.path.isdir(path)  # noqa: PTH112 - So can this.
+        files = list(find_logs(path, problems.unreadable)) if is_folder else [path]
+        if not files:
+            cause = "The folder holds no DSH session logs."
+            problems.report(
+                str(path), InputError("no_logs", cause, "Name each JSON Lines file itself.")
+            )
+        for file in files:
+            try:
+                yield (
+                    file,
+                    (os.fstat(sys.stdin.fileno()) if file == _STDIN else file.stat()).st_size,
+                )
+            except OSError as error:
+                problems.unreadable(error)
+
+
+async def _read(importer: Importer, files: list[tuple[Path, int]], problems: _Problems) -> None:
+    done, total, show = 0, sum(size for _, size in files), progress("Reading (kB)")
+
+    def advance(count: int) -> None:
+        nonlocal done
+        done += count
+        show(done // 1000, max(done, total) // 1000)
+
+    for path, size in files:
+        name, source = ("stdin", sys.stdin.fileno()) if path == _STDIN else (str(path), path)
+        try:
+            with open(source, "rb", closefd=path != _STDIN) as file:
+                await importer.read(name, io.BufferedReader(_CountingReader(file, advance)), size)
+        except OSError as error:
+            error.filename = name
+            problems.unreadable(error)
+
+
+async def _index(admin: Admin, config: Config, intake: Intake) -> None:
+    try:
+        if admin.provider.has_local_copy:
+            fetch_model(config.provider.embedding_model)
+    except UnavailableError as error:
+        note(error)
+    if await admin.index_import(intake, progress):
+        note(
+            "Earlier memories still wait to be indexed by meaning, and these come after them. "
+            "A search by words finds them all now. `dsh-honcho sync` finishes the indexing."
+        )
+
+
+def _count_outcomes(intake: Intake) -> Json:
+    total = sum(intake.counts.values(), Counter())
+    projects: Counter[str] = Counter()
+    for scope, outcomes in intake.counts.items():
+        projects[scope.project] += outcomes["added"]
+    return {
+        "added": total["added"],
+        "known": total["known"],
+        "forgotten": total["forgotten"],
+        **{name: intake.tally[name] for name in _TALLIED},
+        "projects": dict(projects),
+    }
+
+
+def _summary(counts: Json, dry_run: bool) -> str:
+    added = counted_memories(counts["added"])
+    projects = [project for project, count in counts["projects"].items() if count]
+    where = f" to {_listed(projects)}" if projects else ""
+    clauses = [
+        f"{'Would add' if dry_run else 'Added'} {added}{where}",
+        counts["known"] and f"{counts['known']:,} already known",
+        counts["forgotten"] and f"{counts['forgotten']:,} left out as forgotten",
+        counts["excluded"] and f"{counted(counts['excluded'], 'turn')} in excluded folders",
+        counts["private"]
+        and f"{counted(counts['private'], 'turn')} marked as not to be remembered",
+        counts["erased"]
+        and f"{counts['erased']:,} {'to erase' if dry_run else 'erased'} as forgotten elsewhere",
+    ]
+    return "; ".join(filter(None, clauses)) + "."
+
+
+def _notes(
+    config: Config, intake: Intake, counts: Json, here: str | None, *, is_named: bool
+) -> Iterator[str]:
+    """Yield notes on surprising outcomes, such as why a search here may find nothing."""
+    if not (intake.counts or counts["problems"] or any(counts[name] for name in _TALLIED)):
+        yield "The input holds no rows and no completed turns."
+    if counts["redacted"]:
+        yield f"Secrets were taken out of {counted(counts['redacted'], 'entry', 'entries')}."
+    if counts["truncated"]:
+        yield f"Cut to the size limit: {counted(counts['truncated'], 'entry', 'entries')}."
+    user = config.provider.identity.user
+    if peers := sorted({scope.human for scope in intake.counts} - {user}):
+        yield (
+            f"Some rows are about {_listed(peers)}, and you are {user}, so you will not recall"
+            " them. If that is you, declare an alias and run `dsh-honcho sweep`."
+        )
+    others = [each for each in counts["projects"] if each != here]
+    if others and is_named:
+        yield (
+            f"Rows of {_listed(others)} keep their own project: --project is for those with none."
+            f" To put everything in {here}, use --into."
+        )
+    elif others:
+        yield (
+            f"Rows of {_listed(others)} are not recalled in this folder."
+            f" See them with `dsh-honcho list --project {others[0]}`."
+        )
+
+
+def _listed(ids: Sequence[str]) -> str:
+    more = len(ids) - _IDS_SHOWN
+    return ", ".join(ids[:_IDS_SHOWN]) + (f" and {more:,} more" if more > 0 else "")

@@ -1,0 +1,206 @@
+"""The administration API: what a user may do with memory, and a model may not."""
+
+import builtins
+import sys
+from collections import defaultdict
+from collections.abc import AsyncIterator, Callable, Collection, Iterable
+from dataclasses import dataclass
+
+from dsh_honcho import (
+    ArtifactAdmin,
+    DshHonchoError,
+    Filter,
+    InputError,
+    Progress,
+    Record,
+    Scope,
+    UnavailableError,
+)
+from dsh_honcho_sdk._admin.forgetting import ForgetPlan
+from dsh_honcho_sdk._admin.intake import Intake, Report
+from dsh_honcho_sdk._admin.peers import Survey
+from dsh_honcho_sdk._honcho.delivery.erasure import HonchoCopy
+from dsh_honcho_sdk._provider import Provider
+from dsh_honcho_sdk._store import memories
+from dsh_honcho_sdk._store.tombstones import Tombstone
+
+Stages = Callable[[str], Progress | None]
+"""Called with the name of each stage of long work. It returns that stage's progress callback."""
+
+
+def _silent(stage: str) -> None:
+    return None
+
+
+@dataclass(frozen=True, slots=True)
+class FlushResult:
+    """How many deliveries a flush sent, and how many are still pending or are dead letters."""
+
+    delivered: int
+    pending: int
+    dead: int
+    failure: DshHonchoError | None
+    """Why deliveries are still pending, or became dead letters during this flush."""
+
+
+@dataclass(slots=True)
+class SyncResult:
+    """What a sync did. If it failed midway, the counts cover the work before the `failure`."""
+
+    project: str
+    pulled: int | None = None
+    """New memories from Honcho. None if Honcho was not read."""
+    erased: int = 0
+    """Memories that were erased here because another machine had forgotten them."""
+    lost: int = 0
+    """Memories that Honcho once received and no longer has."""
+    queued: int = 0
+    flushed: FlushResult | None = None
+    failure: DshHonchoError | None = None
+
+
+class Admin:
+    """Lists, forgets, imports, exports and synchronizes the memories of an open `Provider`.
+
+    It returns plain values, and never prints or asks. Pass `artifacts` if artifact memory is
+    enabled, so that cards move with their owner and imports conceal artifact paths.
+    Scopes are given as configured: aliases are resolved here.
+    """
+
+    def __init__(self, provider: Provider, artifacts: ArtifactAdmin | None = None) -> None:
+        self.provider, self._artifacts = provider, artifacts
+        self._settings, self._identity = provider.parts.settings, provider.admission.identity
+
+    async def list(
+        self, scope: Scope, filter: Filter | None = None, limit: int = 50
+    ) -> builtins.list[Record]:
+        """Return the newest memories in the local store, including replaced ones."""
+        return await self.provider.history(scope, filter or Filter(), limit)
+
+    async def show(self, scope: Scope, id: str) -> tuple[Record, ...]:
+        """Return the stored memory whose id starts with `id`, with the rest of its exchange."""
+        await self.provider.recover()
+        read, scope = self.provider.parts.local.database.read, self._identity.scope(scope)
+        record = await read(memories.with_prefix, scope, id)
+        return await read(memories.of_delivery, scope, record.delivery_id)
+
+    async def show_session(self, scope: Scope, session: str) -> builtins.list[Record]:
+        """Return all stored memories of a session, oldest first."""
+        return (await self.list(scope, Filter(session=session), sys.maxsize))[::-1]
+
+    async def plan_forget(
+        self, scope: Scope, ids: Iterable[str], *, remote: bool = False
+    ) -> ForgetPlan:
+        """Work out what forgetting `ids` would erase. With `remote`, plan a `purge` too."""
+        return await self.provider.forgetting.plan(scope, ids, remote=remote)
+
+    async def forget(self, plan: ForgetPlan) -> builtins.list[HonchoCopy]:
+        """Erase the plan's memories here, and return what is known of their copies in Honcho."""
+        return await self.provider.forgetting.forget(plan)
+
+    async def purge(self, plan: ForgetPlan) -> None:
+        """Delete the forgotten text in Honcho too. Call it after `forget`."""
+        await self.provider.forgetting.purge(plan)
+
+    def start_import(
+        self, report: Report, *, dry_run: bool = False, upload: bool = False
+    ) -> Intake:
+        """Start an import. Add drafts to the result, `finish` it, and call `index_import`."""
+        intake = self.provider.archive.intake(
+            report, dry_run=dry_run, upload=upload, artifacts=self._artifacts
+        )
+        if upload and not dry_run:
+            self.provider.check_key()
+        return intake
+
+    async def index_import(self, intake: Intake, stages: Stages = _silent) -> int:
+        """Embed an import's rows, and return how many passages of its projects still wait."""
+        rows = sum(outcomes.total() for outcomes in intake.counts.values())
+        return await self.provider.embed_all(stages("Indexing"), intake.counts, newest=rows)
+
+    def export(self, project: str) -> AsyncIterator[Record | Tombstone]:
+        """Yield a project's memories, whatever their peers, and then its tombstones."""
+        return self.provider.archive.export(self._settings.workspace_id, project)
+
+    async def other_identities(self) -> dict[str, dict[Scope, int]]:
+        """Count the memories that are not the configured user's, by `WORKSPACE/PEER` and scope."""
+        others: defaultdict[str, dict[Scope, int]] = defaultdict(dict)
+        for scope, count in (await self.provider.peers.holdings()).items():
+            if (scope.workspace, scope.human) != (self._settings.workspace_id, self._identity.user):
+                others[f"{scope.workspace}/{scope.human}"][scope] = count
+        return dict(others)
+
+    async def adopt(self, identities: Collection[str], stages: Stages = _silent) -> int:
+        """Move the memories and cards of some `other_identities` to the user, and count them."""
+        others = await self.other_identities()
+        if not others.keys() >= set(identities):
+            raise InputError(
+                "nothing_to_adopt",
+                "No memory is kept under the ids given to --adopt.",
+                f"Other ids in use: {', '.join(others) or 'none'}.",
+            )
+        adopted = 0
+        for scope in (scope for ids in others if ids in identities for scope in others[ids]):
+            await self._adopt_cards(scope)
+            adopted += await self.provider.peers.adopt(scope)
+        if adopted:
+            await self.provider.embed_all(stages("Indexing"))
+        return adopted
+
+    async def sweep(self, survey: Survey, stages: Stages = _silent) -> FlushResult | None:
+        """Fold aliases into their canonical peers, and flush if Honcho answered the survey."""
+        aliases = self._identity.folds()
+        for scope in await self.provider.peers.holdings():
+            is_users_alias = aliases.get(scope.human) == self._identity.user
+            if is_users_alias and scope.workspace == self._settings.workspace_id:
+                await self._adopt_cards(scope)
+        await self.provider.peers.fold(survey)
+        await self.provider.embed_all(stages("Indexing"))
+        is_online = self._settings.base_url and not survey.honcho_error
+        return await self.flush(stages) if is_online else None
+
+    async def sync(
+        self, scope: Scope, *, upload: bool = False, stages: Stages = _silent
+    ) -> SyncResult:
+        """Fetch a project from Honcho and index it. With `upload`, send what Honcho lacks."""
+        provider, result = self.provider, SyncResult(scope.project)
+        try:
+            # Pulling comes first, so that what Honcho already has is not uploaded.
+            if self._settings.base_url or upload:
+                result.pulled, result.erased = await provider.deliveries.refresh(scope)
+            if upload:
+                if self._artifacts:
+                    await self._artifacts.reconcile(scope)  # A crash can leave a card unindexed.
+                result.queued = await provider.deliveries.upload(scope)
+                result.flushed = await self.flush(stages)
+                result.failure = result.flushed.failure
+        except DshHonchoError as error:
+            result.failure = error
+        result.lost = int(
+            (await provider.status(scope)).details.get("memories_lost_in_honcho") or 0
+        )
+        await provider.embed_all(stages("Indexing"), [self._identity.scope(scope)])
+        return result
+
+    async def flush(self, stages: Stages = _silent) -> FlushResult:
+        """Send every project's pending deliveries now."""
+        deliveries = self.provider.deliveries
+        before = {row.delivery_id: row.state for row in await deliveries.undelivered()}
+        pending = await deliveries.flush(stages("Delivering"))
+        after = {row.delivery_id: row.state for row in await deliveries.undelivered()}
+        outcomes = [after.get(id_) for id_, state in before.items() if state == "pending"]
+        failure = await self.provider.why_pending() if pending else None
+        if failure is None and "dead-letter" in outcomes:
+            failure = UnavailableError(
+                "dead_letter",
+                "Some deliveries had to be set aside.",
+                "Run `dsh-honcho outbox list`.",
+            )
+        dead = list(after.values()).count("dead-letter")
+        return FlushResult(outcomes.count(None), pending, dead, failure)
+
+    async def _adopt_cards(self, source: Scope) -> None:
+        """Move the cards too, since a card names the user who may resolve it."""
+        if self._artifacts:
+            target = Scope(self._settings.workspace_id, self._settings.user_peer_id, source.project)
+            await self._artifacts.adopt(source, target)
