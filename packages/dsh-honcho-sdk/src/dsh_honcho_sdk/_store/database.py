@@ -1,4 +1,4 @@
-"""Transactions on the store, off the event loop."""
+"""Opens the store, and runs its transactions off the event loop."""
 
 import asyncio
 import os
@@ -23,7 +23,7 @@ POSSIBLE_FORMATS = range(1, 1000)
 """Any other format number in the header is damage, not the work of a later release."""
 
 WRITER_PAUSE_SECONDS = 0.11
-"""Long work pauses so long between transactions, so that a waiting writer gets its turn."""
+"""Bulk work pauses this long between transactions, so that other writers get the lock."""
 
 _BUSY_SECONDS = 30
 _SMALLEST_PAGE_BYTES = 512
@@ -31,7 +31,7 @@ _IDLE_LOG_BYTES = 2**23
 
 
 class Database:
-    """One reader and one writer, so that a search never waits for a write.
+    """Runs transactions on the store. A search never waits for a write: each has a connection.
 
     The first write creates the file. Until then, reads see an empty store.
     """
@@ -49,7 +49,7 @@ class Database:
         await asyncio.to_thread(_scrub, self.path)
 
     async def close(self) -> None:
-        # One after the other: only a connection that knows itself the last clears the log away.
+        # Close in sequence: SQLite removes the log only if it knows a connection is the last.
         try:
             await self.read.close()
         finally:
@@ -83,7 +83,7 @@ class _Connection:
         return await asyncio.wrap_future(self._thread.submit(run))
 
     def close(self) -> "asyncio.Future[None]":
-        """Disconnect after the jobs already given, even if nobody stays to wait for that."""
+        """Disconnect after the pending jobs, even if the caller is cancelled."""
         if self._closing is None:
             self._closing = self._thread.submit(self._disconnect)
             self._thread.shutdown(wait=False)
@@ -113,7 +113,7 @@ class _Connection:
                 yield db
         except sqlite3.OperationalError:
             if self._writes:
-                # If it was opened while the reader made its copy, its shared memory is read-only.
+                # A writer that opened during the reader's copy has read-only shared memory.
                 self._disconnect()
             raise
 
@@ -123,7 +123,7 @@ class _Connection:
         except (OSError, sqlite3.OperationalError):
             if self._writes:
                 raise
-            # Opening needs room on the disk, for SQLite's shared memory and for migrations.
+            # Opening needs disk space for shared memory and migrations. Reading a copy does not.
             stamp = _stamp(self._path)
             copy = _copy_to_memory(self._path)
             self._copied = stamp
@@ -132,7 +132,7 @@ class _Connection:
 
 @contextmanager
 def scratch_store() -> Iterator[sqlite3.Connection]:
-    """Give an empty store that never touches the disk."""
+    """Yield an empty store that exists only in memory."""
     with closing(sqlite3.connect(":memory:")) as db:
         db.executescript(f"PRAGMA temp_store = MEMORY; {pending_migrations(db)} DELETE FROM store;")
         yield db
@@ -147,12 +147,12 @@ def store_id(db: sqlite3.Connection) -> str | None:
 
 
 def sibling(path: Path, suffix: str) -> Path:
-    """Name the store's write-ahead log (`-wal`) or its shared memory (`-shm`)."""
+    """Return the path of the store's write-ahead log (`-wal`) or shared memory (`-shm`)."""
     return path.with_name(path.name + suffix)
 
 
 def _file_id(path: Path) -> tuple[int, int] | None:
-    """Identify the store's file, if there is one. An emptied file is damage."""
+    """Return the store's device and inode, or None if it is missing. Raise if it is truncated."""
     with suppress(FileNotFoundError):
         status = path.stat()
         if status.st_size < _SMALLEST_PAGE_BYTES:
@@ -163,7 +163,7 @@ def _file_id(path: Path) -> tuple[int, int] | None:
 
 
 def _stamp(path: Path) -> _Stamp:
-    """Give a value that changes with each write to the store."""
+    """Return a value that changes with each write to the store."""
     stamp = []
     for file in (path, sibling(path, "-wal")):
         with suppress(FileNotFoundError):
@@ -192,7 +192,9 @@ def _open(path: Path) -> sqlite3.Connection:
         _check_header(db)
         if pending_migrations(db):
             with file_lock(path.with_suffix(".lock")).acquire(_BUSY_SECONDS):
-                _migrate(db)
+                # SQLite does not wait for another process that is changing the journal mode.
+                db.execute("PRAGMA journal_mode = WAL")
+                db.executescript(pending_migrations(db))
         db.execute(f"PRAGMA journal_size_limit = {_IDLE_LOG_BYTES}")
     except BaseException:
         db.close()
@@ -209,7 +211,7 @@ def _check_header(db: sqlite3.Connection) -> None:
 
 
 def _create(path: Path) -> None:
-    """Build a new store under another name first, so that a short file always means damage."""
+    """Create the store under a temporary name, so that a short file always means damage."""
     make_private_folder(path.parent)
     with file_lock(path.with_suffix(".lock")).acquire(_BUSY_SECONDS):
         if path.exists():
@@ -221,20 +223,14 @@ def _create(path: Path) -> None:
             db.execute("PRAGMA journal_mode = MEMORY")
             db.executescript(pending_migrations(db))
             db.execute("PRAGMA journal_mode = WAL")
-        for suffix in ("-wal", "-shm"):  # Those of a deleted store would corrupt this one.
+        for suffix in ("-wal", "-shm"):  # A deleted store's files would corrupt this one.
             sibling(path, suffix).unlink(missing_ok=True)
         retry_while_in_use(lambda: draft.replace(path))
         sync_folder(path.parent)
 
 
-def _migrate(db: sqlite3.Connection) -> None:
-    # This needs the lock file: SQLite does not wait for a rival that is changing the journal mode.
-    db.execute("PRAGMA journal_mode = WAL")
-    db.executescript(pending_migrations(db))
-
-
 def _copy_to_memory(path: Path) -> sqlite3.Connection:
-    """Give an up-to-date, migrated copy of the store without writing a byte to the disk."""
+    """Return an up-to-date, migrated copy of the store without writing a byte to the disk."""
     # With read-only shared memory, SQLite indexes the log on the heap. Both files must exist.
     has_log = len(_stamp(path)) > 1 or sibling(path, "-shm").exists()
     options = "mode=ro&readonly_shm=1" if has_log else "mode=ro&immutable=1"
@@ -254,17 +250,13 @@ def _copy_to_memory(path: Path) -> sqlite3.Connection:
 
 def _scrub(path: Path) -> None:
     with storage_errors(path), closing(_open(path)) as db:
-        _empty_log(db)
-
-
-def _empty_log(db: sqlite3.Connection) -> None:
-    # Writers are locked out while this waits for readers, so it waits in short spells.
-    db.execute("PRAGMA busy_timeout = 100")
-    deadline = time.monotonic() + _BUSY_SECONDS
-    while db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
-        if time.monotonic() > deadline:
-            raise sqlite3.OperationalError("another process is still reading it")
-        time.sleep(0.15)
+        # A checkpoint blocks writers while it waits for readers, so each attempt is short.
+        db.execute("PRAGMA busy_timeout = 100")
+        deadline = time.monotonic() + _BUSY_SECONDS
+        while db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+            if time.monotonic() > deadline:
+                raise sqlite3.OperationalError("another process is still reading it")
+            time.sleep(0.15)
 
 
 def store_damaged(path: Path, details: str) -> StorageError:
@@ -283,8 +275,8 @@ def storage_errors(path: Path) -> Iterator[None]:
     except (OSError, sqlite3.DatabaseError) as error:
         if str(error).startswith("Could not decode"):  # That message goes on to quote the text.
             raise store_damaged(path, "it holds text that is not UTF-8") from None
-        is_outside = isinstance(error, OSError | sqlite3.OperationalError)
-        if not is_outside or str(error) == "unsupported file format":
+        is_environmental = isinstance(error, OSError | sqlite3.OperationalError)
+        if not is_environmental or str(error) == "unsupported file format":
             raise store_damaged(path, str(error)) from error
         raise StorageError(
             "storage_failed",

@@ -1,4 +1,4 @@
-"""What is known of each destination: its health, and how far it has been mirrored."""
+"""The state of each destination: circuit breakers, gauges, mirror cursors and profiles."""
 
 import time
 from collections.abc import Iterable, Sequence
@@ -13,15 +13,16 @@ _CURSOR = "session, position, marker, read_at, watch_until, last_message, awaiti
 
 
 class CircuitState(NamedTuple):
+    """A circuit breaker's consecutive failures, and when it allows the next attempt."""
+
     failures: int = 0
-    """In a row."""
     failed_at: float = 0
     retry_at: float = 0
     error: str | None = None
 
 
 class Cursor(NamedTuple):
-    """The mirror's place in one Honcho session."""
+    """How far the mirror has read one Honcho session."""
 
     session: str
     position: int = 0
@@ -30,15 +31,15 @@ class Cursor(NamedTuple):
     """The session's stamp when it was last read to its end."""
     read_at: float = 0
     watch_until: float = 0
-    """It may gain messages until then without a new stamp."""
+    """Until this time, the session may gain messages without a new stamp."""
     last_message: str | None = None
-    """Honcho's id of the last message read. It shows whether the session is still the same."""
+    """Honcho's id of the last message read. It reveals a session that was deleted and recreated."""
     awaiting: str | None = None
     """What the stamp announced that has not been read yet, if anything. See `Stamp.last`."""
 
 
 class UnpurgedCopy(NamedTuple):
-    """A delivery that is forgotten here, from which Honcho may still derive."""
+    """A delivery that was forgotten locally, but that Honcho may still hold and reason from."""
 
     scope: Scope
     session: str
@@ -53,12 +54,12 @@ def circuit_state(db: Connection, destination: str, lane: str) -> CircuitState:
     return CircuitState(*db.execute(select, (destination, lane)).fetchone() or ())
 
 
-def set_circuit_state(db: Connection, destination: str, lane: str, health: CircuitState) -> None:
-    db.execute("REPLACE INTO health VALUES (?, ?, ?, ?, ?, ?)", (destination, lane, *health))
+def set_circuit_state(db: Connection, destination: str, lane: str, state: CircuitState) -> None:
+    db.execute("REPLACE INTO health VALUES (?, ?, ?, ?, ?, ?)", (destination, lane, *state))
 
 
 def gauges(db: Connection, destination: str) -> dict[str, float]:
-    """Give the figures that `status` reports, such as the time of the last delivery."""
+    """Return the figures that `status` reports, such as the time of the last delivery."""
     return dict(db.execute("SELECT name, value FROM facts WHERE destination = ?", (destination,)))
 
 
@@ -96,25 +97,24 @@ def drop_cursors(db: Connection, destination: str, scope: Scope, sessions: Itera
     )
 
 
-def profile(db: Connection, destination: str, scope: Scope, reach: str) -> str | None:
-    """Give Honcho's picture of the user, if it was fetched with this `userContext`."""
+def profile(db: Connection, destination: str, scope: Scope, context: str) -> str | None:
+    """Return the cached Honcho profile of the user, if it was fetched with this `userContext`."""
     row = db.execute(
         "SELECT text FROM profiles WHERE (destination, scope, reach) = (?, ?, ?)",
-        (destination, scope_key(db, scope), reach),
+        (destination, scope_key(db, scope), context),
     ).fetchone()
     return (row and row[0]) or None
 
 
-def set_profile(db: Connection, destination: str, scope: Scope, reach: str, text: str) -> None:
-    if not unpurged_copies(
-        db, destination, scope, reach
-    ):  # One may have come while it was fetched.
-        row = (destination, ensure_scope(db, scope), reach, text)
+def set_profile(db: Connection, destination: str, scope: Scope, context: str, text: str) -> None:
+    # A memory may have been forgotten while the profile was being fetched.
+    if not unpurged_copies(db, destination, scope, context):
+        row = (destination, ensure_scope(db, scope), context, text)
         db.execute("REPLACE INTO profiles VALUES (?, ?, ?, ?)", row)
 
 
 def add_unpurged_copies(db: Connection, destination: str, forgotten: Sequence[Tombstone]) -> None:
-    """Note forgotten memories that Honcho may hold, and drop the profiles that may quote them."""
+    """Record forgotten memories that Honcho may hold, and drop profiles that may quote them."""
     if not forgotten:
         return
     keys = {scope: ensure_scope(db, scope) for scope in {each.scope for each in forgotten}}
@@ -126,11 +126,11 @@ def add_unpurged_copies(db: Connection, destination: str, forgotten: Sequence[To
             if each.delivery_id and each.session
         ],
     )
-    # Emptying the table clears its pages whole. Deleting rows could leave stale copies of them.
+    # Emptying the table zeroes its pages. Deleting single rows could leave stale copies.
     kept = [
-        (server, key, reach, text)
-        for server, key, reach, text in db.execute("SELECT * FROM profiles")
-        if server != destination or (key not in keys.values() and reach != "global")
+        (server, key, context, text)
+        for server, key, context, text in db.execute("SELECT * FROM profiles")
+        if server != destination or (key not in keys.values() and context != "global")
     ]
     db.execute("DELETE FROM profiles")
     db.executemany("INSERT INTO profiles VALUES (?, ?, ?, ?)", kept)
@@ -146,13 +146,13 @@ def all_unpurged_copies(db: Connection, destination: str) -> list[UnpurgedCopy]:
 
 
 def unpurged_copies(
-    db: Connection, destination: str, scope: Scope, reach: str
+    db: Connection, destination: str, scope: Scope, context: str
 ) -> list[UnpurgedCopy]:
-    """List the remnants that a profile with this `userContext` can draw on."""
+    """List the unpurged copies that could influence a profile with this `userContext`."""
     return [
         each
         for each in all_unpurged_copies(db, destination)
-        if each.scope == scope or (reach == "global" and each.scope.human == scope.human)
+        if each.scope == scope or (context == "global" and each.scope.human == scope.human)
     ]
 
 

@@ -1,4 +1,4 @@
-"""How the tables spell a scope and a time."""
+"""Converts scopes and times to and from the values that the tables hold."""
 
 from datetime import UTC, datetime, timedelta
 from sqlite3 import Connection
@@ -18,7 +18,7 @@ def from_micros(micros: int) -> datetime:
 
 
 def scope_key(db: Connection, scope: Scope) -> int:
-    """Give the row id of `scope`, or 0, which matches nothing, if it has never been written."""
+    """Return the row id of `scope`, or 0, which matches nothing, if it has never been written."""
     row = db.execute(
         "SELECT id FROM scopes WHERE (workspace, human, project) = (?, ?, ?)",
         (scope.workspace, scope.human, scope.project),
@@ -33,7 +33,7 @@ def all_scopes(db: Connection) -> dict[int, Scope]:
 
 
 def ensure_scope(db: Connection, scope: Scope) -> int:
-    """Give the row id of `scope`, adding the row if there is none."""
+    """Return the row id of `scope`, adding the row if there is none."""
     return scope_key(db, scope) or int(
         db.execute(
             "INSERT INTO scopes (workspace, human, project) VALUES (?, ?, ?) RETURNING id",

@@ -1,4 +1,4 @@
-"""What has become of each delivery. The outbox's files hold the text; this holds none."""
+"""The state of each delivery to Honcho. The text is in the outbox's files, not here."""
 
 import time
 from collections.abc import Iterable, Mapping, Sequence
@@ -11,10 +11,16 @@ from dsh_honcho_sdk._store.keys import all_scopes, ensure_scope, scope_key
 from dsh_honcho_sdk._store.tombstones import Tombstone
 
 WITHDRAWN = "forgotten"
-"""The code of a delivery that must not be made, until its file has been removed."""
+"""Marks a delivery that must not be sent. The row stays until its file has been removed."""
 _LOST = "lost"
-"""The code of a delivery that was made, and that Honcho no longer has."""
+"""Marks a delivery that was sent, and that Honcho no longer has."""
 _HELD = f"delivered AND code IS NOT '{_LOST}'"
+_EXPERIMENT_ID_CHARS = 56
+_LATEST_CARDS = (
+    "SELECT max(id) FROM memories WHERE scope = :scope AND role = 'card'"
+    f" GROUP BY substr(text, -{_EXPERIMENT_ID_CHARS})"
+)
+"""Selects each experiment's latest card. A card's text ends with the id of its experiment."""
 
 CopyState = Literal["withdrawn", "possibly_held", "held"]
 Received = Mapping[Record, str | None]
@@ -29,13 +35,13 @@ class Entry(NamedTuple):
     scope: Scope
     session: str
     in_doubt_until: float | None
-    """None if it is surely not in Honcho. Otherwise it may be, or may appear until this time."""
+    """None if it is certainly not in Honcho. Otherwise it may be there, or arrive by this time."""
     code: str | None
     """Why it was set aside, if it was."""
 
 
 class Withdrawn(NamedTuple):
-    """How far a delivery had come when it was withdrawn."""
+    """The state of a delivery at the moment when it was withdrawn."""
 
     destination: str
     state: CopyState
@@ -43,7 +49,7 @@ class Withdrawn(NamedTuple):
 
 
 def enqueue(db: Connection, destination: str, record: Record, *, in_doubt: bool = False) -> None:
-    """Put the delivery of `record` at the end of the line, unless it is queued or in Honcho."""
+    """Queue the delivery of `record`, unless it is already queued or in Honcho."""
     key = record.delivery_id, destination
     db.execute(
         f"DELETE FROM deliveries WHERE delivery_id = ? AND destination = ? AND code = '{_LOST}'",
@@ -100,7 +106,7 @@ def set_code(db: Connection, delivery_id: str, code: str | None) -> None:
 
 
 def set_delivered(db: Connection, destination: str, ids: Mapping[str, str]) -> None:
-    """Note that deliveries have arrived. `ids` gives the Honcho session of each."""
+    """Record that deliveries have arrived. `ids` maps each one to its Honcho session."""
     db.executemany(
         "UPDATE deliveries SET delivered = 1, honcho_session = ?"
         " WHERE delivery_id = ? AND destination = ?",
@@ -126,7 +132,7 @@ def add_received(db: Connection, destination: str, received: Received) -> int:
 
 
 def note_received(db: Connection, destination: str, received: Received) -> list[Record]:
-    """Note that Honcho holds these records, and give those that are not forgotten."""
+    """Record that Honcho holds these records, and return those that are not forgotten."""
     keys = {scope: ensure_scope(db, scope) for scope in {record.scope for record in received}}
     db.executemany(
         "INSERT INTO deliveries"
@@ -143,7 +149,7 @@ def note_received(db: Connection, destination: str, received: Received) -> list[
 
 
 def note_forgotten(db: Connection, destination: str, records: Sequence[Record]) -> None:
-    """Note that Honcho holds, or may hold, forgotten records. Other machines must be told."""
+    """Record that Honcho may hold forgotten records, and queue tombstones for other machines."""
     forgotten = [Tombstone.of(record) for record in records]
     for tombstone in forgotten:
         tombstones.queue(db, destination, tombstone)
@@ -161,7 +167,7 @@ def honcho_sessions(db: Connection, destination: str, scope: Scope) -> set[str]:
 
 
 def set_unseen(db: Connection, destination: str, scope: Scope, honcho_session: str) -> None:
-    """Doubt that a session holds what it did. Reading it confirms each delivery that it has."""
+    """Mark a session's deliveries as unconfirmed. Reading it again confirms those it still has."""
     db.execute(
         "UPDATE deliveries SET honcho_session = NULL"
         " WHERE destination = ? AND scope = ? AND honcho_session = ? AND delivered",
@@ -172,7 +178,7 @@ def set_unseen(db: Connection, destination: str, scope: Scope, honcho_session: s
 def set_lost(
     db: Connection, destination: str, scope: Scope, honcho_sessions: Iterable[str | None]
 ) -> None:
-    """Note that Honcho has lost what these sessions held. None stands for what is still unseen."""
+    """Mark the deliveries of these sessions as lost. None selects the unconfirmed deliveries."""
     key = scope_key(db, scope)
     db.executemany(
         f"UPDATE deliveries SET code = '{_LOST}', honcho_session = NULL"
@@ -194,7 +200,7 @@ def count_lost(db: Connection, destination: str, scope: Scope) -> int:
 
 
 def withdraw(db: Connection, delivery_id: str, session: str) -> list[Withdrawn]:
-    """Stop a delivery to any destination, and say how far it had come for each."""
+    """Cancel a delivery to every destination, and return the state that it had at each."""
     key = delivery_id, session
     rows = db.execute(
         f"SELECT destination, CASE WHEN {_HELD} THEN 'held'"
@@ -216,7 +222,7 @@ def take_withdrawn(db: Connection) -> list[str]:
 
 
 def begin_sending(db: Connection, destination: str, ids: Sequence[str], until: float) -> bool:
-    """Note that deliveries may reach Honcho, unless one has been withdrawn since it was read."""
+    """Mark deliveries as in doubt before sending. Return False if one is no longer queued."""
     if not all(is_queued(db, id_) for id_ in ids):
         return False
     set_in_doubt(db, destination, ids, until)
@@ -224,18 +230,19 @@ def begin_sending(db: Connection, destination: str, ids: Sequence[str], until: f
 
 
 def drop(db: Connection, ids: Iterable[str]) -> None:
-    """Forget deliveries that will not be made."""
+    """Delete the entries of deliveries that will not be sent."""
     delete = "DELETE FROM deliveries WHERE delivery_id = ? AND NOT delivered"
     db.executemany(delete, [(id_,) for id_ in ids])
 
 
 def never_queued(db: Connection, destination: str, scope: Scope) -> list[str]:
-    """List, oldest first, the deliveries of `scope` that are in neither Honcho nor the outbox."""
-    # A card's text ends with its 56-character experiment id. Only its latest recording is sent.
+    """List the deliveries of `scope` that are in neither Honcho nor the outbox, oldest first.
+
+    Of the cards of one experiment, only the latest is listed.
+    """
     rows = db.execute(
-        "SELECT delivery_id FROM memories m WHERE scope = :scope AND (role != 'card' OR id IN ("
-        " SELECT max(id) FROM memories WHERE scope = :scope AND role = 'card'"
-        " GROUP BY substr(text, -56))) AND NOT EXISTS ("
+        "SELECT delivery_id FROM memories m WHERE scope = :scope"
+        f" AND (role != 'card' OR id IN ({_LATEST_CARDS})) AND NOT EXISTS ("
         " SELECT 1 FROM deliveries d WHERE d.delivery_id = m.delivery_id"
         f" AND ((d.destination = :destination AND {_HELD}) OR NOT delivered)) ORDER BY id",
         {"scope": scope_key(db, scope), "destination": destination},

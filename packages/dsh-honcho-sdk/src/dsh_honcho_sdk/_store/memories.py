@@ -1,4 +1,4 @@
-"""Records in and out of the store.
+"""Reads and writes the `memories` table.
 
 When SQLite deletes or resizes a row it moves other rows between pages, and leaves stale copies of
 them that `secure_delete` does not clear. A text could then be erased only by rewriting the whole
@@ -25,7 +25,7 @@ _COLUMNS = (
 _OF_PROJECT = "m.scope = s.id AND s.workspace = ? AND s.project = ? AND m.role != 'card'"
 
 _MAX_SIMULTANEOUS = 64
-"""Imported rows can share one time by the thousand. Only so many of them are compared."""
+"""Thousands of imported rows can have the same time. Only this many of them are compared."""
 
 
 def _to_record(scope: Scope, row: Sequence[Any]) -> Record:
@@ -71,7 +71,7 @@ def remove(db: Connection, scope: Scope, source_ids: Iterable[str]) -> None:
 def relink_corrections(
     db: Connection, scope: Scope, target_of: Callable[[Record], str | None]
 ) -> None:
-    """Make each correction supersede the id that `target_of` gives for it."""
+    """Make each correction supersede the id that `target_of` returns for it."""
     changed = [
         replace(correction, supersedes=target)
         for correction in _select(db, scope, "role = 'correction' ORDER BY id")
@@ -91,7 +91,7 @@ def twins(db: Connection, record: Record) -> list[Record]:
     """Read the memories that are `record` under another id: same session, role, time and text.
 
     Ids are derived from the workspace and the human, so one turn gets different ids if two
-    machines take it in under different ones.
+    machines import it under different ones.
     """
     rows = db.execute(
         f"SELECT {_COLUMNS} FROM (SELECT id FROM memories WHERE scope = ? AND created_at = ?"
@@ -130,7 +130,7 @@ def exists(db: Connection, scope: Scope) -> bool:
 
 
 def of_delivery(db: Connection, scope: Scope, delivery_id: str) -> tuple[Record, ...]:
-    """Read what was written together: a prompt before its reply."""
+    """Read the records of one delivery, with a prompt before its reply."""
     records = _select(db, scope, "delivery_id = ?", delivery_id)
     return tuple(sorted(records, key=lambda record: record.role == "assistant"))
 
@@ -230,7 +230,11 @@ def with_prefix(db: Connection, scope: Scope, prefix: str) -> Record:
 
 
 def ambiguous_id() -> InputError:
-    return InputError("ambiguous_id", "Several memories' ids start so.", "Give more of the id.")
+    return InputError(
+        "ambiguous_id",
+        "Several memories have an id that starts with this prefix.",
+        "Give more of the id.",
+    )
 
 
 def unknown_source_id() -> InputError:
@@ -255,7 +259,7 @@ def newest(db: Connection, scope: Scope, filter: Filter, limit: int) -> list[Rec
 
 
 def count_corrections(db: Connection, scope: int) -> tuple[int, int]:
-    """Count the corrections, and the superseded memories that are here: one may arrive late."""
+    """Count the corrections, and those of their targets that are stored: one may arrive later."""
     corrections, targets = db.execute(
         "SELECT count(*), count(target.id) FROM memories m INDEXED BY corrections"
         " LEFT JOIN memories target ON target.scope = m.scope AND target.source_id = m.supersedes"
@@ -273,7 +277,7 @@ def corrections(db: Connection, scope: Scope) -> list[Record]:
 
 
 def summary(db: Connection, scope: Scope) -> tuple[int, datetime | None]:
-    """Count the memories of `scope`, and give the time of the newest."""
+    """Return the number of memories in `scope`, and the time of the newest."""
     count, micros = db.execute(
         "SELECT count(*), max(created_at) FROM memories WHERE scope = ?", (scope_key(db, scope),)
     ).fetchone()

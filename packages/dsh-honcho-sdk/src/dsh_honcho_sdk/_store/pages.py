@@ -49,7 +49,7 @@ class Pages:
         return int.from_bytes(self.content[60:64]) if self.content.startswith(_MAGIC) else None
 
     def tree(self, root: int, visited: set[int]) -> Iterator[Page]:
-        """Give the pages that can be reached from `root`, and add their numbers to `visited`."""
+        """Yield the pages that can be reached from `root`, and add their numbers to `visited`."""
         waiting = [root]
         while waiting:
             number = waiting.pop()
@@ -89,32 +89,32 @@ class Pages:
     def _row(self, data: bytes, offset: int, has_rowid: bool) -> Row:
         size, offset = _varint(data, offset)
         if not has_rowid:
-            most_local = (self.size - 12) * 64 // 255 - 23
-            return _values(self._payload(data, offset, size, most_local))
+            max_local = (self.size - 12) * 64 // 255 - 23
+            return _values(self._payload(data, offset, size, max_local))
         rowid, offset = _varint(data, offset)
         return [*_values(self._payload(data, offset, size, self.size - 35)), rowid]
 
-    def _payload(self, data: bytes, offset: int, size: int, most_local: int) -> bytes:
+    def _payload(self, data: bytes, offset: int, size: int, max_local: int) -> bytes:
         """Join the part of a record that is in its own page to those in overflow pages."""
-        if size <= most_local:
+        if size <= max_local:
             return data[offset : offset + size]
         if size > len(self.content):
             raise ValueError("the record is longer than the file")
-        least_local = (self.size - 12) * 32 // 255 - 23
-        local = least_local + (size - least_local) % (self.size - 4)
-        end = offset + (local if local <= most_local else least_local)
-        payload, endpoint = bytearray(data[offset:end]), data[end : end + 4]
+        min_local = (self.size - 12) * 32 // 255 - 23
+        local = min_local + (size - min_local) % (self.size - 4)
+        end = offset + (local if local <= max_local else min_local)
+        payload, next_page = bytearray(data[offset:end]), data[end : end + 4]
         while len(payload) < size:
-            overflow = self._bytes(int.from_bytes(endpoint))
+            overflow = self._bytes(int.from_bytes(next_page))
             if not any(overflow[4:]):
                 raise ValueError("an overflow page is missing or zeroed")
             payload += overflow[4:]
-            endpoint = overflow[:4]
+            next_page = overflow[:4]
         return bytes(payload[:size])
 
 
 def _varint(data: bytes, offset: int) -> tuple[int, int]:
-    """Read a variable-length integer, and give the offset after it. Ours all fit in 8 bytes."""
+    """Read a variable-length integer, and the offset after it. Ours all fit in 8 bytes."""
     value = 0
     for end in range(offset, offset + 8):
         value = value << 7 | data[end] & 0x7F

@@ -1,6 +1,6 @@
-"""The index rows of a memory: one for each passage, written in the memory's own transaction.
+"""The stored search index: one row per passage, written in the same transaction as its memory.
 
-They are packed so that a search loads a whole project into arrays with no work per word.
+Rows are packed so that a search can load a whole project into arrays with no work per word.
 """
 
 import json
@@ -20,13 +20,13 @@ ATTRIBUTES = {
     "previous": "I",  # The passage before this one in its conversation.
     "thread": "I",  # The first passage of that conversation.
     "time": "q",
-    "digest": "I",  # Equal for passages that say the same words.
+    "digest": "I",  # Equal for passages with the same text.
     "shape": "I",  # Equal for passages that differ only in numbers and in stop words.
-    "length": "H",  # In terms.
+    "length": "H",  # The number of terms.
     "role": "B",
     "traits": "B",
 }
-"""What ranking knows of a passage besides its words, with `struct` codes."""
+"""The attributes of a passage that ranking uses, each with its `struct` format code."""
 
 NUMBER_BITS, COUNT_BITS = 24, 4
 TERM_SHIFT = NUMBER_BITS + COUNT_BITS
@@ -46,8 +46,10 @@ def add(db: Connection, scope: int, memory: int, record: Record, micros: int) ->
     if last >> NUMBER_BITS:
         raise OSError(0, f"a project holds at most {2**NUMBER_BITS - 1:,} passages")
     first = last - len(spans) + 1
-    # A note stands alone, whatever was said around it.
-    thread, previous = _extend(db, scope, record, first, last) if record.is_turn else (first, 0)
+    # A note is its own thread, because the turns around it are not its context.
+    thread, previous = (
+        _extend_thread(db, scope, record, first, last) if record.is_turn else (first, 0)
+    )
     for number, (start, stop) in enumerate(spans, first):
         passage = record.text[start:stop]
         terms = analysis.terms(passage)
@@ -89,7 +91,7 @@ def remove(db: Connection, scope: int, memories: Sequence[int]) -> None:
 
 
 def counters(db: Connection, scope: int) -> tuple[int, int]:
-    """Give the scope's last passage number, and how many removals it has had."""
+    """Return the scope's last passage number, and how many removals it has had."""
     row = db.execute("SELECT passages, removals FROM scopes WHERE id = ?", (scope,)).fetchone()
     return (row[0], row[1]) if row else (0, 0)
 
@@ -123,7 +125,7 @@ def packed_from(db: Connection, scope: int, first: int) -> Iterator[tuple[bytes,
 
 
 def packed_postings(db: Connection, scope: int, first: int, stop: int) -> bytes:
-    """Give the postings of the passages from number `first` up to `stop`, end to end."""
+    """Return the concatenated postings of the passages from number `first` up to `stop`."""
     (packed,) = db.execute(
         "SELECT CAST(group_concat(postings, '') AS BLOB) FROM passages"
         " WHERE scope = ? AND number >= ? AND number < ?",
@@ -133,7 +135,7 @@ def packed_postings(db: Connection, scope: int, first: int, stop: int) -> bytes:
 
 
 def packed_postings_of(db: Connection, scope: int, source_ids: Sequence[str]) -> bytes:
-    """Give the postings of some memories, end to end."""
+    """Return the concatenated postings of some memories."""
     rows = db.execute(
         "SELECT postings FROM json_each(?) CROSS JOIN memories m ON m.scope = ?"
         " AND source_id = value CROSS JOIN passages ON memory = m.id",
@@ -142,8 +144,10 @@ def packed_postings_of(db: Connection, scope: int, source_ids: Sequence[str]) ->
     return b"".join(postings for (postings,) in rows)
 
 
-def _extend(db: Connection, scope: int, record: Record, first: int, last: int) -> tuple[int, int]:
-    """Add passages to a session's thread. Give its first passage, and its last before these."""
+def _extend_thread(
+    db: Connection, scope: int, record: Record, first: int, last: int
+) -> tuple[int, int]:
+    """Extend a session's thread. Return its first passage, and what was its last until now."""
     thread, previous = db.execute(
         "SELECT first_passage, last_passage FROM threads WHERE scope = ? AND session = ?",
         (scope, record.session),

@@ -1,4 +1,4 @@
-"""Finds damage in the store, reads around it, and rebuilds the store in place."""
+"""Detects damage in the store, reads the rows that survive, and rebuilds the store in place."""
 
 import asyncio
 import os
@@ -41,7 +41,7 @@ class Salvage:
     """What could be read of a damaged store."""
 
     saved: int
-    """How many memories, of all projects."""
+    """The number of memories recovered, in all projects."""
     lost: dict[str, int | None]
     """How many rows each incomplete table has lost, or None where that is not known."""
     renamed: list[str]
@@ -104,7 +104,7 @@ async def is_damaged(database: Database) -> bool:
 async def reading_around_damage(
     database: Database, owner: Owner
 ) -> AsyncIterator[Callable[..., Awaitable[Any]]]:
-    """Give a function like `Database.read`, which sees every row that can still be read.
+    """Yield a function like `Database.read` that sees every row that can still be read.
 
     If the store is damaged, leaving the block raises an error that says what is missing.
     """
@@ -141,7 +141,7 @@ def _salvage(path: Path, db: sqlite3.Connection, owner: Owner) -> Salvage:
 
 
 def _restore_scope(db: sqlite3.Connection, key: int, owner: Owner) -> str | None:
-    """Put back a lost row of `scopes`. Give the project's new name, if its own is not found."""
+    """Restore a lost row of `scopes`. If the project's name is lost, return its new name."""
     # A delivery id is a digest of the scope and of the source ids, so it confirms a guess.
     deliveries = defaultdict(list)
     for id_, source_id in db.execute(
@@ -159,7 +159,7 @@ def _restore_scope(db: sqlite3.Connection, key: int, owner: Owner) -> str | None
 
 
 def rebuild(path: Path, owner: Owner) -> Salvage:
-    """Replace the store's content with what can be read of it. A copy keeps it as it was.
+    """Replace the store's content with the rows that can be read, keeping a copy of the old file.
 
     SQLite's backup writes the new content in one ordinary transaction. So a crash changes nothing,
     and other processes wait for it and then go on with the connections that they have.
@@ -269,7 +269,7 @@ def _open_raw(path: Path, mode: Literal["r", "r+"]) -> FileIO:
 
 
 def _rebuild_search_index(db: sqlite3.Connection) -> None:
-    """Index every memory again, and keep the vectors of the passages that are as they were."""
+    """Index every memory again, and keep the vectors of unchanged passages."""
     db.execute(
         "CREATE TEMP TABLE kept AS SELECT memory, start, stop, model, vector"
         " FROM passages JOIN vectors USING (scope, number)"

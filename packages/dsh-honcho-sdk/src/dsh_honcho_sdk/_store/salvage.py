@@ -1,4 +1,4 @@
-"""Copies the rows that can be read from a damaged store's pages, whatever its tables are."""
+"""Copies the readable rows from a damaged store's pages into a new database."""
 
 import sqlite3
 from collections import defaultdict
@@ -52,14 +52,14 @@ class _Tree:
     is_whole: bool = False
 
     def read(self, pages: Pages, root: int, visited: set[int]) -> None:
-        """Take in the rows that can be reached from the page `root`."""
+        """Collect the rows that can be reached from the page `root`."""
         self.is_whole = True
         for page in pages.tree(root, visited):
             self.rows += (rows := self.fitting(page))
             self.is_whole &= page.is_whole and len(rows) == len(page.rows)
 
     def fitting(self, page: Page) -> list[Row]:
-        """Give the rows of `page` whose values have the types of this tree's columns."""
+        """Return the rows of `page` whose values have the types of this tree's columns."""
         if page.has_rowids != bool(self.rowid):
             return []
         return [row for row in page.rows if self._fits(row[:-1] if self.rowid else row)]
@@ -73,19 +73,19 @@ class _Tree:
             and all(map(_Column.accepts, self.columns, values))
         )
 
-    def named_rows(self) -> Iterator[dict[str, Any]]:
-        """Give the rows by column name, without the blank ones that forgotten memories leave."""
+    def row_dicts(self) -> Iterator[dict[str, Any]]:
+        """Yield the rows as dictionaries, without the blank rows that forgotten memories leave."""
         names = [column.name for column in self.columns]
         for row in self.rows:
-            named = dict(zip(names, row[:-1] if self.rowid else row, strict=False))
-            if (named.get("scope") or 0) >= 0:
-                yield named | {self.rowid: row[-1]} if self.rowid else named
+            values = dict(zip(names, row[:-1] if self.rowid else row, strict=False))
+            if (values.get("scope") or 0) >= 0:
+                yield values | {self.rowid: row[-1]} if self.rowid else values
 
 
 def copy_rows(pages: Pages, db: sqlite3.Connection) -> dict[str, int | None]:
     """Fill the empty database `db` from `pages`, in the current format.
 
-    Give how many rows each incomplete table has lost, or None where that is not known.
+    Return how many rows each incomplete table has lost, or None where that is not known.
     """
     roots, known = _find_roots(pages), range(1, len(MIGRATIONS) + 1)
     versions = [version for version in known if version == pages.user_version] or known
@@ -100,7 +100,7 @@ def copy_rows(pages: Pages, db: sqlite3.Connection) -> dict[str, int | None]:
         by_table[tree.table].append(tree)
     with db:
         db.execute("BEGIN")
-        lost = {table: _copy_table(db, *its_trees) for table, its_trees in by_table.items()}
+        lost = {table: _copy_table(db, *table_trees) for table, table_trees in by_table.items()}
     db.executescript(pending_migrations(db))
     return {table: count for table, count in lost.items() if count != 0}
 
@@ -112,19 +112,19 @@ def _copy_table(db: sqlite3.Connection, table: _Tree, *indexes: _Tree) -> int | 
         table.rows.sort(key=lambda row: row[-1])
     # An index that holds all the required columns stands in for the rows that the table has lost.
     for tree in (table,) if table.is_whole else (table, *indexes):
-        for row in tree.named_rows():
-            if tree is not table or _is_possible(table.name, row):
+        for row in tree.row_dicts():
+            if tree is not table or _is_valid(table.name, row):
                 columns, marks = ", ".join(row), ", ".join("?" * len(row))
                 insert = f"INSERT OR IGNORE INTO {table.name} ({columns}) VALUES ({marks})"
                 db.execute(insert, [*row.values()])
     (saved,) = db.execute(f"SELECT count(*) FROM {table.name}").fetchone()
     counted = [tree for tree in (table, *indexes) if tree.is_whole and not tree.is_partial]
-    totals = [sum(1 for _ in tree.named_rows()) for tree in counted]
+    totals = [sum(1 for _ in tree.row_dicts()) for tree in counted]
     return max(0, max(totals) - int(saved)) if totals else None
 
 
-def _is_possible(table: str, row: dict[str, Any]) -> bool:
-    """Tell whether a row, whose values have the right types, could make a record or a scope."""
+def _is_valid(table: str, row: dict[str, Any]) -> bool:
+    """Return whether a row, whose values have the right types, could make a record or a scope."""
     if table == "memories":
         return row["role"] in ROLES and row["created_at"] in _VALID_TIMES
     return table != "scopes" or all(is_id(row[key]) for key in ("workspace", "human", "project"))
@@ -148,11 +148,11 @@ def _find_roots(pages: Pages) -> dict[str, int]:
     schema.read(pages, 1, visited := set[int]())
     if not schema.is_whole:
         _adopt_orphans(pages, [schema], visited)
-    return {row["name"]: row["root"] for row in schema.named_rows()}
+    return {row["name"]: row["root"] for row in schema.row_dicts()}
 
 
 def _adopt_orphans(pages: Pages, trees: list[_Tree], visited: set[int]) -> None:
-    """Give each page that has lost its parent to the one tree whose columns it fits.
+    """Assign each page that has lost its parent to the one tree whose columns it fits.
 
     Free pages are not mistaken for such pages, because `secure_delete` has zeroed them.
     """

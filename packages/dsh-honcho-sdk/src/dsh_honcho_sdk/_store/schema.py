@@ -1,4 +1,13 @@
-"""The tables. A released migration never changes: add another to the end."""
+"""The tables. A released migration never changes: add another to the end.
+
+Some SQL names differ from those in Python:
+
+- `forgotten` holds tombstones. Its column `heir` is `Tombstone.supersedes`.
+- `passages.facts` is the packed `passages.ATTRIBUTES`.
+- `deliveries.unsure_until` is `Entry.in_doubt_until`.
+- `health` holds circuit breaker states, `facts` gauges, and `remnants` unpurged copies.
+- `profiles.reach` is the `userContext` setting with which the profile was fetched.
+"""
 
 import sqlite3
 
@@ -166,11 +175,11 @@ REPACK_MEMORIES = (
     "INSERT INTO memories SELECT * FROM repacked",
     "DROP TABLE repacked",
 )
-"""Writes `memories` afresh, which clears the stale copies left by deleting or resizing rows."""
+"""Rewrites `memories`, which clears the stale copies left by deleting or resizing rows."""
 
 
 def pending_migrations(db: sqlite3.Connection) -> str:
-    """Give the script that brings `db` up to date in one transaction, or nothing."""
+    """Return a script that brings `db` up to date in one transaction, or "" if it is current."""
     (version,) = db.execute("PRAGMA user_version").fetchone()
     if not 0 <= version <= len(MIGRATIONS):
         raise StorageError(

@@ -1,4 +1,4 @@
-"""Whole scopes: what each holds, and moving one's memories to another."""
+"""Operations on whole scopes: counting their memories, and moving them to another scope."""
 
 import re
 from collections import Counter
@@ -15,7 +15,7 @@ _DERIVED_ID = re.compile(r"[0-9a-f]{64}")
 
 
 def is_derived(source_id: str) -> bool:
-    """Tell an id that we derived from one that an imported row brought with it."""
+    """Return whether we derived the id, rather than taking it from an imported row."""
     return _DERIVED_ID.fullmatch(source_id) is not None
 
 
@@ -68,7 +68,7 @@ def naming(db: Connection, workspace: str, peers: Iterable[str]) -> list[Record]
 
 
 def folded(records: Sequence[Record], folds: Mapping[str, str]) -> tuple[Record, ...]:
-    """Give one delivery's records with each alias of `folds` replaced."""
+    """Return one delivery's records with each alias in `folds` replaced by its canonical peer."""
     scope = records[0].scope
     if scope.human in folds:
         records = rescoped(records, replace(scope, human=folds[scope.human]))
@@ -83,7 +83,7 @@ def folded(records: Sequence[Record], folds: Mapping[str, str]) -> tuple[Record,
 
 
 def fold(db: Connection, workspace: str, folds: Mapping[str, str]) -> None:
-    """Replace each alias of `folds` in all that `workspace` holds."""
+    """Replace each alias in `folds` by its canonical peer, in all memories of `workspace`."""
     for scope in _within(db, workspace):
         move(db, scope, replace(scope, human=folds.get(scope.human, scope.human)))
     for column in ("observer", "created_by_peer"):
@@ -94,7 +94,7 @@ def fold(db: Connection, workspace: str, folds: Mapping[str, str]) -> None:
         )
     for statement in REPACK_MEMORIES:  # The rows have changed size.
         db.execute(statement)
-    # Running processes keep corrections in memory, with their authors. This has them reload.
+    # Running processes cache corrections with their authors. This makes them reload.
     db.execute("UPDATE scopes SET removals = removals + 1 WHERE workspace = ?", (workspace,))
 
 
@@ -103,7 +103,7 @@ def _within(db: Connection, workspace: str) -> list[Scope]:
 
 
 def rescoped(records: Sequence[Record], scope: Scope) -> tuple[Record, ...]:
-    """Give one delivery's records as `scope` would hold them. Their source ids stay."""
+    """Return one delivery's records as `scope` would hold them, with the same source ids."""
     new_id = delivery_id(scope, [record.source_id for record in records])
     return tuple(
         replace(
@@ -117,7 +117,7 @@ def rescoped(records: Sequence[Record], scope: Scope) -> tuple[Record, ...]:
 
 
 def kept_apart(db: Connection, records: Sequence[Record], target: Scope) -> tuple[Record, ...]:
-    """Give new ids where `target` uses the same for other memories, as imported rows can."""
+    """Return `records` with a new id for each whose imported id is taken in `target`."""
     source = records[0].scope
 
     def id_in_target(id_: str, original: Record | None) -> str:

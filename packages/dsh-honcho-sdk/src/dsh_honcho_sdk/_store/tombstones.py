@@ -37,7 +37,8 @@ class Tombstone:
 
     @classmethod
     def of(cls, record: Record) -> Self:
-        # Corrections of a turn each stand alone. Those of a note are rivals, and stay linked.
+        # Corrections of a turn are independent of each other. Those of a note stay linked to it,
+        # because a later one replaces an earlier one if both change the same part of the note.
         supersedes = None if record.is_turn else record.supersedes or record.source_id
         return cls(
             record.scope,
@@ -51,17 +52,17 @@ class Tombstone:
 
 
 def trace_of(record: Record) -> bytes:
-    """Digest the occasion on which something was said. Saying it again is another occasion.
+    """Hash the session, role and time of a record. The same text said later hashes differently.
 
     Imported rows can share a time, so 16 bits of the text tell them apart: too few to restore it.
     """
     check = zlib.crc32(record.text.encode()) & 0xFFFF
-    occasion = f"{record.session}\n{record.role}\n{record.created_at.timestamp()}\n{check}"
-    return hashlib.sha256(occasion.encode()).digest()[:16]
+    identity = f"{record.session}\n{record.role}\n{record.created_at.timestamp()}\n{check}"
+    return hashlib.sha256(identity.encode()).digest()[:16]
 
 
 def add(db: Connection, tombstone: Tombstone) -> None:
-    """Keep a tombstone. One that is already here only gains the details that it lacks."""
+    """Store a tombstone. If it is already stored, only fill in its missing fields."""
     time = tombstone.created_at
     db.execute(
         "INSERT INTO forgotten VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE"
@@ -113,14 +114,14 @@ def of_project(db: Connection, workspace: str, project: str) -> list[Tombstone]:
 
 
 def without_forgotten(db: Connection, records: Iterable[Record]) -> list[Record]:
-    """Leave out what is forgotten, and link each correction past the forgotten ones before it."""
+    """Drop forgotten records, and relink corrections whose targets are forgotten."""
     if not db.execute("SELECT 1 FROM forgotten LIMIT 1").fetchone():
         return list(records)
     return [relinked(db, record) for record in records if not covers(db, record)]
 
 
 def covers(db: Connection, record: Record) -> bool:
-    """Tell whether `record` is forgotten, even if it now comes with another id or peer."""
+    """Return whether `record` is forgotten, even if it now comes with another id or peer."""
     by_trace = f"SELECT 1 FROM {_JOINED} WHERE trace = ? AND project = ?"
     return has(db, record.scope, record.source_id) or bool(
         db.execute(by_trace, (trace_of(record), record.scope.project)).fetchone()
@@ -130,16 +131,16 @@ def covers(db: Connection, record: Record) -> bool:
 def relinked(db: Connection, record: Record) -> Record:
     """Make a correction of a forgotten correction supersede what that one superseded."""
     select = "SELECT heir FROM forgotten WHERE scope = ? AND source_id = ?"
-    target, passed = record.supersedes, set()
-    while target is not None and target not in passed:
-        passed.add(target)
+    target, visited = record.supersedes, set()
+    while target is not None and target not in visited:
+        visited.add(target)
         row = db.execute(select, (scope_key(db, record.scope), target)).fetchone()
         target = row[0] if row else target
     return record if target == record.supersedes else replace(record, supersedes=target)
 
 
 def queue(db: Connection, destination: str, tombstone: Tombstone) -> None:
-    """Keep a tombstone and have it sent to Honcho, unless Honcho is known to have it."""
+    """Store a tombstone and queue it for Honcho, unless Honcho is known to have it."""
     add(db, tombstone)
     db.execute(
         "INSERT INTO tombstone_deliveries VALUES (?, ?, ?, NULL)"
@@ -149,7 +150,7 @@ def queue(db: Connection, destination: str, tombstone: Tombstone) -> None:
 
 
 def queue_lost(db: Connection, destination: str, scope: Scope) -> None:
-    """Have the tombstones sent again that Honcho no longer has."""
+    """Queue again the tombstones that Honcho no longer has."""
     db.execute(
         "UPDATE tombstone_deliveries SET honcho_session = NULL"
         f" WHERE destination = ? AND scope = ? AND {_IS_LOST}",
@@ -158,7 +159,7 @@ def queue_lost(db: Connection, destination: str, scope: Scope) -> None:
 
 
 def unsent(db: Connection, destination: str) -> list[Tombstone]:
-    """List the tombstones that wait to be sent, those of one scope together."""
+    """List the tombstones that wait to be sent, grouped by scope."""
     rows = db.execute(
         f"SELECT workspace, human, project, {_COLUMNS}"
         " FROM tombstone_deliveries d INDEXED BY unsent_tombstones"

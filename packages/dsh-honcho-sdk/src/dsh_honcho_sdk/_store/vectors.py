@@ -1,4 +1,4 @@
-"""Which passages still need a vector. Each scope is embedded in order, so one number tells."""
+"""The stored vectors. Passages are embedded in order, so those after the last vector lack one."""
 
 import json
 from collections.abc import Collection, Sequence
@@ -13,6 +13,8 @@ _MISSING = f"scopes s CROSS JOIN passages p ON p.scope = s.id AND p.number > ({_
 
 
 class Unembedded(NamedTuple):
+    """A passage that has no vector yet."""
+
     scope: int
     number: int
     text: str
@@ -39,7 +41,7 @@ def backlog_of_newest(db: Connection, model: int, scope: int, memories: int) -> 
 
 
 def missing(db: Connection, model: int, scope: int | None, limit: int) -> list[Unembedded]:
-    """Give the next passages to embed, of one scope or of any."""
+    """Return the next passages to embed, of one scope or of any."""
     rows = db.execute(
         f"SELECT s.id, p.number, substr(m.text, p.start + 1, p.stop - p.start) FROM {_MISSING}"
         " CROSS JOIN memories m ON m.id = p.memory WHERE s.id = coalesce(:scope, s.id)"
@@ -74,7 +76,7 @@ def of_passages(
 def add(
     db: Connection, model: int, passages: Sequence[Unembedded], vectors: Sequence[bytes]
 ) -> None:
-    """Store vectors, but for passages that were removed or embedded by a rival meanwhile."""
+    """Store vectors, skipping passages that another process has removed or embedded meanwhile."""
     db.executemany(
         "INSERT OR IGNORE INTO vectors"
         " SELECT scope, ?, number, ? FROM passages WHERE scope = ? AND number = ?",

@@ -1,4 +1,4 @@
-"""A stand-in Honcho on loopback, with the real server's traps and faults on demand.
+"""A stand-in Honcho server for tests. It has the real server's quirks, and can inject faults.
 
 with StandInHoncho(workspaces=["team"]) as honcho:
     honcho.fault = lambda request: Fault.status(503) if request.route == "search" else None

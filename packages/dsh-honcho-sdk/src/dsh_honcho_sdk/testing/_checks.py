@@ -1,4 +1,4 @@
-"""What Honcho accepts, silently alters, refuses and chokes on."""
+"""Honcho's input validation: what it accepts, alters silently, refuses or crashes on."""
 
 import json
 import re
@@ -14,34 +14,34 @@ _MAX_CONTENT = 25_000
 _MAX_DEPTH = 5
 _MAX_QUERY_TOKENS = 8192
 _ID = re.compile(r"[A-Za-z0-9_-]{1,512}")
-_REFUSED_MARKER = re.compile(r"<\|endof(text|prompt)\|>")
-_FATAL_MARKER = re.compile(r"<\|fim_(prefix|middle|suffix)\|>")
+_REFUSED_TOKEN = re.compile(r"<\|endof(text|prompt)\|>")
+_FATAL_TOKEN = re.compile(r"<\|fim_(prefix|middle|suffix)\|>")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 
 def body_id(value: object, name: str = "id") -> str:
-    """An id from a request body; a malformed one is a schema error."""
+    """Validate an id from a request body. A malformed one is a schema error."""
     if not (isinstance(value, str) and _ID.fullmatch(value)):
         raise invalid(name, value)
     return value
 
 
 def path_id(value: str) -> str:
-    """An id from the path of a write; a malformed one is a server error."""
+    """Validate an id from the path of a write. A malformed one is a server error."""
     if not _ID.fullmatch(value):
         raise crash()
     return value
 
 
 def count(name: str, value: Any, most: float = MAX_ITEMS) -> int:
-    """A whole number from 1 to `most`."""
+    """Parse a whole number from 1 to `most`."""
     if not (str(value).isdecimal() and 1 <= int(value) <= most):
         raise invalid(name, value)
     return int(value)
 
 
 def metadata(body: Json) -> Json | None:
-    """The body's metadata as it would be stored, or None if it has none."""
+    """Return the body's metadata as it would be stored, or None if it has none."""
     value = body.get("metadata")
     if value is None:
         return None
@@ -51,7 +51,7 @@ def metadata(body: Json) -> Json | None:
 
 
 def batch(body: Json) -> list[Json]:
-    """The messages of a write as they would be stored, or a refusal of them all."""
+    """Return the messages of a write as they would be stored. One bad message fails them all."""
     messages = body.get("messages")
     if not (isinstance(messages, list) and 1 <= len(messages) <= MAX_ITEMS):
         raise invalid("messages", messages)
@@ -60,29 +60,29 @@ def batch(body: Json) -> list[Json]:
 
 
 def embeddable(messages: list[Json]) -> None:
-    """Fail on the markers that pass Honcho's schema but break its embedding tokenizer."""
-    if any(_FATAL_MARKER.search(message["content"]) for message in messages):
+    """Fail on the special tokens that pass Honcho's schema but break its embedding tokenizer."""
+    if any(_FATAL_TOKEN.search(message["content"]) for message in messages):
         raise crash()
 
 
 def search_query(body: Json) -> str:
-    """The query of a search. As with Honcho, a marker is wrongly blamed on length."""
+    """Validate a search query. Like Honcho, report a special token as a query that is too long."""
     query = body.get("query")
     if not isinstance(query, str):
         raise invalid("query", query)
-    trapped = any(trap.search(query) for trap in (_REFUSED_MARKER, _FATAL_MARKER, _SURROGATE))
-    if trapped or token_count(query) > _MAX_QUERY_TOKENS:
+    has_bad_text = any(bad.search(query) for bad in (_REFUSED_TOKEN, _FATAL_TOKEN, _SURROGATE))
+    if has_bad_text or token_count(query) > _MAX_QUERY_TOKENS:
         raise Refusal(422, "The query has too many tokens.")
     return query
 
 
 def token_count(text: str) -> int:
-    """A low estimate, as Honcho's tokenizer spends at least one token on each word."""
+    """Return a lower bound: Honcho's tokenizer uses at least one token for each word."""
     return len(text.split())
 
 
 def timestamp(text: str | None = None) -> str:
-    """`text`, or the present, in UTC. A time without a zone is taken to be in UTC."""
+    """Return `text`, or the present time, in UTC. A time without a zone is taken to be UTC."""
     try:
         time = datetime.now(UTC) if text is None else datetime.fromisoformat(text)
     except (TypeError, ValueError) as error:
@@ -91,7 +91,7 @@ def timestamp(text: str | None = None) -> str:
 
 
 def echo(stored: Json, sent: Json) -> Json:
-    """A message as its write returns it: the time keeps the zone it was sent in, or lacks one."""
+    """Return a message as the reply to its write shows it, with the time zone that was sent."""
     time = sent.get("created_at")
     return stored | {"created_at": _iso(datetime.fromisoformat(time))} if time else stored
 
@@ -105,7 +105,7 @@ def _message(message: Json, now: str) -> Json:
     if not isinstance(content, str) or len(content) > _MAX_CONTENT:
         raise invalid("content", content)
     content = _stored(content)
-    if _REFUSED_MARKER.search(content):
+    if _REFUSED_TOKEN.search(content):
         raise invalid("messages", message)
     return {
         "content": content,
@@ -120,7 +120,7 @@ def _depth(value: Any) -> int:
 
 
 def _stored(value: Any) -> Any:
-    """`value` as the database keeps it. A lone surrogate or a NaN is a server error."""
+    """Return `value` as the database stores it. A lone surrogate or a NaN is a server error."""
     try:
         json.dumps(value, ensure_ascii=False, allow_nan=False).encode("utf-8")
     except ValueError as error:

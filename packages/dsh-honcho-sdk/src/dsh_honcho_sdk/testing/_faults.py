@@ -8,7 +8,7 @@ from dsh_honcho_sdk.testing._wire import Reply
 
 @dataclass(frozen=True, kw_only=True)
 class Fault:
-    """What happens to one request in place of a prompt, honest answer."""
+    """A failure to inject into one request, such as a delay, an error or a lost reply."""
 
     wait: float | None = 0
     """Seconds before the request is handled; None waits until the server stops."""

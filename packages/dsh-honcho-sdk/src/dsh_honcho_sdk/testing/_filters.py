@@ -1,4 +1,4 @@
-"""Honcho's filter language, turned into tests on the JSON that it lists."""
+"""Compiles Honcho's filter language into predicates on the items that it lists."""
 
 import json
 import operator
@@ -7,7 +7,7 @@ from typing import Any
 
 from dsh_honcho_sdk.testing._wire import Json, Refusal, crash
 
-Test = Callable[[Any], bool]
+Predicate = Callable[[Any], bool]
 
 _ANY = "*"
 _ORDERINGS = {"gt": operator.gt, "gte": operator.ge, "lt": operator.lt, "lte": operator.le}
@@ -15,16 +15,16 @@ _OPERATORS = {*_ORDERINGS, "ne", "in", "contains", "icontains"}
 _JOINS: dict[str, Callable[[Any], bool]] = {"AND": all, "OR": any, "NOT": lambda x: not any(x)}
 
 
-def compile_filters(filters: Json | None, columns: Collection[str]) -> Test:
-    """A test for one item. Refuses a filter on anything but `columns`."""
+def compile_filters(filters: Json | None, columns: Collection[str]) -> Predicate:
+    """Return a predicate on one item. Refuse a filter on anything but `columns`."""
     return _every([_clause(name, value, columns) for name, value in (filters or {}).items()])
 
 
-def _every(tests: list[Test]) -> Test:
+def _every(tests: list[Predicate]) -> Predicate:
     return tests[0] if len(tests) == 1 else lambda item: all(test(item) for test in tests)
 
 
-def _clause(name: str, wanted: Any, columns: Collection[str]) -> Test:
+def _clause(name: str, wanted: Any, columns: Collection[str]) -> Predicate:
     if name in _JOINS:
         parts = [compile_filters(part, columns) for part in wanted]
         return lambda item: _JOINS[name](part(item) for part in parts)
@@ -37,20 +37,20 @@ def _clause(name: str, wanted: Any, columns: Collection[str]) -> Test:
     return lambda item: test(item[name])
 
 
-def _metadata(wanted: Json) -> Test:
+def _metadata(wanted: Json) -> Predicate:
     if wanted.keys() & _OPERATORS:
-        # A key named like an operator is taken as one, and then so are its neighbours.
+        # If one key has an operator's name, Honcho reads all the keys as operators.
         if wanted.keys() != {"contains"}:
             raise Refusal(422, "Metadata as a whole takes no operator but contains.")
         return lambda metadata: _contains(metadata, wanted["contains"])
     return _every([_key(key, _value(value)) for key, value in wanted.items() if value != _ANY])
 
 
-def _key(key: str, test: Test) -> Test:
+def _key(key: str, test: Predicate) -> Predicate:
     return lambda metadata: test(metadata.get(key))
 
 
-def _value(wanted: Any) -> Test:
+def _value(wanted: Any) -> Predicate:
     if wanted == _ANY:
         return lambda _: True
     if isinstance(wanted, dict) and wanted.keys() & _OPERATORS:
@@ -58,7 +58,7 @@ def _value(wanted: Any) -> Test:
     return lambda value: _contains(value, wanted)
 
 
-def _comparison(name: str, operand: Any) -> Test:
+def _comparison(name: str, operand: Any) -> Predicate:
     if name == "in":
         choices = {_text(choice) for choice in operand}
         return lambda value: _ANY in choices or (value is not None and _text(value) in choices)
@@ -82,7 +82,7 @@ def _comparison(name: str, operand: Any) -> Test:
 
 
 def _contains(value: Any, part: Any) -> bool:
-    """Containment of JSON values, which is exact by case and by type."""
+    """Return whether one JSON value contains another. Case and type must match."""
     if isinstance(part, dict):
         return isinstance(value, dict) and all(
             key in value and _contains(value[key], inner) for key, inner in part.items()

@@ -62,7 +62,7 @@ def get_scope(state: State, request: Request) -> Reply:
 
 
 def search(state: State, request: Request) -> Reply:
-    """Rank by shared words. With no floor, unrelated messages fill up the limit."""
+    """Rank by shared words. There is no minimum score, so unrelated messages fill the limit."""
     words = _words(checks.search_query(request.body))
     limit = checks.count("limit", request.body.get("limit", 10))
     matches = compile_filters(request.body.get("filters"), _MESSAGE_COLUMNS)
@@ -89,7 +89,7 @@ def representation(state: State, request: Request) -> Reply:
 
 
 def chat(state: State, request: Request) -> Reply:
-    """Answer with all that is known. As with Honcho, `session_id` keeps nothing out."""
+    """Answer with all that is known of the peer. As in Honcho, `session_id` does not limit it."""
     query = request.body.get("query")
     if not (isinstance(query, str) and 1 <= len(query) <= _MAX_CHAT_QUERY):
         raise invalid("query", query)
@@ -108,7 +108,7 @@ def queue_status(state: State, request: Request) -> Reply:
 
 
 def _derive(state: State, request: Request, *, session: str | None) -> str:
-    """The peer's latest observed messages as Markdown, from every project unless limited."""
+    """Return the peer's latest observed messages as Markdown, within the request's filters."""
     space = state.read(request.ids["workspace"])
     matches = compile_filters(request.body.get("filters"), {"session_id"})
     sessions = _in_scope(space, _requested_scope(state, request))
@@ -125,7 +125,7 @@ def _derive(state: State, request: Request, *, session: str | None) -> str:
 
 
 def _requested_scope(state: State, request: Request) -> str | list[str] | None:
-    """The body's `scope`, which an older server ignores. It cannot be combined with sessions."""
+    """Return the body's `scope`, which an older server ignores. A session filter excludes it."""
     body = request.body
     scope: str | list[str] | None = body.get("scope") if state.supports_scopes else None
     by_session = body.get("session_id") or "session_id" in (body.get("filters") or ())
@@ -135,7 +135,7 @@ def _requested_scope(state: State, request: Request) -> str | list[str] | None:
 
 
 def _in_scope(space: Workspace, scope: str | list[str] | None) -> Collection[str]:
-    """The sessions that `scope` lets through."""
+    """Return the sessions in `scope`, or all sessions if it is None."""
     if scope is None:
         return space.sessions
     wanted = {_scope(space, name).id for name in ([scope] if isinstance(scope, str) else scope)}

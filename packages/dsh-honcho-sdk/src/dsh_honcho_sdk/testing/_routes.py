@@ -1,4 +1,4 @@
-"""Which method and path lead to which route. A route is named after its function."""
+"""Maps each method and path to a route. A route is named after its function."""
 
 import json
 import re

@@ -20,13 +20,13 @@ _STOP_POLL_SECONDS = 0.02
 
 
 class StandInHoncho(State):
-    """A Honcho v3 server in this process. It listens on loopback for the length of a `with`.
+    """A Honcho v3 server in this process. It listens on loopback inside a `with` block.
 
     Args:
         workspaces: The workspaces that exist at first.
         key: The bearer key that requests need; None switches authentication off.
         admin: False limits `key` to `workspaces`.
-        scopes: False plays an older server, which ignores scopes.
+        scopes: False imitates an older server, which ignores scopes.
     """
 
     def __init__(
@@ -42,7 +42,7 @@ class StandInHoncho(State):
         self.requests: list[Request] = []
         """Every request in order of arrival, refused and faulted ones too."""
         self.fault: Callable[[Request], Fault | None] | None = None
-        """Chooses each request's fault. Calls never overlap, so it may count but must not wait."""
+        """Chooses each request's fault. Calls never overlap, and must not block."""
         self._allowed = None if admin else tuple(self.workspaces)
         self._lock = threading.RLock()
         self._listener: _Listener | None = None
@@ -108,7 +108,7 @@ class StandInHoncho(State):
 
 
 class _Listener(ThreadingTCPServer):
-    """One spell of listening, with a thread for each connection."""
+    """The listening socket from one `start` to the next `stop`, with a thread per connection."""
 
     allow_reuse_address = True
     request_queue_size = 128
@@ -136,7 +136,7 @@ class _Listener(ThreadingTCPServer):
         super().close_request(request)
 
     def handle_error(self, request: Any, client_address: Any) -> None:
-        # Clients that time out or are killed are what the stand-in is for.
+        # Tests kill clients and let them time out on purpose.
         if not isinstance(sys.exception(), ConnectionError):
             super().handle_error(request, client_address)
 

@@ -10,7 +10,7 @@ from dsh_honcho_sdk.testing._wire import Json, Refusal
 
 @dataclass
 class Resource:
-    """A peer or a scope, and what sessions and workspaces share with them."""
+    """A peer or a scope. It is also the base class of sessions and workspaces."""
 
     id: str
     metadata: Json = field(default_factory=dict)
@@ -57,14 +57,14 @@ class Workspace(Resource):
         return self.peers.setdefault(name, Resource(name))
 
     def session(self, name: str) -> Session:
-        """Get or create a session; one that awaits its purge is refused."""
+        """Get or create a session. Refuse one that is deleted and not yet purged."""
         session = self.sessions.setdefault(name, Session(name))
         if not session.is_active:
             raise Refusal(404, f"There is no session {name}.")
         return session
 
     def join(self, session: Session, peer: str, flags: Json) -> None:
-        """Add a member. The flags of one who has joined already stay as they are."""
+        """Add a peer to a session. An existing member keeps its flags."""
         self.peer(peer)
         session.peers.setdefault(peer, observe_flags(flags))
 
@@ -111,7 +111,7 @@ class State:
         return self.workspaces.setdefault(name, Workspace(name))
 
     def read(self, name: str) -> Workspace:
-        """A workspace to read from. A missing one looks empty and is not created."""
+        """Return a workspace for reading. A missing one looks empty and is not created."""
         return self.workspaces.get(name) or Workspace(name)
 
     def _purge(self) -> None:

@@ -50,5 +50,5 @@ def invalid(name: str, value: object) -> Refusal:
 
 
 def crash() -> Refusal:
-    """Honcho's answer to input that it chokes on, which looks just like an outage."""
+    """Honcho's reply to input that crashes it, which looks just like an outage."""
     return Refusal(500, "The server failed.")
