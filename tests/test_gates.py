@@ -7,7 +7,7 @@ import tomllib
 import pytest
 
 from dsh_agent_memory import AgentMemory, _agent, _block, _recall
-from dsh_artifact_memory import _projection, _resolve
+from dsh_artifact_memory import _card_text, _resolve
 from dsh_artifact_memory._cards import Card
 from dsh_artifact_memory._conceal import Concealer
 from dsh_artifact_memory._objects import Objects
@@ -130,8 +130,8 @@ def by_size_alone(self, artifact, size, **_):
     return "intact" if self.is_here(artifact, size) else "missing"
 
 
-NO_WITHHOLDING = _projection, "_unshareable", lambda: re.compile("(?!)")
-NO_CONCEALING = Concealer, "conceal", lambda self, text, *_: text
+NO_WITHHOLDING = _card_text, "_unshareable", lambda: re.compile("(?!)")
+NO_CONCEALING = Concealer, "conceal", lambda self, text, *_, **__: text
 ANY_HOLDER = Card, "holder", lambda self, scope: self.holders[0]
 
 
@@ -182,6 +182,7 @@ async def test_honcho_gets_only_synthetic_ids_and_asking_writes_nothing(tmp_path
         "search",
         "representation",
         "get_scope",
+        "list_sessions",  # A search reads the tombstones of forgotten memories.
     }
     fields = ("workspace_id", "peer_id", "human_peer_id", "project_id", "dsh_session_id")
     ids = {(each | each["metadata"])[field] for each in honcho.messages() for field in fields}

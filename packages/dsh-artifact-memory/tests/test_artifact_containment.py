@@ -6,7 +6,7 @@ import pytest
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
-from dsh_artifact_memory import _exports, _objects, _plain
+from dsh_artifact_memory import _exports, _objects, _safe_open
 from dsh_honcho import InputError, StorageError
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="It needs symlinks and FIFOs.")
@@ -15,7 +15,7 @@ pytestmark = pytest.mark.skipif(os.name == "nt", reason="It needs symlinks and F
 @pytest.fixture(params=[True, False], ids=["descriptors", "paths"])
 def maze(request, lab, monkeypatch):
     """Surround two files that may be recorded with every kind that may not."""
-    monkeypatch.setattr(_plain, "_HAS_DIR_FD", request.param)
+    monkeypatch.setattr(_safe_open, "_HAS_DIR_FD", request.param)
     exports, session = lab.exports, lab.exports.parent
     (exports / "sub").mkdir()
     for path in (exports / "data", exports / "sub" / "data"):
@@ -110,7 +110,9 @@ async def test_a_file_that_changes_while_it_is_read_is_refused(lab, desk, monkey
         "link": lambda: os.link(path, other),
     }
     between_chunks = [changes[change], lambda: None]
-    monkeypatch.setattr(_objects, "checkpoint", lambda: between_chunks and between_chunks.pop()())
+    monkeypatch.setattr(
+        _objects, "raise_if_cancelled", lambda: between_chunks and between_chunks.pop()()
+    )
     with pytest.raises(InputError, match="changed while it was read"):
         await desk.record(source_path="data")
     assert lab.kept() == []

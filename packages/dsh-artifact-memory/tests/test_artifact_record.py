@@ -176,13 +176,18 @@ async def test_a_full_disk_leaves_nothing(lab, desk, monkeypatch):
 
 async def test_a_slow_copy_stalls_no_search_and_stops_when_cancelled(lab, desk, monkeypatch):
     earlier = await desk.record()
-    before, chunks, go_on, checkpoint = lab.kept(), [], threading.Event(), _objects.checkpoint
+    before, chunks, go_on, raise_if_cancelled = (
+        lab.kept(),
+        [],
+        threading.Event(),
+        _objects.raise_if_cancelled,
+    )
 
     def pause():
         chunks.append(go_on.wait(30))
-        checkpoint()
+        raise_if_cancelled()
 
-    monkeypatch.setattr(_objects, "checkpoint", pause)
+    monkeypatch.setattr(_objects, "raise_if_cancelled", pause)
     recording = asyncio.create_task(desk.record(bytes(8 * MIB)))
     while lab.kept() == before:
         await asyncio.sleep(0.001)

@@ -75,7 +75,7 @@ async def test_untouched_bytes_are_hashed_once_unless_told_otherwise(lab, monkey
         await anyio.sleep(0.05)
         await desk.resolve(recorded)
         reads = []
-        monkeypatch.setattr(_objects, "checkpoint", lambda: reads.append(1))
+        monkeypatch.setattr(_objects, "raise_if_cancelled", lambda: reads.append(1))
         await desk.resolve(recorded)
     assert bool(reads) == (always or os.name == "nt")
 

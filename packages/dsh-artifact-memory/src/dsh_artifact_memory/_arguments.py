@@ -1,4 +1,4 @@
-"""What the model may pass. Nothing here names a workspace, a project, a peer or a session."""
+"""The arguments of the two tools. None names a workspace, a project, a peer or a session."""
 
 from typing import Annotated, Any
 
@@ -15,8 +15,8 @@ from dsh_artifact_memory._cards import EXPERIMENT_ID
 from dsh_honcho import Arguments
 
 
-def _text(most: int) -> StringConstraints:
-    return StringConstraints(max_length=most, pattern=r"\S")
+def _text(max_length: int) -> StringConstraints:
+    return StringConstraints(max_length=max_length, pattern=r"\S")
 
 
 def _optional(description: str) -> Any:
@@ -24,8 +24,8 @@ def _optional(description: str) -> Any:
     return Field(default_factory=lambda: None, description=description)
 
 
-def _one_message(value: object, validate: ValidatorFunctionWrapHandler) -> object:
-    """Say what a shape is, rather than why it is none of its forms."""
+def _validate_shape(value: object, validate: ValidatorFunctionWrapHandler) -> object:
+    """Replace pydantic's error for each form of a shape with one message that shows the forms."""
     try:
         return validate(value)
     except ValidationError:
@@ -43,7 +43,7 @@ _Shape = Annotated[
         dict[Annotated[str, StringConstraints(max_length=100)], _Size], Field(max_length=32)
     ]
     | SkipJsonSchema[None],
-    WrapValidator(_one_message),
+    WrapValidator(_validate_shape),
 ]
 
 

@@ -1,8 +1,8 @@
-"""What the operator can ask about a project's folder. Nothing here changes it."""
+"""Lists and verifies the artifacts of a project, without changing anything."""
 
 from dsh_artifact_memory._card_store import ProjectFolder
 from dsh_artifact_memory._cards import BadCard, Card
-from dsh_artifact_memory._threads import checkpoint
+from dsh_artifact_memory._threads import raise_if_cancelled
 from dsh_honcho import Json, Progress
 
 
@@ -23,6 +23,7 @@ def list_cards(folder: ProjectFolder) -> list[Json]:
 
 def verify(folder: ProjectFolder, progress: Progress | None) -> Json:
     cards, bad_cards = _read_all(folder)
+    causes = dict(bad_cards)
     stored = folder.objects.sizes()
     wanted = {(card.artifact_id, card.size) for card in cards}
     total, done = sum(size for _, size in wanted), 0
@@ -41,30 +42,28 @@ def verify(folder: ProjectFolder, progress: Progress | None) -> Json:
         )
         advance(end - done)
 
-    def experiments(condition: str) -> list[str]:
-        return [c.experiment_id for c in cards if conditions[c.artifact_id, c.size] == condition]
-
-    damaged, missing = experiments("damaged"), experiments("missing")
+    for card in cards:
+        if (condition := conditions[card.artifact_id, card.size]) != "intact":
+            causes[card.experiment_id] = f"artifact_{condition}"
+    missing = [experiment for experiment, cause in causes.items() if cause == "artifact_missing"]
     return {
-        "ok": not (damaged or missing or bad_cards),
+        "ok": not causes,
         "cards": len(cards) + len(bad_cards),
         "objects": len(stored),
         "bytes": sum(stored.values()),
-        "damaged": sorted([*damaged, *bad_cards]),
+        "damaged": sorted(causes.keys() - set(missing)),
         "missing": missing,
         "orphans": sorted(stored.keys() - {artifact for artifact, _ in wanted}),
         "unfinished": folder.objects.unfinished(),
-        "causes": bad_cards
-        | dict.fromkeys(damaged, "artifact_damaged")
-        | dict.fromkeys(missing, "artifact_missing"),
+        "causes": causes,
     }
 
 
 def _read_all(folder: ProjectFolder) -> tuple[list[Card], dict[str, str]]:
-    """Give the good cards, and the code of each bad one's flaw."""
+    """Return the readable cards, and the error code of each other card."""
     cards, flaws = [], {}
     for experiment in sorted(folder.stamps()):
-        checkpoint()
+        raise_if_cancelled()
         try:
             if card := folder.read(experiment):
                 cards.append(card)

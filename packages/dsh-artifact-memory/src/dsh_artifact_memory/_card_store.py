@@ -1,4 +1,4 @@
-"""One project's folder, as one human sees it. Everything here blocks, so run it on a thread."""
+"""One project's card files and their catalog. Every call blocks, so run it on a thread."""
 
 import os
 import sqlite3
@@ -12,9 +12,9 @@ from typing import TypeVar
 
 from dsh_artifact_memory._cards import ARTIFACT_ID, EXPERIMENT_ID, BadCard, Card, read_card
 from dsh_artifact_memory._catalog import CATALOG_SUFFIX, Catalog
-from dsh_artifact_memory._objects import Objects, own_folder
-from dsh_artifact_memory._plain import stamp
-from dsh_artifact_memory._threads import checkpoint
+from dsh_artifact_memory._objects import Objects, make_safe_folder
+from dsh_artifact_memory._safe_open import stamp
+from dsh_artifact_memory._threads import raise_if_cancelled
 from dsh_honcho import Scope, StorageError, file_lock, name_key, publish
 
 T = TypeVar("T")
@@ -22,7 +22,7 @@ T = TypeVar("T")
 _LOCK_SECONDS = 0.05
 _POLL_SECONDS = 0.002
 _FEW_CARDS = 200
-"""Up to so many, looking at every card file is cheap enough for each status call."""
+"""Up to this many cards, each status call checks every card file for changes."""
 
 
 class ProjectFolder:
@@ -41,7 +41,7 @@ class ProjectFolder:
         """Read a card from its file. One that cannot be trusted raises `BadCard`."""
         return read_card(self.card_path(experiment), self.project)
 
-    def holds(self, artifact: str) -> bool:
+    def has_object(self, artifact: str) -> bool:
         """Tell whether there is an object whose id is, or starts with, `artifact`."""
         path = self.objects.path(artifact)
         if ARTIFACT_ID.fullmatch(artifact):
@@ -49,7 +49,7 @@ class ProjectFolder:
         return any(path.parent.glob(f"{artifact}*"))
 
     def stamps(self) -> dict[str, str]:
-        """List the version of each card file, without reading any."""
+        """Return the stamp of each card file, by experiment id, without reading the files."""
         with suppress(FileNotFoundError), os.scandir(self.cards) as entries:
             return {
                 entry.name.removesuffix(".json"): stamp(entry.stat(follow_symlinks=False))
@@ -60,9 +60,9 @@ class ProjectFolder:
 
 
 class CardStore(ProjectFolder):
-    """A project's folder together with its catalog, which it keeps in step across processes.
+    """Reads and writes one user's cards in a project, and keeps their catalog up to date.
 
-    Its `scope` is resolved, so that no alias reaches a card.
+    Several processes may share it. Aliases in `scope` must already be resolved.
     """
 
     def __init__(self, root: Path, state_root: Path, scope: Scope) -> None:
@@ -77,14 +77,14 @@ class CardStore(ProjectFolder):
     def exists(self) -> bool:
         return self.cards.is_dir()
 
-    def consult(self, job: Callable[[Catalog], T]) -> T:
-        """Run `job` on a current catalog, under the project's lock. It may be run twice."""
+    def with_catalog(self, job: Callable[[Catalog], T]) -> T:
+        """Run `job` under the project's lock. A damaged catalog is rebuilt, and `job` rerun."""
         with self._locked():
-            with suppress(sqlite3.DatabaseError):  # It is only an index: start again.
-                return self._consult(job)
+            with suppress(sqlite3.DatabaseError):
+                return self._run_job(job)
             self._discard_catalog()
             try:
-                return self._consult(job)
+                return self._run_job(job)
             except sqlite3.DatabaseError as error:
                 raise StorageError(
                     "artifact_storage",
@@ -96,32 +96,32 @@ class CardStore(ProjectFolder):
         """Write a card, and enter it in the catalog as waiting to be indexed."""
         path = self.card_path(card.experiment_id)
         publish(path, card.to_bytes())
-        # A disk's clock is too coarse to tell other catalogs of two cards in quick succession.
+        # File system times are too coarse for other catalogs to notice two quick writes.
         os.utime(self.cards, ns=(time.time_ns(),) * 2)
-        self._enter(catalog, card.experiment_id, stamp(path.lstat()))
+        self._add_to_catalog(catalog, card.experiment_id, stamp(path.lstat()))
         catalog.set_property("folder_stamp", stamp(self.cards.lstat()))
 
     def adopt(self, catalog: Catalog, source: Scope) -> None:
-        """Make this human the holder of the cards that `source` holds."""
+        """Make this store's user the holder of the cards that `source` holds."""
         ids = {"workspace": self.scope.workspace, "human": self.scope.human}
         for experiment in self.stamps():
-            checkpoint()
+            raise_if_cancelled()
             with suppress(BadCard):  # It stays as it is, and status counts it.
                 if (card := self.read(experiment)) and (old := card.holder(source)):
-                    # As with the rest of what is adopted, only the operator uploads it.
+                    # Like other adopted memories, it is uploaded only on the user's command.
                     new = card.holder(self.scope) or old.model_copy(update=ids | {"shared": False})
                     others = [each for each in card.holders if each not in (old, new)]
                     self.publish(catalog, card.model_copy(update={"holders": (*others, new)}))
 
     def scan(self, catalog: Catalog) -> None:
-        """Take in what was changed behind the catalog's back. Only changed cards are read."""
+        """Update the catalog from the card files, reading only those that have changed."""
         catalog.set_property("folder_stamp", stamp(self.cards.lstat()))
         known, present = catalog.stamps(), self.stamps()
         for experiment in known.keys() - present.keys():
             catalog.remove(experiment)
         for experiment, version in present.items() - known.items():
-            checkpoint()
-            self._enter(catalog, experiment, version)
+            raise_if_cancelled()
+            self._add_to_catalog(catalog, experiment, version)
         self._has_scanned = True
 
     def recount(self, catalog: Catalog) -> None:
@@ -136,10 +136,10 @@ class CardStore(ProjectFolder):
                 self.scan(catalog)
             return catalog.totals()
 
-        return self.consult(count) if self.exists() else Counter()
+        return self.with_catalog(count) if self.exists() else Counter()
 
     def fingerprints_among(self, digests: set[str]) -> set[str]:
-        """Pick the digests that are the query fingerprint of a card. In doubt, all of them are."""
+        """Return the digests that are a card's query fingerprint, or all of them on an error."""
 
         def is_fingerprint(catalog: Catalog, digest: str) -> bool:
             try:  # The catalog also matches a tag, a source version and the digest of the bytes.
@@ -151,11 +151,13 @@ class CardStore(ProjectFolder):
         if not digests or not self.exists():
             return set()
         with suppress(StorageError, OSError):  # Status reports it.
-            return self.consult(lambda catalog: {d for d in digests if is_fingerprint(catalog, d)})
+            return self.with_catalog(
+                lambda catalog: {d for d in digests if is_fingerprint(catalog, d)}
+            )
         return digests
 
     def own_card(self, experiment: str) -> Card | None:
-        """Read a card that this human holds. A bad one raises, and is counted from then on."""
+        """Read a card that this user holds. A bad one raises, and makes status scan again."""
         try:
             card = self.read(experiment)
         except BadCard:
@@ -163,12 +165,18 @@ class CardStore(ProjectFolder):
             raise
         return card if card and card.holder(self.scope) else None
 
+    def readable_card(self, experiment: str) -> Card | None:
+        """Like `own_card`, but return None for a bad card."""
+        with suppress(BadCard):
+            return self.own_card(experiment)
+        return None
+
     def close(self) -> None:
         if self._catalog:
             self._catalog.db.close()
             self._catalog = None
 
-    def _consult(self, job: Callable[[Catalog], T]) -> T:
+    def _run_job(self, job: Callable[[Catalog], T]) -> T:
         catalog = self._catalog = self._catalog or Catalog(self._catalog_path)
         if catalog.get_property("folder_stamp") != stamp(self.cards.lstat()):
             with catalog.db:
@@ -181,7 +189,7 @@ class CardStore(ProjectFolder):
         for suffix in ("", "-wal", "-shm"):
             Path(f"{self._catalog_path}{suffix}").unlink(missing_ok=True)
 
-    def _enter(self, catalog: Catalog, experiment: str, version: str) -> None:
+    def _add_to_catalog(self, catalog: Catalog, experiment: str, version: str) -> None:
         try:
             card = self.read(experiment)
         except BadCard as error:
@@ -195,10 +203,10 @@ class CardStore(ProjectFolder):
     @contextmanager
     def _locked(self) -> Iterator[None]:
         with self._thread_lock:
-            own_folder(self.cards)
+            make_safe_folder(self.cards)
             lock = file_lock(self.path / "project.lock")
             while not lock.is_locked:
-                checkpoint()
+                raise_if_cancelled()
                 with suppress(TimeoutError):
                     lock.acquire(_LOCK_SECONDS, _POLL_SECONDS)
             try:

@@ -1,4 +1,4 @@
-"""The experiment card: what an artifact is, and how it came about."""
+"""The experiment card: a JSON file that describes an artifact and how it was computed."""
 
 import base64
 import json
@@ -9,16 +9,25 @@ from typing import Literal, Self
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
-from dsh_artifact_memory._plain import open_plain
+from dsh_artifact_memory._safe_open import open_regular_file
 from dsh_honcho import Json, Scope, StorageError, b32, name_key
 
 ARTIFACT_ID = re.compile(r"art_[a-z2-7]{52}")
 EXPERIMENT_ID = re.compile(r"exp_[a-z2-7]{52}")
 SCHEMA_VERSION = 1
+DISPLAY_FIELDS = {
+    "title": "Experiment card",
+    "summary": "Summary",
+    "source": "Source",
+    "source_version": "Source version",
+    "media_type": "Media type",
+    "tags": "Tags",
+    "shape": "Shape",
+    "columns": "Columns",
+}
+"""The fields that describe a card to the model, and the label of each in the card's text."""
 
 _MAX_CARD_BYTES = 1024 * 1024
-_DESCRIPTION = {"title", "summary", "source", "source_version"}
-_DETAILS = {"media_type", "tags", "shape", "columns"}
 
 Flaw = Literal["damaged_card", "unknown_format", "foreign_card"]
 _FLAWS: dict[Flaw, tuple[str, str]] = {
@@ -43,17 +52,19 @@ class _Stored(BaseModel):
 
 
 class Holder(_Stored):
-    """A human for whom the experiment was recorded. Nobody else finds or resolves it."""
+    """A user for whom the experiment was recorded. Only its holders can find or resolve it."""
 
     workspace: str
     human: str
     session: str
     recorded_at: AwareDatetime
     shared: bool
-    """Whether Honcho was on at the time. If not, only the operator sends the card."""
+    """Whether Honcho was on at the time. If not, the card is uploaded only on command."""
 
 
 class Card(_Stored):
+    """The description of one experiment, which names its artifact by digest."""
+
     schema_version: int = SCHEMA_VERSION
     experiment_id: str
     project_id: str
@@ -72,25 +83,19 @@ class Card(_Stored):
 
     @property
     def sha256(self) -> str:
-        return digest_of(self.artifact_id).hex()
+        return base64.b32decode(self.artifact_id.removeprefix("art_").upper() + "====").hex()
 
     def description(self) -> Json:
-        """Give the display fields that have a value."""
-        fields = self.model_dump(include=_DESCRIPTION | _DETAILS)
+        """Return the display fields that have a value."""
+        fields = self.model_dump(include=set(DISPLAY_FIELDS))
         return {name: value for name, value in fields.items() if value}
 
     def holder(self, scope: Scope) -> Holder | None:
         who = scope.workspace, scope.human
         return next((h for h in self.holders if (h.workspace, h.human) == who), None)
 
-    def held_by(self, scope: Scope) -> Holder:
-        """Give the holder of a card that is known to be held in `scope`."""
-        holder = self.holder(scope)
-        assert holder is not None
-        return holder
-
     def replacing(self, old: Self, scope: Scope) -> Self:
-        """Give the card to keep when this one is recorded over `old`: that one, if it will do."""
+        """Return the card to store in place of `old`, or `old` itself if nothing is new."""
         (new,), earlier = self.holders, old.holder(scope)
         is_same = (self.description(), self.size) == (old.description(), old.size)
         if is_same and earlier and (earlier.shared or not new.shared):
@@ -104,10 +109,6 @@ class Card(_Stored):
 
 def artifact_id(digest: bytes) -> str:
     return f"art_{b32(digest)}"
-
-
-def digest_of(artifact: str) -> bytes:
-    return base64.b32decode(artifact.removeprefix("art_") + "====", casefold=True)
 
 
 def experiment_id(project: str, artifact: str, fingerprint: str, source_version: str) -> str:
@@ -127,22 +128,22 @@ def is_unknown(version: str) -> bool:
 
 
 def read_card(path: Path, project: str) -> Card | None:
-    """Read a card of `project`, if there is one. Its name must be the digest of what it says."""
+    """Read a card of `project`, if there is one. Its file name must match its content."""
     try:
-        with open_plain(path) as file:
+        with open_regular_file(path) as file:
             fields = json.loads(file.read(_MAX_CARD_BYTES))
         version = fields["schemaVersion"]
         if isinstance(version, int) and version != SCHEMA_VERSION:
             raise BadCard("unknown_format", f" (schemaVersion {version})")
         card = Card.model_validate(fields)
         identity = card.project_id, card.artifact_id, card.query_fingerprint, card.source_version
-        is_whole = path.stem == card.experiment_id == experiment_id(*identity)
+        is_consistent = path.stem == card.experiment_id == experiment_id(*identity)
     except FileNotFoundError:
         return None
     except (OSError, ValueError, TypeError, KeyError, RecursionError):
         raise BadCard("damaged_card") from None
     if card.project_id != project:
         raise BadCard("foreign_card")
-    if not is_whole or card.schema_version != SCHEMA_VERSION:
+    if not is_consistent or card.schema_version != SCHEMA_VERSION:
         raise BadCard("damaged_card")
     return card

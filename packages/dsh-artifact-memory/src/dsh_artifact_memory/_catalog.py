@@ -69,7 +69,7 @@ class Catalog:
     def totals(self) -> Counter[str]:
         """Return the number of cards in each state, and the size of all objects as `bytes`."""
         by_state = self.db.execute("SELECT state, count(*) FROM cards GROUP BY state")
-        return Counter(dict(by_state), bytes=self.total_bytes())
+        return Counter(dict(by_state) | {"bytes": self.total_bytes()})
 
     def put(self, experiment: str, stamp: str, state: str, recorded: float | None = None) -> None:
         self.remove(experiment)

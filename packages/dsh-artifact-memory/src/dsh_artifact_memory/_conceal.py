@@ -1,4 +1,4 @@
-"""Takes the whereabouts and the digests of artifacts out of text."""
+"""Removes the paths and digests of artifacts from text."""
 
 import json
 import re
@@ -9,8 +9,7 @@ from urllib.parse import quote
 
 from dsh_artifact_memory._cards import artifact_id
 from dsh_artifact_memory._export_paths import replace_export_paths
-
-REDACTED = "[REDACTED]"
+from dsh_honcho import REDACTED
 
 _SLASH = r"(?:[\\/]{1,4}|%2F)"
 _HOME = r"(?:~|\$HOME|\$\{HOME\}|%USERPROFILE%)"
@@ -28,17 +27,21 @@ def hex_digests(text: str) -> set[str]:
 
 
 class Concealer:
+    """Keeps artifacts' paths and digests out of memories and queries, and so out of Honcho."""
+
     def __init__(self, artifact_root: Path, rlm_root: Path, home: Path) -> None:
         self._rlm_root = rlm_root
         self._recorded: set[tuple[str, ...]] = set()
         roots = artifact_root, rlm_root
-        spellings = {spelling for root in roots for spelling in _spellings(root, home)}
+        spellings = {spelling for root in roots for spelling in _root_patterns(root, home)}
         start = rf"(?:{'|'.join(sorted(spellings))}|{_SESSION_EXPORTS})(?![\w-]|\.\w)"
         # Between quotes a path may hold spaces. Elsewhere it ends before any punctuation.
         quoted = [rf"(?<={mark}){start}[^{mark}\n]{{0,1000}}(?={mark})" for mark in "`'\""]
         bare = rf"{start}(?:(?:\\ |[^\s`'\"<>|])*[^\s`'\"<>|.,;:!?)\]*])?"
         self._paths = re.compile("|".join([*quoted, bare]), re.IGNORECASE)
-        self._clues = {"exports"} | {form.lower() for root in roots for form in _forms(root.name)}
+        self._clues = {"exports"} | {
+            form.lower() for root in roots for form in _name_spellings(root.name)
+        }
 
     def note_recorded(self, export: Path) -> None:
         """Conceal this path within `exports` from now on, even if the file is deleted."""
@@ -47,21 +50,21 @@ class Concealer:
     def conceal(
         self,
         text: str,
-        is_held: Callable[[str], bool],
+        is_stored: Callable[[str], bool],
         fingerprints: Container[str] = (),
         marker: str = REDACTED,
     ) -> str:
-        """Replace paths, artifact ids, `fingerprints`, and the digests of held artifacts.
+        """Replace paths, artifact ids, `fingerprints`, and the digests of stored artifacts.
 
-        `is_held` is given an artifact id, or the start of one.
+        `is_stored` is given an artifact id, or the start of one.
         """
 
         def replace(match: re.Match[str]) -> str:
             if digest := match["hex"]:
                 artifact = artifact_id(bytes.fromhex(digest))
-                return marker if digest.lower() in fingerprints or is_held(artifact) else match[0]
+                return marker if digest.lower() in fingerprints or is_stored(artifact) else match[0]
             artifact = match["shortened"] or f"art_{match[0][-52:]}"
-            return marker if match["id"] or is_held(artifact.lower()) else match[0]
+            return marker if match["id"] or is_stored(artifact.lower()) else match[0]
 
         lowered = text.lower()
         if any(clue in lowered for clue in self._clues):  # Far quicker than the pattern.
@@ -70,17 +73,19 @@ class Concealer:
         return _DIGEST.sub(replace, text)
 
 
-def _spellings(root: Path, home: Path) -> Iterator[str]:
-    yield re.escape(root.drive) + _below(root.parts[1:])
+def _root_patterns(root: Path, home: Path) -> Iterator[str]:
+    yield re.escape(root.drive) + _path_pattern(root.parts[1:])
     if root.is_relative_to(home):
-        yield _HOME + _below(root.relative_to(home).parts)
+        yield _HOME + _path_pattern(root.relative_to(home).parts)
 
 
-def _below(names: Sequence[str]) -> str:
-    return "".join(f"{_SLASH}(?:{'|'.join(map(re.escape, _forms(name)))})" for name in names)
+def _path_pattern(names: Sequence[str]) -> str:
+    return "".join(
+        f"{_SLASH}(?:{'|'.join(map(re.escape, _name_spellings(name)))})" for name in names
+    )
 
 
-def _forms(name: str) -> list[str]:
+def _name_spellings(name: str) -> list[str]:
     """Spell a folder's name as a shell, a URL, JSON or macOS would."""
     normal = unicodedata.normalize("NFC", name), unicodedata.normalize("NFD", name)
     return sorted({name, *normal, name.replace(" ", "\\ "), quote(name), json.dumps(name)[1:-1]})

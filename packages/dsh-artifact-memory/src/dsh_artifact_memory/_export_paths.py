@@ -51,7 +51,7 @@ class _Listing:
         return sorted(set(map(len, self.entries)), reverse=True)
 
     def end_of_path(self, text: str, start: int) -> int | None:
-        """Give the end of the path at `start`, if it names an entry here or below."""
+        """Return the end of the path at `start`, if it names an entry here or below."""
         for end in (start + length for length in self._lengths):
             inner = self.entries.get(text[start:end])
             if inner is None or _NAME_GOES_ON.match(text, end):

@@ -1,4 +1,4 @@
-"""The only files that a session may record: those in its own `exports` folder."""
+"""Opens a file for recording. A session may record only files in its own `exports` folder."""
 
 import os
 import re
@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from io import FileIO
 from pathlib import Path
 
-from dsh_artifact_memory._plain import NotPlain, is_unchanged, open_plain
+from dsh_artifact_memory._safe_open import NotRegularFile, is_unchanged, open_regular_file
 from dsh_honcho import InputError
 
 _RLM_SESSION = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,199}")
@@ -45,8 +45,8 @@ def open_export(rlm_root: Path, session: str, source_path: str) -> Iterator[Expo
     if os.name == "nt" and ":" in str(path.relative_to(folder)):
         raise _refusal(folder, "unsafe_source", "is an alternate data stream")
     try:
-        file = open_plain(path)
-    except NotPlain as error:
+        file = open_regular_file(path)
+    except NotRegularFile as error:
         raise _refusal(folder, "unsafe_source", str(error)) from None
     except (FileNotFoundError, NotADirectoryError, ValueError):  # ValueError: no legal file name.
         raise _refusal(folder, "source_not_found", "does not exist") from None

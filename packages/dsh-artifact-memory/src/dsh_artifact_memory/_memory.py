@@ -1,4 +1,4 @@
-"""Artifact memory: a `Memory` around another, plus two tools."""
+"""Artifact memory: a wrapper around a `Memory`, and the tools that record and resolve files."""
 
 import asyncio
 import builtins
@@ -13,18 +13,20 @@ from typing import Any, Self
 from dsh_artifact_memory import _audit
 from dsh_artifact_memory._arguments import RecordArguments, ResolveArguments
 from dsh_artifact_memory._card_store import CardStore, ProjectFolder
+from dsh_artifact_memory._card_text import draft_of
 from dsh_artifact_memory._cards import Card
-from dsh_artifact_memory._conceal import REDACTED, Concealer, hex_digests
+from dsh_artifact_memory._conceal import Concealer, hex_digests
 from dsh_artifact_memory._exports import open_export
 from dsh_artifact_memory._indexer import Indexer
-from dsh_artifact_memory._objects import own_folder
+from dsh_artifact_memory._objects import make_safe_folder
 from dsh_artifact_memory._record import Recorder, describe
 from dsh_artifact_memory._resolve import resolve
 from dsh_artifact_memory._roots import check_roots, home_folder
 from dsh_artifact_memory._search import CardSearch
 from dsh_artifact_memory._settings import ArtifactSettings
-from dsh_artifact_memory._threads import Threads
+from dsh_artifact_memory._threads import ThreadPool
 from dsh_honcho import (
+    REDACTED,
     Admission,
     Caller,
     Draft,
@@ -42,10 +44,10 @@ from dsh_honcho import (
     Tool,
 )
 
-_TOOL_SECONDS = 600.0  # The largest artifact, on a slow disk.
+_TOOL_SECONDS = 600.0  # Long enough for the largest artifact on a slow disk.
 _CATCH_UP_SECONDS = 1.0
-_SPARE_HITS = 4
-"""Times the limit: what to ask for when hits turn out to be repeats of a card, or bad cards."""
+_OVERFETCH = 4
+"""Multiplies the limit for a second search, if too many hits were repeated or damaged cards."""
 
 _RECORD = (
     "Keep a file that you computed, so that a later session can find it with memory_search and "
@@ -64,16 +66,15 @@ class _Project:
     store: CardStore
     indexer: Indexer
     search: CardSearch
-    reconciling: asyncio.Task[None] | None = None
 
 
 class ArtifactMemory:
-    """A `Memory` that also finds cards, for use inside `async with`.
+    """A `Memory` that also stores files and finds their cards. Use it inside `async with`.
 
-    Hand it to the other consumers in the place of `memory`: it keeps the paths and digests of
-    artifacts out of what they write and ask. `admission` should be the provider's own, so that
-    card files are redacted by the same rules. `background=False` suits a process that makes one
-    call: it reconciles a project once, when it is first searched.
+    Pass it to the other consumers instead of `memory`: it removes the paths and digests of
+    artifacts from their writes and queries. `admission` should be the provider's own, so that
+    card files are redacted by the same rules. With `background=False`, a project's cards are
+    indexed only once, at its first search, which suits a short-lived process.
     """
 
     def __init__(
@@ -92,18 +93,10 @@ class ArtifactMemory:
         self._concealer = Concealer(self._root, self._rlm_root, home_folder(environ))
         self._projects: dict[Scope, _Project] = {}
         # Lookups have a pool of their own, so that they never wait for a gigabyte to be hashed.
-        self._bulk, self._quick = Threads("bytes"), Threads("cards")
-        record = Tool(
-            "memory_artifact_record", _RECORD, RecordArguments, self._record, False, _TOOL_SECONDS
-        )
-        resolve = Tool(
-            "memory_artifact_resolve",
-            _RESOLVE,
-            ResolveArguments,
-            self._resolve,
-            True,
-            _TOOL_SECONDS,
-        )
+        self._bulk, self._quick = ThreadPool("bytes"), ThreadPool("cards")
+        tool: Callable[..., Tool[Any]] = partial(Tool, timeout=_TOOL_SECONDS)
+        record = tool("memory_artifact_record", _RECORD, RecordArguments, self._record, False)
+        resolve = tool("memory_artifact_resolve", _RESOLVE, ResolveArguments, self._resolve, True)
         switches = (record, settings.record_tool), (resolve, settings.resolve_tool)
         self.tools: tuple[Tool[Any], ...] = tuple(
             tool for tool, is_on in switches if is_on and settings.enabled
@@ -111,11 +104,11 @@ class ArtifactMemory:
         """The tools that are switched on."""
 
     async def __aenter__(self) -> Self:
-        await self._quick.run(own_folder, self._root)
+        await self._quick.run(make_safe_folder, self._root)
         return self
 
     async def __aexit__(self, *exc_info: object) -> None:
-        tasks = [each.reconciling for each in self._projects.values() if each.reconciling]
+        tasks = [each.indexer.task for each in self._projects.values() if each.indexer.task]
         for task in tasks:
             task.cancel()
         await asyncio.gather(
@@ -125,46 +118,38 @@ class ArtifactMemory:
             project.store.close()
 
     def conceal(self, scope: Scope, text: str) -> str:
-        """Take out the paths, ids, digests and query fingerprints of the project's artifacts."""
-        fingerprints: set[str] = set()
-        if digests := hex_digests(text):
-            with closing(self._new_shelf(scope)) as store:
-                fingerprints = store.fingerprints_among(digests)
-        return self._concealer.conceal(text, self._holds(scope), fingerprints)
+        """Remove the paths, ids, digests and query fingerprints of the project's artifacts."""
+        with closing(self._new_store(scope)) as store:
+            return self._conceal(store, text, REDACTED)
 
     async def prepare(self, scope: Scope) -> None:
         self._project(scope)
         await self._memory.prepare(scope)
 
     async def write(self, draft: Draft) -> Receipt:
-        conceal = partial(self._conceal_without_blocking, draft.scope)
-        parts = tuple(
-            [
-                replace(
-                    part,
-                    text=await conceal(part.text),
-                    shared=part.shared and await conceal(part.shared),
-                )
-                for part in draft.parts
-            ]
-        )
-        receipt = await self._memory.write(replace(draft, parts=parts))
-        return replace(receipt, redacted=receipt.redacted or parts != draft.parts)
+        parts = []
+        for part in draft.parts:
+            text = await self._conceal_async(draft.scope, part.text)
+            shared = part.shared and await self._conceal_async(draft.scope, part.shared)
+            parts.append(replace(part, text=text, shared=shared))
+        concealed = replace(draft, parts=tuple(parts))
+        receipt = await self._memory.write(concealed)
+        return replace(receipt, redacted=receipt.redacted or concealed.parts != draft.parts)
 
     async def search(self, scope: Scope, query: Query) -> Found:
         """Find exact matches among cards, then whatever the provider finds, cards included."""
         project = self._project(scope)
-        # A marker in a query would match every redacted memory.
-        outgoing = replace(query, text=await self._conceal_without_blocking(scope, query.text, " "))
+        # A space replaces concealed text, since "[REDACTED]" would match every redacted memory.
+        outgoing = replace(query, text=await self._conceal_async(scope, query.text, " "))
         if query.purpose == "prompt" and not query.cards:
             return await self._memory.search(scope, outgoing)
-        if not self._start_reconciling(project).is_set():
-            with suppress(TimeoutError):  # Many restored cards take longer, and come in later.
-                await asyncio.wait_for(project.indexer.has_reconciled.wait(), _CATCH_UP_SECONDS)
+        project.indexer.start(None)  # Without background work, the first search reconciles.
+        with suppress(TimeoutError):  # A long backlog is indexed in the background.
+            await asyncio.wait_for(project.indexer.has_reconciled.wait(), _CATCH_UP_SECONDS)
         exact = await self._quick.run(project.search.exact, query)
         found, hits = Found(), exact
         is_emptied = outgoing.text != query.text and not outgoing.text.strip()
-        for limit in () if is_emptied else (query.limit, query.limit * _SPARE_HITS):
+        for limit in () if is_emptied else (query.limit, query.limit * _OVERFETCH):
             try:
                 found = await self._memory.search(scope, replace(outgoing, limit=limit, cards=True))
             except Exception as error:
@@ -201,13 +186,10 @@ class ArtifactMemory:
         await self._project(scope).indexer.reconcile()
 
     async def adopt(self, source: Scope, target: Scope) -> None:
-        """Hand the cards of `source` to `target`: the same project, under the human's new ids.
-
-        `source` is as it is stored, and `target` as it is configured.
-        """
+        """Move cards from the scope that they were stored under to the user's current scope."""
         store = self._project(target).store
         if store.exists():
-            await self._bulk.run(store.consult, partial(store.adopt, source=source))
+            await self._bulk.run(store.with_catalog, partial(store.adopt, source=source))
 
     async def list(self, project: str) -> builtins.list[Json]:
         """List the readable cards of `project`, newest first."""
@@ -220,14 +202,14 @@ class ArtifactMemory:
     async def _record(self, caller: Caller, arguments: RecordArguments) -> Json:
         project, shared = self._project(caller.scope), await self._has_remote(caller.scope)
 
-        def keep() -> tuple[Card, bool]:
+        def store_export() -> tuple[Card, bool]:
             fields = describe(arguments, self._admission.sanitizer)
             with open_export(self._rlm_root, caller.session, arguments.source_path) as export:
                 self._concealer.note_recorded(export.path.relative_to(export.folder))
                 recorder = Recorder(project.store, self._settings)
                 return recorder.record(caller.session, export, fields, shared=shared)
 
-        card, deduplicated = await self._bulk.run(keep)
+        card, deduplicated = await self._bulk.run(store_export)
         state = await project.indexer.index(card.experiment_id)
         return {
             "experiment_id": card.experiment_id,
@@ -243,40 +225,38 @@ class ArtifactMemory:
         return await self._bulk.run(resolve, store, arguments, self._settings.verify_always)
 
     async def _has_remote(self, scope: Scope) -> bool:
-        with suppress(DshHonchoError):  # In doubt, the card stays on this machine.
+        with suppress(DshHonchoError):  # If status fails, the card stays on this machine.
             return (await self._memory.status(scope)).has_remote
         return False
 
-    async def _conceal_without_blocking(
-        self, scope: Scope, text: str, marker: str = REDACTED
-    ) -> str:
-        fingerprints: set[str] = set()
-        if digests := hex_digests(text):  # Only then is the project's lock needed.
-            store = self._project(scope).store
-            fingerprints = await self._quick.run(store.fingerprints_among, digests)
-        return self._concealer.conceal(text, self._holds(scope), fingerprints, marker)
+    def _conceal(self, store: CardStore, text: str, marker: str) -> str:
+        fingerprints = store.fingerprints_among(hex_digests(text))
+        return self._concealer.conceal(text, store.has_object, fingerprints, marker)
 
-    def _holds(self, scope: Scope) -> Callable[[str], bool]:
-        return lambda artifact: ProjectFolder(self._root, scope.project).holds(artifact)
+    async def _conceal_async(self, scope: Scope, text: str, marker: str = REDACTED) -> str:
+        store = self._project(scope).store
+        if hex_digests(text):  # Only then does it wait for the project's lock.
+            return await self._quick.run(self._conceal, store, text, marker)
+        return self._conceal(store, text, marker)
 
-    def _new_shelf(self, scope: Scope) -> CardStore:
+    def _new_store(self, scope: Scope) -> CardStore:
         return CardStore(self._root, self._state_root, self._admission.identity.scope(scope))
 
     def _project(self, scope: Scope) -> _Project:
         if scope not in self._projects:
-            store = self._new_shelf(scope)
-            # It runs under the shelf's lock. Honcho gets no field of a card that holds a digest.
-            conceal = partial(self._concealer.conceal, is_held=store.holds)
-            indexer = Indexer(self._memory, scope, store, self._quick, conceal)
-            unlogged = replace(self._admission, events=EventLog())  # Showing a card is no write.
-            search = CardSearch(scope, store, unlogged, conceal)
+            store = self._new_store(scope)
+
+            def to_draft(card: Card) -> Draft:
+                # It looks up no fingerprints, because the caller may hold the project's lock.
+                conceal = partial(self._concealer.conceal, is_stored=store.has_object)
+                holder = card.holder(store.scope)
+                assert holder is not None
+                return draft_of(card, holder, scope, conceal)
+
+            indexer = Indexer(self._memory, scope, store, self._quick, to_draft)
+            unlogged = replace(self._admission, events=EventLog())  # A search logs no writes.
+            search = CardSearch(store, unlogged, to_draft)
             self._projects[scope] = _Project(store, indexer, search)
             if self._background:
-                self._start_reconciling(self._projects[scope])
+                indexer.start(self._settings.reconcile_interval_ms / 1000)
         return self._projects[scope]
-
-    def _start_reconciling(self, project: _Project) -> asyncio.Event:
-        if project.reconciling is None:
-            interval = self._settings.reconcile_interval_ms / 1000 if self._background else None
-            project.reconciling = asyncio.create_task(project.indexer.run(interval))
-        return project.indexer.has_reconciled

@@ -1,4 +1,4 @@
-"""One project's bytes: immutable files, named by their SHA-256."""
+"""One project's artifacts, as immutable files (objects) that are named by their SHA-256."""
 
 import hashlib
 import os
@@ -16,8 +16,8 @@ from pathlib import Path
 from typing import IO, Literal
 
 from dsh_artifact_memory._cards import ARTIFACT_ID, artifact_id
-from dsh_artifact_memory._plain import is_unchanged, open_plain, stamp
-from dsh_artifact_memory._threads import checkpoint
+from dsh_artifact_memory._safe_open import is_unchanged, open_regular_file, stamp
+from dsh_artifact_memory._threads import raise_if_cancelled
 from dsh_honcho import (
     ConfigError,
     StorageError,
@@ -38,7 +38,7 @@ _TICK_NS = 20_000_000
 
 @dataclass(frozen=True, slots=True)
 class Staged:
-    """A whole copy that is not yet an object."""
+    """A complete temporary copy of an export, ready to be committed as an object."""
 
     artifact: str
     size: int
@@ -48,6 +48,8 @@ class Staged:
 
 
 class Objects:
+    """The content-addressed file store of one project."""
+
     def __init__(self, project_folder: Path) -> None:
         self._folder, self._tmp = project_folder / "objects", project_folder / "tmp"
         self._verified: dict[str, str] = {}
@@ -58,13 +60,12 @@ class Objects:
     def is_here(self, artifact: str, size: int) -> bool:
         """Tell whether the object seems to be here, without reading it."""
         try:
-            with open_plain(self.path(artifact)) as file:
+            with open_regular_file(self.path(artifact)) as file:
                 return os.fstat(file.fileno()).st_size == size
         except OSError:
             return False
 
     def sizes(self) -> dict[str, int]:
-        """List every object."""
         return {
             path.name: path.lstat().st_size
             for path in self._folder.glob("*/art_*")
@@ -78,7 +79,7 @@ class Objects:
     @contextmanager
     def stage(self, source: FileIO, size: int) -> Iterator[Staged]:
         """Copy and hash `source` in one pass. The copy is removed unless it is committed."""
-        own_folder(self._tmp)
+        make_safe_folder(self._tmp)
         descriptor, name = tempfile.mkstemp(dir=self._tmp, suffix=".tmp")
         try:
             with os.fdopen(descriptor, "wb") as copy:
@@ -92,9 +93,9 @@ class Objects:
             Path(name).unlink(missing_ok=True)
 
     def commit(self, staged: Staged) -> None:
-        """Make a copy the object of its digest, in the place of a damaged one if need be."""
+        """Move a staged copy into place, replacing a damaged object if there is one."""
         path = self.path(staged.artifact)
-        own_folder(path.parent)
+        make_safe_folder(path.parent)
         retry_while_in_use(lambda: staged.path.replace(path))
         sync_folder(path.parent)
 
@@ -106,10 +107,10 @@ class Objects:
         always: bool = False,
         on_read: Callable[[int], None] = lambda _: None,
     ) -> Condition:
-        """Check place, size and digest. An object untouched since it passed is not read again."""
+        """Check the path, size and digest. An unchanged file is hashed only once, or `always`."""
         path = self.path(artifact)
         try:
-            with open_plain(path) as file:
+            with open_regular_file(path) as file:
                 now, status = time.time_ns(), os.fstat(file.fileno())
                 if status.st_size != size:
                     return "damaged"
@@ -131,8 +132,8 @@ class Objects:
         return "intact"
 
 
-def own_folder(folder: Path) -> None:
-    """Create a folder to write in, unless a link would lead the writing somewhere else."""
+def make_safe_folder(folder: Path) -> None:
+    """Create a private folder, and refuse it if its path passes through a link."""
     try:
         check_root("A folder of artifactRoot", folder)
     except ConfigError as error:
@@ -141,13 +142,13 @@ def own_folder(folder: Path) -> None:
 
 
 def _would_show_a_rewrite(status: os.stat_result, now: int) -> bool:
-    """A rewrite moves the ctime, unless the disk's clock has not ticked. Windows has no ctime."""
+    """Tell whether the ctime is old enough for a rewrite to change it. Windows has no ctime."""
     tick = _TICK_NS if status.st_ctime_ns % _SECOND_NS else 2 * _SECOND_NS
     return os.name != "nt" and now - status.st_ctime_ns > tick
 
 
 def _copy(source: FileIO, size: int, target: IO[bytes]) -> str:
-    """Hash each chunk while a second thread writes it, and name the whole."""
+    """Hash each chunk while a second thread writes it, and return the artifact id."""
     digest = hashlib.sha256()
     writes: deque[Future[None]] = deque()
     with ThreadPoolExecutor(1, "dsh-artifact-write") as writer:
@@ -165,14 +166,14 @@ def _write(target: IO[bytes], chunk: memoryview) -> None:
     start = target.tell()
     target.write(chunk)
     if sys.platform == "linux":
-        # This starts the disk now, so the last fsync has little left to do.
+        # This starts the write-back now, so that the final fsync has little left to do.
         os.posix_fadvise(target.fileno(), start, len(chunk), os.POSIX_FADV_DONTNEED)
 
 
 def _chunks(file: FileIO, size: int, buffers: int) -> Iterator[memoryview]:
     """Read up to `size` bytes into a ring of buffers, however much the file grows meanwhile."""
     for buffer in cycle(memoryview(bytearray(min(size, _CHUNK))) for _ in range(buffers)):
-        checkpoint()
+        raise_if_cancelled()
         if not (count := file.readinto(buffer[:size])):
             return
         size -= count

@@ -1,4 +1,4 @@
-"""Recording: first the bytes, then the card."""
+"""Records an export: its bytes are stored first, and then its card."""
 
 from datetime import UTC, datetime
 from typing import Any
@@ -10,12 +10,12 @@ from dsh_artifact_memory._catalog import Catalog
 from dsh_artifact_memory._exports import Export
 from dsh_artifact_memory._objects import Staged
 from dsh_artifact_memory._settings import ArtifactSettings
-from dsh_artifact_memory._threads import checkpoint
+from dsh_artifact_memory._threads import raise_if_cancelled
 from dsh_honcho import InputError, Json, Sanitizer
 
 
 def describe(arguments: RecordArguments, sanitizer: Sanitizer) -> Json:
-    """Give the fields of a card that the model chooses, without secrets."""
+    """Return the fields of a card that the model chooses, without secrets."""
 
     def clean(value: Any) -> Any:
         if isinstance(value, list):
@@ -40,7 +40,7 @@ def describe(arguments: RecordArguments, sanitizer: Sanitizer) -> Json:
 
 
 class Recorder:
-    """Keeps exports on one shelf, within the limits."""
+    """Stores exports as artifacts with cards, within the project's size and count limits."""
 
     def __init__(self, store: CardStore, settings: ArtifactSettings) -> None:
         self._store, self._settings = store, settings
@@ -48,7 +48,7 @@ class Recorder:
     def record(
         self, session: str, export: Export, fields: Json, *, shared: bool
     ) -> tuple[Card, bool]:
-        """Give the card as it is kept, and whether the project had its bytes already."""
+        """Return the stored card, and whether the project already had the same bytes."""
         size, scope = export.status.st_size, self._store.scope
         if size > (most := self._settings.max_artifact_bytes):
             raise InputError(
@@ -57,8 +57,8 @@ class Recorder:
                 "Split it or compress it.",
             )
         fingerprint, version = fields["query_fingerprint"], fields["source_version"]
-        # Before anything is read, refuse what does not fit and cannot be a repeat.
-        self._store.consult(
+        # Before anything is read, refuse what does not fit and cannot be a duplicate.
+        self._store.with_catalog(
             lambda catalog: self._check_room(
                 catalog,
                 cards=0 if any(catalog.matching(fingerprint)) else 1,
@@ -82,7 +82,7 @@ class Recorder:
                 holders=(holder,),
                 **fields,
             )
-            return self._store.consult(lambda catalog: self._commit(catalog, staged, card))
+            return self._store.with_catalog(lambda catalog: self._commit(catalog, staged, card))
 
     def _commit(self, catalog: Catalog, staged: Staged, card: Card) -> tuple[Card, bool]:
         store, objects = self._store, self._store.objects
@@ -91,7 +91,7 @@ class Recorder:
         except BadCard as error:
             if error.code == "unknown_format":
                 raise
-            old = None  # Recording again is how a damaged card is mended.
+            old = None  # Recording again is how a damaged card is repaired.
         # Another process may have committed the same bytes since they were staged.
         is_duplicate = (
             staged.is_duplicate or objects.verify(staged.artifact, staged.size) == "intact"
@@ -101,7 +101,7 @@ class Recorder:
             cards=0 if catalog.state(card.experiment_id) else 1,
             size=0 if objects.is_here(staged.artifact, staged.size) else staged.size,
         )
-        checkpoint()
+        raise_if_cancelled()
         if not is_duplicate:
             objects.commit(staged)
         catalog.add_objects({staged.artifact: staged.size})
@@ -112,7 +112,7 @@ class Recorder:
 
     def _check_room(self, catalog: Catalog, *, cards: int, size: int) -> None:
         if self._exceeded(catalog, cards, size):
-            self._store.recount(catalog)  # The operator may have made room.
+            self._store.recount(catalog)  # The user may have deleted files to make room.
             if limit := self._exceeded(catalog, cards, size):
                 raise InputError(
                     "project_full",

@@ -1,4 +1,4 @@
-"""Resolving: from an experiment id to bytes that are known to be the recorded ones."""
+"""Resolves an experiment id to the path of its artifact, after verifying the bytes."""
 
 from dsh_artifact_memory._arguments import ResolveArguments
 from dsh_artifact_memory._card_store import CardStore
@@ -12,7 +12,7 @@ _WARNINGS = {
 
 
 def resolve(store: CardStore, arguments: ResolveArguments, verify_always: bool) -> Json:
-    """Give the path of an artifact that has passed verification, or raise."""
+    """Return the path of an artifact that has passed verification, or raise."""
     card = store.own_card(arguments.experiment_id)
     if card is None:
         raise InputError(

@@ -1,4 +1,4 @@
-"""Where artifacts may be kept, and where they may come from."""
+"""Checks that `artifactRoot` and `rlmArtifactRoot` are safe folders, used for nothing else."""
 
 import os
 from collections.abc import Mapping
@@ -9,6 +9,7 @@ from dsh_artifact_memory._settings import ArtifactSettings
 from dsh_honcho import ConfigError, check_root
 
 _PROFILE_FILES = ("cordis.yml", "cordis.patch.yml")
+_NEXT_STEP = "Give each root a folder of its own."
 
 
 def home_folder(environ: Mapping[str, str]) -> Path:
@@ -18,7 +19,7 @@ def home_folder(environ: Mapping[str, str]) -> Path:
 def check_roots(
     settings: ArtifactSettings, state_root: Path, environ: Mapping[str, str]
 ) -> tuple[Path, Path]:
-    """Give `artifactRoot` and `rlmArtifactRoot`, or refuse them and name the cause."""
+    """Return `artifactRoot` and `rlmArtifactRoot`, or refuse them and name the cause."""
     ours, rlm = settings.artifact_root, settings.rlm_artifact_root
     if ours is None or rlm is None:
         raise ConfigError(
@@ -30,12 +31,13 @@ def check_roots(
     for setting, root in roots.items():
         check_root(setting, root)
         if purpose := _other_purpose(root, environ):
-            raise _unsafe(f"{setting} ({root}) is {purpose}.")
+            raise ConfigError("unsafe_root", f"{setting} ({root}) is {purpose}.", _NEXT_STEP)
     for (name, one), (other_name, other) in combinations(
         [*roots.items(), ("stateRoot", state_root)], 2
     ):
-        if _holds(one, other) or _holds(other, one):
-            raise _unsafe(f"{name} ({one}) overlaps {other_name} ({other}).")
+        if _contains(one, other) or _contains(other, one):
+            cause = f"{name} ({one}) overlaps {other_name} ({other})."
+            raise ConfigError("unsafe_root", cause, _NEXT_STEP)
     return ours, rlm
 
 
@@ -55,17 +57,13 @@ def _other_purpose(root: Path, environ: Mapping[str, str]) -> str | None:
     return None
 
 
-def _holds(outer: Path, inner: Path) -> bool:
+def _contains(outer: Path, inner: Path) -> bool:
     return any(_same(outer, folder) for folder in (inner, *inner.parents))
 
 
 def _same(one: Path, other: Path) -> bool:
-    """Ask the disk, which knows whether it ignores case. Missing folders go by their names."""
+    """Compare on disk, which may ignore case. Folders that do not exist are compared by name."""
     try:
         return one.samefile(other)
     except OSError:
         return one.resolve() == other.resolve()
-
-
-def _unsafe(cause: str) -> ConfigError:
-    return ConfigError("unsafe_root", cause, "Give each root a folder of its own.")

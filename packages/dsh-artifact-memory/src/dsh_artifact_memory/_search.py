@@ -1,4 +1,4 @@
-"""Cards among search results. The card file, not the provider's text, decides what is shown."""
+"""Adds cards to search results. What is shown comes from the card file, if it is here."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from dsh_artifact_memory._card_store import CardStore
+from dsh_artifact_memory._card_text import experiment_in
 from dsh_artifact_memory._cards import EXPERIMENT_ID, BadCard, Card
 from dsh_artifact_memory._catalog import Catalog
-from dsh_artifact_memory._projection import draft_of, experiment_in
-from dsh_honcho import Admission, Hit, Query, Scope, StorageError
+from dsh_honcho import Admission, Draft, Hit, Query, StorageError
 
 _IDENTIFIER = re.compile(r"\b(?:(?:exp|art)_[a-z2-7]{52}|[0-9a-f]{64})\b")
 _MAX_QUERY_CHARS = 8_000
@@ -19,22 +19,23 @@ _SHOWN = ("title", "source", "source_version", "media_type", "tags", "shape")
 
 @dataclass(slots=True)
 class CardSearch:
-    scope: Scope
-    """The shelf's as the host gave it: admission resolves it."""
+    """Finds a project's cards by exact match, and checks those that the provider found."""
+
     store: CardStore
     admission: Admission
-    conceal: Callable[[str], str]
+    to_draft: Callable[[Card], Draft]
     dropped: int = 0
     """How many of the provider's hits were another project's cards."""
 
     def exact(self, query: Query) -> list[Hit]:
-        """Find cards with an id or digest that `query` holds, or a tag or version that it is."""
+        """Find cards by an id or digest within the query, or a tag or version equal to it."""
         text = query.text[:_MAX_QUERY_CHARS].encode(errors="replace").decode()
         identifiers = _IDENTIFIER.findall(text.lower())
         named = list(filter(EXPERIMENT_ID.fullmatch, identifiers))
 
         def find(experiments: Iterable[str]) -> list[Hit]:
-            hits = map(self._hit, self._cards(experiments))
+            cards = map(self.store.readable_card, dict.fromkeys(experiments))
+            hits = map(self._hit, filter(None, cards))
             admitted = (hit for hit in hits if query.filter.admits(hit.record))
             return list(islice(admitted, query.limit + 1))
 
@@ -46,7 +47,7 @@ class CardSearch:
         if not self.store.exists() or query.filter.role not in (None, "card"):
             return []
         with suppress(StorageError, OSError):  # Status reports it. Other memory still answers.
-            return self.store.consult(lambda catalog: find(candidates(catalog)))
+            return self.store.with_catalog(lambda catalog: find(candidates(catalog)))
         return find(named)
 
     def merge(self, exact: Iterable[Hit], ranked: Iterable[Hit]) -> list[Hit]:
@@ -62,30 +63,18 @@ class CardSearch:
                 seen.add(experiment)
                 with suppress(BadCard):  # Status counts it.
                     card = self.store.own_card(experiment)
-                    hits.append(self._hit(card) if card else _elsewhere(hit, experiment))
+                    # A card from another machine has its text here, but no file.
+                    text_only = replace(hit, card=_card_fields(experiment, is_here=False))
+                    hits.append(self._hit(card) if card else text_only)
         return hits
 
-    def _cards(self, experiments: Iterable[str]) -> Iterator[Card]:
-        seen = set()
-        for experiment in experiments:
-            with suppress(BadCard):  # Status counts it.
-                if experiment not in seen and (card := self.store.own_card(experiment)):
-                    yield card
-            seen.add(experiment)
-
     def _hit(self, card: Card) -> Hit:
-        draft = draft_of(card, card.held_by(self.store.scope), self.scope, self.conceal)
-        (record,) = self.admission.admit(draft).records
+        (record,) = self.admission.admit(self.to_draft(card)).records
         is_here = self.store.objects.is_here(card.artifact_id, card.size)
         shown = {name: value for name, value in card.description().items() if name in _SHOWN}
-        fields = _marks(card.experiment_id, is_here) | {"bytes": card.size} | shown
+        fields = _card_fields(card.experiment_id, is_here) | {"bytes": card.size} | shown
         return Hit(record, record.text, card=fields)
 
 
-def _elsewhere(hit: Hit, experiment: str) -> Hit:
-    """Show a card of which this machine has only the text, as when it came from another."""
-    return replace(hit, card=_marks(experiment, is_here=False))
-
-
-def _marks(experiment: str, is_here: bool) -> dict[str, object]:
+def _card_fields(experiment: str, is_here: bool) -> dict[str, object]:
     return {"experiment_id": experiment, "untrusted": True, "local_available": is_here}

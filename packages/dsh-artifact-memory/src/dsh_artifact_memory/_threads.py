@@ -1,4 +1,4 @@
-"""Runs blocking work on threads of our own, so that recall never queues behind it."""
+"""Runs blocking work on dedicated threads, so that recall never queues behind it."""
 
 import asyncio
 from collections.abc import Callable
@@ -16,14 +16,14 @@ _WORKERS = 4
 _cancelled: ContextVar[Event] = ContextVar("cancelled")
 
 
-def checkpoint() -> None:
-    """End the work on this thread if its caller has given up."""
+def raise_if_cancelled() -> None:
+    """Raise `CancelledError` if the task that awaits this thread's work has been cancelled."""
     if (cancelled := _cancelled.get(None)) and cancelled.is_set():
         raise CancelledError
 
 
-class Threads:
-    """A pool whose work can be cancelled, and whose disk errors come back as `StorageError`."""
+class ThreadPool:
+    """A pool whose work can be cancelled, and whose disk errors are raised as `StorageError`."""
 
     def __init__(self, name: str) -> None:
         self._pool = ThreadPoolExecutor(_WORKERS, f"dsh-artifact-{name}")
@@ -34,7 +34,7 @@ class Threads:
         context.run(_cancelled.set, cancelled)
 
         def call() -> T:
-            checkpoint()
+            raise_if_cancelled()
             return work(*args)
 
         future = asyncio.get_running_loop().run_in_executor(self._pool, context.run, call)
@@ -43,8 +43,8 @@ class Threads:
         try:
             return await asyncio.shield(future)
         except asyncio.CancelledError:
-            cancelled.set()
-            await asyncio.gather(asyncio.shield(future), return_exceptions=True)  # It clears up.
+            cancelled.set()  # The thread removes its temporary files before it ends.
+            await asyncio.gather(asyncio.shield(future), return_exceptions=True)
             raise
         except OSError as error:
             raise StorageError(
@@ -54,7 +54,7 @@ class Threads:
             ) from error
 
     async def close(self) -> None:
-        """Stop all work, and wait until it has cleared up."""
+        """Cancel all work, and wait until it has ended."""
         for cancelled in self._running.values():
             cancelled.set()
         await asyncio.gather(*map(asyncio.shield, self._running), return_exceptions=True)

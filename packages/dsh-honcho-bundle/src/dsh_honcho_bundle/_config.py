@@ -1,4 +1,4 @@
-"""The configuration: one TOML file, found and validated."""
+"""Finds, reads and validates the TOML configuration file."""
 
 import os
 import tomllib
@@ -23,7 +23,7 @@ _FROM_ENVIRONMENT = {
     "agentPeerIds": "HONCHO_AGENT_PEER_IDS",
     "peerAliases": "HONCHO_PEER_ALIASES",
 }
-"""The settings of `[provider]` that a variable gives if the file does not."""
+"""The settings of `[provider]` that are read from the environment if the file omits them."""
 
 _USE_SINGLE_QUOTES = (
     "In double quotes a backslash starts an escape: put Windows paths and regular expressions "
@@ -45,17 +45,17 @@ class Config(Settings):
 
 
 def config_path(path: str | Path | None = None, environ: Mapping[str, str] = os.environ) -> Path:
-    """Give the absolute path of the configuration file, which need not exist."""
-    if named := path or environ.get(CONFIG_VARIABLE):
-        # Unlike pathlib's, these leave an unknown `~name` alone and take out `..`.
-        return Path(os.path.abspath(os.path.expanduser(named)))  # noqa: PTH100, PTH111
+    """Return the absolute path of the configuration file, which need not exist."""
+    if chosen := path or environ.get(CONFIG_VARIABLE):
+        # Unlike pathlib's, these leave an unknown `~name` alone and remove `..`.
+        return Path(os.path.abspath(os.path.expanduser(chosen)))  # noqa: PTH100, PTH111
     return platformdirs.user_config_path("dsh-honcho", appauthor=False) / "config.toml"
 
 
 def load_config(path: str | Path | None = None, environ: Mapping[str, str] = os.environ) -> Config:
     """Read `path`, else the file named by `DSH_HONCHO_CONFIG`, else the user's own.
 
-    Only the last may be missing, which gives the defaults. Any fault raises `ConfigError`.
+    If the user's own file is missing, the defaults apply. Any other problem raises `ConfigError`.
     """
     file = config_path(path, environ)
     text = read_text(file)
@@ -104,7 +104,7 @@ def _parse_toml(text: str, file: Path) -> Json:
         if any(character < " " for string in _strings(content) for character in string):
             raise ConfigError(
                 "invalid_config",
-                f"{file}: a text in {table!r} holds a control character.",
+                f"{file}: a string in {table!r} contains a control character.",
                 _USE_SINGLE_QUOTES,
             )
     return tables

@@ -1,4 +1,4 @@
-"""The configuration as text: a new, commented file, and edits that keep the user's comments."""
+"""Writes a commented configuration file, and edits one without losing the user's comments."""
 
 import json
 import textwrap
@@ -19,16 +19,16 @@ PIN_EXAMPLE = "'~/src/billing' = \"billing\""
 
 @dataclass(frozen=True, slots=True)
 class Setting:
-    """One key, described for people."""
+    """One configuration key, as the template and the reference page describe it."""
 
     key: str
     default: str | None
-    """As TOML. None if the default is no fixed value."""
+    """The default as TOML, or None if it is absent or computed."""
     description: str
 
 
 def describe_tables() -> Iterator[tuple[str, str, list[Setting]]]:
-    """Give each table's name, purpose and settings, from the models that validate them."""
+    """Yield each table's name, purpose and settings, from the models that validate them."""
     for table in Config.model_fields.values():
         model = table.annotation
         if isinstance(model, type) and issubclass(model, Settings):
@@ -55,9 +55,13 @@ def template() -> str:
         if table == "projects":
             lines.append(f"# {PIN_EXAMPLE}")
         for setting in settings:
-            live = table == "agentMemory" and setting.key in SWITCHED_ON
+            is_set = table == "agentMemory" and setting.key in SWITCHED_ON
             assignment = f"{setting.key} = {setting.default or repr('...')}"
-            lines += ["", *_comment(setting.description), assignment if live else f"# {assignment}"]
+            lines += [
+                "",
+                *_comment(setting.description),
+                assignment if is_set else f"# {assignment}",
+            ]
     return "\n".join(lines) + "\n"
 
 
@@ -66,7 +70,7 @@ def _comment(text: str) -> list[str]:
 
 
 def with_switches(text: str, switches: Mapping[str, bool]) -> str:
-    """Give a valid configuration's text with `capture` or `recall` switched on or off."""
+    """Return a valid configuration's text with `capture` or `recall` switched on or off."""
 
     def switch(text: str) -> str:
         document = tomlkit.parse(text)

@@ -85,6 +85,6 @@ def _failure(error: DshHonchoError) -> types.CallToolResult:
 
 
 def _result(value: Json, *, failed: bool = False) -> types.CallToolResult:
-    """Give `value` as text too, which is all that some clients show their model."""
+    """Return `value` as text too, because some clients show their model nothing else."""
     text = types.TextContent(type="text", text=orjson.dumps(value).decode())
     return types.CallToolResult(content=[text], structured_content=value, is_error=failed)

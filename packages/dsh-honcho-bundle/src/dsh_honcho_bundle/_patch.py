@@ -1,7 +1,7 @@
-"""Our row in a DSH patch file.
+"""Adds and removes the memory plugin's row in a DSH patch file.
 
-The file is the user's, and DSH refuses to start if it is malformed. So it is parsed only to learn
-where things are: our entry is spliced in or cut out as text, and every other byte stays.
+The file is the user's, and DSH refuses to start if it is malformed. So it is parsed only to find
+positions: the plugin's entry is inserted or removed as text, and every other byte is unchanged.
 """
 
 import io
@@ -23,7 +23,7 @@ from dsh_honcho_bundle.dsh import BRIDGE, PLUGIN_ID, plugin_row
 
 
 def dsh_patch(config: str | Path | None = None) -> list[Json]:
-    """Give the patch that adds memory to a DSH that is started from this environment.
+    """Return the patch that adds memory to a DSH that is started from this environment.
 
     The configuration file must exist and be valid, or `ConfigError` is raised.
     """
@@ -33,27 +33,27 @@ def dsh_patch(config: str | Path | None = None) -> list[Json]:
 
 
 def write_dsh_patch(path: str | Path, config: str | Path | None = None) -> str:
-    """Write `dsh_patch(config)` to a file, and give its path for `DeepSeekHarness(patches=...)`."""
+    """Write `dsh_patch(config)` to a file, and return its path for DSH's `patches` option."""
     file = Path(path).absolute()
     write_text(file, json.dumps(dsh_patch(config), indent=2) + "\n")
     return str(file)
 
 
 def entry_for(config: Path, plugin: Path = BRIDGE) -> Json:
-    """Give the patch entry that inserts our row."""
+    """Return the patch entry that inserts the plugin's row."""
     return {"insert": [plugin_row(config, plugin)]}
 
 
 def with_entry(text: str, entry: Json, file: Path) -> str:
-    """Give the text of the patch `file` with `entry` as its one entry of ours."""
-    wanted = [_outline(row) for _, _, row in _our_rows(_parse(json.dumps([entry]), file))]
+    """Return the text of the patch `file` with `entry` as the plugin's only entry."""
+    wanted = [_to_data(row) for _, _, row in _plugin_rows(_parse(json.dumps([entry]), file))]
 
     def has_entry(text: str) -> bool:
-        return [_outline(row) for _, _, row in _our_rows(_parse(text, file))] == wanted
+        return [_to_data(row) for _, _, row in _plugin_rows(_parse(text, file))] == wanted
 
     def add(text: str) -> str:
         if not has_entry(text):
-            text = _cut_ours(text, file)
+            text = _cut_plugin_rows(text, file)
             text = _splice(text, _parse(text, file), entry)
         if not has_entry(text):
             raise _refusal(file, "has a layout that cannot be edited safely")
@@ -63,22 +63,22 @@ def with_entry(text: str, entry: Json, file: Path) -> str:
 
 
 def without_entry(text: str, file: Path) -> str:
-    """Give the text of the patch `file` without our row: nothing, if that was all it held."""
+    """Return the text of the patch `file` without the plugin's row. It may be empty."""
 
     def remove(text: str) -> str:
-        rest = _cut_ours(text, file)
+        rest = _cut_plugin_rows(text, file)
         if rest != text and rest.strip() and _parse(rest, file) is None:
-            return _ended(rest) + "[]\n"  # DSH refuses a file of comments alone.
+            return _with_final_newline(rest) + "[]\n"  # DSH refuses a file of comments alone.
         return rest
 
     return edit_text(text, remove)
 
 
 def read_rows(text: str, file: Path) -> list[Json]:
-    """Give our rows in the patch `file`, as its other entries leave them. Scalars are text."""
+    """Return the plugin's rows, with the patch's overrides applied. All scalars are strings."""
     root = _parse(text.removeprefix(BOM), file)
-    rows = [cast("Json", _outline(row)) for _, _, row in _our_rows(root)]
-    for entry in map(_outline, root.value if root else ()):
+    rows = [cast("Json", _to_data(row)) for _, _, row in _plugin_rows(root)]
+    for entry in map(_to_data, root.value if root else ()):
         if isinstance(entry, dict) and entry.get("id") == PLUGIN_ID:
             rows = [row | entry for row in rows]
     return rows
@@ -109,8 +109,8 @@ def _field(node: Node, name: str) -> Node | None:
     return next((value for key, value in pairs if key.value == name), None)
 
 
-def _our_rows(root: SequenceNode | None) -> Iterator[tuple[Node, SequenceNode, Node]]:
-    """Find our rows, each after its entry and that entry's `insert` list."""
+def _plugin_rows(root: SequenceNode | None) -> Iterator[tuple[Node, SequenceNode, Node]]:
+    """Yield each of the plugin's rows as (entry, the entry's `insert` list, row)."""
     for entry in root.value if root else ():
         if isinstance(rows := _field(entry, "insert"), SequenceNode):
             for row in rows.value:
@@ -118,21 +118,21 @@ def _our_rows(root: SequenceNode | None) -> Iterator[tuple[Node, SequenceNode, N
                     yield entry, rows, row
 
 
-def _outline(node: Node, depth: int = 4) -> object:
-    """Reduce a node to what it says, whatever its style. Aliases can nest without end."""
+def _to_data(node: Node, depth: int = 4) -> object:
+    """Convert a node to plain data, down to `depth`, since YAML aliases can form a cycle."""
     if isinstance(node, ScalarNode):
         return node.value
     if depth == 0:
         return None
     if isinstance(node, SequenceNode):
-        return [_outline(item, depth - 1) for item in node.value]
-    return {str(key.value): _outline(value, depth - 1) for key, value in node.value}
+        return [_to_data(item, depth - 1) for item in node.value]
+    return {str(key.value): _to_data(value, depth - 1) for key, value in node.value}
 
 
 def _splice(text: str, root: SequenceNode | None, entry: Json) -> str:
-    """Put `entry` first, where nothing at the end of the file can swallow it."""
+    """Insert `entry` first: at the end, it could become part of the user's last value."""
     if root is None:
-        return _ended(text) + _block(entry)
+        return _with_final_newline(text) + _block_yaml(entry)
     if root.flow_style:
         at = text.index("[", root.start_mark.index) + 1
         return text[:at] + json.dumps(entry) + (", " if root.value else "") + text[at:]
@@ -141,18 +141,18 @@ def _splice(text: str, root: SequenceNode | None, entry: Json) -> str:
     while above and above[-1].lstrip().startswith("#"):  # These are about the user's first entry.
         above.pop()
     at = sum(map(len, above))
-    return text[:at] + textwrap.indent(_block(entry), dash["indent"]) + text[at:]
+    return text[:at] + textwrap.indent(_block_yaml(entry), dash["indent"]) + text[at:]
 
 
-def _block(entry: Json) -> str:
+def _block_yaml(entry: Json) -> str:
     yaml, stream = YAML(), io.StringIO()
     yaml.width = 1 << 16
     yaml.dump([entry], stream)
     return stream.getvalue().replace("\n", "  # `dsh-honcho uninstall` removes this entry.\n", 1)
 
 
-def _cut_ours(text: str, file: Path) -> str:
-    while (root := _parse(text, file)) and (found := next(_our_rows(root), None)):
+def _cut_plugin_rows(text: str, file: Path) -> str:
+    while (root := _parse(text, file)) and (found := next(_plugin_rows(root), None)):
         entry, rows, row = found
         if not entry.start_mark.index <= row.start_mark.index < _end(row) <= _end(entry):
             raise _refusal(file, f"builds the {PLUGIN_ID} row from a YAML alias")
@@ -172,7 +172,7 @@ def _cut(text: str, parent: SequenceNode, item: Node) -> str:
 
 
 def _end(node: Node) -> int:
-    """Find where a node's own text ends. A block's mark lies beyond the comments after it."""
+    """Find where a node's own text ends. A block's `end_mark` includes later comments."""
     while not isinstance(node, ScalarNode) and not getattr(node, "flow_style", False):
         node = node.value[-1][1] if isinstance(node, MappingNode) else node.value[-1]
     return int(node.end_mark.index)
@@ -184,5 +184,5 @@ def _dash(text: str, item: Node) -> re.Match[str]:
     return last
 
 
-def _ended(text: str) -> str:
+def _with_final_newline(text: str) -> str:
     return text if not text or text.endswith("\n") else text + "\n"

@@ -1,4 +1,4 @@
-"""Small text files that belong to the user: the configuration and DSH's patch file."""
+"""Reads and writes the user's configuration and DSH's patch file, keeping their text style."""
 
 import re
 from collections.abc import Callable
@@ -11,7 +11,7 @@ BOM = "\ufeff"
 
 
 def read_text(path: Path) -> str | None:
-    """Read a file as it was saved, line ends and byte order mark included. None: it is absent."""
+    """Return a file's text with its line ends and byte order mark, or None if it is missing."""
     try:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
@@ -38,7 +38,7 @@ def read_text(path: Path) -> str | None:
 
 
 def edit_text(text: str, edit: Callable[[str], str]) -> str:
-    """Apply `edit`, which sees no byte order mark and writes LF, and keep the file's own style."""
+    """Apply `edit` to the text with LF line ends and no byte order mark, then restore both."""
     body = text.removeprefix(BOM)
     line_ends = set(re.findall(r"\r\n?|\n", body))
     line_end = line_ends.pop() if len(line_ends) == 1 else "\n"

@@ -37,8 +37,8 @@ _ID_AFTER_PARAMS = re.compile(rb"%b(?:\s*,\s*%b)*\s*\}\s*\Z" % (_ID, _OTHER_MEMB
 class Stdio:
     """Takes over the process's standard streams, and reads the first message in the background.
 
-    It is the text file that the `mcp` package reads and writes. That package is still given an
-    `initialize` that was answered here, so that it knows the client, and its answer is dropped.
+    It is the text file that the `mcp` package reads and writes. An `initialize` request that was
+    answered here is still passed on, so that the package knows the client. Its answer is dropped.
     """
 
     def __init__(self) -> None:
@@ -56,7 +56,7 @@ class Stdio:
         self._handshake.start()
 
     def readline(self) -> str:
-        """Give the next message that is within the limit, or "" at the end of the input."""
+        """Return the next message that is within the limit, or "" at the end of the input."""
         self._handshake.join()
         first, self._first = self._first, ""
         return first or next(self._messages, "")

@@ -1,4 +1,4 @@
-"""Opens a file that is exactly where its path says, and is nothing but a file."""
+"""Opens regular files without following links, and detects changes to them."""
 
 import os
 import stat
@@ -19,35 +19,35 @@ _FOLDER = _flags("O_NOFOLLOW", "O_DIRECTORY", "O_PATH")
 _HAS_DIR_FD = os.open in os.supports_dir_fd
 
 
-class NotPlain(OSError):
-    """The path leads through a link, or to something else than a regular file."""
+class NotRegularFile(OSError):
+    """The path leads through a link, or does not lead to a regular file."""
 
 
-def open_plain(path: Path) -> FileIO:
+def open_regular_file(path: Path) -> FileIO:
     """Open an absolute `path` to read. It follows no link at any level, and never blocks."""
     with _parent(path) as folder:
         name = path if folder is None else path.name
         seen = os.lstat(name, dir_fd=folder)
         if is_link(seen):
-            raise NotPlain("is a link")
+            raise NotRegularFile("is a link")
         if not stat.S_ISREG(seen.st_mode):  # Merely opening a device can act on it.
-            raise NotPlain("is not a regular file")
+            raise NotRegularFile("is not a regular file")
         file = FileIO(os.open(name, _FILE, dir_fd=folder))
     if not os.path.samestat(seen, os.fstat(file.fileno())):
         file.close()
-        raise NotPlain("was swapped while it was opened")
+        raise NotRegularFile("was swapped while it was opened")
     return file
 
 
 def stamp(status: os.stat_result) -> str:
-    """Sum up a version of a file. It includes the ctime, which a writer cannot put back."""
+    """Identify a version of a file. The stamp includes the ctime, which a writer cannot reset."""
     return f"{status.st_ino}:{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
 
 
 def is_unchanged(path: Path, before: os.stat_result) -> bool:
-    """Tell whether `path` still leads, plainly, to the version of the file that was opened."""
+    """Tell whether `path` still leads, through no link, to the file version `before`."""
     try:
-        with open_plain(path) as file:
+        with open_regular_file(path) as file:
             return stamp(os.fstat(file.fileno())) == stamp(before)
     except OSError:
         return False
@@ -55,7 +55,7 @@ def is_unchanged(path: Path, before: os.stat_result) -> bool:
 
 @contextmanager
 def _parent(path: Path) -> Iterator[int | None]:
-    """Descend by descriptors where the platform can, so that no folder is swapped on the way."""
+    """Open the parent one folder at a time, so that none can be swapped for a link meanwhile."""
     if not _HAS_DIR_FD:
         for folder in reversed(path.parents):
             _check_folder(folder.lstat())
@@ -74,4 +74,4 @@ def _parent(path: Path) -> Iterator[int | None]:
 
 def _check_folder(status: os.stat_result) -> None:
     if is_link(status):
-        raise NotPlain("lies behind a link")
+        raise NotRegularFile("lies behind a link")

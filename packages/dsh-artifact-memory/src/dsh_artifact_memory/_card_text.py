@@ -1,23 +1,13 @@
-"""A card as text: all of it for the local ranker, and an allowlist for Honcho."""
+"""Renders a card as text: in full for local search, and without unsafe fields for Honcho."""
 
 import hashlib
 import re
 from collections.abc import Callable
 from functools import cache
 
-from dsh_artifact_memory._cards import EXPERIMENT_ID, Card, Holder
+from dsh_artifact_memory._cards import DISPLAY_FIELDS, EXPERIMENT_ID, Card, Holder
 from dsh_honcho import Draft, Json, Part, Scope
 
-_SHARED_FIELDS = {
-    "title": "Experiment card",
-    "summary": "Summary",
-    "source": "Source",
-    "source_version": "Source version",
-    "media_type": "Media type",
-    "tags": "Tags",
-    "shape": "Shape",
-    "columns": "Columns",
-}
 _MAX_LINE_CHARS = 4_000
 _WITHHELD = "[withheld]"
 _LAST_LINE = re.compile(rf"^Experiment id: ({EXPERIMENT_ID.pattern})\s*\Z", re.MULTILINE)
@@ -60,13 +50,13 @@ _DIGEST = r"[0-9a-f]{64} | art_[a-z2-7]{52}"
 
 
 def draft_of(card: Card, holder: Holder, scope: Scope, conceal: Callable[[str], str]) -> Draft:
-    """Make the write that indexes `card`. The same recording always makes the same write."""
+    """Return the draft that indexes `card`. Writing it is idempotent."""
 
     def shareable(text: str) -> str:
         is_safe = _MEDIA_TYPE.fullmatch(text) or not _unshareable().search(text)
         return text if is_safe and conceal(text) == text else _WITHHELD
 
-    # The human is no part of the id, so that a card which moves to new ids stays one memory.
+    # The id leaves out the user, so that an adopted card remains the same memory.
     recording = ascii((card.experiment_id, card.description(), holder.recorded_at.timestamp()))
     part = Part(
         "card",
@@ -81,16 +71,16 @@ def draft_of(card: Card, holder: Holder, scope: Scope, conceal: Callable[[str], 
 
 
 def experiment_in(text: str) -> str | None:
-    """Give the experiment that the text of a card leads back to."""
+    """Return the experiment id on the last line of a card's text."""
     match = _LAST_LINE.search(text)
     return match[1] if match else None
 
 
-def _text(card: Card, treat: Callable[[str], str]) -> str:
+def _text(card: Card, filter_value: Callable[[str], str]) -> str:
     description, lines = card.description(), []
-    for name, label in _SHARED_FIELDS.items():
+    for name, label in DISPLAY_FIELDS.items():
         if value := description.get(name):
-            line = ", ".join(" ".join(treat(each).split()) for each in _values(value))
+            line = ", ".join(" ".join(filter_value(each).split()) for each in _values(value))
             lines.append(f"{label}: {line[:_MAX_LINE_CHARS]}")
     return "\n".join([*lines, f"Experiment id: {card.experiment_id}"])
 
@@ -103,6 +93,6 @@ def _values(field: str | list[object] | Json) -> list[str]:
 
 @cache
 def _unshareable() -> re.Pattern[str]:
-    """Match what may be more than a description. A false alarm costs only remote search."""
+    """Match paths, SQL, code, rows and digests. A false match only affects remote search."""
     pattern = "\n|".join([_PATH, _SQL, _CODE, _ROWS, _DIGEST])
     return re.compile(pattern, re.VERBOSE | re.IGNORECASE | re.MULTILINE)
