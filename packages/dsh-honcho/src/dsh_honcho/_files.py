@@ -1,13 +1,12 @@
 """File primitives for private, crash-safe state."""
 
-import errno
 import os
 import stat
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -91,16 +90,6 @@ def retry_while_in_use(operation: Callable[[], T]) -> T:
                 return operation()
             time.sleep(pause)
     return operation()
-
-
-@contextmanager
-def unless_disk_is_full() -> Iterator[None]:
-    """Skip an optional write if the disk is full or read-only, so that reading can go on."""
-    try:
-        yield
-    except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS):
-            raise
 
 
 def sync_file(descriptor: int) -> None:

@@ -1,5 +1,6 @@
 """Reads and writes `projects.json`, which binds folders and git remotes to projects."""
 
+import errno
 import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -7,16 +8,12 @@ from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 
 from dsh_honcho._errors import StorageError
-from dsh_honcho._files import (
-    file_lock,
-    make_private_folder,
-    publish,
-    retry_while_in_use,
-    unless_disk_is_full,
-)
+from dsh_honcho._files import file_lock, make_private_folder, publish, retry_while_in_use
 
 _VERSION = 1
 _LOCK_TIMEOUT = 10
+_DISK_FULL_OR_READ_ONLY = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
+"""With these errors a new binding is not saved, so that memory can still be read."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,7 +82,7 @@ class BindingsFile:
         stored = self.read()
         project = choose(changed := stored.copy())
         if remember and changed != stored:
-            with self._storage_errors(), unless_disk_is_full():
+            with self._storage_errors(ignore=_DISK_FULL_OR_READ_ONLY):
                 make_private_folder(self._path.parent)
                 with file_lock(self._path.with_suffix(".lock")).acquire(timeout=_LOCK_TIMEOUT):
                     project = choose(changed := self.read().copy())
@@ -114,10 +111,12 @@ class BindingsFile:
             ) from None
 
     @contextmanager
-    def _storage_errors(self) -> Iterator[None]:
+    def _storage_errors(self, ignore: tuple[int, ...] = ()) -> Iterator[None]:
         try:
             yield
         except OSError as error:
+            if error.errno in ignore:
+                return
             raise StorageError(
                 "projects_unavailable",
                 f"{self._path} cannot be used: {error.strerror or 'it stays locked'}.",

@@ -7,7 +7,7 @@ NOUN_IN_CODE = "passw(?:or)?d|pass_?phrase|passcode|pass|pwd|secret|token|key|cr
 _UNSPACED = r"[\u0e00-\u0e7f\u3005\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]"
 
 _PLACEHOLDER = r"""(?x)
-    \[REDACTED\]|\[…\]|\$[{(].*|\$(?:[A-Z_][A-Z0-9_]*|[A-Za-z_:.]+|\d)|%\w+%
+    \[…\]|\$[{(].*|\$(?:[A-Z_][A-Z0-9_]*|[A-Za-z_:.]+|\d)|%\w+%
     |\#?\{(?![A-Za-z]+\d)[{\w.\[\]'"()! -]*\}*|\{\w+\}\W*\{\w+\}?|\[[A-Za-z][A-Za-z _-]*\]?
     |\[[^ -~]+\]
     |%(?:\(\w+\))?s|<[^\d<>]*>|<[\w /|-]*>?|[ -/:-@\[-`{-~…—✓✅❌]{0,3}|[*xX•●._-]+
