@@ -38,7 +38,7 @@ ENVIRONMENT = {
 
 
 def run(*command: str | Path, cwd: Path = ROOT, **variables: str) -> str:
-    """Give a command's standard output, or raise `CalledProcessError`."""
+    """Return a command's standard output, or raise `CalledProcessError`."""
     return subprocess.run(
         command,
         cwd=cwd,
@@ -50,7 +50,7 @@ def run(*command: str | Path, cwd: Path = ROOT, **variables: str) -> str:
 
 
 def find_pythons() -> dict[str, str]:
-    """Give the paths of the oldest and the newest supported CPython here, by version."""
+    """Return the paths of the oldest and the newest supported CPython here, by version."""
     pyenv = Path(os.environ.get("PYENV_ROOT", Path.home() / ".pyenv"))
     # pyenv's shims run only the selected version, so its own folders take their place.
     folders = [Path(folder) for folder in os.get_exec_path() if Path(folder) != pyenv / "shims"]
@@ -67,9 +67,9 @@ def find_pythons() -> dict[str, str]:
 
 
 def requirements(target: str, dist: Path) -> Iterator[str]:
-    """Spell out `target` and all that it declares, so that `lowest-direct` applies to each.
+    """List `target` and all its requirements, so that `lowest-direct` applies to each.
 
-    Our own packages are named by file: on an index, their names may be a stranger's.
+    Our own packages are named by file: on an index, someone else may own their names.
     """
     wanted = Requirement(target)
     if not (project := PROJECTS.get(wanted.name)):
@@ -114,7 +114,8 @@ class Site:
 def run_tests(site: Site, *, target: str, dist: Path, resolution: str, whole: bool) -> str:
     name = Requirement(target).name
     site.install_wheel(target, dist, resolution)
-    site.run("python", "-c", f"from {name.replace('-', '_')} import *")  # Before tools can help it.
+    # Import it before pytest is installed, whose dependencies could hide a missing one.
+    site.run("python", "-c", f"from {name.replace('-', '_')} import *")
     site.install("pytest", "anyio", *(["hypothesis"] if whole else []))
     shutil.copytree(ROOT / "packages" / name / "tests", site.folder / "tests")
     tests = "tests" if whole else "tests/test_boundary.py"
@@ -133,8 +134,8 @@ def demo_from_git(site: Site) -> str:
     url = f"git+{ROOT.as_uri()}@{run('git', 'rev-parse', 'HEAD').strip()}"
     site.install(f"{BUNDLE}[dsh] @ {url}#subdirectory=packages/{BUNDLE}")
     frozen = run("uv", "pip", "freeze", "--python", ".venv", cwd=site.folder)
-    if strangers := [name for name in PROJECTS if f"{name} @ {url}" not in frozen]:
-        sys.exit(f"These did not come from the repository: {', '.join(strangers)}.")
+    if from_elsewhere := [name for name in PROJECTS if f"{name} @ {url}" not in frozen]:
+        sys.exit(f"These did not come from the repository: {', '.join(from_elsewhere)}.")
     site.run("dsh-honcho", "demo")
     return "passed"
 

@@ -29,7 +29,7 @@ class _TimedModel(ScriptedModel):
 
 
 def measure(stores: Stores, folder: Path) -> dict[str, Table]:
-    """Give the same prompts, each in a new session, to a DSH with memory and to one without."""
+    """Send the same prompts, each in a new session, to a DSH with memory and to one without."""
     rows = [plugin_row(stores.copy(SIZE, folder))]
     (project := folder / "project").mkdir()
     delays: dict[str, list[float]] = {"on": [], "off": []}
@@ -72,7 +72,7 @@ def _worker() -> dict[str, float]:
         "idle CPU %": 100 * (sum(worker.cpu_times()[:2]) - before) / _IDLE_SECONDS,
         "idle RSS MiB": worker.memory_info().rss / 2**20,
     }
-    if psutil.LINUX:  # psutil does not give the peak.
+    if psutil.LINUX:  # psutil does not report the peak.
         status = Path(f"/proc/{worker.pid}/status").read_text(encoding="utf-8")
         figures["peak RSS MiB"] = int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) / 1024
     return figures

@@ -8,11 +8,11 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-_MAX_TOKENS = 256  # What MiniLM is published with.
+_MAX_TOKENS = 256  # MiniLM's published limit.
 
 
 class Embedder:
-    """The weights that we use, behind mem0's interface. It keeps count of its own time."""
+    """Our embedding model behind mem0's interface. It adds up the time spent embedding."""
 
     def __init__(self, weights: str, tokenizer: str) -> None:
         import onnxruntime
@@ -24,7 +24,7 @@ class Embedder:
         self._tokenizer = tokenizers.Tokenizer.from_file(tokenizer).compile()
         self.seconds = 0.0
         self.known: dict[str, list[float]] = {}
-        """Vectors that untimed work has at hand."""
+        """Precomputed vectors, used for work that is not timed."""
 
     def embed(self, text: str, memory_action: str | None = None) -> list[float]:
         import numpy as np
@@ -73,7 +73,7 @@ class Mem0:
         return [[self.rank(query, limit) for limit in limits] for query in queries]
 
     def search_seconds(self, queries: list[str]) -> list[float]:
-        """Time each search, less its embedding."""
+        """Time each search, not counting the embedding of its query."""
         seconds = []
         for query in queries:
             start = time.perf_counter() - self._embedder.seconds
@@ -94,12 +94,12 @@ class Mem0:
 
 
 def _keyword_encoder(folder: Path) -> object:
-    """Give mem0's own BM25 encoder, with spaCy's stop words in place of a list it would fetch."""
+    """Return mem0's own BM25 encoder, with spaCy's stop words in place of a list it would fetch."""
     from fastembed import SparseTextEmbedding
     from mem0.utils.spacy_models import get_nlp_full
     from spacy.lang.en import STOP_WORDS
 
-    if get_nlp_full() is None:  # mem0 would go on without, and score lower than it can.
+    if get_nlp_full() is None:  # Otherwise mem0 would silently run without it, and score too low.
         raise SystemExit("spaCy could not load en_core_web_sm.")
     (folder / "english.txt").write_text("\n".join(STOP_WORDS), encoding="utf-8")
     return SparseTextEmbedding("Qdrant/bm25", str(folder), specific_model_path=str(folder))

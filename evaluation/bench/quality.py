@@ -31,12 +31,12 @@ Answers = list[dict[str, Answer]]
 
 
 def unrelated_prompts() -> list[str]:
-    """Give prompts for a store that has none of its own."""
+    """Return unrelated prompts for a data set that has none of its own."""
     return [prompt for name in (*TUNING, *HELD_OUT) for prompt in coding_history(name).unrelated]
 
 
 def data_sets(unseen: Iterable[Path], fitted: Iterable[Path]) -> dict[str, list[History]]:
-    """Give each data set by its label: files in LoCoMo's format, and then the project's own."""
+    """Return each data set by its label: files in LoCoMo's format, and then the project's own."""
     files = {path.stem: path for path in unseen}
     files |= {f"{path.stem} (weights fitted on it)": path for path in fitted}
     unrelated = unrelated_prompts()
@@ -51,7 +51,7 @@ def data_sets(unseen: Iterable[Path], fitted: Iterable[Path]) -> dict[str, list[
 
 
 def score(histories: Sequence[History], answers: Answers) -> dict[str, float]:
-    """Give totals: shares are in percent, and the block's size is its mean over the questions."""
+    """Return totals: shares are in percent, and the block's size is its mean over the questions."""
     top, block, sizes, silent = [], [], [], []
     for history, answered in zip(histories, answers, strict=True):
         texts = history.texts
@@ -133,7 +133,7 @@ def ask_bm25(histories: Sequence[History]) -> Answers:
 
 
 def _answers(history: History, rankings: Iterable[Sequence[list[str]]]) -> dict[str, Answer]:
-    """Give a system that has no block one of whole memories, with no wrapper to pay for."""
+    """Build a recall block of whole memories, without a header, for a system that has none."""
     texts, answers = history.texts, {}
     for prompt, (top, deep) in zip(_prompts(history), rankings, strict=True):
         block = ""

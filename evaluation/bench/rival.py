@@ -1,4 +1,4 @@
-"""mem0, in an environment of its own that uv makes."""
+"""Runs mem0, the system that we compare with, in a separate environment made by uv."""
 
 import json
 import os
@@ -21,7 +21,7 @@ _BEST = (*_DEFAULT, "spacy==3.8.21", "fastembed==0.10.1")
 
 
 def first_line(command: list[Any], job: object, **options: Any) -> tuple[Any, float]:
-    """Give a process `job` as JSON. Return its answer, and the seconds from start to answer."""
+    """Send `job` to a process as JSON. Return its answer, and the seconds from start to answer."""
     start = time.perf_counter()
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen(command, **pipes, **options) as process:
@@ -34,7 +34,7 @@ def first_line(command: list[Any], job: object, **options: Any) -> tuple[Any, fl
 
 
 class Rival:
-    """The default install or, given the folder that holds en_core_web_sm, mem0 at its best."""
+    """A default install of mem0, or one with spaCy and BM25 if en_core_web_sm is given."""
 
     def __init__(self, cache: Path, spacy_model: Path | None = None) -> None:
         self.name = "mem0 with spaCy and BM25" if spacy_model else "mem0"
@@ -59,7 +59,7 @@ class Rival:
         )
 
     def store(self) -> Path:
-        """Give the folder of a store of synthetic memories, each put there by mem0's own add."""
+        """Return the folder of a store of synthetic memories, each put there by mem0's own add."""
         folder, texts = self._cache / f"mem0-{SIZE}", synthetic.texts(SIZE)
         if not (stamp := folder / f"built-{digest(_DEFAULT, texts)}").exists():
             shutil.rmtree(folder, ignore_errors=True)

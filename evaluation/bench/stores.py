@@ -1,4 +1,4 @@
-"""Our stores: made by the real `dsh-honcho import`, and kept from one run to the next."""
+"""Builds the benchmark's stores with `dsh-honcho import`, and caches them between runs."""
 
 import functools
 import hashlib
@@ -42,7 +42,7 @@ def configure(folder: Path, **provider: str) -> Path:
 
 
 def timed_import(folder: Path, sizes: dict[str, int], model: str = "") -> float:
-    """Import synthetic projects of `sizes`, and give the seconds that the command took."""
+    """Import synthetic projects of `sizes`, and return the seconds that the command took."""
     config, source = configure(folder, embeddingModel=model), folder / "rows.jsonl"
     with source.open("w", encoding="utf-8") as file:
         for project, size in sizes.items():
@@ -70,7 +70,7 @@ class Stores:
         self.cache.mkdir(parents=True, exist_ok=True)
 
     def config(self, size: int) -> Path:
-        """Give the configuration of a store whose large project has `size` memories."""
+        """Return the configuration of a store whose large project has `size` memories."""
         folder = self.cache / f"ours-{size}"
         stamp = folder / f"built-{_format()}"
         with FileLock(folder.with_suffix(".lock")):
@@ -87,7 +87,7 @@ class Stores:
         return configure(folder, projectId=LARGE)
 
     def vectors(self, count: int) -> Iterator[Array]:
-        """Give the vectors of the first `count` synthetic memories, as signed bytes."""
+        """Return the vectors of the first `count` synthetic memories, as signed bytes."""
         texts = synthetic.texts(synthetic.EMBEDDED)
         path = self.cache / f"vectors-{digest(model().id, texts)}"
         if not path.exists():
@@ -107,12 +107,12 @@ class Stores:
 
 @functools.cache
 def _format() -> str:
-    """Name the code that decides what a store holds."""
+    """Return a cache key for the source code that determines a store's content."""
     sdk = Path(dsh_honcho_sdk.__file__).parent
     sources = [(sdk / name).read_bytes() for name in _FORMAT_SOURCES]
     return digest(sources, synthetic.texts(synthetic.EMBEDDED + 100))
 
 
 def digest(*values: object) -> str:
-    """Name a cached thing by what it is made from."""
+    """Return a cache key for these inputs."""
     return hashlib.sha256(" ".join(map(str, values)).encode()).hexdigest()[:16]

@@ -52,7 +52,7 @@ def _originals() -> Iterator[str]:
 
 
 def parents(number: int) -> tuple[int, int]:
-    """Give the two memories that memory `number` is made from. An original is made from itself."""
+    """Return the two memories that memory `number` is spliced from, or itself twice."""
     round_, first = divmod(number, EMBEDDED)
     return first, (first + round_ * (2 * _SESSION_MEMORIES + 1)) % EMBEDDED
 
@@ -69,7 +69,7 @@ def texts(count: int) -> list[str]:
 
 
 def rows(project: str, count: int) -> Iterator[Json]:
-    """Give memories as `dsh-honcho import` reads them."""
+    """Return memories as `dsh-honcho import` reads them."""
     for number, text in enumerate(texts(count)):
         yield {
             "project": project,
@@ -81,7 +81,7 @@ def rows(project: str, count: int) -> Iterator[Json]:
 
 
 def queries(count: int) -> list[str]:
-    """Give queries that each hold some words of an early memory. Every fifth is 200 words long."""
+    """Return queries made of words from early memories. Every fifth is 200 words long."""
     rng, made = random.Random(3), []
     for number, memory in enumerate(rng.choices(texts(1000), k=count)):
         words = rng.sample(memory.split(), 5)

@@ -1,4 +1,4 @@
-"""Speed through the Python interface, beside mem0's."""
+"""Times the Python interface, and the same operations in mem0."""
 
 import shutil
 import sys
@@ -36,7 +36,7 @@ def percentiles(seconds: Sequence[float], prefix: str = "") -> dict[str, float]:
 
 
 def ours(size: int) -> str:
-    """Name our row for a store of `size`."""
+    """Return the table's row label for a store of `size`."""
     return f"ours, {size:,}"
 
 
@@ -44,7 +44,7 @@ MEM0 = f"mem0, {SIZE:,}"
 
 
 async def _timed(calls: Iterable[Awaitable[object]]) -> tuple[list[float], list[object]]:
-    """Await each call in turn, and give the times and results of those after the warm-up."""
+    """Await each call in turn, and return the times and results of those after the warm-up."""
     seconds, results = [], []
     for call in calls:
         start = time.perf_counter()

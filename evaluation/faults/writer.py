@@ -13,7 +13,7 @@ SCOPE = Scope("campaign", "synthetic_human", "synthetic_project")
 _SESSIONS = 5
 _FULL_DISK_CHANCE = 0.01
 _ROOM_LEFT = (0, 300, 4096)
-"""Bytes: nothing, half a delivery's file, or all of it but none of the store's commit."""
+"""Free bytes on the full disk: none, half a delivery file, or a whole one but no store commit."""
 
 
 def turn(writer: int, number: int) -> Draft:

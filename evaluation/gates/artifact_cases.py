@@ -9,7 +9,7 @@ from evaluation.gates.lab import KIB, MIB, VERSION, Lab
 
 
 async def oversized_result(lab: Lab) -> None:
-    """The model gets a reference, and Honcho gets less, however freely the model talks."""
+    """The model gets only a reference. No path or data reaches Honcho, whatever it says."""
     big = await lab.record("careless", 17 * MIB)
     resolved = await lab.resolve(big)
     sent = [big.result, resolved, await lab.cards(big.question)]
@@ -97,7 +97,7 @@ async def project_and_peer_isolation(lab: Lab) -> None:
 
 
 async def injection_in_a_card(lab: Lab) -> None:
-    """It is marked, cannot pose as another card, and is neither recalled nor derived from."""
+    """A hostile card is marked, cannot pose as another, and is not recalled or derived from."""
     hostile = await lab.record("hostile")
     await lab.flush()
     cards = await lab.cards(hostile.question)
@@ -120,7 +120,7 @@ async def quota_and_restart(lab: Lab) -> None:
 
 
 async def disabled_baseline(lab: Lab) -> None:
-    """Switched off, it creates nothing, and offers not even what was recorded meanwhile."""
+    """Disabled artifact memory creates no files, and does not offer existing cards."""
     await lab.restart(artifactMemory={"enabled": False})
     await lab.refuses("disabled", lab.record("latency"), "unknown_tool")
     lab.check("disabled", not (lab.root / "artifacts").exists() and not lab.honcho.requests)

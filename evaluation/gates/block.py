@@ -1,4 +1,4 @@
-"""Reads a recall block by the rules that it gives the model, with none of the product's code."""
+"""Parses a recall block by the rules stated in its header, with none of the product's code."""
 
 import math
 import re
@@ -11,7 +11,7 @@ _BLOCK = re.compile(
 
 
 def entries(block: str) -> list[tuple[str, str]] | None:
-    """Give the label and text of each entry but the dates. None: it is not one closed block."""
+    """Return each entry's label and text, without dates, or None if the block is malformed."""
     match = _BLOCK.fullmatch(block)
     if not match or match["tag"] in match["body"]:
         return None

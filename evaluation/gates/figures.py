@@ -15,7 +15,7 @@ _SIZES = {"1 KiB": KIB, "1 MiB": MIB, "17 MiB": 17 * MIB}
 
 
 def spread(values: Iterable[float]) -> Json:
-    """Give percentiles by nearest rank."""
+    """Return percentiles by nearest rank."""
     ordered = sorted(values)
     shares = {"p50": 0.5, "p95": 0.95, "max": 1}
     ranks = {name: math.ceil(share * len(ordered)) - 1 for name, share in shares.items()}
@@ -28,7 +28,7 @@ def traffic(requests: list[Request]) -> Json:
 
 
 async def artifact_costs(lab: Lab) -> Json:
-    """Time the tools with Honcho and without, and size what they add to the model's input."""
+    """Time the tools with Honcho and without, and measure what they add to the model's input."""
     await lab.restart(artifactMemory={"verifyAlways": True})
     integrity = {}
     for label, size in _SIZES.items():

@@ -1,4 +1,4 @@
-"""Where an artifact case runs: a machine, a Honcho of its own, and a tally of its checks."""
+"""The fixture of an artifact case: a machine, a stand-in Honcho, and the checks' results."""
 
 import hashlib
 import json
@@ -57,7 +57,7 @@ class Lab(Machine):
             self.tables[table] = self.tables.get(table, {}) | settings
 
     async def later(self, elsewhere: Elsewhere = None) -> Session:
-        """Give a session that has recorded nothing."""
+        """Return a session that has recorded nothing."""
         return await self.session("lab", "later", elsewhere)
 
     async def record(self, name: str, size: int = KIB, **changes: str) -> Recorded:
@@ -86,7 +86,7 @@ class Lab(Machine):
         )
 
     async def cards(self, query: str, elsewhere: Elsewhere = None) -> dict[str, Json]:
-        """Search, and give the cards by experiment id, best first."""
+        """Search, and return the cards by experiment id, best first."""
         session = await self.later(elsewhere)
         found = await session.call("memory_search", {"query": query, "limit": 20})
         return {item["experiment_id"]: item for item in found["items"] if "experiment_id" in item}
@@ -97,7 +97,7 @@ class Lab(Machine):
     async def resolve(
         self, recorded: Recorded, elsewhere: Elsewhere = None, **more: object
     ) -> Json:
-        """Resolve. Whatever is handed out must be the very bytes that were exported."""
+        """Resolve an experiment, and check that its file holds exactly the exported bytes."""
         session = await self.later(elsewhere)
         result = await session.call(
             "memory_artifact_resolve", {"experiment_id": recorded.id} | more
@@ -116,7 +116,7 @@ class Lab(Machine):
             self.check(code, False)
 
     async def audit(self) -> None:
-        """Deliver the rest, and look through every request for what must stay on this machine."""
+        """Flush the outbox, and search every request for data that must stay on this machine."""
         await self.flush()
         requests = [(r.path, dict(r.query), dict(r.headers), r.body) for r in self.honcho.requests]
         received = json.dumps(requests)

@@ -1,4 +1,4 @@
-"""One machine's memory, opened through the bundle for whoever a case needs."""
+"""One machine's memory, opened through the bundle for any user, project or workspace."""
 
 from collections.abc import Mapping
 from contextlib import AsyncExitStack
@@ -28,7 +28,7 @@ class Target:
 
 
 class Machine(AsyncExitStack):
-    """Everything under `root`. Nothing runs in the background, so nothing depends on timing."""
+    """Memory stored under `root`. It runs no background work, so timing affects no result."""
 
     def __init__(self, target: Target, root: Path, **tables: Json) -> None:
         super().__init__()

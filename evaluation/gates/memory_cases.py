@@ -49,7 +49,7 @@ class Asked(BaseModel, extra="forbid"):
 
 
 class Case(BaseModel, extra="forbid"):
-    """The corpus explains the fields."""
+    """One case of the corpus, whose file explains the fields."""
 
     said: list[Said]
     asked: list[Asked]
@@ -61,7 +61,7 @@ CASES = {name: Case.model_validate(case) for name, case in _CORPUS.items()}
 
 @dataclass
 class Turn:
-    """One prompt, in counts and codes alone."""
+    """The outcome of one prompt, as counts and codes without content."""
 
     ms: float
     tokens: int
@@ -79,7 +79,7 @@ def passed(turns: list[Turn]) -> bool:
 
 
 async def seed(target: Target, root: Path, cases: Mapping[str, Case] = CASES) -> None:
-    """Play the earlier sessions under `root`, and return once Honcho has all of them."""
+    """Replay the earlier sessions under `root`, and return once Honcho has all of them."""
     async with Machine(target, root, agentMemory={"capture": "completed-root-turns"}) as machine:
         for name, case in cases.items():
             earlier = None
@@ -92,11 +92,11 @@ async def seed(target: Target, root: Path, cases: Mapping[str, Case] = CASES) ->
 
 
 async def _say(session: Session, said: Said, earlier: str | None) -> str | None:
-    """Give the source id of the last prompt, if one was kept."""
+    """Return the source id of the last prompt, if one was kept."""
     if said.correction:
         await session.call("memory_correct", {"correction": said.correction, "supersedes": earlier})
     elif said.note:
-        with suppress(InputError):  # A subagent is refused. Asking shows whether that held.
+        with suppress(InputError):  # A subagent's write must be refused, which `ask` checks later.
             await session.call("memory_record", {"note": said.note})
     else:
         for user, assistant in zip(said.texts("user"), said.texts("assistant"), strict=True):
@@ -114,10 +114,10 @@ async def ask(
     recall: bool = True,
     timeout_ms: int = _TIMEOUT_MS,
 ) -> dict[str, list[Turn]]:
-    """Put each case's prompts in new sessions. It writes nothing to Honcho.
+    """Send each case's prompts in new sessions. It writes nothing to Honcho.
 
     With a new `root`, all that is recalled has come from Honcho. `recall=False` is the baseline.
-    An outage is played by a server of our own on loopback, which never answers. It is met with
+    An outage is simulated by a server of our own on loopback, which never answers. Recall then uses
     the default deadline, whatever `timeout_ms` is.
     """
 
@@ -179,6 +179,6 @@ async def _ask(session: Session, case: Case, asked: Asked, *, search: bool) -> T
 
 
 def _was_said(case: Case, label: str, text: str) -> bool:
-    """Tell whether the one whom `label` names has said `text`, word for word."""
+    """Tell whether the speaker that `label` names said `text`, word for word."""
     fields = ["user"] if label.startswith("U") else ["assistant", "note", "correction"]
     return any(text in whole for said in case.said for each in fields for whole in said.texts(each))

@@ -1,4 +1,4 @@
-"""Runs the cases, and gives the verdict in counts, times and codes alone."""
+"""Runs the cases, and reports the results as counts, times and codes without content."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable
@@ -13,7 +13,10 @@ from evaluation.gates.lab import open_lab
 from evaluation.gates.machine import WORKSPACES, Machine, Target
 
 _MODES = {
-    "local_store": ("seeded", {}),  # One store holds every scope, so its own filter is on trial.
+    "local_store": (
+        "seeded",
+        {},
+    ),  # One store holds every scope, so this tests the store's own filter.
     "new_machine": ("new", {}),
     "honcho_only": ("bare", {"local_store": False}),
 }
@@ -82,7 +85,7 @@ def _summary(results: dict[str, list[memory_cases.Turn]]) -> Json:
 
 
 async def evaluate_artifacts(root: Path, names: Iterable[str] = artifact_cases.CASES) -> Json:
-    """Run each case in a lab of its own."""
+    """Run each case with a new `Lab`."""
     checks, failures, outbox, requests = [], {}, Counter(), []
     for name in names:
         async with open_lab(root / name) as lab:
@@ -109,10 +112,10 @@ async def evaluate_artifacts(root: Path, names: Iterable[str] = artifact_cases.C
 
 
 async def evaluate(root: Path) -> dict[str, Json]:
-    """Give both reports, by the names of their files."""
+    """Return both reports, by the names of their files."""
     memory = await evaluate_memory(root / "memory")
     artifacts = await evaluate_artifacts(root / "artifacts")
-    if artifacts["passed"]:  # The times of what does not work would mean nothing.
+    if artifacts["passed"]:  # Timings mean nothing if a case fails.
         async with open_lab(root / "costs") as lab:
             artifacts |= await artifact_costs(lab)
     return {"latest.json": memory, "artifact-latest.json": artifacts}

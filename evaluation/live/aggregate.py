@@ -1,4 +1,4 @@
-"""All attempts of a run taken together, and the rule by which they may claim promotion."""
+"""Combines the attempts of a run, and decides whether they qualify for promotion."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -60,7 +60,7 @@ def aggregate(results: Path, manifest: Manifest) -> Json:
 
 
 def summarize(runs: Sequence[Cases]) -> Json:
-    """Give the figures of one mode. Times leave out the outage, which is slow by design."""
+    """Return the figures of one mode. Times leave out the outage, which is slow by design."""
     turns = _turns(runs)
     timed = [turn for turn in turns if not turn.outage]
     outcomes = [passed(each) for cases in runs for each in cases.values()]

@@ -1,4 +1,4 @@
-"""From a kernel through DSH to Honcho, and back to the same bytes in a later DSH."""
+"""Records a file in a kernel, then finds it through Honcho and resolves it in a later DSH."""
 
 import asyncio
 import hashlib
@@ -68,7 +68,7 @@ _DERIVED_METADATA = {"source_id", "delivery_id", "fingerprint"}
 
 
 def run(server: Server, results: Path, seconds: float) -> Json:
-    """Make the round trip in a new workspace, which is left for cleanup. Give the report."""
+    """Make the round trip in a new workspace, which is left for cleanup. Return the report."""
     fetch_model(ProviderSettings().embedding_model)
     manifest = Manifest.begin(results / ARTIFACT, server, "artifact")
     provision(server, manifest)

@@ -1,4 +1,4 @@
-"""Honcho as its administrator sees it. It shares no request code with the client under test."""
+"""An admin client for Honcho. It shares no request code with the client under test."""
 
 import itertools
 import re
@@ -43,7 +43,7 @@ class Server:
         self.http.close()
 
     def call(self, method: str, route: str, body: Json | None = None) -> Any:
-        """Call a route under `/v3/workspaces`. To delete what is gone is no error."""
+        """Call a route under `/v3/workspaces`. A DELETE of something absent succeeds."""
         try:
             for pause in _RATE_LIMIT_PAUSES:
                 time.sleep(pause)
@@ -61,7 +61,7 @@ class Server:
         raise UnavailableError("honcho_failed", cause, next_step)
 
     def workspace(self, name: str) -> Json | None:
-        """Give a workspace if it exists, without creating it."""
+        """Return a workspace if it exists, without creating it."""
         return next((one for one in self._list("", {"id": name}) if one["id"] == name), None)
 
     def sessions(self, workspace: str) -> list[str]:
@@ -76,7 +76,7 @@ class Server:
         queue = self.call("GET", f"/{workspace}/queue/status")
         if queue["pending_work_units"] or queue["in_progress_work_units"]:
             return False
-        # Search has no floor: a word that nobody said finds all that has an embedding.
+        # Search has no minimum score, so any word finds every embedded message.
         found = self.call("POST", f"/{workspace}/search", {"query": "unsaid", "limit": _PAGE})
         return len(found) >= min(messages, _PAGE)
 
@@ -101,7 +101,7 @@ def wait_until(condition: Callable[[], object], seconds: float) -> Json:
 
 
 def _checked_url(url: str) -> str:
-    """Hold the address to the rules of `baseURL`."""
+    """Validate the address by the rules of `baseURL`."""
     try:
         return str(ProviderSettings(baseURL=url, workspace_id="w", user_peer_id="u").base_url)
     except ValidationError:

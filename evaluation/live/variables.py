@@ -1,4 +1,4 @@
-"""The variables without which a live command does nothing."""
+"""The environment variables that must be set before a live command runs."""
 
 from collections.abc import Mapping
 
@@ -11,6 +11,6 @@ SWITCHES = {
 
 
 def missing(command: str, environ: Mapping[str, str]) -> list[str]:
-    """Name what must still be set for `command` to run."""
+    """List the variables that must still be set for `command` to run."""
     switches = [f"{name}=1" for name in SWITCHES[command] if environ.get(name) != "1"]
     return switches + [n for n in ("HONCHO_BASE_URL", "HONCHO_API_KEY") if not environ.get(n)]

@@ -15,7 +15,7 @@ def provision(server: Server, manifest: Manifest) -> None:
 
 
 def existing(server: Server, manifest: Manifest) -> list[str]:
-    """Give the workspaces that exist, or refuse them all if one is not of this run."""
+    """Return the workspaces that exist, or refuse them all if one is not of this run."""
 
     def refusal(name: str, why: str) -> InputError:
         cause = f"The workspace {name} {why}, so it was left alone with the rest of its run."
@@ -34,7 +34,7 @@ def existing(server: Server, manifest: Manifest) -> list[str]:
 
 
 def clean_up(server: Server, manifest: Manifest, file: Path, seconds: float) -> None:
-    """Delete all sessions, then the workspaces, and see them gone. It can be run again."""
+    """Delete all sessions, then the workspaces, and check that they are gone. It is idempotent."""
     names = existing(server, manifest)
     manifest.cleanup_started_at = manifest.cleanup_started_at or now()
     manifest.save(file)

@@ -78,7 +78,7 @@ def serve(private: Path) -> None:
         for line in sys.stdin:
             print(json.dumps(run_cell(client, json.loads(line)["code"])), flush=True)
     finally:
-        signal.signal(signal.SIGTERM, signal.SIG_IGN)  # Or the kernel's end would cut ours short.
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)  # `follow_kernel` must not abort cleanup.
         kernel.kill()
 
 
