@@ -1,10 +1,10 @@
-"""Any failure, in a form that is safe to show."""
+"""Converts any exception into an error that is safe to show."""
 
 from dsh_honcho import DshHonchoError, StorageError
 
 
 def presentable(error: BaseException) -> DshHonchoError:
-    """Give `error` a code, a cause and a next step, none of which quotes a memory."""
+    """Return `error` as a code, a cause and a next step, none of which quotes a memory."""
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
     if isinstance(error, DshHonchoError):

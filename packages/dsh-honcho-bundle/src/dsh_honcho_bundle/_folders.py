@@ -1,4 +1,4 @@
-"""Which project a session belongs to, live or in a log."""
+"""Decides which project a session belongs to, whether it is live or read from a log."""
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -8,13 +8,13 @@ def session_project(
     resolve: Callable[..., str | None],
     start: str | Path | None,
     visited: Iterable[str | Path],
-    named: str | None,
+    explicit: str | None,
     *,
     remember: bool = True,
 ) -> str | None:
-    """Give the project that is `named`, or else that of `start`, by `Projects.resolve`.
+    """Return the `explicit` project, or else that of the folder `start`, by `Projects.resolve`.
 
-    None: `start`, or a folder that the session has `visited` since, is excluded.
+    Return None if `start`, or a folder that the session has `visited` since, is excluded.
     """
 
     def project_of(folder: str | Path, *, remember: bool = False) -> str | None:
@@ -23,6 +23,6 @@ def session_project(
     if not all(map(project_of, visited)):
         return None
     if start is None:
-        return named
-    derived = project_of(start, remember=remember and named is None)
-    return derived if derived is None or named is None else named
+        return explicit
+    derived = project_of(start, remember=remember and explicit is None)
+    return derived if derived is None or explicit is None else explicit

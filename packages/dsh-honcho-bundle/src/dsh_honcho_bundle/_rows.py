@@ -1,4 +1,4 @@
-"""A memory as a row of JSON, the form in which it leaves the store."""
+"""Converts memories and tombstones to the JSON rows that `export` and `--json` print."""
 
 from datetime import UTC, datetime
 
@@ -11,7 +11,7 @@ UNKNOWN_TIME = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 def to_row(record: Record) -> Json:
-    """Give every field of `record`. `supersedes` is there only if it replaces another."""
+    """Return the fields of `record`, with `supersedes` only if it replaces another memory."""
     row = {
         "project": record.scope.project,
         "session": record.session,
@@ -27,7 +27,7 @@ def to_row(record: Record) -> Json:
 
 
 def tombstone_row(tombstone: Tombstone) -> Json:
-    """Give a forgotten memory's ids. The row has the usual fields, and an empty text."""
+    """Return a forgotten memory's ids. The row has the usual fields, and an empty text."""
     row = {
         "project": tombstone.scope.project,
         "session": tombstone.session or "",

@@ -1,1 +1,1 @@
-"""Reading history: DSH's session logs, and JSON Lines."""
+"""Reads the files that `import` accepts: DSH's session logs, and JSON Lines."""

@@ -76,9 +76,9 @@ class Importer:
             return
         start = log.header.get("cwd") or None
         for logged in log.turns():
-            named = self._into or (None if start else self._project_without_folder())
+            explicit = self._into or (None if start else self._project_without_folder())
             project = session_project(
-                self._resolve, start, logged.folders, named, remember=not self._intake.dry_run
+                self._resolve, start, logged.folders, explicit, remember=not self._intake.dry_run
             )
             if project is None:
                 self._intake.tally["excluded"] += 1

@@ -1,4 +1,4 @@
-"""JSON Lines, as `export` prints them and as people save them."""
+"""Reads and validates JSON Lines, whether `export` or another tool wrote them."""
 
 import codecs
 import hashlib
@@ -29,16 +29,16 @@ from dsh_honcho_sdk import Tombstone
 MAX_LINE_CHARS = 16_000_000
 _MAX_SKIPPED_CHARS = 8 * MAX_LINE_CHARS
 _MAX_SKIPPED_LINES = 10_000
-"""Input with so much in a row that is not JSON is something else, and may have no end."""
+"""Reading stops after this much unusable input in a row, since it may never end."""
 _KEY_CHARS = 24_000
-"""As much as is kept of a text. Normalizing can take quadratic time."""
+"""How much of a text goes into its key. Unicode normalization can take quadratic time."""
 
 Model = TypeVar("Model", bound=BaseModel)
 Report = Callable[[int, InputError], None]
 
 
 class _Fields(BaseModel):
-    """Other fields are ignored: another tool's export may have any."""
+    """The fields of a memory's row. Others are ignored, since another tool may add its own."""
 
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
@@ -94,7 +94,7 @@ class Row:
     part: Part
 
     def answers(self, prompt: "Row") -> bool:
-        """Tell whether this row and the one before it are one exchange."""
+        """Return whether this row and the one before it are one exchange."""
         return (prompt.part.role, self.part.role) == ("user", "assistant") and (
             (prompt.project, prompt.session, prompt.observed, prompt.observer)
             == (self.project, self.session, self.observed, self.observer)
@@ -104,7 +104,7 @@ class Row:
 def read_writes(
     file: io.BufferedReader, report: Report, *, default: str | None, into: str | None
 ) -> Iterator[tuple[Row, ...] | ForgottenRow]:
-    """Give each exchange, each row that stands alone, and each tombstone.
+    """Yield each exchange, each row that stands alone, and each tombstone.
 
     `into` is the project of every memory, and `default` that of a row which names none.
     """
@@ -130,7 +130,7 @@ def _in_project(project: str | None) -> Json:
 def _rows(
     file: io.BufferedReader, report: Report, defaults: Json, overrides: Json
 ) -> Iterator[Row | ForgottenRow | None]:
-    """None stands for a bad row: the reply after it does not answer the prompt before it."""
+    """Yield None for a bad row, so that the rows around it are not paired as an exchange."""
     if file.peek().startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         report(1, InputError("not_utf8", "The file is UTF-16.", "Save it again as UTF-8."))
         return
@@ -158,7 +158,7 @@ def _rows(
 
 
 def _skip_to_line_end(text: io.TextIOWrapper, start: str) -> bool:
-    """Skip the rest of a line that is too long. Tell whether it has an end within reach."""
+    """Skip the rest of a line that is too long. Return whether its end was found."""
     for _ in range(_MAX_SKIPPED_CHARS // MAX_LINE_CHARS):
         if not start or start.endswith("\n"):
             return True
@@ -212,9 +212,9 @@ def _row(number: int, value: Json, seen: Counter[bytes]) -> Row:
 
 
 def _key(row: _Fields, seen: Counter[bytes]) -> str:
-    """Name a row by what it says and how often its file has said that, never by its position.
+    """Derive a row's key from its content and its repeat count in the file, not its position.
 
-    Peers are left out, since an alias must not reach an id. A time without a zone counts as it is
+    Peers are left out, so that an alias cannot change an id. A time without a zone is used as
     written, so that the key is the same wherever the file is imported.
     """
     time = row.created_at.timestamp() if row.created_at.tzinfo else row.created_at.isoformat()

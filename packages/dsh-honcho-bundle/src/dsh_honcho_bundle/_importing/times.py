@@ -1,25 +1,27 @@
-"""The time of an imported row, as people and programs spell it."""
+"""Parses the time of an imported row, in the many formats that people and programs use."""
 
 import re
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone
 
+from dateutil import parser
+
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _EPOCH_SECONDS = (631_152_000, 10**10)
-"""From 1990. No number is in this range in two units, so its size tells its unit."""
+"""From 1990 on. A number falls in this range in only one unit, from seconds to nanoseconds."""
 _YEARS = range(1970, 3000)
 _MAX_CHARS = 100
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
-# JavaScript's "GMT+0100 (Central European Time)". dateutil would turn its sign round.
+# JavaScript's "GMT+0100 (Central European Time)". dateutil would invert its sign.
 _AROUND_OFFSET = re.compile(r"(?:GMT|UTC) ?(?=[+-]\d)| \(.*\)$")
 _UNREADABLE = "must be a whole date, such as 2026-03-05T14:30:00Z, or Unix time"
 
 
 def parse_row_time(value: object) -> datetime:
-    """Read a time, which has no zone if none is given. `ValueError` says why not, quoting none."""
+    """Parse a time, naive if it has no zone. A `ValueError` never quotes the value."""
     if not isinstance(value, str | int | float) or len(text := str(value).strip()) > _MAX_CHARS:
         raise ValueError(_UNREADABLE)
-    time = _unix(text) or _iso(text) or _spelled(text)
+    time = _unix(text) or _iso(text) or _free_form(text)
     if time.year not in _YEARS:
         raise ValueError(f"must be in the years {_YEARS[0]} to {_YEARS[-1]}")
     return time
@@ -39,10 +41,8 @@ def _iso(text: str) -> datetime | None:
     return None
 
 
-def _spelled(text: str) -> datetime:
-    """Read the text under opposite assumptions: if they disagree, it does not settle the date."""
-    from dateutil import parser
-
+def _free_form(text: str) -> datetime:
+    """Parse with differing defaults and field orders. If the results differ, refuse the text."""
     text = _AROUND_OFFSET.sub("", re.sub("[年月](?=\\d)", "-", text).replace("日", " "))
     year_first = re.match(r"\d{4}", text) is not None
     assumptions = (
@@ -67,7 +67,7 @@ def _spelled(text: str) -> datetime:
 
 
 class _NamedZone(Exception):
-    """Such a name has several meanings: CST is in China and in Chicago."""
+    """A zone's abbreviation is ambiguous: CST is used in both China and Chicago."""
 
 
 def _zone(name: str | None, offset: int | None) -> timezone | None:

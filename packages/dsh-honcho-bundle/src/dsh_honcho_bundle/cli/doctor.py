@@ -89,7 +89,7 @@ async def _check_memory(config_file: Path | None, dsh_home: Path, repair: bool) 
             _check_permissions(settings.state_root),
             *([await _repair_store(provider, config)] if repair else []),
             await _run_check("store", checkup.store(), f"{settings.state_root} has no damage."),
-            *map(_warn_of_damaged_copy, checkup.damaged_copies()),
+            *map(_damaged_copy_warning, checkup.damaged_copies()),
             await _run_check("model", checkup.model(), model),
             *_check_artifacts(config, provider),
             key,
@@ -134,7 +134,7 @@ async def _repair_store(provider: Provider, config: Config) -> Check:
     return Check("repair", "warning", detail, " ".join(steps))
 
 
-def _warn_of_damaged_copy(path: Path) -> Check:
+def _damaged_copy_warning(path: Path) -> Check:
     detail = f"{path} is the store as it was before a repair. `forget` does not reach it."
     return Check("damaged_copy", "warning", detail, "Delete it when you no longer need it.")
 

@@ -138,7 +138,7 @@ def import_(
         else:
             say(_summary(counts, dry_run) + (f" {flush_summary(flushed)}" if flushed else ""))
         here = into or project or memory.projects.resolve(Path.cwd(), remember=False)
-        for text in _notes(config, intake, counts, here, is_named=project is not None):
+        for text in _notes(config, intake, counts, here, has_default=project is not None):
             note(text)
         if flushed and flushed.failure:
             raise flushed.failure
@@ -236,7 +236,7 @@ def _summary(counts: Json, dry_run: bool) -> str:
 
 
 def _notes(
-    config: Config, intake: Intake, counts: Json, here: str | None, *, is_named: bool
+    config: Config, intake: Intake, counts: Json, here: str | None, *, has_default: bool
 ) -> Iterator[str]:
     """Yield notes on surprising outcomes, such as why a search here may find nothing."""
     if not (intake.counts or counts["problems"] or any(counts[name] for name in _TALLIED)):
@@ -252,7 +252,7 @@ def _notes(
             " them. If that is you, declare an alias and run `dsh-honcho sweep`."
         )
     others = [each for each in counts["projects"] if each != here]
-    if others and is_named:
+    if others and has_default:
         yield (
             f"Rows of {_listed(others)} keep their own project: --project is for those with none."
             f" To put everything in {here}, use --into."

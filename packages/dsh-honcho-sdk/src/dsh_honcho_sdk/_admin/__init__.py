@@ -1,1 +1,1 @@
-"""What only an operator may do: no model tool reaches this."""
+"""Administration: the operations behind `Admin`. No model tool can reach them."""

@@ -1,4 +1,4 @@
-"""Whose messages a Honcho workspace holds. Honcho lists them only by session, so all are read."""
+"""Counts a Honcho workspace's messages by peer. Honcho lists only by session, so all are read."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
@@ -12,18 +12,20 @@ from dsh_honcho_sdk._store import scopes
 
 @dataclass(slots=True)
 class Census:
+    """What Honcho holds for each peer."""
+
     messages: Counter[str] = field(default_factory=Counter)
-    """How many name each peer, as author, observer or observed. A peer may have none."""
+    """The messages that name each peer as author, observer or observed. A count may be 0."""
     foreign: Counter[str] = field(default_factory=Counter)
     """How many of those another tool wrote. They belong to no project."""
     stranded: list[tuple[Record, ...]] = field(default_factory=list)
-    """The deliveries under an aliased human of which the canonical one has no copy."""
+    """The deliveries under an alias that have no copy under its canonical peer."""
 
 
 async def take_census(
     endpoint: Endpoint, folds: Mapping[str, str], progress: Progress | None
 ) -> Census:
-    """Only reads. Of the text, it keeps none but an aliased human's."""
+    """Read every session. Text is kept only for messages that are filed under an alias."""
     census = Census(Counter({peer["id"]: 0 for peer in await endpoint.list_all("peers/list")}))
     aliased: defaultdict[tuple[Scope, str], dict[str, Record]] = defaultdict(dict)
     copies: set[tuple[Scope, str]] = set()

@@ -1,7 +1,4 @@
-"""Checks of the setup, and the repair of the store.
-
-A check creates nothing, and raises the error, with its next step, that real use would.
-"""
+"""Checks of the setup, and the repair of the store."""
 
 import asyncio
 from collections.abc import Iterable
@@ -16,6 +13,8 @@ from dsh_honcho_sdk._store import repair
 
 
 class Checkup:
+    """Runs `doctor`'s checks. Each creates nothing, and raises the error that real use would."""
+
     def __init__(self, parts: Parts) -> None:
         self._identity, self._settings = parts.admission.identity, parts.settings
         self._local, self._endpoint = parts.local, parts.remote.endpoint if parts.remote else None
@@ -25,9 +24,9 @@ class Checkup:
         await self._local.database.read(repair.check)
 
     async def repair_store(self, projects: Iterable[str] = ()) -> repair.Salvage | None:
-        """Rebuild the store from what can be read, if it is damaged, and keep a copy as it was.
+        """If the store is damaged, rebuild it from what can be read, and keep the damaged file.
 
-        If it has lost the names of projects, `projects` and those of known folders are tried.
+        Lost project names are looked for among `projects` and the projects of known folders.
         """
         database = self._local.database
         if not await repair.is_damaged(database):
@@ -49,11 +48,10 @@ class Checkup:
             raise UnavailableError("model_unavailable", "The search model is not usable.", problem)
 
     async def honcho(self) -> None:
-        """See that Honcho, if it is set up, takes the key and has what we may not create."""
+        """Check that Honcho accepts the key, and has the workspace and peers that must exist."""
         if (endpoint := self._endpoint) is None:
             return
-        if endpoint.missing_key:
-            raise endpoint.missing_key
+        endpoint.check_key()
         ours = {self._identity.user, self._identity.assistant}
         filters = {"id": {"in": sorted(ours)}}
         peers = await endpoint.retrying(endpoint.client.page, "peers/list", filters)

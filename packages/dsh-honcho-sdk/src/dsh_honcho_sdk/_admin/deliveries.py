@@ -1,4 +1,4 @@
-"""Seeing and moving what is on its way to Honcho. Nothing here deletes a delivery."""
+"""Inspects, retries and sends the outbox's deliveries. Nothing here deletes a delivery."""
 
 import asyncio
 from collections.abc import Collection
@@ -23,7 +23,7 @@ _PROGRESS_SECONDS = 0.25
 
 @dataclass(frozen=True, slots=True)
 class Undelivered:
-    """A file in the outbox, without its text. Of one that never could be read, little is known."""
+    """A delivery in the outbox, without its text. An unreadable file leaves most fields None."""
 
     delivery_id: str
     state: Literal["pending", "dead-letter"]
@@ -34,22 +34,18 @@ class Undelivered:
 
 
 class Deliveries:
-    """Scopes are the host's, as for the provider."""
+    """Manages the traffic to and from Honcho. Scopes are given as configured."""
 
     def __init__(self, parts: Parts) -> None:
         self._parts, self._identity = parts, parts.admission.identity
-        self._database, self._outbox, self._remote = (
-            parts.local.database,
-            parts.outbox,
-            parts.remote,
-        )
+        self._database, self._outbox = parts.local.database, parts.outbox
 
     async def undelivered(self) -> list[Undelivered]:
         """List the dead letters, then what is pending, each in the order of admission."""
         return await self._database.read(_list, self._outbox) + await self.unsent_tombstones()
 
     async def retry(self, prefixes: Collection[str] = ()) -> int:
-        """Make dead letters pending again: those whose ids start so, or else all. Count them."""
+        """Queue dead letters again, by id prefix or else all, and return how many."""
         dead = self._outbox.dead.ids()
         if not all(any(id_.startswith(prefix) for id_ in dead) for prefix in prefixes):
             raise InputError(
@@ -57,15 +53,15 @@ class Deliveries:
             )
         ids = [id_ for id_ in dead if id_.startswith(tuple(prefixes) or "")]
         if ids:
-            await self._database.write(_revive, self._outbox, ids)
+            await self._database.write(_requeue, self._outbox, ids)
         return len(ids)
 
     async def redirect(self) -> int:
-        """Address what is pending for another server or workspace to this one. Count it."""
+        """Readdress deliveries for another server or workspace to this one, and return how many."""
         return await self._database.write(_redirect, self._outbox, self._parts.honcho().endpoint)
 
     async def flush(self, progress: Progress | None = None) -> int:
-        """Deliver now, whatever the backoff, and count what is still pending afterwards."""
+        """Deliver now, ignoring the backoff, and return how many deliveries are still pending."""
         if total := await self._count_pending():
             flushing = asyncio.create_task(self._parts.online().worker.flush())
             try:
@@ -79,15 +75,15 @@ class Deliveries:
         return await self._count_pending()
 
     async def pull(self, scope: Scope) -> int:
-        """Do as `refresh` does, and count the memories that are new."""
+        """Call `refresh`, and return the number of new memories."""
         return (await self.refresh(scope)).added
 
     async def refresh(self, scope: Scope) -> Pulled:
-        """Bring in what Honcho holds of `scope`, and note what it has lost. See `upload`."""
+        """Fetch Honcho's memories of `scope`, and record those that it has lost, for `upload`."""
         return await self._parts.online().refresher.refresh(self._identity.scope(scope))
 
     async def upload(self, scope: Scope) -> int:
-        """Queue what Honcho never had, or lacked at the last `pull`. Count the deliveries."""
+        """Queue the deliveries that Honcho never had or has lost, and return how many."""
         scope, destination = self._identity.scope(scope), self._parts.honcho().endpoint.destination
         await self._database.write(self._outbox.recover)
         await self._database.write(tombstones.queue_lost, destination, scope)
@@ -102,9 +98,9 @@ class Deliveries:
 
     async def unsent_tombstones(self) -> list[Undelivered]:
         """List each batch of tombstones as one delivery, which is named after its session."""
-        if self._remote is None:
+        if self._parts.remote is None:
             return []
-        destination = self._remote.endpoint.destination
+        destination = self._parts.remote.endpoint.destination
         unsent = await self._database.read(tombstones.unsent, destination)
         return [
             Undelivered(
@@ -145,7 +141,7 @@ def _damage(folder: Folder, delivery_id: str) -> str | None:
     return None
 
 
-def _revive(db: Connection, outbox: Outbox, ids: list[str]) -> None:
+def _requeue(db: Connection, outbox: Outbox, ids: list[str]) -> None:
     for delivery_id in ids:
         ledger.set_code(db, delivery_id, None)
         outbox.dead.move(delivery_id, outbox.pending)

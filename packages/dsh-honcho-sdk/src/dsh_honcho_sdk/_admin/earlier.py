@@ -1,9 +1,10 @@
-"""Knowing an imported memory again after its human has changed ids.
+"""Recognizes an imported memory after its user's workspace or peer id has changed.
 
 A derived `source_id` depends on the workspace and the human, and a memory keeps it when `sweep` or
 `sync --adopt` moves it. So an import gives a memory the id under which the store first knew it.
 Whether the move comes before or after the import, the two are then one memory. A memory that was
-moved on another machine, under ids that this store never had, is known by its twin.
+moved on another machine, under ids that this store never had, is recognized by its twin: a stored
+memory with the same session, role, time and text.
 """
 
 from collections.abc import Mapping, Sequence
@@ -16,19 +17,19 @@ from dsh_honcho_sdk._store.keys import all_scopes
 
 
 class EarlierIds:
-    """For one import. `folds` are the aliases, whose memory `sweep` may have copied from Honcho."""
+    """Restores earlier ids during one import. `folds` maps each alias to its canonical peer."""
 
     def __init__(self, folds: Mapping[str, str]) -> None:
         self._folds = folds
         self._claimed: set[tuple[Scope, str]] = set()
-        """The ids that this import has used. A real repeat in it is no twin of those."""
+        """The ids that this import has used. A row that really repeats must not reuse one."""
         self._stored: list[Scope] | None = None
         self._others: dict[Scope, list[Scope]] = {}
 
     def restore(
         self, db: Connection, records: tuple[Record, ...], keys: Sequence[str | None]
     ) -> tuple[Record, ...]:
-        """Give one delivery as it was first known. A record without a key came with its own id."""
+        """Return a delivery under its earlier ids. A record without a key came with its own id."""
         records = self._under_earlier_scope(db, records, keys)
         scope = records[0].scope
         ids = [self._id_of_twin(db, record, key) for record, key in zip(records, keys, strict=True)]

@@ -1,4 +1,4 @@
-"""Forgetting memories for good, at the user's command."""
+"""Erases memories permanently, at the user's command."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -29,7 +29,7 @@ class ForgetPlan:
     repeats: tuple[Record, ...]
     """Other memories of the project that repeat the text, closest first. They stay."""
     restored: tuple[Record, ...]
-    """What is in force again once its corrections have gone."""
+    """The memories that apply again once their corrections are erased."""
     already_forgotten: tuple[str, ...]
     fetched: Mapping[Record, str]
     """The records that were read from Honcho, for lack of a local copy, with their sessions."""
@@ -50,7 +50,7 @@ class Forgetting:
         self._eraser = Eraser(self._database, parts.outbox)
 
     async def plan(self, scope: Scope, ids: Iterable[str], *, remote: bool = False) -> ForgetPlan:
-        """Find what `ids`, whole or their starts, stand for. Nothing is forgotten yet.
+        """Find the memories that `ids`, or id prefixes, name. Nothing is forgotten yet.
 
         With `remote`, it first syncs the project, and also finds the Honcho sessions that hold
         these memories or any that were forgotten earlier.
@@ -79,7 +79,7 @@ class Forgetting:
         )
 
     async def forget(self, plan: ForgetPlan) -> list[HonchoCopy]:
-        """Erase the plan's memories here, and say what Honcho has. Other machines are told."""
+        """Erase the plan's memories here, queue their tombstones, and return Honcho's copies."""
         if self._remote and plan.fetched:
             destination = self._remote.endpoint.destination
             await self._database.write(ledger.note_received, destination, plan.fetched)
@@ -89,9 +89,9 @@ class Forgetting:
         return copies
 
     async def purge(self, plan: ForgetPlan) -> None:
-        """Delete the plan's Honcho sessions, and send their other messages again. Forget first."""
+        """After `forget`, delete the plan's Honcho sessions and resend their other messages."""
         remote = self._parts.online()
-        # Other machines must hear of the forgetting, or they could upload their copies again.
+        # The tombstones go first, or other machines could upload their copies again.
         await remote.worker.send_tombstones()
         await Purger(remote).purge(plan.purges)
         await remote.refresher.refresh(plan.scope)
@@ -145,7 +145,7 @@ def _only_in_outbox(db: Connection, outbox: Outbox, scope: Scope) -> list[Record
 def _resolve_all(
     db: Connection, scope: Scope, prefixes: Iterable[str], unstored: Sequence[Record]
 ) -> tuple[list[Exchange], list[str], list[str]]:
-    """Give the exchanges that `prefixes` stand for, the ids that are forgotten, and the unknown."""
+    """Return the exchanges that `prefixes` name, the forgotten ids, and the unknown prefixes."""
     # An import can bring rows about another human. They are searched last.
     others = [each for each in scopes.of_project(db, scope.project) if each != scope]
     named, gone, unknown = [], [], []
@@ -170,7 +170,7 @@ def _resolve_all(
 def _resolve(
     db: Connection, scope: Scope, prefix: str, unstored: Sequence[Record]
 ) -> Record | str | None:
-    """Give the record that `prefix` stands for in `scope`, or its id if it is forgotten."""
+    """Return the record that `prefix` names in `scope`, or its id if it is forgotten."""
     if not (prefix and prefix.isprintable()):
         raise memories.unknown_source_id()
     found = {
@@ -188,13 +188,13 @@ def _resolve(
 def _restored(db: Connection, scope: Scope, records: Sequence[Record]) -> tuple[Record, ...]:
     going = {record.source_id: record.supersedes for record in records}
 
-    def past_gaps(target: str | None) -> str | None:
+    def surviving_target(target: str | None) -> str | None:
         for _ in going:  # Bounded, because imported corrections can form a ring.
             target = going.get(target or "", target)
         return target
 
-    if not (freed := set(map(past_gaps, going.values())) - {None, *going}):
+    if not (freed := set(map(surviving_target, going.values())) - {None, *going}):
         return ()
     history = {r.source_id: r for r in memories.corrections(db, scope) if r.source_id not in going}
-    freed -= {past_gaps(record.supersedes) for record in history.values()}
+    freed -= {surviving_target(record.supersedes) for record in history.values()}
     return tuple(record for id_, record in history.items() if id_ in freed)

@@ -1,4 +1,4 @@
-"""Whom memory is filed under, and moving it to the peer who reads it. Nothing remote is deleted."""
+"""Counts memories by peer, and moves them between peers. Nothing in Honcho is deleted."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -17,22 +17,22 @@ from dsh_honcho_sdk._store.ledger import Entry
 _COPIES_AT_ONCE = 200
 
 Records = tuple[Record, ...]
-"""Those of one delivery."""
+"""The records of one delivery."""
 
 
 @dataclass(frozen=True, slots=True)
 class Peer:
-    """One id. A memory counts for it if it names it as author, observer or observed."""
+    """A peer id, with counts of the memories that name it as author, observer or observed."""
 
     id: str
     peer_class: PeerClass
     alias_of: str | None
     memories: int
-    """In the local store."""
+    """How many are in the local store."""
     honcho_messages: int | None
     """None if Honcho does not know the peer, or did not answer."""
     foreign_messages: int
-    """Those of Honcho's that another tool wrote. They have no project, and cannot be folded."""
+    """The messages that another tool wrote to Honcho. With no project, they cannot be folded."""
     foldable: int
 
 
@@ -49,6 +49,8 @@ class Survey:
 
 
 class Peers:
+    """Finds memories under other peer ids, and moves them to the user or a canonical peer."""
+
     def __init__(self, parts: Parts) -> None:
         self._workspace, self._retention = parts.settings.workspace_id, parts.retention
         self._identity, remote = parts.admission.identity, parts.remote
@@ -62,12 +64,12 @@ class Peers:
         return await self._database.read(scopes.holdings)
 
     async def adopt(self, source: Scope) -> int:
-        """Make the local memories of a stored scope the user's, and count them. None is sent."""
+        """Move a stored scope's memories to the user, and return how many. Nothing is sent."""
         target = Scope(self._workspace, self._identity.user, source.project)
         return await self._database.write(scopes.move, source, target)
 
     async def survey(self, progress: Progress | None = None) -> Survey:
-        """Look through the store, the outbox and Honcho. Nothing is changed or created."""
+        """Count by peer in the store, the outbox and Honcho. Nothing is changed."""
         census = Census()
         error: DshHonchoError | None = self._endpoint.missing_key if self._endpoint else None
         if self._endpoint and not error:
@@ -78,7 +80,7 @@ class Peers:
         return await self._database.read(self._survey, census, error)
 
     async def fold(self, survey: Survey) -> None:
-        """File what names an alias under the canonical peer. Repeating it changes nothing.
+        """Move the memories that name an alias to its canonical peer. This is idempotent.
 
         What Honcho holds under an aliased human stays there, and a copy is queued for the
         canonical one. What Honcho never had is not queued.

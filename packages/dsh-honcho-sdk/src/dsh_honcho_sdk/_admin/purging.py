@@ -32,17 +32,19 @@ class SessionPurge:
 
 
 class Purger:
+    """Finds the Honcho sessions that hold forgotten messages, and replaces them."""
+
     def __init__(self, remote: Remote) -> None:
         self._remote, self._endpoint = remote, remote.endpoint
         self._sessions = Sessions(remote.endpoint)
 
-    async def plan(self, project: str, going: Sequence[Record]) -> list[SessionPurge]:
-        """Find the sessions that hold `going`, or anything that `project` has forgotten."""
+    async def plan(self, project: str, to_forget: Sequence[Record]) -> list[SessionPurge]:
+        """Find the sessions that hold `to_forget`, or what `project` forgot earlier."""
         endpoint = self._endpoint
         unpurged_copies = await endpoint.database.read(
             destinations.all_unpurged_copies, endpoint.destination
         )
-        places = [(r.scope, r.session) for r in going] + [
+        places = [(r.scope, r.session) for r in to_forget] + [
             (r.scope, r.session) for r in unpurged_copies
         ]
         ours = endpoint.settings.workspace_id, project
@@ -51,7 +53,7 @@ class Purger:
         purges: dict[str, SessionPurge] = {}
         for key in keys:
             for session in (id_ for id_ in honcho_ids(*key) if id_ in found and id_ not in purges):
-                total, kept = await self._read(session, going)
+                total, kept = await self._read(session, to_forget)
                 if forgotten := total - len(kept):
                     purges[session] = SessionPurge(session, forgotten, len(kept), key)
         return list(purges.values())
@@ -70,18 +72,19 @@ class Purger:
             self._sessions.expire_leases()
             await self._sessions.close_leases()
 
-    async def _read(self, session: str, going: Sequence[Record] = ()) -> tuple[int, list[Json]]:
-        """Count a session's messages, and give those that are not forgotten."""
+    async def _read(self, session: str, to_forget: Sequence[Record] = ()) -> tuple[int, list[Json]]:
+        """Count a session's messages, and return those that are not forgotten."""
         items = await self._endpoint.list_all(f"sessions/{session}/messages/list")
-        ids = {(record.scope.project, record.source_id) for record in going}
+        ids = {(record.scope.project, record.source_id) for record in to_forget}
         return len(items), await self._endpoint.database.read(self._not_forgotten, items, ids)
 
     def _not_forgotten(
-        self, db: Connection, items: Sequence[Json], going: Collection[tuple[str, str]]
+        self, db: Connection, items: Sequence[Json], to_forget: Collection[tuple[str, str]]
     ) -> list[Json]:
         def is_forgotten(record: Record | None) -> bool:
             return record is not None and (
-                (record.scope.project, record.source_id) in going or tombstones.covers(db, record)
+                (record.scope.project, record.source_id) in to_forget
+                or tombstones.covers(db, record)
             )
 
         return [item for item in items if not is_forgotten(self._record(item))]
@@ -103,11 +106,11 @@ class Purger:
         endpoint, sessions = self._endpoint, self._sessions
         await self._open(key, {str(item.get("peer_id")) for item in items})
         route = f"sessions/{sessions.id(key)}/messages"
-        copied = Counter(map(_identity, await endpoint.list_all(f"{route}/list")))
+        copied = Counter(map(_message_key, await endpoint.list_all(f"{route}/list")))
         missing = []
         for item in items:
-            copied[_identity(item)] -= 1
-            if copied[_identity(item)] < 0:
+            copied[_message_key(item)] -= 1
+            if copied[_message_key(item)] < 0:
                 missing.append(self._message(item))
         for start in range(0, len(missing), PAGE):
             body = {"messages": missing[start : start + PAGE]}
@@ -139,7 +142,7 @@ class Purger:
         return messages.to_own_record(self._endpoint.settings.workspace_id, item)
 
     def _message(self, item: Json) -> Json:
-        """Give a listed message as it was first sent."""
+        """Rebuild the request body with which a listed message was first sent."""
         message = {
             name: item.get(name) for name in ("peer_id", "content", "created_at", "metadata")
         }
@@ -149,6 +152,6 @@ class Purger:
         )
 
 
-def _identity(item: Json) -> tuple[object, ...]:
+def _message_key(item: Json) -> tuple[object, ...]:
     fields = item.get("peer_id"), item.get("content"), item.get("created_at")
     return tuple(map(str, (*fields, item["metadata"].get("source_id"))))

@@ -11,12 +11,12 @@ from dsh_honcho_sdk._store.keys import scope_key
 from dsh_honcho_sdk._text.analysis import PASSAGE_CHARS
 
 _RUN = 5
-"""Words in a row that two texts must share."""
+"""How many consecutive words two texts must share."""
 _SHORTEST_REPLY = 3
 """In words. A reply such as "Noted." is repeated everywhere, and gives nothing away."""
 _SHORTEST_CODE = 6
 _COMPARED_PASSAGES = 2000
-"""A project up to this size is compared whole. In a larger one, the index picks so many."""
+"""A project with up to this many passages is compared whole. Otherwise the index picks them."""
 
 # Chinese and Japanese have no spaces, so each character counts as a word.
 _WORD = re.compile(r"[^\W\u3040-\u9fff]+|[\u3040-\u9fff]")
@@ -41,7 +41,7 @@ def find_repeats(
 
 
 def _candidates(db: Connection, scope: Scope, records: Sequence[Record]) -> Iterator[Record]:
-    """Give the memories worth comparing: about a megabyte of text, plus as much as is forgotten."""
+    """Yield the memories to compare: about a megabyte of text, plus the size of `records`."""
     key, size = scope_key(db, scope), sum(len(record.text) for record in records)
     last, _ = passages.counters(db, key)
     if last <= _COMPARED_PASSAGES:
