@@ -59,7 +59,7 @@ async def test_no_stale_copy_is_left_whatever_has_moved(settings, project_of, se
 
 
 def grow_the_rows_by_folding(db):
-    scopes.fold(db, "dsh", {"assistant": "an-agent-with-a-much-longer-name" * 4})
+    scopes.merge_aliases(db, "dsh", {"assistant": "an-agent-with-a-much-longer-name" * 4})
 
 
 async def test_forgetting_one_memory_writes_a_few_pages(project, settings):

@@ -49,6 +49,8 @@ async def take_census(
                 copies.add((record.scope, record.source_id))
     for delivery in aliased.values():
         records = tuple(sorted(delivery.values(), key=lambda record: record.role == "assistant"))
-        if not all((r.scope, r.source_id) in copies for r in scopes.folded(records, folds)):
+        if not all(
+            (r.scope, r.source_id) in copies for r in scopes.without_aliases(records, folds)
+        ):
             census.stranded.append(records)
     return census

@@ -176,9 +176,9 @@ def _resolve(
     found = {
         r.source_id: r for r in unstored if r.scope == scope and r.source_id.startswith(prefix)
     }
-    found |= {record.source_id: record for record in memories.starting(db, scope, prefix)}
+    found |= {record.source_id: record for record in memories.first_with_prefix(db, scope, prefix)}
     # Forgotten ids count, or the same command run twice could take another memory.
-    ids = {*found, *tombstones.starting(db, scope, prefix)}
+    ids = {*found, *tombstones.first_with_prefix(db, scope, prefix)}
     if len(ids) > 1 and prefix not in ids:
         raise memories.ambiguous_id()
     source_id = min(ids, default=None)

@@ -61,7 +61,7 @@ class Peers:
 
     async def holdings(self) -> dict[Scope, int]:
         """Count the memories of every scope in the store."""
-        return await self._database.read(scopes.holdings)
+        return await self._database.read(scopes.count_by_scope)
 
     async def adopt(self, source: Scope) -> int:
         """Move a stored scope's memories to the user, and return how many. Nothing is sent."""
@@ -96,7 +96,7 @@ class Peers:
         stranded = {
             (record.scope, record.source_id): scopes.peers_of(record) & self._folds.keys()
             for records in (
-                scopes.naming(db, self._workspace, self._folds),
+                scopes.records_of_peers(db, self._workspace, self._folds),
                 *(records for _, records in self._misfiled(db)),
                 *in_honcho,
             )
@@ -124,8 +124,8 @@ class Peers:
         return None if peer in (canonical, identity.user, identity.assistant) else canonical
 
     def _folded(self, db: Connection, records: Records) -> Records:
-        target = scopes.folded(records, self._folds)[0].scope
-        return scopes.folded(scopes.kept_apart(db, records, target), self._folds)
+        target = scopes.without_aliases(records, self._folds)[0].scope
+        return scopes.without_aliases(scopes.with_unique_ids(db, records, target), self._folds)
 
     def _misfiled(self, db: Connection) -> Iterator[tuple[Entry, Records]]:
         """Find the pending deliveries that name an alias and can still be changed."""
@@ -160,7 +160,7 @@ class Peers:
             if moves:
                 ledger.drop(db, [entry.delivery_id])
                 self._outbox.pending.remove(entry.delivery_id)
-        scopes.fold(db, self._workspace, self._folds)
+        scopes.merge_aliases(db, self._workspace, self._folds)
 
     def _copy(self, db: Connection, deliveries: Sequence[Records]) -> None:
         for records in self._uncopied(db, deliveries):

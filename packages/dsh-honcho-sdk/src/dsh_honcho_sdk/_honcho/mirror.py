@@ -35,7 +35,7 @@ class Pulled(NamedTuple):
 def cursor_after(cursor: Cursor, stamp: Stamp, awaiting: str | None) -> Cursor:
     """Return `cursor` updated with a new stamp, after which the session is polled for a while."""
     watch_until = time.time() + _WATCH_SECONDS
-    return cursor._replace(marker=stamp.at, watch_until=watch_until, awaiting=awaiting)
+    return cursor._replace(stamp=stamp.at, watch_until=watch_until, awaiting=awaiting)
 
 
 class Mirror:
@@ -203,7 +203,7 @@ def note_tombstone_session(
     batch: Sequence[Tombstone],
 ) -> None:
     """Note that Honcho has these tombstones, and that this machine has applied them."""
-    destinations.set_cursor(db, destination, scope, Cursor(session, marker=stamp.at))
+    destinations.set_cursor(db, destination, scope, Cursor(session, stamp=stamp.at))
     tombstones.set_sent(db, destination, batch, session)
     destinations.add_unpurged_copies(db, destination, batch)
 
@@ -214,7 +214,7 @@ def _changed(scope: Scope, listed: Sequence[Json], cursors: dict[str, Cursor]) -
     return [
         item
         for at, item in sorted(stamped, key=lambda pair: pair[0])
-        if messages.owned_by(scope, item) and cursors.get(item["id"], Cursor("")).marker != at
+        if messages.owned_by(scope, item) and cursors.get(item["id"], Cursor("")).stamp != at
     ]
 
 
@@ -223,10 +223,10 @@ def _due(watched: Collection[Cursor], thorough: bool) -> list[Cursor]:
 
     def is_live(cursor: Cursor) -> bool:
         seen_at = cursor.watch_until - _WATCH_SECONDS
-        return bool(cursor.awaiting) and seen_at - cursor.marker / 1000 < _HISTORY_SECONDS
+        return bool(cursor.awaiting) and seen_at - cursor.stamp / 1000 < _HISTORY_SECONDS
 
     live = sorted(filter(is_live, watched), key=lambda cursor: cursor.read_at)
-    newest_first = sorted(watched, key=lambda cursor: -cursor.marker)
+    newest_first = sorted(watched, key=lambda cursor: -cursor.stamp)
     # Two machines can write to one session at once, and a sender's clock can be behind. So the
     # newest session is always read, and every session gets one last read when its watch ends.
     ended = [cursor for cursor in newest_first if time.time() >= cursor.watch_until]

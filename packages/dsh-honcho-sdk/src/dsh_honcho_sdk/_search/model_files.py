@@ -2,6 +2,7 @@
 
 import hashlib
 import importlib.util
+import os
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -105,9 +106,7 @@ class ModelFiles(NamedTuple):
         )
 
     def are_checked(self) -> bool:
-        with suppress(OSError):
-            return self.checked_file.exists()
-        return False
+        return os.access(self.checked_file, os.F_OK)  # `Path.exists` raises if access is denied.
 
     def load(self) -> "Model":
         """Load the model, checking it the first time. Raise `UnavailableError` if it fails."""

@@ -27,7 +27,7 @@ class Cursor(NamedTuple):
     session: str
     position: int = 0
     """How many of its messages have been read."""
-    marker: float = -1
+    stamp: float = -1
     """The session's stamp when it was last read to its end."""
     read_at: float = 0
     watch_until: float = 0

@@ -81,7 +81,7 @@ def relink_corrections(
     add(db, changed)
 
 
-def said_at(db: Connection, scope: Scope, time: datetime) -> list[Record]:
+def at_time(db: Connection, scope: Scope, time: datetime) -> list[Record]:
     """Read the memories that have exactly this time."""
     condition = "created_at = ? ORDER BY id LIMIT ?"
     return _select(db, scope, condition, to_micros(time), _MAX_SIMULTANEOUS)
@@ -213,7 +213,7 @@ def _select(db: Connection, scope: Scope, condition: str, *values: object) -> li
     return [_to_record(scope, row) for row in rows]
 
 
-def starting(db: Connection, scope: Scope, prefix: str) -> list[Record]:
+def first_with_prefix(db: Connection, scope: Scope, prefix: str) -> list[Record]:
     """Read the first two records whose `source_id` starts with `prefix`."""
     condition = "source_id >= ? AND source_id < ? ORDER BY source_id LIMIT 2"
     usable = prefix and prefix.isprintable()
@@ -222,7 +222,7 @@ def starting(db: Connection, scope: Scope, prefix: str) -> list[Record]:
 
 def with_prefix(db: Connection, scope: Scope, prefix: str) -> Record:
     """Find the one record whose `source_id` is, or starts with, `prefix`."""
-    if not (found := starting(db, scope, prefix)):
+    if not (found := first_with_prefix(db, scope, prefix)):
         raise unknown_source_id()
     if len(found) > 1 and found[0].source_id != prefix:
         raise ambiguous_id()
@@ -273,7 +273,7 @@ def corrections(db: Connection, scope: Scope) -> list[Record]:
     """Read every correction, after the memories that they supersede."""
     found = _select(db, scope, "role = 'correction' ORDER BY id")
     targets = {record.supersedes for record in found} - {record.source_id for record in found}
-    return [r for id_ in targets for r in _select(db, scope, "source_id = ?", id_)] + found
+    return [target for id_ in targets if id_ and (target := get(db, scope, id_))] + found
 
 
 def summary(db: Connection, scope: Scope) -> tuple[int, datetime | None]:

@@ -58,6 +58,7 @@ def add(db: Connection, scope: int, memory: int, record: Record, micros: int) ->
             term << TERM_SHIFT | number << COUNT_BITS | min(count, _MAX_COUNT)
             for term, count in counts.items()
         ]
+        packed = struct.pack(f"<{len(postings)}Q", *postings)
         digests = zlib.crc32(passage.encode()), analysis.shape(passage, terms)
         role, traits = ROLES.index(record.role), analysis.traits(passage)
         attributes = _ATTRIBUTES.pack(
@@ -65,7 +66,7 @@ def add(db: Connection, scope: int, memory: int, record: Record, micros: int) ->
         )
         db.execute(
             "INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?)",
-            (scope, number, memory, start, stop, attributes, _pack(postings)),
+            (scope, number, memory, start, stop, attributes, packed),
         )
         previous = number
 
@@ -154,7 +155,3 @@ def _extend_thread(
     ).fetchone() or (first, 0)
     db.execute("REPLACE INTO threads VALUES (?, ?, ?, ?)", (scope, record.session, thread, last))
     return thread, previous
-
-
-def _pack(postings: list[int]) -> bytes:
-    return struct.pack(f"<{len(postings)}Q", *postings)

@@ -5,6 +5,7 @@ Some SQL names differ from those in Python:
 - `forgotten` holds tombstones. Its column `heir` is `Tombstone.supersedes`.
 - `passages.facts` is the packed `passages.ATTRIBUTES`.
 - `deliveries.unsure_until` is `Entry.in_doubt_until`.
+- `cursors.marker` is `Cursor.stamp`.
 - `health` holds circuit breaker states, `facts` gauges, and `remnants` unpurged copies.
 - `profiles.reach` is the `userContext` setting with which the profile was fetched.
 """

@@ -19,7 +19,7 @@ def is_derived(source_id: str) -> bool:
     return _DERIVED_ID.fullmatch(source_id) is not None
 
 
-def holdings(db: Connection) -> dict[Scope, int]:
+def count_by_scope(db: Connection) -> dict[Scope, int]:
     """Count the memories of each scope that has any."""
     rows = db.execute(
         "SELECT workspace, human, project, count(*) FROM scopes s"
@@ -57,49 +57,47 @@ def count_by_peer(db: Connection) -> Counter[str]:
     return counts
 
 
-def naming(db: Connection, workspace: str, peers: Iterable[str]) -> list[Record]:
+def records_of_peers(db: Connection, workspace: str, peers: Iterable[str]) -> list[Record]:
     """Read the memories of `workspace` that name any of `peers`."""
     return [
         record
         for peer in peers
-        for scope in _within(db, workspace)
+        for scope in all_scopes(db).values()
+        if scope.workspace == workspace
         for record in memories.of_peer(db, scope, peer)
     ]
 
 
-def folded(records: Sequence[Record], folds: Mapping[str, str]) -> tuple[Record, ...]:
-    """Return one delivery's records with each alias in `folds` replaced by its canonical peer."""
+def without_aliases(records: Sequence[Record], aliases: Mapping[str, str]) -> tuple[Record, ...]:
+    """Return one delivery's records with each alias in `aliases` replaced by its canonical peer."""
     scope = records[0].scope
-    if scope.human in folds:
-        records = rescoped(records, replace(scope, human=folds[scope.human]))
+    if scope.human in aliases:
+        records = rescoped(records, replace(scope, human=aliases[scope.human]))
     return tuple(
         replace(
             record,
-            observer=folds.get(record.observer, record.observer),
-            created_by_peer=folds.get(record.created_by_peer, record.created_by_peer),
+            observer=aliases.get(record.observer, record.observer),
+            created_by_peer=aliases.get(record.created_by_peer, record.created_by_peer),
         )
         for record in records
     )
 
 
-def fold(db: Connection, workspace: str, folds: Mapping[str, str]) -> None:
-    """Replace each alias in `folds` by its canonical peer, in all memories of `workspace`."""
-    for scope in _within(db, workspace):
-        move(db, scope, replace(scope, human=folds.get(scope.human, scope.human)))
+def merge_aliases(db: Connection, workspace: str, aliases: Mapping[str, str]) -> None:
+    """Replace each alias in `aliases` by its canonical peer, in all memories of `workspace`."""
+    for scope in all_scopes(db).values():
+        if scope.workspace == workspace and scope.human in aliases:
+            move(db, scope, replace(scope, human=aliases[scope.human]))
     for column in ("observer", "created_by_peer"):
         db.executemany(
             f"UPDATE memories SET {column} = ? WHERE {column} = ?"
             " AND scope IN (SELECT id FROM scopes WHERE workspace = ?)",
-            [(canonical, alias, workspace) for alias, canonical in folds.items()],
+            [(canonical, alias, workspace) for alias, canonical in aliases.items()],
         )
     for statement in REPACK_MEMORIES:  # The rows have changed size.
         db.execute(statement)
     # Running processes cache corrections with their authors. This makes them reload.
     db.execute("UPDATE scopes SET removals = removals + 1 WHERE workspace = ?", (workspace,))
-
-
-def _within(db: Connection, workspace: str) -> list[Scope]:
-    return [scope for scope in all_scopes(db).values() if scope.workspace == workspace]
 
 
 def rescoped(records: Sequence[Record], scope: Scope) -> tuple[Record, ...]:
@@ -116,7 +114,7 @@ def rescoped(records: Sequence[Record], scope: Scope) -> tuple[Record, ...]:
     )
 
 
-def kept_apart(db: Connection, records: Sequence[Record], target: Scope) -> tuple[Record, ...]:
+def with_unique_ids(db: Connection, records: Sequence[Record], target: Scope) -> tuple[Record, ...]:
     """Return `records` with a new id for each whose imported id is taken in `target`."""
     source = records[0].scope
 
@@ -147,7 +145,7 @@ def move(db: Connection, source: Scope, target: Scope) -> int:
     tombstones.copy(db, source, target)
     records = memories.of_scope(db, source)
     for old_id in dict.fromkeys(record.delivery_id for record in records):
-        delivery = kept_apart(db, memories.of_delivery(db, source, old_id), target)
+        delivery = with_unique_ids(db, memories.of_delivery(db, source, old_id), target)
         memories.add(db, rescoped(delivery, target))
     # If the earlier ids are ever used again, the mirror must start over.
     db.execute("DELETE FROM cursors WHERE scope = ?", (scope_key(db, source),))

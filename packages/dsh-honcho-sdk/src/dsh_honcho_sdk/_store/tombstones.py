@@ -93,7 +93,7 @@ def has(db: Connection, scope: Scope, source_id: str) -> bool:
     return db.execute(select, (scope_key(db, scope), source_id)).fetchone() is not None
 
 
-def starting(db: Connection, scope: Scope, prefix: str) -> list[str]:
+def first_with_prefix(db: Connection, scope: Scope, prefix: str) -> list[str]:
     """List the first two forgotten ids that start with `prefix`."""
     rows = db.execute(
         "SELECT source_id FROM forgotten WHERE scope = ? AND source_id >= ? AND source_id < ?"

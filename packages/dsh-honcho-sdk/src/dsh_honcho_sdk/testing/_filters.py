@@ -43,11 +43,8 @@ def _metadata(wanted: Json) -> Predicate:
         if wanted.keys() != {"contains"}:
             raise Refusal(422, "Metadata as a whole takes no operator but contains.")
         return lambda metadata: _contains(metadata, wanted["contains"])
-    return _every([_key(key, _value(value)) for key, value in wanted.items() if value != _ANY])
-
-
-def _key(key: str, test: Predicate) -> Predicate:
-    return lambda metadata: test(metadata.get(key))
+    tests = {key: _value(value) for key, value in wanted.items() if value != _ANY}
+    return lambda metadata: all(test(metadata.get(key)) for key, test in tests.items())
 
 
 def _value(wanted: Any) -> Predicate:

@@ -12,14 +12,7 @@ from dsh_honcho_sdk.testing._state import Resource, State, Workspace
 from dsh_honcho_sdk.testing._wire import Json, Refusal, Reply, Request, invalid
 
 _COLUMNS = {"id", "workspace_id", "metadata", "configuration", "created_at"}
-_MESSAGE_COLUMNS = {
-    "workspace_id",
-    "session_id",
-    "peer_id",
-    "metadata",
-    "created_at",
-    "token_count",
-}
+_MESSAGE_COLUMNS = _COLUMNS - {"id", "configuration"} | {"session_id", "peer_id", "token_count"}
 _MAX_CHAT_QUERY = 10_000
 _REASONING_LEVELS = ("minimal", "low", "medium", "high", "max")
 _CONCLUSIONS = 25

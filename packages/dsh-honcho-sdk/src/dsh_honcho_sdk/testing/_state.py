@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 
 from dsh_honcho_sdk.testing._checks import timestamp, token_count
 from dsh_honcho_sdk.testing._wire import Json, Refusal
@@ -19,12 +19,7 @@ class Resource:
 
     def describe(self) -> Json:
         """The JSON that Honcho answers with."""
-        return {
-            "id": self.id,
-            "metadata": self.metadata,
-            "configuration": self.configuration,
-            "created_at": self.created_at,
-        }
+        return {each.name: getattr(self, each.name) for each in fields(Resource)}
 
 
 @dataclass

@@ -113,7 +113,7 @@ def said_on_occasions(db: Connection, forgotten: Sequence[Tombstone]) -> list[Ex
     deliveries = dict.fromkeys(
         (scope, record.delivery_id)
         for scope, time in times
-        for record in (memories.said_at(db, scope, time) if time else ())
+        for record in (memories.at_time(db, scope, time) if time else ())
         if tombstones.trace_of(record) in traces
     )
     exchanges = (memories.of_delivery(db, *delivery) for delivery in deliveries)

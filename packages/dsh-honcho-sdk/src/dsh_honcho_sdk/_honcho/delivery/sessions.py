@@ -187,7 +187,7 @@ class Sessions:
             ledger.set_lost(db, destination, scope, gone)
             destinations.drop_cursors(db, destination, scope, gone)
             cursor = Cursor(session.id)
-        elif cursor is None or cursor.marker != before.at:
+        elif cursor is None or cursor.stamp != before.at:
             return  # Someone else has written here, and our mirror has yet to read it.
         # Our mirror need not read back what this store has sent.
         if sending is None or memories.of_delivery(db, scope, sending):
