@@ -27,7 +27,7 @@ LARGE, SMALL, SMALL_SIZE = "large", "small", 1000
 """The two projects of each synthetic store."""
 
 _CHUNK = 10_000
-_FORMAT_SOURCES = ("_store/schema.py", "_store/passages.py", "_search/text.py")
+_FORMAT_SOURCES = ("_store/schema.py", "_store/passages.py", "_text/analysis.py")
 
 
 def configure(folder: Path, **provider: str) -> Path:

@@ -19,7 +19,7 @@ from dsh_honcho_sdk._search.arrays import Array
 from dsh_honcho_sdk._search.model import Model
 from dsh_honcho_sdk._search.model_files import TOKENIZER, find_weights, model_folder
 from dsh_honcho_sdk._search.searcher import Searcher
-from dsh_honcho_sdk._store import memories, vectors
+from dsh_honcho_sdk._store import keys, memories, vectors
 from dsh_honcho_sdk._store.database import scratch_store
 from evaluation.histories import TUNING, History, Question, coding_history, locomo
 
@@ -41,7 +41,7 @@ def examples(
     rows = db.execute(
         "SELECT number, source_id, substr(text, start + 1, stop - start)"
         " FROM passages p JOIN memories m ON m.id = p.memory WHERE p.scope = ?",
-        (memories.scope_key(db, history.scope),),
+        (keys.scope_key(db, history.scope),),
     )
     passages, searcher = {number: rest for number, *rest in rows}, Searcher(history.scope)
     for question in history.questions:
