@@ -1,5 +1,6 @@
 """What commands take from their working folder and from standard input."""
 
+import json
 import shutil
 import subprocess
 import sys
@@ -38,3 +39,10 @@ def test_input_past_the_limit_is_refused_and_nothing_is_kept(cli, command):
 def test_input_below_the_limit_is_read_to_its_end(cli):
     cli("record", "-", input=" " * 5 * 2**20 + "Deploys go out on Tuesdays.")
     assert [row["text"] for row in cli.json("list")] == ["Deploys go out on Tuesdays."]
+
+
+def test_import_reads_the_role_of_a_tombstone_in_any_case(cli):
+    cli("record", "Deploys go out on Tuesdays.", "--project", "billing")
+    (memory,) = cli.json("list", "--project", "billing")
+    tombstone = json.dumps(memory | {"role": " Forgotten", "text": ""})
+    assert cli.json("import", "-", input=tombstone)["erased"] == 1

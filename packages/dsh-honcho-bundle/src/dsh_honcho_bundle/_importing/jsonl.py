@@ -37,6 +37,10 @@ Model = TypeVar("Model", bound=BaseModel)
 Report = Callable[[int, InputError], None]
 
 
+def _normalize_role(role: object) -> str:
+    return str(role).strip().lower()
+
+
 class _Fields(BaseModel):
     """The fields of a memory's row. Others are ignored, since another tool may add its own."""
 
@@ -46,7 +50,7 @@ class _Fields(BaseModel):
     session: str
     role: Annotated[
         Literal["user", "assistant", "note", "correction"],
-        BeforeValidator(lambda role: str(role).strip().lower()),
+        BeforeValidator(_normalize_role),
     ]
     text: str
     created_at: Annotated[datetime, PlainValidator(parse_row_time)]
@@ -148,7 +152,7 @@ def _rows(
                 continue
             try:
                 fields, skipped = defaults | _parse(line), 0
-                if fields.get("role") == FORGOTTEN:
+                if _normalize_role(fields.get("role")) == FORGOTTEN:
                     yield _validated(ForgottenRow, overrides | fields)
                 else:
                     yield _row(number, fields | overrides, seen)
