@@ -46,3 +46,8 @@ def test_import_reads_the_role_of_a_tombstone_in_any_case(cli):
     (memory,) = cli.json("list", "--project", "billing")
     tombstone = json.dumps(memory | {"role": " Forgotten", "text": ""})
     assert cli.json("import", "-", input=tombstone)["erased"] == 1
+
+
+def test_import_stops_reading_objects_that_are_not_rows(cli):
+    report = cli.json("import", "-", input="{}\n" * 30_000, status=1)
+    assert report["problems"] == 10_001  # The last one says that the rest was not read.

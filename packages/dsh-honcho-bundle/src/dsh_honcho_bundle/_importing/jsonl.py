@@ -151,11 +151,12 @@ def _rows(
             if len(line) <= MAX_LINE_CHARS and not (line := line.lstrip("\ufeff").strip()):
                 continue
             try:
-                fields, skipped = defaults | _parse(line), 0
+                fields = defaults | _parse(line)
                 if _normalize_role(fields.get("role")) == FORGOTTEN:
                     yield _validated(ForgottenRow, overrides | fields)
                 else:
                     yield _row(number, fields | overrides, seen)
+                skipped = 0
             except InputError as error:
                 report(number, error)
                 yield None
@@ -173,7 +174,7 @@ def _skip_to_line_end(text: io.TextIOWrapper, start: str) -> bool:
 def _not_json_lines() -> InputError:
     return InputError(
         "not_json_lines",
-        "The input is not JSON Lines from here on, so the rest of it was not read.",
+        "The input has stopped looking like rows of JSON Lines, so the rest was not read.",
         "Check that it is the file you meant.",
     )
 
