@@ -110,3 +110,12 @@ def test_a_missing_row_fails_only_where_there_is_a_dsh(cli, home):
     assert doctor(cli, env={"DSH_HOME": str(home / "named")})["dsh_row"].startswith("failed")
     (home / ".dsh").mkdir()
     assert doctor(cli)["dsh_row"].startswith("failed")
+
+
+def test_without_onnxruntime_the_model_check_only_warns(cli, config_file, home):
+    file = config_file()
+    file.write_text(file.read_text("utf-8").replace("embeddingModel = ''", ""), "utf-8")
+    (home / "sitecustomize.py").write_text("import sys\nsys.modules['onnxruntime'] = None", "utf-8")
+    model = doctor(cli, status=0, env={"PYTHONPATH": str(home)})["model"]
+    assert model.startswith("warning")
+    assert "onnxruntime is not installed" in model

@@ -6,7 +6,7 @@ import re
 import stat
 import sys
 from collections.abc import Awaitable, Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated
 
@@ -81,7 +81,6 @@ async def _check_memory(config_file: Path | None, dsh_home: Path, repair: bool) 
         return [failed("configuration", error), *skipped]
     settings, checkup = config.provider, provider.checkup
     async with provider:
-        model = settings.embedding_model or "None is configured: search goes by words."
         key = _check_key(provider, settings, dsh_home)
         checks = [
             _check_configuration(config, config_path(config_file)),
@@ -90,7 +89,7 @@ async def _check_memory(config_file: Path | None, dsh_home: Path, repair: bool) 
             *([await _repair_store(provider, config)] if repair else []),
             await _run_check("store", checkup.store(), f"{settings.state_root} has no damage."),
             *map(_damaged_copy_warning, checkup.damaged_copies()),
-            await _run_check("model", checkup.model(), model),
+            await _check_model(provider, settings.embedding_model),
             *_check_artifacts(config, provider),
             key,
             *_check_key_name(settings.api_key_env),
@@ -110,6 +109,14 @@ async def _run_check(name: str, check: Awaitable[None], success: str) -> Check:
     except DshHonchoError as error:
         return failed(name, error)
     return Check(name, "ok", success)
+
+
+async def _check_model(provider: Provider, name: str) -> Check:
+    success = name or "None is configured: search goes by words."
+    check = await _run_check("model", provider.checkup.model(), success)
+    if check.status == "failed" and not provider.checkup.can_embed():
+        return replace(check, status="warning")  # Search by words is all that such a system has.
+    return check
 
 
 async def _repair_store(provider: Provider, config: Config) -> Check:

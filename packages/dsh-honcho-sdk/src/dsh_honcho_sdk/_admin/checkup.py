@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Iterable
 from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 
 from dsh_honcho import Projects, StorageError, UnavailableError
@@ -40,6 +41,10 @@ class Checkup:
     def damaged_copies(self) -> list[Path]:
         """List the copies that repairs have kept, oldest first."""
         return repair.damaged_copies(self._local.database.path)
+
+    def can_embed(self) -> bool:
+        """Return whether onnxruntime is installed. Some platforms have no build of it."""
+        return find_spec("onnxruntime") is not None
 
     async def model(self) -> None:
         """Load the embedding model, if one is configured."""
