@@ -235,3 +235,18 @@ async def test_remote_loses_nothing_wherever_it_is_stopped(connect, honcho, take
             if outcome is None:
                 break
     assert stop_at > 8
+
+
+@pytest.mark.parametrize("status", [413, 500])
+async def test_a_refused_tombstone_holds_up_no_memory(laptop, desktop, honcho, status):
+    note = await laptop.note(SECRET)
+    await sync(laptop)
+    honcho.fault = lambda request: Fault.status(status) if b'"tombstones":' in request.raw else None
+    await forget(laptop, note)
+    await laptop.note("New.", session="later")
+    assert await laptop.provider.deliveries.flush() == 1
+    assert "New." in [message["content"] for message in honcho.messages()]
+    honcho.fault = lambda request: None
+    await sync(laptop)
+    await sync(desktop)
+    assert await held(desktop) == ["New."]

@@ -12,7 +12,12 @@ from dsh_honcho_sdk._honcho.mirror import note_tombstone_session
 from dsh_honcho_sdk._honcho.stamps import Stamp
 from dsh_honcho_sdk._store.tombstones import Tombstone
 
-_BLOCKED = {"session_missing": "session_missing", "honcho_not_found": "session_deleted"}
+_BLOCKED = {
+    "session_missing": "session_missing",
+    "honcho_not_found": "session_deleted",
+    "honcho_rejected": "honcho_rejected",
+    "honcho_server_error": "honcho_server_error",
+}
 """The failures that concern one batch only, and the code under which each is reported."""
 
 
