@@ -250,3 +250,13 @@ async def test_a_refused_tombstone_holds_up_no_memory(laptop, desktop, honcho, s
     await sync(laptop)
     await sync(desktop)
     assert await held(desktop) == ["New."]
+
+
+async def test_another_import_with_the_same_id_stays(laptop, desktop):
+    note = await laptop.write(Part("note", SECRET, source_id="1"))
+    await desktop.write(Part("note", "Unrelated.", source_id="1"), session="other", local=True)
+    await sync(laptop)
+    await forget(laptop, note)
+    await sync(laptop)
+    await sync(desktop)
+    assert await held(desktop) == ["Unrelated."]

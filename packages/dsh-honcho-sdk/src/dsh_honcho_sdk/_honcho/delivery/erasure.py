@@ -69,7 +69,10 @@ class Eraser:
     def _keep(self, db: Connection, received: Sequence[Tombstone]) -> list[Exchange]:
         exchanges = covered_by(db, received)
         for tombstone in received:
-            tombstones.add(db, tombstone)
+            # A stored tombstone blocks its id, which must not happen to an unrelated memory.
+            stored = memories.get(db, tombstone.scope, tombstone.source_id)
+            if stored is None or _is_same_memory(tombstone, stored):
+                tombstones.add(db, tombstone)
         for scope in {tombstone.scope for tombstone in received}:
             _relink_corrections(db, scope)
         return exchanges
@@ -98,7 +101,8 @@ def covered_by(db: Connection, received: Sequence[Tombstone]) -> list[Exchange]:
     found: dict[Exchange, None] = {}
     elsewhere = []
     for each in received:
-        if stored := memories.get(db, each.scope, each.source_id):
+        stored = memories.get(db, each.scope, each.source_id)
+        if stored and _is_same_memory(each, stored):
             found[memories.of_delivery(db, each.scope, stored.delivery_id)] = None
         else:
             elsewhere.append(each)
@@ -118,6 +122,13 @@ def said_on_occasions(db: Connection, forgotten: Sequence[Tombstone]) -> list[Ex
     )
     exchanges = (memories.of_delivery(db, *delivery) for delivery in deliveries)
     return [each for each in exchanges if traces.issuperset(map(tombstones.trace_of, each))]
+
+
+def _is_same_memory(tombstone: Tombstone, record: Record) -> bool:
+    """Compare two with one id. Unrelated imports can share an id such as "1"."""
+    if scopes.is_derived(record.source_id) or tombstone.created_at is None:
+        return True
+    return (tombstone.session, tombstone.created_at) == (record.session, record.created_at)
 
 
 def _relink_corrections(db: Connection, scope: Scope) -> None:
