@@ -260,3 +260,21 @@ async def test_another_import_with_the_same_id_stays(laptop, desktop):
     await sync(laptop)
     await sync(desktop)
     assert await held(desktop) == ["Unrelated."]
+
+
+async def test_a_copy_under_an_alias_is_erased_too(connect):
+    async with connect("laptop", background=False, user_peer_id="old") as laptop:
+        laptop.scope = replace(laptop.scope, human="old")
+        note = await laptop.note("Kept.", SECRET)
+        await sync(laptop)
+    async with connect("desktop", background=False, peer_aliases="old=user") as desktop:
+        await desktop.provider.peers.fold(await desktop.provider.peers.survey())
+        await sync(desktop)
+        await forget(desktop, note)
+        await sync(desktop)
+    async with connect("laptop", background=False, peer_aliases="old=user") as laptop:
+        await sync(laptop)
+        exported = [
+            record.text async for record in laptop.provider.archive.records("dsh", "billing")
+        ]
+    assert set(exported) == {"Kept."}

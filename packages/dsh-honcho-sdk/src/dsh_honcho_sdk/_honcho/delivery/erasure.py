@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from sqlite3 import Connection
 
 from dsh_honcho import Record, Scope, StorageError
@@ -100,11 +100,18 @@ def covered_by(db: Connection, received: Sequence[Tombstone]) -> list[Exchange]:
     """Find the stored exchanges that tombstones stand for, under their own ids or others."""
     found: dict[Exchange, None] = {}
     elsewhere = []
+    in_project = cache(partial(scopes.of_project, db))
     for each in received:
-        stored = memories.get(db, each.scope, each.source_id)
-        if stored and _is_same_memory(each, stored):
-            found[memories.of_delivery(db, each.scope, stored.delivery_id)] = None
-        else:
+        # After an alias or an adoption, the memory can be stored under another human.
+        copies = [
+            stored
+            for scope in in_project(each.scope.project)
+            if (stored := memories.get(db, scope, each.source_id))
+            and _is_same_memory(each, stored)
+            and (scope == each.scope or each.created_at or scopes.is_derived(each.source_id))
+        ]
+        found |= {memories.of_delivery(db, r.scope, r.delivery_id): None for r in copies}
+        if not any(stored.scope == each.scope for stored in copies):
             elsewhere.append(each)
     exchanges = dict.fromkeys([*found, *said_on_occasions(db, elsewhere)])
     return [exchange for exchange in exchanges if exchange[0].role != "card"]
