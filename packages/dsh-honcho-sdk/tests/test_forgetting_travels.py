@@ -278,3 +278,15 @@ async def test_a_copy_under_an_alias_is_erased_too(connect):
             record.text async for record in laptop.provider.archive.records("dsh", "billing")
         ]
     assert set(exported) == {"Kept."}
+
+
+async def test_a_queued_copy_is_withdrawn_without_a_local_store(laptop, connect, honcho, tmp_path):
+    same = {"key": "1", "created_at": datetime(2026, 3, 5, tzinfo=UTC)}
+    note = await laptop.note(SECRET, **same)
+    await sync(laptop)
+    await forget(laptop, note, remote=True)
+    honcho.purge()
+    async with connect("desktop", background=False, local_store=False) as desktop:
+        await desktop.note(SECRET, **same)
+        await sync(desktop)
+    assert (honcho.messages(), holding(tmp_path / "desktop")) == ([], [])

@@ -67,7 +67,7 @@ class Eraser:
         return sum(map(len, exchanges))
 
     def _keep(self, db: Connection, received: Sequence[Tombstone]) -> list[Exchange]:
-        exchanges = covered_by(db, received)
+        exchanges = covered_by(db, received) + self._only_in_outbox(db, received)
         for tombstone in received:
             # A stored tombstone blocks its id, which must not happen to an unrelated memory.
             stored = memories.get(db, tombstone.scope, tombstone.source_id)
@@ -76,6 +76,22 @@ class Eraser:
         for scope in {tombstone.scope for tombstone in received}:
             _relink_corrections(db, scope)
         return exchanges
+
+    def _only_in_outbox(self, db: Connection, received: Sequence[Tombstone]) -> list[Exchange]:
+        """Find the queued exchanges that `received` covers and that the store does not hold."""
+        queued = {
+            (each.scope, id_): each
+            for each in received
+            if (id_ := each.delivery_id)
+            and ledger.is_queued(db, id_)
+            and not memories.of_delivery(db, each.scope, id_)
+        }
+        return [
+            tuple(records)
+            for (scope, id_), each in queued.items()
+            if (records := self._outbox.records(scope, [id_]))
+            and any(_is_same_memory(each, record) for record in records)
+        ]
 
     def _forget(self, db: Connection, exchanges: Sequence[Exchange]) -> list[HonchoCopy]:
         self._outbox.recover(db)
