@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from dsh_honcho import Draft, Filter, Part, Query
+from dsh_honcho import Draft, Filter, Part, Query, UnavailableError
 from dsh_honcho_sdk.testing import Fault
 
 SECRET = "The vault opens with quetzal-marmalade."
@@ -290,3 +290,12 @@ async def test_a_queued_copy_is_withdrawn_without_a_local_store(laptop, connect,
         await desktop.note(SECRET, **same)
         await sync(desktop)
     assert (honcho.messages(), holding(tmp_path / "desktop")) == ([], [])
+
+
+async def test_a_purge_without_a_free_session_says_to_run_it_again(laptop):
+    notes = [await laptop.note(f"Note {number}.") for number in range(7)]
+    await sync(laptop)
+    for note in notes[:5]:
+        await forget(laptop, note, remote=True)
+    with pytest.raises(UnavailableError, match="must be run again"):
+        await forget(laptop, notes[5], remote=True)

@@ -35,7 +35,8 @@ EXPLANATIONS = {
     ),
     "session_deleted": (
         "A session was deleted in Honcho, which has yet to purge it.",
-        f"Check that Honcho's deriver is running. {_WAIT}",
+        "Check that Honcho's deriver is running. Nothing is lost: deliveries are retried "
+        "automatically, but a `forget --remote` that failed must be run again.",
     ),
     "session_missing": (
         "A session does not exist in Honcho.",
