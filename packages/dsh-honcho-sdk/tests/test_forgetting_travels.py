@@ -299,3 +299,14 @@ async def test_a_purge_without_a_free_session_says_to_run_it_again(laptop):
         await forget(laptop, note, remote=True)
     with pytest.raises(UnavailableError, match="must be run again"):
         await forget(laptop, notes[5], remote=True)
+
+
+async def test_what_honcho_has_lost_is_still_forgotten_everywhere(laptop, desktop, honcho):
+    note = await laptop.note(SECRET)
+    await sync(laptop)
+    await sync(desktop)
+    honcho.workspaces["dsh"].sessions.clear()
+    await sync(laptop)
+    await forget(laptop, note, remote=True)
+    await sync(desktop, upload=True)
+    assert (await held(desktop), active_texts(honcho)) == ([], [])

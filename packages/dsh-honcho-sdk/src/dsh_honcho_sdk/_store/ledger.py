@@ -202,9 +202,10 @@ def count_lost(db: Connection, destination: str, scope: Scope) -> int:
 def withdraw(db: Connection, delivery_id: str, session: str) -> list[Withdrawn]:
     """Cancel a delivery to every destination, and return the state that it had at each."""
     key = delivery_id, session
+    # A lost delivery is possibly held: other machines may have it, and may upload it again.
     rows = db.execute(
         f"SELECT destination, CASE WHEN {_HELD} THEN 'held'"
-        " WHEN NOT delivered AND unsure_until IS NOT NULL THEN 'possibly_held'"
+        " WHEN delivered OR unsure_until IS NOT NULL THEN 'possibly_held'"
         " ELSE 'withdrawn' END, honcho_session FROM deliveries"
         " WHERE delivery_id = ? AND session = ?",
         key,
