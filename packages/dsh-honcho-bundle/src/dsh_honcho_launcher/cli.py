@@ -21,7 +21,7 @@ SECTIONS = {
         "correct": (".writing", "Correct a memory."),
         "forget": (".forgetting", "Erase memories for good, here and on your other machines."),
         "recall": (".reading", "Show the memories that the model would get with a prompt."),
-        "status": (".status", "Show the settings in effect and the health of memory."),
+        "status": (".reading", "Show the settings in effect and the health of memory."),
     },
     "Setup": {
         "demo": (".demo", "Watch real DSH remember a fact from one session to the next."),

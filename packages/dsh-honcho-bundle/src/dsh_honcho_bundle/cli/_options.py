@@ -2,8 +2,7 @@
 
 import re
 from datetime import datetime, time, timedelta
-from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -30,13 +29,7 @@ def parse_time_option(text: str) -> datetime:
         ) from None
 
 
-class RoleName(StrEnum):
-    """The roles, as the choices of an option."""
-
-    user = "user"
-    assistant = "assistant"
-    note = "note"
-    correction = "correction"
+RoleName = Literal["user", "assistant", "note", "correction"]
 
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]

@@ -15,8 +15,7 @@ import typer
 from dsh_honcho import DshHonchoError, Sanitizer
 from dsh_honcho_bundle._config import Config, config_path, load_config
 from dsh_honcho_bundle._memory import create_artifact_memory
-from dsh_honcho_bundle.cli._checks import Check, failed
-from dsh_honcho_bundle.cli._dsh_checks import check_row, check_version, is_in_env_file
+from dsh_honcho_bundle.cli._checks import Check, check_row, check_version, failed, is_in_env_file
 from dsh_honcho_bundle.cli._options import AsJson
 from dsh_honcho_bundle.cli._output import counted, say, say_json
 from dsh_honcho_bundle.cli.install import DshHome, patch_file_in

@@ -1,14 +1,15 @@
-"""The commands that show what is remembered."""
+"""The commands that show what is remembered, and the health of memory."""
 
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import datetime
 from typing import Annotated
 
 import typer
 
-from dsh_honcho import Filter, Found, Query, Record
-from dsh_honcho_bundle._config import load_config
+from dsh_honcho import Filter, Found, Query, Record, Status
+from dsh_honcho_bundle._config import config_path, load_config
 from dsh_honcho_bundle._rows import to_row, tombstone_row
 from dsh_honcho_bundle._session import Session
 from dsh_honcho_bundle.cli._options import (
@@ -24,7 +25,7 @@ from dsh_honcho_bundle.cli._output import note, say, say_json, say_memories, say
 from dsh_honcho_bundle.cli._project import in_project
 from dsh_honcho_launcher.options import ConfigFile, Project, examples
 from dsh_honcho_sdk import Admin
-from dsh_tool_memory import describe_found
+from dsh_tool_memory import describe_found, describe_status
 
 commands = typer.Typer()
 
@@ -149,6 +150,44 @@ def export(
     in_project(load_config(config_file), project, work)
 
 
+@commands.command(epilog=examples("status", "status --project billing --json"))
+def status(
+    project: Project = None, as_json: AsJson = False, config_file: ConfigFile = None
+) -> None:
+    """Show the settings in effect and the health of memory."""
+
+    async def read(_: Admin, session: Session) -> tuple[str, Status]:
+        scope = session.caller.scope
+        return scope.project, await session.memory.status(scope)
+
+    config, file = load_config(config_file), config_path(config_file)
+    notices: list[str] = []
+    project, health = in_project(config, project, read, notices.append)
+    if notices:
+        health = replace(health, next_step=" ".join(filter(None, [health.next_step, *notices])))
+    if as_json:
+        say_json(describe_status(health))
+        return
+    fields = {
+        "project": project,
+        "configuration": file if file.exists() else f"defaults ({file} does not exist)",
+        "data": config.provider.state_root,
+        "honcho": config.provider.base_url or "not set up",
+        "workspace": config.provider.workspace_id,
+        "peer": config.provider.identity.user,
+        "capture": config.agent_memory.capture,
+        "recall": config.agent_memory.recall,
+        **describe_status(health),
+    }
+    lines = {
+        name.replace("_", " ").capitalize(): value
+        for name, value in fields.items()
+        if value is not None
+    }
+    width = max(map(len, lines))
+    say("\n".join(f"{name:<{width}}  {value}" for name, value in lines.items()))
+
+
 def _filter(
     since: datetime | None, until: datetime | None, role: RoleName | None, session: str | None
 ) -> Filter:
@@ -156,7 +195,7 @@ def _filter(
         raise typer.BadParameter("it must be earlier than --until.", param_hint="--since")
     if session is not None and not session.isprintable():
         raise typer.BadParameter("it holds a character that no id has.", param_hint="--session")
-    return Filter(since, until, None if role is None else role.value, session)
+    return Filter(since, until, role, session)
 
 
 def _with_corrected(found: Found) -> Iterator[tuple[Record, str]]:
