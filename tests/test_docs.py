@@ -205,6 +205,13 @@ def test_the_readme_links_to_every_page():
     ] == []
 
 
+def test_the_modules_that_the_architecture_names_exist():
+    paths = [path.as_posix() for path in ROOT.glob("packages/*/src/**/*")]
+    names = re.findall(r"`([\w/]+\.(?:py|mjs))`", prose(ROOT / "docs/architecture.md"))
+    assert "_provider.py" in names
+    assert [name for name in names if not any(path.endswith(f"/{name}") for path in paths)] == []
+
+
 def strings(nodes):
     return {n.value for n in nodes if isinstance(n, ast.Constant) and isinstance(n.value, str)}
 
