@@ -219,12 +219,14 @@ def strings(nodes):
 def test_troubleshooting_lists_the_codes_of_the_source():
     sources = ROOT.glob("packages/*/src/**/*.py")
     nodes = [node for file in sources for node in ast.walk(ast.parse(file.read_bytes()))]
-    raised = set()
+    raised, prefixes = set(), {""}
     for node in nodes:
         match node:
             case ast.Call(func=ast.Name(name) | ast.Attribute(attr=name), args=arguments):
                 if re.fullmatch(r"\w+Error|Bad\w+|_refusal|_?set_aside", name):
                     raised |= strings(arguments[:3])
+                    if arguments and isinstance(arguments[0], ast.JoinedStr):
+                        prefixes |= strings(arguments[0].values[:1])  # As in f"artifact_{state}".
             case ast.Assign(targets=[ast.Name("EXPLANATIONS")], value=ast.Dict(keys=keys)):
                 raised |= strings(keys)
     raised = set(filter(re.compile("[a-z0-9_]+").fullmatch, raised))
@@ -233,4 +235,4 @@ def test_troubleshooting_lists_the_codes_of_the_source():
 
     assert {"invalid_config", "honcho_timeout", "unsafe_source", "exhausted"} <= raised
     assert raised - listed == set()
-    assert listed - strings(nodes) == set()
+    assert listed - {prefix + text for text in strings(nodes) for prefix in prefixes} == set()
