@@ -9,8 +9,10 @@ import anyio
 from pydantic import Field
 
 from dsh_agent_memory._block import without_blocks
-from dsh_agent_memory._recall import compose
+from dsh_agent_memory._context import SessionContext
+from dsh_agent_memory._recall import Composer
 from dsh_honcho import (
+    Briefing,
     Caller,
     Draft,
     DshHonchoError,
@@ -26,6 +28,8 @@ _log = logging.getLogger("dsh_honcho.agent_memory")
 
 # The provider gets this share of the timeout, which leaves it time to return its local results.
 _PROVIDER_SHARE = 0.9
+_SESSION_TOKENS = 3600
+"""The most that recall adds to one context, unless `recallMaxTokens` is more than half of it."""
 
 
 class AgentMemorySettings(Settings):
@@ -38,11 +42,15 @@ class AgentMemorySettings(Settings):
     recall: Literal["off", "first-root-step"] = Field(
         default="off", description='"first-root-step" puts relevant memories before each prompt.'
     )
+    brief: bool = Field(
+        default=True,
+        description="With recall on, open each session with your rules and the last session.",
+    )
     recall_timeout_ms: int = Field(
         default=1500, ge=1, le=60_000, description="The longest that a turn waits for recall."
     )
     recall_max_tokens: int = Field(
-        default=1200, ge=80, le=100_000, description="The most tokens that recall adds to a turn."
+        default=1800, ge=80, le=100_000, description="The most tokens that recall adds to a turn."
     )
     recall_max_items: int = Field(
         default=60, ge=1, le=500, description="The most memories that recall considers."
@@ -115,22 +123,42 @@ class AgentMemory:
         """
         if self._settings.recall == "off" or caller.subagent:
             return None
+        # The provider truncates the query after redacting it. A cut here could split a secret.
+        if not (text := without_blocks(prompt)).strip():
+            return None
+        composer = None
         try:
-            return await self._recall(caller, prompt, context)
+            seen = SessionContext(context)
+            composer = Composer(seen, self._budget(seen))
+            with anyio.fail_after(self._settings.recall_timeout_ms / 1000):
+                await self._fill(composer, caller, text, seen)
         except Exception as error:  # noqa: BLE001 - a turn never fails because of memory.
             # Neither the message nor the traceback is logged: they could quote the prompt.
             code = error.code if isinstance(error, DshHonchoError) else type(error).__name__
             _log.warning("Recall was skipped: %s.", code)
-            return None
+        # The brief is still shown if the search failed or came too late.
+        return composer.block() if composer else None
 
-    async def _recall(self, caller: Caller, prompt: str, context: Sequence[str]) -> str | None:
-        settings = self._settings
-        # The provider truncates the query after redacting it. A cut here could split a secret.
-        text = without_blocks(prompt)
-        if not text.strip():
-            return None
-        deadline = settings.recall_timeout_ms / 1000
-        query = Query(text, settings.recall_max_items, "prompt", deadline * _PROVIDER_SHARE)
-        with anyio.fail_after(deadline):
-            found = await self._memory.search(caller.scope, query)
-        return compose(found, context, settings.recall_max_tokens)
+    def _budget(self, seen: SessionContext) -> float:
+        """Return the most tokens that this turn may get, and keep the session within its own."""
+        most = self._settings.recall_max_tokens
+        left = max(_SESSION_TOKENS, 2 * most) - seen.recalled_tokens
+        return min(most, left)
+
+    async def _fill(
+        self, composer: Composer, caller: Caller, text: str, seen: SessionContext
+    ) -> None:
+        memory, settings = self._memory, self._settings
+        if settings.brief and not seen.has_brief and isinstance(memory, Briefing):
+            composer.add_brief(await memory.brief(caller.scope, caller.session))
+        if composer.tokens_left <= 0:
+            return
+        query = Query(
+            text,
+            settings.recall_max_items,
+            "prompt",
+            (anyio.current_effective_deadline() - anyio.current_time()) * _PROVIDER_SHARE,
+            context=seen.for_query(caller.session),
+            max_tokens=int(composer.tokens_left),
+        )
+        composer.add_found(await memory.search(caller.scope, query))

@@ -19,6 +19,8 @@ class Conversation:
         self.caller = caller
         self._seen: deque[str] = deque()
         self._seen_chars = 0
+        self._blocks: list[str] = []
+        """These are never dropped, or a long session would get its brief and its budget twice."""
 
     async def capture(
         self, user: str, assistant: str, turn_id: str | None, created_at: datetime | None
@@ -35,8 +37,8 @@ class Conversation:
         """Call `AgentMemory.recall`. The default `context` is this session's turns and blocks."""
         if context is not None:
             return await self._agent.recall(self.caller, prompt, context)
-        if block := await self._agent.recall(self.caller, prompt, tuple(self._seen)):
-            self._add_seen(block)
+        if block := await self._agent.recall(self.caller, prompt, (*self._blocks, *self._seen)):
+            self._blocks.append(block)
         return block
 
     def _add_seen(self, *texts: str) -> None:

@@ -1,110 +1,117 @@
-"""Chooses which of the memories found go into the recall block."""
+"""Fits the brief and the related memories into one block, within a budget of tokens."""
 
-import bisect
-import re
-import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from dsh_agent_memory import _block
-from dsh_honcho import REDACTED, Found, Hit
+from dsh_agent_memory._block import Line
+from dsh_agent_memory._context import SessionContext
+from dsh_honcho import Brief, Found, Hit, cut_to_tokens, estimate_tokens
 
-_CHARS_PER_TOKEN = 4
-_PROFILE_SHARE = 0.25
-_MIN_SUBSTRING_CHARS = 40
-"""A shorter text must match a whole line, since it could occur inside another text by chance."""
-
-# Where a stored text differs from what was said: redactions, cuts, and the joins of messages.
-_GAP = re.compile(rf"{re.escape(REDACTED)}|…|\n\n")
+_RULES_SHARE, _LAST_SESSION_SHARE, _PROFILE_SHARE = 0.3, 0.15, 0.25
+"""The largest share of the budget that each part may take."""
 
 
-def compose(found: Found, context: Sequence[str], max_tokens: int) -> str | None:
-    """Build a block from the best hits that fit and are not in `context`, or return None."""
-    if not (found.hits or found.user_context):
-        return None
-    visible = _Context(context)
-    hits = [hit for hit in _distinct(found.hits) if not visible.holds(hit.text)]
-    budget = max_tokens * _CHARS_PER_TOKEN
-    # Cuts depend on the budget alone, so that a later turn recognizes what this one showed.
-    capacity = budget - _cost(_block.wrap(_block.choose_mark([]), []))
-    profile = _cut((found.user_context or "").strip(), int(capacity * _PROFILE_SHARE))
-    mark = _block.choose_mark([profile, *(e.text for hit in hits for e in (hit, *hit.corrected))])
-    page = _Page(budget - _cost(_block.wrap(mark, [])))
+class Composer:
+    """Builds one block. Give it the brief first: what that leaves is `tokens_left`."""
 
-    if profile and not visible.holds(profile):
-        page.add(None, _block.profile_line(mark, profile))
-    for hit in hits:
-        day = _block.date_line(mark, hit.record)
-        line = _block.memory_line(mark, hit.record, hit.text)
-        if _cost(f"{day}\n{line}\n") > capacity:  # It could never be shown whole.
-            start = _cut(hit.text, capacity // 2)
-            if visible.holds(start):
+    def __init__(self, context: SessionContext, max_tokens: float) -> None:
+        self._context = context
+        self._capacity = self.tokens_left = max_tokens - estimate_tokens(_block.wrap([]))
+        self._max_tokens = max_tokens
+        self._rules: list[Line] = []
+        self._last_session: Sequence[Hit] = ()
+        self._profile: list[Line] = []
+        self._groups: list[list[Hit]] = []
+
+    def add_brief(self, brief: Brief) -> None:
+        room = self._capacity * _RULES_SHARE - _cost([_block.RULES])
+        for line in (_block.rule_line(rule) for rule in brief.rules):
+            if _cost([line]) <= room and not self._context.holds(line.text):
+                self._rules.append(line)
+                room -= _cost([line])
+        self.tokens_left -= _cost(self._rule_lines())
+        self._last_session = brief.last_session
+        if _cost(self._last_session_lines()) > self._capacity * _LAST_SESSION_SHARE:
+            self._last_session = ()
+        self.tokens_left -= _cost(self._last_session_lines())
+
+    def add_found(self, found: Found) -> None:
+        """Add as many of the hits as fit, best first, leaving out what the model already sees."""
+        # Cuts depend on the capacity alone, so that a later turn recognizes what this one showed.
+        profile = cut_to_tokens((found.user_context or "").strip(), self._capacity * _PROFILE_SHARE)
+        if profile and not self._context.holds(profile):
+            self._profile = [_block.profile_line(profile)]
+        self.tokens_left -= _cost([*self._profile, _block.RELATED])
+        for group in _groups(found.hits):
+            if _cost(_block.memory_lines(group)) > self._capacity:  # It could never be shown whole.
+                group = [_shortened(hit, self._capacity / 2 / len(group)) for hit in group]
+            if all(self._context.holds(hit.text) for hit in group):
                 continue
-            line = _block.memory_line(mark, hit.record, start)
-        if page.add(day, line):
-            for old in hit.corrected:
-                if not visible.holds(old.text):
-                    page.add(day, _block.memory_line(mark, old.record, old.text, outdated=True))
-        elif hit.record.role == "correction":
-            break  # What ranks below it may be the very thing that it corrects.
-    return _block.wrap(mark, lines) if (lines := page.lines()) else None
+            if (cost := _cost(_block.memory_lines(group))) <= self.tokens_left:
+                self._groups.append(group)
+                self.tokens_left -= cost
+            elif group[0].record.role == "correction":
+                break  # What ranks below it may be the very thing that it corrects.
+
+    def block(self) -> str | None:
+        """Return the block, or None if it would be empty."""
+        while lines := self._lines():
+            # Labels need a mark if a text imitates one, and that can pass the budget.
+            if estimate_tokens(block := _block.wrap(lines)) <= self._max_tokens:
+                return block
+            if not (self._groups or self._rules or self._profile):
+                break
+            (self._groups or self._profile or self._rules).pop()
+        return None
+
+    def _lines(self) -> list[Line]:
+        groups = sorted(self._groups, key=lambda group: group[0].record.created_at)
+        related = [line for group in groups for line in _block.memory_lines(group)]
+        heading = [_block.RELATED] if related else []
+        return [
+            *self._rule_lines(),
+            *self._profile,
+            *heading,
+            *related,
+            *self._last_session_lines(),
+        ]
+
+    def _rule_lines(self) -> list[Line]:
+        return [_block.RULES, *self._rules] if self._rules else []
+
+    def _last_session_lines(self) -> list[Line]:
+        """What the related memories show more fully is left out here."""
+        related = {hit.record.delivery_id for group in self._groups for hit in group}
+        hits = [hit for hit in self._last_session if hit.record.delivery_id not in related]
+        return [_block.LAST_SESSION, *_block.memory_lines(hits)] if self._last_session else []
 
 
-class _Page:
-    """Collects lines under headings, within a budget. Each heading is counted only once."""
-
-    def __init__(self, room: int) -> None:
-        self._room = room
-        self._sections: dict[str | None, list[str]] = {}
-
-    def add(self, heading: str | None, line: str) -> bool:
-        """Add `line` if it fits."""
-        new = [heading, line] if heading and heading not in self._sections else [line]
-        cost = sum(_cost(each) + 1 for each in new)
-        if cost > self._room:
-            return False
-        self._room -= cost
-        self._sections.setdefault(heading, []).extend(new)
-        return True
-
-    def lines(self) -> list[str]:
-        return [line for section in self._sections.values() for line in section]
-
-
-class _Context:
-    """The texts that the model still sees, normalized in the same way as stored text."""
-
-    def __init__(self, texts: Sequence[str]) -> None:
-        joined = "\n".join(["", *(_block.without_labels(text).strip() for text in texts), ""])
-        self._text = unicodedata.normalize("NFC", joined).replace("\r\n", "\n")
-
-    def holds(self, text: str) -> bool:
-        text = text.strip()
-        pieces = [piece for each in _GAP.split(text) if (piece := each.strip())]
-        if not pieces or (pieces == [text] and len(text) < _MIN_SUBSTRING_CHARS):
-            return f"\n{text}\n" in self._text
-        return all(piece in self._text for piece in pieces)
-
-
-def _distinct(hits: Sequence[Hit]) -> list[Hit]:
-    """Deduplicate hits by text. The newest copy is kept, at the rank of the best copy."""
-    kept: dict[tuple[object, ...], Hit] = {}
+def _groups(hits: Iterable[Hit]) -> list[list[Hit]]:
+    """Gather the hits of each exchange, in the order said. Of equal groups, keep the newest."""
+    groups: dict[str, list[Hit]] = {}
     for hit in hits:
-        key = (hit.text, hit.record.role, hit.record.by_human, hit.corrected)
-        if key not in kept or hit.record.created_at > kept[key].record.created_at:
-            kept[key] = hit
-    return list(kept.values())
+        groups.setdefault(hit.group or hit.record.delivery_id, []).append(hit)
+    distinct: dict[object, list[Hit]] = {}
+    for group in groups.values():
+        group.sort(
+            key=lambda hit: (
+                hit.record.created_at,
+                hit.group is None and hit.record.role == "assistant",
+            )
+        )
+        key = tuple(
+            (hit.text, hit.record.role, hit.record.by_human, hit.corrected) for hit in group
+        )
+        if key not in distinct or group[0].record.created_at > distinct[key][0].record.created_at:
+            distinct[key] = group
+    return list(distinct.values())
 
 
-def _cost(text: str) -> int:
-    """Estimate a text's size in quarter tokens: 1 per ASCII character, 4 per Chinese character."""
-    others = len(text) - len(text.encode("ascii", "ignore"))
-    return len(text.encode(errors="replace")) + others
+def _shortened(hit: Hit, tokens: float) -> Hit:
+    corrected = tuple(_shortened(old, tokens / 4) for old in hit.corrected)
+    text = cut_to_tokens(hit.text, tokens)
+    return Hit(hit.record, text + "\n```" * (text.count("```") % 2), corrected, group=hit.group)
 
 
-def _cut(text: str, room: int) -> str:
-    """Truncate `text`, if necessary, so that its cost is at most `room`."""
-    if _cost(text) <= room:
-        return text
-    room -= _cost("…")
-    length = bisect.bisect_right(range(1, room + 1), room, key=lambda end: _cost(text[:end]))
-    return f"{text[:length].rstrip()}…"
+def _cost(lines: Iterable[Line]) -> float:
+    return sum(estimate_tokens(f"{line}\n") for line in lines)

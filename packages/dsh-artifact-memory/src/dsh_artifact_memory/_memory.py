@@ -28,6 +28,8 @@ from dsh_artifact_memory._threads import ThreadPool
 from dsh_honcho import (
     REDACTED,
     Admission,
+    Brief,
+    Briefing,
     Caller,
     Draft,
     DshHonchoError,
@@ -163,6 +165,10 @@ class ArtifactMemory:
                 break
         truncated = found.truncated or len(hits) > query.limit
         return replace(found, hits=tuple(hits[: query.limit]), truncated=truncated)
+
+    async def brief(self, scope: Scope, session: str) -> Brief:
+        memory = self._memory
+        return await memory.brief(scope, session) if isinstance(memory, Briefing) else Brief()
 
     async def status(self, scope: Scope) -> Status:
         status, project = await self._memory.status(scope), self._project(scope)

@@ -10,6 +10,7 @@ from typing import Any, Self
 
 from dsh_honcho import (
     Admission,
+    Brief,
     Draft,
     DshHonchoError,
     EventLog,
@@ -36,6 +37,7 @@ from dsh_honcho_sdk._honcho.delivery.outbox import Outbox
 from dsh_honcho_sdk._honcho.endpoint import Endpoint
 from dsh_honcho_sdk._honcho.remote import Remote
 from dsh_honcho_sdk._honcho.retention import HonchoOnly, LocalCopy
+from dsh_honcho_sdk._search.brief import read_brief
 from dsh_honcho_sdk._search.local import LocalStore
 from dsh_honcho_sdk._settings import ProviderSettings
 from dsh_honcho_sdk._status import read_status, why_pending
@@ -162,6 +164,11 @@ class Provider:
             outgoing = clean(self.admission.shareable_query(query.text), max_chars=_OUTGOING_CHARS)
             return await remote.search(scope, searched, outgoing.text)
         return await self._local.search(scope, searched)
+
+    async def brief(self, scope: Scope, session: str) -> Brief:
+        if not self.has_local_copy:  # What is here is only a part, and may be long out of date.
+            return Brief()
+        return await self._database.read_briefly(read_brief, self._identity.scope(scope), session)
 
     async def status(self, scope: Scope) -> Status:
         return await self._database.read(read_status, self._identity.scope(scope), self.parts)

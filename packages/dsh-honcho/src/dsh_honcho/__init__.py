@@ -27,10 +27,11 @@ from dsh_honcho._files import (
 )
 from dsh_honcho._identity import Identity, PeerClass
 from dsh_honcho._ids import FORMAT, b32, delivery_id, name_key, source_id
-from dsh_honcho._memory import Filter, Found, Hit, Memory, Progress, Query, Status
+from dsh_honcho._memory import Context, Filter, Found, Hit, Memory, Progress, Query, Status
 from dsh_honcho._privacy.sanitizer import Sanitizer
 from dsh_honcho._privacy.secrets import REDACTED
 from dsh_honcho._projects.resolver import Projects
+from dsh_honcho._recall import GAP, Brief, Briefing, Rule, cut_to_tokens, estimate_tokens
 from dsh_honcho._records import Draft, Part, Receipt, Record, Role
 from dsh_honcho._scope import Caller, Scope, is_id
 from dsh_honcho._settings import AbsolutePath, Id, Json, Settings, explain
@@ -38,13 +39,17 @@ from dsh_honcho._tool import Arguments, Tool
 
 __all__ = [
     "FORMAT",
+    "GAP",
     "REDACTED",
     "AbsolutePath",
     "Admission",
     "Arguments",
     "ArtifactAdmin",
+    "Brief",
+    "Briefing",
     "Caller",
     "ConfigError",
+    "Context",
     "Corrections",
     "Draft",
     "DshHonchoError",
@@ -65,6 +70,7 @@ __all__ = [
     "Receipt",
     "Record",
     "Role",
+    "Rule",
     "Sanitizer",
     "Scope",
     "Settings",
@@ -74,7 +80,9 @@ __all__ = [
     "UnavailableError",
     "b32",
     "check_root",
+    "cut_to_tokens",
     "delivery_id",
+    "estimate_tokens",
     "explain",
     "file_lock",
     "is_id",

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+import re
 from collections.abc import Iterable
 
 from dsh_honcho._scope import Scope
@@ -28,6 +29,11 @@ def source_id(scope: Scope, session: str, key: str, role: str) -> str:
 def delivery_id(scope: Scope, source_ids: Iterable[str]) -> str:
     """Derive the id of memories that were written together. An export preserves its inputs."""
     return _digest(scope, "delivery", *source_ids)
+
+
+def short_id(id_: str) -> str:
+    """Shorten an id that we derived. One that an import brought is returned whole."""
+    return id_[:8] if re.fullmatch("[0-9a-f]{64}", id_) else id_
 
 
 def _digest(scope: Scope, *parts: str) -> str:

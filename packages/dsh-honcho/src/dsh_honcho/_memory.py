@@ -33,6 +33,21 @@ class Filter:
 
 
 @dataclass(frozen=True, slots=True)
+class Context:
+    """What the model already sees when automatic recall runs. None of it leaves the machine."""
+
+    session: str = ""
+    turns: int = 0
+    """How many earlier turns of the session it sees."""
+    recent: tuple[str, ...] = ()
+    """The starts of the session's first prompt, and of its latest prompts and replies."""
+    recalled: frozenset[str] = frozenset()
+    """The `short_id` of each memory that it has been given as related."""
+    sees: Callable[[str], bool] = lambda text: False
+    """Tells whether it sees a stored text."""
+
+
+@dataclass(frozen=True, slots=True)
 class Query:
     """A search request. Its text has no query syntax; the provider sanitizes and truncates it."""
 
@@ -49,6 +64,9 @@ class Query:
     filter: Filter = Filter()
     cards: bool = False
     """Whether experiment cards may be among the hits. Only artifact memory can present them."""
+    context: Context = Context()
+    max_tokens: int = 1200
+    """For automatic recall: the hits' texts should fit in so many tokens together."""
 
     def admits(self, record: Record) -> bool:
         """Tell whether `record` may be a hit."""
@@ -66,6 +84,8 @@ class Hit:
     """The turns that this correction overrides. Show them too, since they may hold other facts."""
     card: dict[str, Any] | None = None
     """For an experiment card, the fields to display, starting with its `experiment_id`."""
+    group: str | None = None
+    """Hits with one group are shown together, such as an exchange and the turns that settle it."""
 
 
 @dataclass(frozen=True, slots=True)

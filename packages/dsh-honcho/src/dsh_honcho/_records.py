@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Literal
 
+from dsh_honcho._ids import short_id
 from dsh_honcho._scope import Scope
 
 Role = Literal["user", "assistant", "note", "correction", "card"]
@@ -70,6 +71,11 @@ class Record:
     def as_shared(self) -> "Record":
         """Return the record as it may be sent to a server."""
         return self if self.shared is None else replace(self, text=self.shared, shared=None)
+
+    @property
+    def short_id(self) -> str:
+        """Enough of `source_id` to name the memory in a command or a tool."""
+        return short_id(self.source_id)
 
     @property
     def by_human(self) -> bool:

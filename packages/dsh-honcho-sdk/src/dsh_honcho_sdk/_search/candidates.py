@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 
 import numpy as np
 
@@ -46,9 +46,10 @@ class Candidates:
         wanted: int,
     ) -> None:
         self.index, self.words = index, WordMatch(index, query)
-        meaning = meaning_of(summarize_query(query, self.words))
+        weights = dict(zip(self.words.used, self.words.idf.tolist(), strict=True))
+        meaning = meaning_of(summarize_query(query, weights, self.words.speakers))
         self._asks_when = bool(_ASKS_WHEN.search(query))
-        self._periods = named_periods(query, datetime.now(UTC))
+        self._periods = named_periods(query, datetime.now().astimezone())
         scores = [self.words.score, *([meaning.rough] if meaning else [])]
         if self._periods:
             in_period = self._in_periods(index.attributes["time"], _MENTION_DELAY)

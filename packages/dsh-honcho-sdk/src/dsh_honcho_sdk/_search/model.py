@@ -16,7 +16,7 @@ import tokenizers
 from dsh_honcho_sdk._search.arrays import Array
 from dsh_honcho_sdk._text.analysis import without_label
 
-_QUERY_TOKENS = 18  # Embedding the query takes most of a search's time.
+_QUERY_TOKENS = 32  # Embedding the query takes most of a search's time.
 _PASSAGE_TOKENS = 192
 _MULTILINGUAL_VOCABULARY = 60_000
 _OTHER_SCRIPTS = re.compile("[\u0370-\u1dff\u2e80-\ud7ff\uff00-\uffef]+")

@@ -1,29 +1,32 @@
 """Shortens a query before it is embedded, because the model's time grows with each word."""
 
 import re
+from collections.abc import Mapping, Set
 
-from dsh_honcho_sdk._search.words import WordMatch
 from dsh_honcho_sdk._text.analysis import terms
 
 _WHOLE_CHARS, _WHOLE_WORDS = 160, 14
 _SENTENCE_END = re.compile(r"(?<=[.?!;])\s+|\n+|(?<=[。？！；])")
 
 
-def summarize_query(query: str, match: WordMatch) -> str:
-    """Return `query` if it is short, or else the key words of its best-matching sentence.
+def summarize_query(
+    query: str, weights: Mapping[int, float], speakers: Set[int] = frozenset()
+) -> str:
+    """Return `query` if it is short, or else the key words of its most telling sentences.
 
-    Speakers' names are left out, because they would dominate the vector.
+    `weights` are those of its terms. Speakers' names are left out: they would dominate the vector.
     """
     if len(query) > _WHOLE_CHARS:
-        weights = dict(zip(match.used, match.idf.tolist(), strict=True))
 
-        def total_idf(sentence: str) -> float:
-            return sum(weights.get(term, 0.0) for term in set(terms(sentence, query=True)))
+        def density(sentence: str) -> float:
+            weight = sum(weights.get(term, 0.0) for term in set(terms(sentence, query=True)))
+            is_prose = sum(map(str.isalpha, sentence)) > 0.7 * len(sentence)
+            return float(weight / (len(sentence) + 40) ** 0.5 * (1 if is_prose else 0.3))
 
-        query = max(_SENTENCE_END.split(query), key=total_idf)
+        query = " ".join(sorted(_SENTENCE_END.split(query), key=density, reverse=True))
     words = query.split()
-    if match.speakers:
-        words = [word for word in words if match.speakers.isdisjoint(terms(word))]
+    if speakers:
+        words = [word for word in words if speakers.isdisjoint(terms(word))]
     if len(words) > _WHOLE_WORDS:
         words = [word for word in words[: 4 * _WHOLE_WORDS] if terms(word)]
     return " ".join(words)

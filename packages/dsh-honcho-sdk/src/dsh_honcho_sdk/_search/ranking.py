@@ -38,18 +38,12 @@ WEIGHTS = {
 A score is the log-odds that a passage is the one wanted, up to a constant.
 """
 
-_RECALL_RANGE = 6.0
-"""Automatic recall drops a passage that scores more than this below the best one."""
 
-
-def rank(candidates: Candidates, *, automatic: bool) -> Array:
+def rank(candidates: Candidates) -> Array:
     """Return the numbers of the passages that are relevant to the query, best first."""
     signals, column = candidates.signals(), 0 if candidates.has_meaning else 1
     scores = np.zeros(len(candidates.numbers))
     for name, values in signals.items():
         scores += WEIGHTS[name][column] * values
     kept = relevance.is_relevant(candidates, signals["said_then"])
-    if automatic and kept.any():
-        kept &= relevance.worth_recalling(candidates, signals["said_soon_after"])
-        kept &= scores >= scores.max() - _RECALL_RANGE
     return sort_distinct(candidates.index, candidates.numbers[kept], scores[kept])[0]

@@ -12,6 +12,9 @@ from dsh_honcho_sdk._search.arrays import Array
 from dsh_honcho_sdk._search.candidates import Candidates, Meaning
 from dsh_honcho_sdk._search.overrides import Overrides
 from dsh_honcho_sdk._search.ranking import rank
+from dsh_honcho_sdk._search.recall.excerpting import to_hits
+from dsh_honcho_sdk._search.recall.exchanges import Exchanges
+from dsh_honcho_sdk._search.recall.selection import Selection
 from dsh_honcho_sdk._search.vector_index import VectorIndex
 from dsh_honcho_sdk._search.word_index import WordIndex
 from dsh_honcho_sdk._store import memories, passages
@@ -23,8 +26,6 @@ if TYPE_CHECKING:
     from dsh_honcho_sdk._search.model import Model
 
 _SEEDS = 64
-_SECOND_PASSAGES = 6
-"""A memory may show a second passage if that passage ranks within this many places."""
 
 
 class Searcher:
@@ -32,33 +33,47 @@ class Searcher:
 
     def __init__(self, scope: Scope) -> None:
         self._scope, self._removals = scope, 0
+        self._exchanges: Exchanges | None = None
         self._reset(key=0, removals=0)
 
     def search(self, db: Connection, query: Query, model: "Model | None") -> Found:
-        automatic, seeds = query.purpose == "prompt", max(_SEEDS, query.limit + 1)
+        if query.purpose == "prompt":
+            return self._recall(db, query, model)
+        seeds = max(_SEEDS, query.limit + 1)
         while True:
-            ranked = rank(self.candidates(db, query, model, seeds), automatic=automatic)
+            ranked = rank(self.candidates(db, query, model, seeds))
             hits = self._hits(db, ranked.tolist(), query)
-            if automatic or len(hits) > query.limit or len(ranked) < seeds // 2:
+            if len(hits) > query.limit or len(ranked) < seeds // 2:
                 return Found(tuple(hits[: query.limit]), truncated=len(hits) > query.limit)
             seeds *= 8  # The best passages came from a few long memories.
 
     def candidates(
         self, db: Connection, query: Query, model: "Model | None", seeds: int = _SEEDS
     ) -> Candidates:
-        while self.refresh(db, model) and query.purpose != "prompt":
+        while self.refresh(db, model):
             pass
-        index, vectors = self._index, self._vectors
+        meaning_of = functools.partial(self._meaning, db, model)
+        return Candidates(self._index, query.text, meaning_of, self._allowed(db, query), seeds)
 
-        def meaning_of(subject: str) -> Meaning | None:
-            if not (model and vectors.last_embedded):
-                return None
-            if (vector := model.embed_query(subject)) is None:
-                return None
-            exact = functools.partial(vectors.cosines, db, model.id, vector, len(index))
-            return Meaning(vectors.matching_signs(vector, len(index)), exact, vectors.last_embedded)
+    def selection(self, db: Connection, query: Query, model: "Model | None") -> Selection:
+        """Weigh the exchanges for a prompt. A turn waits, so only some new vectors are loaded."""
+        self.refresh(db, model)
+        self._exchanges = self._exchanges or Exchanges(self._index)
+        meaning_of, allowed = functools.partial(self._meaning, db, model), self._allowed(db, query)
+        return Selection(db, self._scope, self._index, self._exchanges, query, meaning_of, allowed)
 
-        return Candidates(index, query.text, meaning_of, self._allowed(db, query), seeds)
+    def _recall(self, db: Connection, query: Query, model: "Model | None") -> Found:
+        selection = self.selection(db, query, model)
+        found = to_hits(selection, selection.choose(), query.max_tokens)
+        hits = self._corrected({hit.record.source_id: hit for hit in found}, query)
+        return Found(tuple(hits[: query.limit]), truncated=len(hits) > query.limit)
+
+    def _meaning(self, db: Connection, model: "Model | None", subject: str) -> Meaning | None:
+        vectors, size = self._vectors, len(self._index)
+        if not (model and vectors.last_embedded) or (vector := model.embed_query(subject)) is None:
+            return None
+        exact = functools.partial(vectors.cosines, db, model.id, vector, size)
+        return Meaning(vectors.matching_signs(vector, size), exact, vectors.last_embedded)
 
     def refresh(self, db: Connection, model: "Model | None") -> bool:
         """Load what any process has written or removed. Return whether more vectors remain."""
@@ -70,6 +85,7 @@ class Searcher:
             self._apply_removals(db, removals)
         if last >= len(self._index):
             self._index.load(db, last)
+            self._exchanges = None
             self._load_corrections(db)
         return model is not None and self._vectors.load(db, model.id)
 
@@ -80,12 +96,13 @@ class Searcher:
             return
         self._index.remove(removed)
         self._vectors.remove(removed)
+        self._exchanges = None
         self._removals, self._correction_count = removals, (-1, -1)
         self._load_corrections(db)
 
     def _reset(self, key: int, removals: int) -> None:
         self._index, self._vectors = WordIndex(key), VectorIndex(key)
-        self._removals = removals
+        self._removals, self._exchanges = removals, None
         self._corrections, self._overrides = Corrections(()), Overrides(())
         self._correction_count = (0, 0)
 
@@ -117,25 +134,23 @@ class Searcher:
         """Read passages in order until there is one more hit than the limit, or no more."""
         read: dict[str, Hit] = {}
         texts = {""}  # Blank passages are skipped like duplicates.
-        hits: list[Hit] = []
         for start in range(0, len(ranked), step := query.limit + 8):
-            for place, hit in enumerate(self._read(db, ranked[start : start + step]), start):
-                if hit.text in texts:
-                    continue
-                texts.add(hit.text)
-                first = read.setdefault(hit.record.source_id, hit)
-                # A tool can search again. Automatic recall has one chance to show the right part.
-                if first is not hit and query.purpose == "prompt" and place < _SECOND_PASSAGES:
-                    read[hit.record.source_id] = _joined(first, hit)
-            hits = self._corrections.apply(read.values())
-            if len(hits) > query.limit:
+            for hit in self._read(db, ranked[start : start + step]):
+                if hit.text not in texts:
+                    texts.add(hit.text)
+                    read.setdefault(hit.record.source_id, hit)
+            if len(self._corrections.apply(read.values())) > query.limit:
                 break
+        return self._corrected(read, query)
+
+    def _corrected(self, found: dict[str, Hit], query: Query) -> list[Hit]:
+        """Apply the corrections to the hits in `found`, which are keyed by their ids."""
         # A correction that matched the query shows its matching passage.
         hits = [
-            replace(hit, text=read.get(hit.record.source_id, hit).text)
+            replace(hit, text=found.get(hit.record.source_id, hit).text)
             if hit.record.role == "correction"
             else hit
-            for hit in hits
+            for hit in self._corrections.apply(found.values())
         ]
         return self._overrides.apply(hits, query)
 
@@ -146,14 +161,6 @@ class Searcher:
 def _passage(record: Record, start: int, stop: int) -> Hit:
     whole = stop - start == len(record.text)
     return Hit(record, record.text if whole else record.text[start:stop].strip())
-
-
-def _joined(first: Hit, second: Hit) -> Hit:
-    """Join two passages of one memory in text order. Leave an already joined hit as it is."""
-    whole = first.record.text
-    if first.text not in whole:
-        return first
-    return Hit(first.record, "\n…\n".join(sorted((first.text, second.text), key=whole.index)))
 
 
 def _passages(record: Record) -> list[Hit]:

@@ -1,5 +1,7 @@
 """Scores passages and conversations against the words of a query, with BM25."""
 
+from collections import Counter
+
 import numpy as np
 
 from dsh_honcho_sdk._search.arrays import Array
@@ -21,15 +23,13 @@ class WordMatch:
     """
 
     def __init__(self, index: WordIndex, query: str) -> None:
-        self.terms = list(dict.fromkeys(analysis.terms(query, query=True)))
-        postings = dict(zip(self.terms, index.postings(self.terms), strict=True))
+        postings, _ = query_postings(index, query)
+        self.terms = list(postings)
         known = sorted((t for t in self.terms if len(postings[t])), key=lambda t: len(postings[t]))
         self.used = known[:_MAX_TERMS]
         """The query terms that are scored, rarest first."""
-        self.unknown = [term for term in self.terms if not len(postings[term])]
         self.known = len(known) / (len(self.terms) or 1)
         """The share of the query's terms that some passage has."""
-        self.is_ascii = query.isascii()
         self.counts = [len(postings[term]) for term in self.used]
         self.idf = idf(self.counts, len(index))
         self.term_weight = np.array([term_weight(term) for term in self.used], np.float32)
@@ -62,6 +62,12 @@ class WordMatch:
             self.labelled[unpack(found)[0]] = True
             if len(found) >= max(_SPEAKER_PASSAGES, len(index) // 20):
                 self.speakers.add(term)
+
+
+def query_postings(index: WordIndex, query: str) -> tuple[dict[int, Array], Counter[int]]:
+    """Return the postings of each term of `query`, and how often the query has the term."""
+    counts = Counter(analysis.terms(query, query=True))
+    return dict(zip(counts, index.postings(list(counts)), strict=True)), counts
 
 
 def term_weight(term: int) -> float:

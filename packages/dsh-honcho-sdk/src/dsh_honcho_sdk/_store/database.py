@@ -41,6 +41,8 @@ class Database:
         self.path = path
         self.read = _Connection(path, writes=False)
         """`await read(job, ...)` runs `job(db, ...)` on one snapshot."""
+        self.read_briefly = _Connection(path, writes=False)
+        """Like `read`, for short jobs that must not wait while an index is being loaded."""
         self.write = _Connection(path, writes=True)
         """`await write(job, ...)` runs `job(db, ...)` in one transaction, durable on return."""
 
@@ -51,6 +53,7 @@ class Database:
     async def close(self) -> None:
         # Close in sequence: SQLite removes the log only if it knows a connection is the last.
         try:
+            await self.read_briefly.close()
             await self.read.close()
         finally:
             await self.write.close()

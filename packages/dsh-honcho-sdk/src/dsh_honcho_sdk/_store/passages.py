@@ -61,6 +61,7 @@ def add(db: Connection, scope: int, memory: int, record: Record, micros: int) ->
         packed = struct.pack(f"<{len(postings)}Q", *postings)
         digests = zlib.crc32(passage.encode()), analysis.shape(passage, terms)
         role, traits = ROLES.index(record.role), analysis.traits(passage)
+        traits |= analysis.Trait.FIRST if number == first else 0
         attributes = _ATTRIBUTES.pack(
             number, previous, thread, micros, *digests, len(terms), role, traits
         )

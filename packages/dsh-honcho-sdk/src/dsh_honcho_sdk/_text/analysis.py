@@ -104,6 +104,8 @@ class Trait(enum.IntEnum):
     PERSONAL = 2
     DATED = 4
     LABELLED = 8
+    FIRST = 16
+    """It is the first passage of its memory."""
 
 
 _TRAITS = {

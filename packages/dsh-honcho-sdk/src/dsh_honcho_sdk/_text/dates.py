@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 
 Period = tuple[datetime, datetime]
 
@@ -23,25 +23,51 @@ _DATES = [
         rf"\b(?:in|of|during|early|mid|late|last) {_MONTH}",  # A bare "may" or "march" is a verb.
     )
 ]
-_DAYS_AGO = {
-    re.compile("yesterday|昨天"): (2, 0),  # Wide, because the user's time zone is unknown.
+_COUNTS = (
+    ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"],
+    "一二三四五六七八九十",
+)
+_NUMBERS = {"a": 1, "两": 2} | {word: n for words in _COUNTS for n, word in enumerate(words, 1)}
+_AGO = re.compile(
+    rf"(?<![a-z\d])(?P<count>\d{{1,3}}|{'|'.join(_NUMBERS)}) ?"
+    r"(?:(?P<days>days? ago|天[之以]?前)|weeks? ago|(?:周|个?星期)[之以]?前)"
+)
+_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_WEEKDAY = re.compile(rf"\b(?:did .{{1,40}}on|last) (?P<name>{'|'.join(_WEEKDAYS)})\b")
+_NAMED_DAYS = {
+    re.compile("day before yesterday|前天"): (2, 2),
+    re.compile("yesterday|last night|昨[天晚日]"): (1, 1),
+    re.compile("this morning|earlier today|did .{1,20} today|今天(?:早上|上午|做了)"): (0, 0),
     re.compile("last week|上周|上个?星期"): (14, 1),
     re.compile("last month|上个月"): (62, 7),
 }
+"""The first and the last day that each expression can mean, in days before today."""
 _YEARS_BACK = 10
 
 
 def named_periods(query: str, now: datetime) -> list[Period]:
-    """Return the first day or month in `query`. Without a year, return it for each recent year."""
+    """Return the first day, week or month that `query` names, in the time zone of `now`.
+
+    A date without a year gives that date in each of the last few years.
+    """
     query = query.lower()
     for pattern in _DATES:
         if match := pattern.search(query):
             return _periods(match.groupdict(), now)
-    return [
-        (now - timedelta(earliest), now - timedelta(latest))
-        for pattern, (earliest, latest) in _DAYS_AGO.items()
-        if pattern.search(query)
-    ]
+    if days := _days_before(query, now):
+        midnight = now.replace(hour=0, minute=0, second=0, microsecond=0)
+        return [(midnight - timedelta(days[0]), midnight - timedelta(days[1] - 1))]
+    return []
+
+
+def _days_before(query: str, now: datetime) -> tuple[int, int] | None:
+    if match := _AGO.search(query):
+        count = _NUMBERS.get(match["count"]) or int(match["count"])
+        return (count, count) if match["days"] else (7 * count + 3, 7 * count - 3)
+    if match := _WEEKDAY.search(query):
+        before = (now.weekday() - _WEEKDAYS.index(match["name"]) - 1) % 7 + 1
+        return before, before
+    return next((days for pattern, days in _NAMED_DAYS.items() if pattern.search(query)), None)
 
 
 def _periods(fields: dict[str, str | None], now: datetime) -> list[Period]:
@@ -50,6 +76,6 @@ def _periods(fields: dict[str, str | None], now: datetime) -> list[Period]:
     periods = []
     for each in [int(year)] if year else range(now.year - _YEARS_BACK, now.year + 1):
         with suppress(ValueError):  # No such day.
-            start = datetime(each, month, int(day or 1), tzinfo=UTC)
+            start = datetime(each, month, int(day or 1), tzinfo=now.tzinfo)
             periods.append((start, start + timedelta(1 if day else 31)))
     return periods

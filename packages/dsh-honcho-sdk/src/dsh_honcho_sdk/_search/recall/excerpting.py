@@ -1,0 +1,64 @@
+"""Shares a budget among the chosen exchanges, and cuts each to its share."""
+
+from collections.abc import Iterator, Sequence
+
+from dsh_honcho import Hit, Record, estimate_tokens
+from dsh_honcho_sdk._search.recall.selection import Choice, Selection
+from dsh_honcho_sdk._text import cues
+from dsh_honcho_sdk._text.excerpts import PROMPT, REPLY, excerpt
+
+_LABEL_TOKENS = 12
+_FEWEST_TOKENS, _MOST_TOKENS = 60, 480
+_PROMPT_TOKENS, _CAUSE_TOKENS, _FOLLOW_UP_TOKENS = 50, 35, 60
+
+
+def to_hits(selection: Selection, choices: Sequence[Choice], max_tokens: int) -> list[Hit]:
+    """Return the hits of each choice in the order in which they were said, best choice first."""
+    left: float = min(max_tokens, selection.policy.tokens)
+    shares = [choice.chance**0.6 for choice in choices]
+    # The less likely the best exchange is to help, the less is spent on all of them.
+    left *= min(1, 0.55 + 1.2 * choices[0].chance) if choices and left > 300 else 1
+    hits: list[Hit] = []
+    for at, choice in enumerate(choices):
+        if hits and left < _FEWEST_TOKENS / 2:
+            break
+        tokens = min(
+            max(left * shares[at] / sum(shares[at:]), min(_FEWEST_TOKENS, left)), _MOST_TOKENS
+        )
+        group = selection.records(choice.row)[0].source_id
+        for record, text in _excerpts(selection, choice, tokens - _LABEL_TOKENS):
+            hits.append(Hit(record, text, group=group))
+            left -= estimate_tokens(text) + _LABEL_TOKENS / 2
+    return hits
+
+
+def _excerpts(selection: Selection, choice: Choice, tokens: float) -> Iterator[tuple[Record, str]]:
+    relevance, table = selection.relevance, selection.table
+    weights = relevance.match.weights
+
+    def cut(record: Record, row: int, tokens: float) -> str:
+        is_reply = record.role == "assistant" and table.reply[row]
+        first, stop = table.first[row], table.first[row] + table.passages[row]
+        start, stop = (table.reply[row], stop) if is_reply else (first, table.reply[row] or stop)
+        by_words = relevance.match.by_passage[start:stop] / relevance.match.total
+        scores = (2 * by_words + relevance.cosines[start:stop]).tolist()
+        emphasis = PROMPT if record.role == "user" else REPLY
+        return excerpt(record.text, max(tokens, 15), emphasis, weights, scores)
+
+    if choice.cause:
+        prompt, *replies = selection.records(choice.cause)
+        yield prompt, cut(prompt, choice.cause, _CAUSE_TOKENS)
+        # "No, the other one" means nothing without the reply that it turns down.
+        if cues.overrules(selection.records(choice.row)[0].text):
+            yield from ((reply, cut(reply, choice.cause, _FOLLOW_UP_TOKENS)) for reply in replies)
+    first, *replies = selection.records(choice.row)
+    reply_tokens = sum(estimate_tokens(reply.text) for reply in replies)
+    # A pasted error is cut short even if there is room: what helps is the fix.
+    spare = 0 if replies and cues.is_mostly_pasted(first.text) else tokens - reply_tokens
+    text = cut(first, choice.row, max(spare, min(_PROMPT_TOKENS, tokens * 0.4), tokens * 0.2))
+    yield first, text
+    yield from (
+        (reply, cut(reply, choice.row, tokens - estimate_tokens(text))) for reply in replies
+    )
+    for row in choice.follow_ups:
+        yield from ((each, cut(each, row, _FOLLOW_UP_TOKENS)) for each in selection.records(row))

@@ -1,0 +1,130 @@
+"""Estimates, for the best few dozen exchanges, the chance that each bears on a prompt.
+
+The estimate is a logistic regression. `python -m evaluation.sessions fit` writes its weights.
+"""
+
+import functools
+import math
+from collections.abc import Callable
+from importlib.resources import files
+
+import numpy as np
+import orjson
+
+from dsh_honcho import Context
+from dsh_honcho_sdk._search.arrays import Array
+from dsh_honcho_sdk._search.candidates import Meaning
+from dsh_honcho_sdk._search.query_summary import summarize_query
+from dsh_honcho_sdk._search.recall.exchanges import Exchanges
+from dsh_honcho_sdk._search.recall.matching import ExchangeMatch
+from dsh_honcho_sdk._search.word_index import WordIndex
+from dsh_honcho_sdk._text import analysis, cues
+
+_PROMPT_TERMS, _CONTEXT_TERMS = 40, 20
+_BY_WORDS, _BY_MEANING, _NEWEST = 40, 24, 6
+"""How many candidates each kind of evidence brings."""
+
+
+class Relevance:
+    """The candidate exchanges for one prompt. Arrays are in the order of `rows`.
+
+    `allowed` says which exchanges may be candidates, and `current` lists the current session's.
+    """
+
+    def __init__(
+        self,
+        index: WordIndex,
+        table: Exchanges,
+        prompt: str,
+        context: Context,
+        meaning_of: Callable[[str], Meaning | None],
+        allowed: Array,
+        current: Array,
+    ) -> None:
+        self._table, self._prompt, self._context, self._current = table, prompt, context, current
+        seen = {term for text in context.recent for term in analysis.terms(text)}
+        self.match = match = ExchangeMatch(index, table, prompt, _PROMPT_TERMS, seen)
+        # A short prompt says little by itself, but the session says what the work is about.
+        subject = "\n".join(text[:600] for text in context.recent[:1] + context.recent[-2:])
+        self._subject = ExchangeMatch(index, table, subject, _CONTEXT_TERMS).by_exchange
+        self._words = match.by_exchange * allowed
+        self._passage = np.maximum.reduceat(match.by_passage, table.first) * allowed
+
+        by_words = _scaled(self._words) + _scaled(self._passage) + 0.5 * _scaled(self._subject)
+        newest = np.where(allowed, table.time - table.time.min() + 1, 0)
+        rows = [_best(by_words * allowed, _BY_WORDS), _best(newest, _NEWEST)]
+        if meaning := meaning_of(summarize_query(prompt, match.weights)):
+            nearest = np.maximum.reduceat(meaning.rough, table.first) * allowed
+            rows.append(_best(nearest, _BY_MEANING))
+        self.rows: Array = np.unique(np.concatenate(rows))
+
+        numbers = table.passages_of(self.rows)
+        self.cosines = meaning.exact(numbers) if meaning else np.zeros(len(index), np.float32)
+        """By passage number. It is 0 for a passage that has no vector."""
+        counts, own = table.passages[self.rows], self.cosines[numbers]
+        starts = np.cumsum(counts) - counts
+        embedded = np.add.reduceat(own != 0, starts, dtype=np.int64) if len(own) else counts
+        self._has_meaning = embedded > 0
+        self.nearest: Array = np.maximum.reduceat(own, starts) if len(own) else own
+        self._mean = np.add.reduceat(own, starts) / np.maximum(embedded, 1) if len(own) else own
+        self.coverage: Array = match.shared[self.rows] / match.total
+        """The share of the prompt's terms, by weight, that each exchange has."""
+        self.unseen_coverage: Array = match.shared_unseen[self.rows] / match.total
+
+    def chances(self) -> Array:
+        weights = _weights()
+        log_odds = np.zeros(len(self.rows))
+        for name, values in self.features().items():
+            log_odds += weights[name] * values
+        chances: Array = 1 / (1 + np.exp(-log_odds))
+        return chances
+
+    def features(self) -> dict[str, Array | float]:
+        """Describe each candidate. The file of weights has one for each name."""
+        table, match, rows, has_meaning = self._table, self.match, self.rows, self._has_meaning
+        words, is_turn = _scaled(self._words), table.is_turn[rows]
+        age = np.log1p(table.sessions_since(rows, self._current)) * is_turn
+        turns = self._context.turns
+        in_session = match.by_session[table.session[rows]]
+        return {
+            "bias": 1.0,
+            "best_passage": _scaled(self._passage)[rows],
+            "words_share": self._words[rows] / match.total,
+            "words": np.log1p(self._words[rows]),
+            "unseen_words": np.log1p(match.by_unseen_terms[rows]),
+            "words_without_meaning": words[rows] * ~has_meaning,
+            "words_in_session": np.where(is_turn, _scaled(in_session), words[rows]),
+            "words_of_turn_before": words[table.previous[rows]],
+            "subject_of_session": np.log1p(self._subject[rows]),
+            "nearest_passage": (self.nearest - 0.4) * has_meaning,
+            "mean_nearness": (self._mean - 0.3) * has_meaning,
+            "sessions_since": age,
+            "sessions_since_on_resume": age * cues.resumes_work(self._prompt),
+            "ends_session": table.following[rows] == 0,
+            "length": np.log1p(table.length[rows]) / 3 * is_turn + 1.6 * ~is_turn,
+            "prompt_weight": math.log1p(match.total),
+            "later_prompt": float(turns > 0),
+            "turns_so_far": math.log1p(turns),
+        }
+
+
+@functools.cache
+def _weights() -> dict[str, float]:
+    weights: dict[str, float] = orjson.loads((files(__package__) / "weights.json").read_bytes())
+    return weights
+
+
+def _scaled(scores: Array) -> Array:
+    scaled: Array = scores / (scores.max(initial=0) or 1)
+    return scaled
+
+
+def _best(scores: Array, count: int) -> Array:
+    """Give the rows of the `count` highest scores above zero. Among equals, later rows win."""
+    scored = np.flatnonzero(scores > 0)
+    if len(scored) <= count:
+        return scored
+    values = scores[scored]
+    scored = scored[values >= np.partition(values, -count)[-count]]
+    best: Array = scored[np.argsort(scores[scored], kind="stable")[-count:]]
+    return best

@@ -1,0 +1,162 @@
+"""Cuts a long text to the lines that matter, keeping its conclusion and balanced code fences."""
+
+import bisect
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from dsh_honcho import GAP, cut_to_tokens, estimate_tokens
+from dsh_honcho_sdk._text import analysis
+
+_LONG_LINE = 200
+_SENTENCE = re.compile(r".{1,300}?(?:[.!?](?=\s)|[。！？；]|$)|.{1,200}(?=\s)|.{1,200}")
+_FENCE = re.compile(r"\s*(`{3,}|~{3,})[^`]*$")
+_FILLER = re.compile(
+    r"[\W_]*$|\W*(?:(?:perfect|great|excellent|good|sure|ok|okay|完美|很好|好的)\W*)*"
+    r"(?:$|(?:now,? )?let me\b|let's check|would you like|do you want|should i\b|feel free"
+    r"|you're (?:absolutely )?right|i apologi[sz]e|让我|现在让我|需要我|如果?(?:还有|需要|有任何))",
+    re.IGNORECASE,
+)
+_SEARCHED_PASSAGES = 5
+"""Terms are looked for only in the best passages, so that a long reply costs no more time."""
+
+# A line scores up to 1 for its terms, and passes a share of that on to the lines around it.
+_SHARE_FORWARD, _SHARE_BACKWARD = 0.6, 0.35
+_PASSAGE_BONUS, _CODE_FACTOR, _FILLER_FACTOR = 0.15, 0.6, 0.3
+
+
+class Emphasis(NamedTuple):
+    """How much the first and the last lines of prose count, beside those that match."""
+
+    opening: float
+    ending: float
+
+
+PROMPT, REPLY = Emphasis(1.2, 0.3), Emphasis(0.4, 0.4)
+
+
+class _Piece(NamedTuple):
+    """A line, or a sentence of a long line."""
+
+    start: int
+    stop: int
+    fence: str
+    """The line that opened the code block around it, if there is one."""
+
+
+def excerpt(
+    text: str,
+    tokens: float,
+    emphasis: Emphasis,
+    weights: Mapping[int, float] = {},
+    passage_scores: Sequence[float] = (),
+) -> str:
+    """Return the best parts of `text`, verbatim and in order, in about `tokens` tokens.
+
+    `weights` are those of the query's terms, and `passage_scores` rate the text's passages.
+    """
+    pieces = list(_pieces(text))
+    if not pieces:
+        return cut_to_tokens(text.strip(), tokens)
+    if estimate_tokens(text) <= tokens:
+        return _joined(text, pieces, range(len(pieces)))
+    scores = _scores(text, pieces, emphasis, weights, passage_scores)
+    chosen: set[int] = set()
+    best_first = sorted(range(len(pieces)), key=lambda at: -scores[at])
+    for at in best_first:
+        start, stop, fence = pieces[at]
+        is_alone = not chosen & {at - 1, at + 1}
+        cost = estimate_tokens(text[start:stop]) + 0.25 + is_alone * (1.5 + 3 * bool(fence))
+        if cost <= tokens and scores[at] > 0.02:
+            chosen.add(at)
+            tokens -= cost
+        elif not chosen and not fence:  # A weaker line must not stand in for the best one.
+            return cut_to_tokens(text[start:stop].strip(), tokens)
+    return _joined(text, pieces, sorted(chosen or best_first[:1]))
+
+
+def _pieces(text: str) -> Iterator[_Piece]:
+    fence, marks = "", ""
+    for line in re.finditer(r"[^\n]*\S[^\n]*", text):
+        found = _FENCE.match(line[0])
+        if found and not fence:
+            fence, marks = line[0].strip(), found[1]
+        elif found and line[0].strip() == found[1] and found[1].startswith(marks):
+            fence = ""
+        elif len(line[0]) <= _LONG_LINE:
+            yield _Piece(*line.span(), fence)
+        else:
+            for sentence in _SENTENCE.finditer(text, *line.span()):
+                yield _Piece(*sentence.span(), fence)
+
+
+def _scores(
+    text: str,
+    pieces: Sequence[_Piece],
+    emphasis: Emphasis,
+    weights: Mapping[int, float],
+    passage_scores: Sequence[float],
+) -> list[float]:
+    starts = [start for start, _ in analysis.passages(text)]
+    of_passage = list(passage_scores) if len(passage_scores) == len(starts) else [0.0] * len(starts)
+    searched = sorted(range(len(starts)), key=lambda at: -of_passage[at])[:_SEARCHED_PASSAGES]
+    passages = [bisect.bisect(starts, piece.start) - 1 for piece in pieces]
+    matched = [
+        weights.keys() & analysis.terms(text[piece.start : piece.stop])
+        if weights and passage in searched
+        else set()
+        for piece, passage in zip(pieces, passages, strict=True)
+    ]
+    # A term that is on many lines of this text does little to tell them apart.
+    counts = Counter(term for terms in matched for term in terms)
+    scores = _spread([sum(weights[t] / counts[t] ** 0.3 for t in terms) for terms in matched])
+    best_passage = max(of_passage) or 1
+    prose = []
+    for at, (start, stop, fence) in enumerate(pieces):
+        scores[at] += _PASSAGE_BONUS * max(of_passage[passages[at]], 0) / best_passage
+        if fence:
+            scores[at] *= _CODE_FACTOR
+        elif _FILLER.match(text[start:stop]):
+            scores[at] *= _FILLER_FACTOR
+        else:
+            prose.append(at)
+    ends = prose or list(range(len(pieces)))
+    for distance, (first, last) in enumerate(zip(ends, reversed(ends), strict=True)):
+        scores[first] += emphasis.opening * 0.75**distance
+        scores[last] += emphasis.ending * 0.7**distance
+    for at in prose:  # A line that ends in a colon is of little use without the next.
+        if at + 1 < len(pieces) and text[: pieces[at].stop].rstrip(" *").endswith((":", "：")):
+            scores[at + 1] = max(scores[at + 1], 0.95 * scores[at])
+    return scores
+
+
+def _spread(own: list[float]) -> list[float]:
+    """Let each score reach the lines around it, and scale the best to 1."""
+    scores, forward, backward = list(own), 0.0, 0.0
+    for at in range(1, len(own)):
+        forward = _SHARE_FORWARD * (forward + own[at - 1])
+        backward = _SHARE_BACKWARD * (backward + own[-at])
+        scores[at] += forward
+        scores[-at - 1] += backward
+    best = max(scores) or 1
+    return [score / best for score in scores]
+
+
+def _joined(text: str, pieces: Sequence[_Piece], chosen: Sequence[int]) -> str:
+    """Join pieces, with a mark for each gap, and with a fence at both ends of any code."""
+    runs: list[list[int]] = []
+    for at in chosen:
+        if runs and runs[-1][-1] == at - 1:
+            runs[-1].append(at)
+        else:
+            runs.append([at])
+    parts = []
+    for run in runs:
+        first, last = pieces[run[0]], pieces[run[-1]]
+        body = text[first.start : last.stop]
+        opening = f"{first.fence}\n{body}" if first.fence else body.strip()
+        closing = _FENCE.match(last.fence)
+        parts.append(f"{opening}\n{closing[1]}" if closing else opening.rstrip())
+    before, after = [""] * (chosen[0] > 0), [""] * (chosen[-1] < len(pieces) - 1)
+    return f"\n{GAP}\n".join([*before, *parts, *after]).strip()

@@ -1,0 +1,59 @@
+"""What automatic recall asks of a provider beyond a search, and how its size is counted."""
+
+import bisect
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Protocol, runtime_checkable
+
+from dsh_honcho._memory import Hit
+from dsh_honcho._scope import Scope
+
+GAP = "…"
+"""Marks the place where part of a text is left out."""
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    """A standing instruction, in the user's own words."""
+
+    id: str
+    text: str
+    said_at: datetime
+    """When the user last said it."""
+    times_said: int = 1
+    everywhere: bool = False
+    """Whether it holds in all of the user's projects."""
+
+
+@dataclass(frozen=True, slots=True)
+class Brief:
+    """What a session should know before its first prompt, whatever that prompt says."""
+
+    rules: tuple[Rule, ...] = ()
+    """The most important first."""
+    last_session: tuple[Hit, ...] = ()
+    """How the project's last session began and ended, in the order in which it was said."""
+
+
+@runtime_checkable
+class Briefing(Protocol):
+    """A `Memory` that can also brief a session. A provider need not be one."""
+
+    async def brief(self, scope: Scope, session: str) -> Brief:
+        """Return the brief for `session`, without waiting for a network or for a search index."""
+        ...
+
+
+def estimate_tokens(text: str) -> float:
+    """Count a quarter of a token for an ASCII character, and a whole one for a Chinese one."""
+    others = len(text) - len(text.encode("ascii", "ignore"))
+    return (len(text.encode(errors="replace")) + others) / 4
+
+
+def cut_to_tokens(text: str, tokens: float) -> str:
+    """Return `text`, or as much of its start as fits in `tokens` with a mark for the rest."""
+    if estimate_tokens(text) <= tokens:
+        return text
+    room, lengths = tokens - estimate_tokens(GAP), range(1, int(4 * tokens) + 1)
+    length = bisect.bisect_right(lengths, room, key=lambda end: estimate_tokens(text[:end]))
+    return text[:length].rstrip() + GAP
