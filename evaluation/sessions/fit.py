@@ -1,0 +1,154 @@
+"""Fits the weights with which recall estimates that an exchange bears on a prompt.
+
+It replays the tuning projects with and without the embedding model, and fits one logistic
+regression to the candidates of every labelled prompt and question. The project's own small
+histories, and prompts that have nothing to do with a history, keep it sound on a new store.
+"""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from importlib.resources import files
+from pathlib import Path
+from sqlite3 import Connection
+
+import numpy as np
+
+from dsh_agent_memory._context import SessionContext
+from dsh_honcho import Admission, Draft, Part, Query, Record, Scope
+from dsh_honcho_sdk._search.arrays import Array
+from dsh_honcho_sdk._search.model import Model
+from dsh_honcho_sdk._search.searcher import Searcher
+from dsh_honcho_sdk._store import memories, vectors
+from dsh_honcho_sdk._store.database import scratch_store
+from evaluation import histories
+from evaluation.sessions.projects import Project
+
+_FAIR = 0.5
+"""The target for a turn that is fair to show. That of a helpful turn is 1."""
+_WITHOUT_MODEL, _QUESTION, _UNRELATED = 0.4, 1.0, 0.5
+"""How much these examples count, beside a labelled prompt."""
+_SHRINKAGE, _STEPS = 3.0, 12
+
+
+@dataclass(frozen=True)
+class Example:
+    """The candidates for one prompt."""
+
+    features: dict[str, Array]
+    targets: Array
+    weight: float
+
+
+class _Store:
+    """One project in a store of its own, from which examples are drawn."""
+
+    def __init__(self, db: Connection, scope: Scope, model: Model) -> None:
+        self._db, self._model, self._searcher = db, model, Searcher(scope)
+
+    def add(self, draft: Draft) -> Sequence[Record]:
+        records = memories.add(self._db, Admission().admit(draft).records)
+        waiting = vectors.missing(self._db, self._model.id, None, -1)
+        embedded = self._model.embed_passages([passage.text for passage in waiting])
+        vectors.add(self._db, self._model.id, waiting, embedded)
+        return records
+
+    def examples(
+        self,
+        prompt: str,
+        target: Callable[[Sequence[Record]], float],
+        weight: float = 1,
+        session: str = "new",
+        context: Sequence[str] = (),
+    ) -> Iterator[Example]:
+        text = Admission().sanitizer.clean(prompt, max_chars=4000).text
+        query = Query(text, purpose="prompt", context=SessionContext(context).for_query(session))
+        for model, share in ((self._model, 1), (None, _WITHOUT_MODEL)):
+            selection = self._searcher.selection(self._db, query, model)
+            rows = selection.relevance.rows.tolist()
+            features = selection.relevance.features()
+            yield Example(
+                {name: np.broadcast_to(values, len(rows)) for name, values in features.items()},
+                np.array([target(selection.records(row)) for row in rows]),
+                weight * share,
+            )
+
+
+def real_examples(project: Project, model: Model, unrelated: Sequence[str]) -> Iterator[Example]:
+    scope, numbers, context = Scope("dsh", "user", "fitted"), {}, []
+
+    def among(helpful: Sequence[int], fair: Sequence[int] = ()) -> Callable[..., float]:
+        targets = dict.fromkeys(fair, _FAIR) | dict.fromkeys(helpful, 1.0)
+        return lambda records: targets.get(numbers[records[0].delivery_id], 0.0)
+
+    with scratch_store() as db:
+        store = _Store(db, scope, model)
+        for turn in project.turns:
+            context = context if turn.position else []
+            if need := project.needs.get(turn.number):
+                target = among(need.helpful, need.fair)
+                yield from store.examples(turn.user, target, 1, turn.session, context)
+            sides = (Part("user", turn.user), Part("assistant", turn.assistant))
+            time: datetime = turn.created_at
+            records = store.add(
+                Draft(scope, turn.session, sides[: 1 + bool(turn.assistant)], None, time)
+            )
+            numbers[records[0].delivery_id] = turn.number
+            context += [record.text for record in records]
+        for question in project.questions:
+            answering = [
+                turn.number
+                for turn in project.turns
+                if any(
+                    answer in turn.user or answer in turn.assistant for answer in question.answers
+                )
+            ]
+            yield from store.examples(
+                question.text, among([*question.evidence, *answering]), _QUESTION
+            )
+        for prompt in unrelated:
+            yield from store.examples(prompt, among(()), _UNRELATED / 2)
+
+
+def synthetic_examples(history: histories.History, model: Model) -> Iterator[Example]:
+    with scratch_store() as db:
+        store = _Store(db, history.scope, model)
+        for draft in history.drafts:
+            store.add(draft)
+        asked = [(question.text, question.evidence) for question in history.questions]
+        for prompt, evidence in [*asked, *((prompt, ()) for prompt in history.unrelated)]:
+
+            def target(records: Sequence[Record], evidence: Sequence[str] = evidence) -> float:
+                return float(any(record.source_id in evidence for record in records))
+
+            yield from store.examples(prompt, target, _QUESTION if evidence else _UNRELATED)
+
+
+def fit(examples: Sequence[Example]) -> dict[str, float]:
+    """Fit by Newton's method, with L2 regularization."""
+    names = list(examples[0].features)
+    matrix = np.concatenate([np.stack(list(each.features.values()), axis=1) for each in examples])
+    targets = np.concatenate([each.targets for each in examples])
+    counts = np.concatenate([np.full(len(each.targets), each.weight) for each in examples])
+    shrinkage = np.array([0 if name == "bias" else _SHRINKAGE for name in names])
+    weights = np.zeros(len(names))
+    for _ in range(_STEPS):
+        chances = 1 / (1 + np.exp(-matrix @ weights))
+        gradient = matrix.T @ (counts * (chances - targets)) + shrinkage * weights
+        curvature = (matrix.T * (counts * chances * (1 - chances))) @ matrix + np.diag(shrinkage)
+        weights -= np.linalg.solve(curvature, gradient)
+    return dict(zip(names, weights.round(2).tolist(), strict=True))
+
+
+def collect(projects: Sequence[Project], model: Model) -> list[Example]:
+    own = [histories.coding_history(name) for name in histories.TUNING]
+    unrelated = [prompt for history in own for prompt in history.unrelated][::3]
+    examples = [each for history in own for each in synthetic_examples(history, model)]
+    return examples + [each for p in projects for each in real_examples(p, model, unrelated)]
+
+
+def write_weights(weights: dict[str, float]) -> Path:
+    file = Path(str(files("dsh_honcho_sdk._search.recall") / "weights.json"))
+    file.write_text(json.dumps(weights, indent=2) + "\n", encoding="utf-8")
+    return file
