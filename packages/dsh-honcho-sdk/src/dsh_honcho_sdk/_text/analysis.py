@@ -1,4 +1,4 @@
-"""The tokenizer. Its output is stored, so a change here needs a migration that reindexes."""
+"""The tokenizer. Its output is stored, so a change here needs a new `VERSION`."""
 
 import enum
 import functools
@@ -10,6 +10,9 @@ import unicodedata
 import snowballstemmer
 
 from dsh_honcho_sdk._text import vocabulary
+
+VERSION = 2
+"""Identifies the tokenizer's output. Memories indexed by another version are indexed again."""
 
 PASSAGE_CHARS = 600
 """A memory up to this long is one passage."""
