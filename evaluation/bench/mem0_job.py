@@ -72,6 +72,19 @@ class Mem0:
         self._embedder.known |= {query: self._embedder.embed(query) for query in set(queries)}
         return [[self.rank(query, limit) for limit in limits] for query in queries]
 
+    def replay(self, sessions: list[tuple[list[str], dict[str, str]]]) -> list[list[str]]:
+        """For each session, search for its prompts, and then add its memories.
+
+        The searches use mem0's default limit and threshold.
+        """
+        rankings = []
+        for prompts, memories in sessions:
+            for prompt in prompts:
+                found = self._memory.search(prompt, filters={"user_id": "user"})
+                rankings.append([item["metadata"]["source"] for item in found["results"]])
+            self.load(memories)
+        return rankings
+
     def search_seconds(self, queries: list[str]) -> list[float]:
         """Time each search, not counting the embedding of its query."""
         seconds = []

@@ -39,6 +39,7 @@ class Rival:
     def __init__(self, cache: Path, spacy_model: Path | None = None) -> None:
         self.name = "mem0 with spaCy and BM25" if spacy_model else "mem0"
         self._cache, self._spacy_model = cache.absolute(), spacy_model
+        self._pins = _BEST if spacy_model else _DEFAULT
         if spacy_model and not any(spacy_model.glob("en_core_web_sm-*.dist-info")):
             raise SystemExit(f"en_core_web_sm is not installed in {spacy_model}.")
 
@@ -58,6 +59,11 @@ class Rival:
             command, job, env={**os.environ, "PYTHONPATH": str(self._spacy_model or "")}
         )
 
+    def cache_file(self, name: str, inputs: object) -> Path:
+        """Name a file for results that depend only on `inputs` and on this install of mem0."""
+        self._cache.mkdir(parents=True, exist_ok=True)
+        return self._cache / f"mem0-{name}-{digest(self._pins, synthetic.MODEL, inputs)}.json"
+
     def store(self) -> Path:
         """Return the folder of a store of synthetic memories, each put there by mem0's own add."""
         folder, texts = self._cache / f"mem0-{SIZE}", synthetic.texts(SIZE)
@@ -69,13 +75,12 @@ class Rival:
         return folder
 
     def _python(self) -> Path:
-        pins = _BEST if self._spacy_model else _DEFAULT
-        folder = self._cache / f"venv-{digest(pins)}"
+        folder = self._cache / f"venv-{digest(self._pins)}"
         python = folder / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
         if not (stamp := folder / "built").exists():
             uv = ["uv", "--quiet"]
             subprocess.run([*uv, "venv", "--clear", "-p", sys.executable, folder], check=True)
-            install = ["pip", "install", "--compile-bytecode", "-p", python, *pins]
+            install = ["pip", "install", "--compile-bytecode", "-p", python, *self._pins]
             subprocess.run([*uv, *install], check=True)
             stamp.touch()
         return python

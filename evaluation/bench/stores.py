@@ -23,6 +23,8 @@ from dsh_honcho_sdk._search.model_files import TOKENIZER, find_weights, model_fo
 from dsh_honcho_sdk._store import vectors
 from evaluation.bench import synthetic
 
+CACHE = Path("evaluation-results", "cache")
+
 LARGE, SMALL, SMALL_SIZE = "large", "small", 1000
 """The two projects of each synthetic store."""
 
