@@ -128,6 +128,7 @@ def test_recall_has_the_provenance_that_the_host_accepts(version, source):
 def test_context_is_the_conversation_without_tool_output():
     messages = [
         recall_message("block", 4),
+        {"role": "user", "content": [text("cwd")], "source": {"kind": "runtime-context"}},
         said("prompt")["data"],
         {"role": "assistant", "content": [text("reply"), CALL]},
         {"role": "tool", "content": [text("output")]},

@@ -148,8 +148,15 @@ def prompt_of(messages: Sequence[Json]) -> str:
 
 
 def texts_of(messages: Sequence[Json]) -> list[str]:
-    """Return the prompts, replies and recall blocks among `messages`, as recall's `context`."""
-    spoken = (each for each in messages if each.get("role") not in ("system", "tool"))
+    """Return the prompts, replies and recall blocks among `messages`, as recall's `context`.
+
+    What DSH adds, such as its runtime context or a summary, is no turn of the conversation.
+    """
+    spoken = (
+        each
+        for each in messages
+        if each.get("role") == "assistant" or prompt_of([each]) or last_recall([each])
+    )
     return [text for text in map(_text, spoken) if text]
 
 

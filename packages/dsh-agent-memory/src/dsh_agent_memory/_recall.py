@@ -83,7 +83,7 @@ class Composer:
         """What the related memories show more fully is left out here."""
         related = {hit.record.delivery_id for group in self._groups for hit in group}
         hits = [hit for hit in self._last_session if hit.record.delivery_id not in related]
-        return [_block.LAST_SESSION, *_block.memory_lines(hits)] if self._last_session else []
+        return [_block.LAST_SESSION, *_block.memory_lines(hits)] if hits else []
 
 
 def _groups(hits: Iterable[Hit]) -> list[list[Hit]]:

@@ -18,6 +18,9 @@ _FILLER = re.compile(
     r"|you're (?:absolutely )?right|i apologi[sz]e|让我|现在让我|需要我|如果?(?:还有|需要|有任何))",
     re.IGNORECASE,
 )
+_ERROR = re.compile(
+    r"(?:error|exception|fatal|panic|failed|错误)(?:\W?\w*\d\W?)?[:：]", re.IGNORECASE
+)
 _SEARCHED_PASSAGES = 5
 """Terms are looked for only in the best passages, so that a long reply costs no more time."""
 
@@ -27,13 +30,14 @@ _PASSAGE_BONUS, _CODE_FACTOR, _FILLER_FACTOR = 0.15, 0.6, 0.3
 
 
 class Emphasis(NamedTuple):
-    """How much the first and the last lines of prose count, beside those that match."""
+    """What counts beside a match: the first and last lines of prose, and an error message."""
 
     opening: float
     ending: float
+    error: float = 0
 
 
-PROMPT, REPLY = Emphasis(1.2, 0.3), Emphasis(0.4, 0.4)
+PROMPT, REPLY, PASTE = Emphasis(1.2, 0.3), Emphasis(0.4, 0.4), Emphasis(0.8, 0.8, error=1.5)
 
 
 class _Piece(NamedTuple):
@@ -121,6 +125,8 @@ def _scores(
             scores[at] *= _FILLER_FACTOR
         else:
             prose.append(at)
+    if emphasis.error and (errors := _errors(text, pieces)):
+        scores[errors[-1]] += emphasis.error
     ends = prose or list(range(len(pieces)))
     for distance, (first, last) in enumerate(zip(ends, reversed(ends), strict=True)):
         scores[first] += emphasis.opening * 0.75**distance
@@ -129,6 +135,10 @@ def _scores(
         if at + 1 < len(pieces) and text[: pieces[at].stop].rstrip(" *").endswith((":", "：")):
             scores[at + 1] = max(scores[at + 1], 0.95 * scores[at])
     return scores
+
+
+def _errors(text: str, pieces: Sequence[_Piece]) -> list[int]:
+    return [at for at, piece in enumerate(pieces) if _ERROR.search(text, piece.start, piece.stop)]
 
 
 def _spread(own: list[float]) -> list[float]:

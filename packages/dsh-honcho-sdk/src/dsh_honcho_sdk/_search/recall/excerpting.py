@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dsh_honcho import Hit, Record, estimate_tokens
 from dsh_honcho_sdk._search.recall.selection import Choice, Selection
 from dsh_honcho_sdk._text import cues
-from dsh_honcho_sdk._text.excerpts import PROMPT, REPLY, excerpt
+from dsh_honcho_sdk._text.excerpts import PASTE, PROMPT, REPLY, excerpt
 
 _LABEL_TOKENS = 12
 _FEWEST_TOKENS, _MOST_TOKENS = 60, 480
@@ -42,7 +42,9 @@ def _excerpts(selection: Selection, choice: Choice, tokens: float) -> Iterator[t
         start, stop = (table.reply[row], stop) if is_reply else (first, table.reply[row] or stop)
         by_words = relevance.match.by_passage[start:stop] / relevance.match.total
         scores = (2 * by_words + relevance.cosines[start:stop]).tolist()
-        emphasis = PROMPT if record.role == "user" else REPLY
+        emphasis = REPLY
+        if record.role == "user":
+            emphasis = PASTE if cues.is_mostly_pasted(record.text) else PROMPT
         return excerpt(record.text, max(tokens, 15), emphasis, weights, scores)
 
     if choice.cause:

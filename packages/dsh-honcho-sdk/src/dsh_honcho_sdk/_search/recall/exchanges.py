@@ -47,6 +47,8 @@ class Exchanges:
         self.following: Array = np.zeros(len(self), np.int32)
         self.following[self.previous] = rows
         self.following[0] = 0
+        self.before, self.after = self._across_sessions()
+        """Like `previous` and `following`, but a session's end leads to the next one's start."""
 
         ended_at = np.full(self.session.max() + 1, np.iinfo(np.int64).min)
         np.maximum.at(ended_at, self.session, self.time)
@@ -56,6 +58,15 @@ class Exchanges:
 
     def __len__(self) -> int:
         return len(self.first)
+
+    def _across_sessions(self) -> tuple[Array, Array]:
+        turns = np.flatnonzero(self.is_turn)
+        turns = turns[np.argsort(self.time[turns], kind="stable")]
+        is_seam = (self.following[turns[:-1]] == 0) & (self.previous[turns[1:]] == 0)
+        ends, starts = turns[:-1][is_seam], turns[1:][is_seam]
+        before, after = self.previous.copy(), self.following.copy()
+        before[starts], after[ends] = ends, starts
+        return before, after
 
     def sessions_since(self, rows: Array, current: Array) -> Array:
         """Count the sessions that ended after each of `rows`, except the one of `current` rows."""

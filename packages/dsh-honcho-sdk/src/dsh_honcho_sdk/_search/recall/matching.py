@@ -33,7 +33,7 @@ class ExchangeMatch:
         self.by_session: Array = np.zeros(len(table), np.float32)
         """Indexed by `Exchanges.session`."""
         self.shared: Array = np.zeros(len(table), np.float32)
-        """The weight of the terms that each exchange has."""
+        """The weight of the terms that each exchange has, without those that any request has."""
         self.shared_unseen: Array = np.zeros(len(table), np.float32)
         self._index, self._table = index, table
         self._damping = 1.2 * (0.3 + 0.7 * table.length / max(1, table.length.mean()))
@@ -62,10 +62,11 @@ class ExchangeMatch:
         self.by_passage[numbers] += weight * repeats / (repeats + 0.9 * (0.6 + 0.4 * length))
         scores = weight * frequency / (frequency + self._damping[rows])
         self.by_exchange[rows] += scores
-        self.shared[rows] += weight
+        specific = weight * (term_weight(term) == 1)
+        self.shared[rows] += specific
         if not is_seen:
             self.by_unseen_terms[rows] += scores
-            self.shared_unseen[rows] += weight
+            self.shared_unseen[rows] += specific
         in_session = np.bincount(table.session[rows], minlength=len(self._session_damping))
         self.by_session[: len(in_session)] += (
             weight * in_session / (in_session + self._session_damping)

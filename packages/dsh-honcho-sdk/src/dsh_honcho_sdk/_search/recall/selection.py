@@ -85,6 +85,8 @@ class Selection:
             index, table, self._prompt, self._context, meaning_of, self._allowed, self._current
         )
         self.policy = OPENING if self._context.turns == 0 else FOLLOW_UP
+        # After compaction the model may see no turn of a session that is under way.
+        self._is_under_way = self._context.turns > 0 or len(self._current) > 0
 
     def choose(self) -> list[Choice]:
         """Return what to show, most important first."""
@@ -134,7 +136,7 @@ class Selection:
         return {row: ranked[row] for row in rows}
 
     def _resumes(self) -> bool:
-        return self._context.turns == 0 and cues.resumes_work(self._prompt)
+        return not self._is_under_way and cues.resumes_work(self._prompt)
 
     def _matches(self, row: int) -> bool:
         """Tell whether an exchange has any evidence of its own."""
@@ -151,7 +153,7 @@ class Selection:
             within = np.zeros(len(table), np.bool_)
             for start, stop in periods:
                 within |= (table.time >= to_micros(start)) & (table.time < to_micros(stop))
-        elif cues.only_resumes_work(prompt, in_session=self._context.turns > 0):
+        elif cues.only_resumes_work(prompt, in_session=self._is_under_way):
             others = self._allowed & table.is_turn
             others[self._current] = False
             within = others & (table.ended_at == table.ended_at[others].max(initial=0))
@@ -212,12 +214,12 @@ class Selection:
             cues.overrules(prompt.text) or cues.is_routine(prompt.text)
         )
         cause = (
-            next(filter(self._has_subject, self._walk(row, self.table.previous)), 0)
+            next(filter(self._has_subject, self._walk(row, self.table.before)), 0)
             if needs_cause
             else 0
         )
         follow_ups = []
-        for later in self._walk(row, self.table.following):
+        for later in self._walk(row, self.table.after):
             if later in taken or not cues.overrules(self.records(later)[0].text):
                 break
             follow_ups.append(later)
@@ -226,7 +228,7 @@ class Selection:
         )
 
     def _walk(self, row: int, step: Array) -> Iterator[int]:
-        """Yield the turns before or after `row` in its session."""
+        """Yield the turns before or after `row`, nearest first."""
         for _ in range(_FOLLOW_UPS_READ):
             if not self._allowed[row := int(step[row])]:
                 return

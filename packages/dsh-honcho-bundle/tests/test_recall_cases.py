@@ -1,0 +1,263 @@
+"""Small histories, and what a new session is told of them. Each runs with and without the model."""
+
+import re
+import time
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from dsh_honcho_bundle import Config, open_memory
+from dsh_honcho_sdk import ProviderSettings, fetch_model
+from dsh_honcho_sdk._search.model_files import model_folder
+
+MODEL = ProviderSettings().embedding_model
+fetch_model(MODEL)  # Before a test moves the cache folder.
+MODEL_FOLDER = str(model_folder(MODEL))
+
+OTHER_WORK = [
+    ("Why is the login page slow?", "It loaded every avatar at full size. They are lazy now."),
+    ("Add a CSV export to the reports page.", "Added an Export button that streams the rows."),
+    ("The date picker shows the wrong week.", "The locale started weeks on Sunday. Fixed."),
+    ("Rename the Customer model to Account.", "Renamed it, with a migration and new imports."),
+    ("Write a README section on testing.", "Added a section that explains pytest and fixtures."),
+    ("Emails land in spam.", "The SPF record was missing. I added it to the DNS template."),
+    ("Upgrade the linter.", "Upgraded ruff, and fixed the twelve new warnings."),
+    ("Search ignores accents.", "It now folds accents with unaccent before it compares."),
+    ("Add dark mode to the settings page.", "Added a toggle that is kept in local storage."),
+    ("The PDF footer is cut off.", "The bottom margin was too small, so I raised it to 20 mm."),
+]
+TRACEBACK = """Traceback (most recent call last):
+  File "/srv/app/api/orders.py", line 88, in list_orders
+    return [serialize(order) for order in orders]
+  File "/srv/app/api/serializers.py", line 31, in serialize
+    "lines": [line.sku for line in order.lines],
+  File "/srv/venv/lib/python3.12/site-packages/sqlalchemy/orm/attributes.py", line 566, in __get__
+    return self.impl.get(state, dict_)
+  File "/srv/venv/lib/python3.12/site-packages/sqlalchemy/orm/strategies.py", line 922, in _load
+    raise orm_exc.DetachedInstanceError(
+sqlalchemy.orm.exc.DetachedInstanceError: Parent instance <Order at 0x7f3a2c1d> is not bound to a \
+Session; lazy load operation of attribute 'lines' cannot proceed"""
+
+
+class History:
+    def __init__(self, memory):
+        self.memory, self.sessions = memory, 0
+
+    async def session(self, *turns, days_ago=30):
+        self.sessions += 1
+        session = self.memory.session(f"past {self.sessions}", project="shop")
+        start = datetime.now(UTC) - timedelta(days=days_ago, seconds=1000 - 20 * self.sessions)
+        for number, (user, assistant) in enumerate(turns):
+            when = start + timedelta(seconds=number)
+            await session.capture(user=user, assistant=assistant, created_at=when)
+
+    async def other_work(self, days_ago=10):
+        for turn in OTHER_WORK:
+            await self.session(turn, days_ago=days_ago)
+
+    async def recall(self, prompt, context=()):
+        session = self.memory.session("today", project="shop")
+        return await session.recall(prompt, context=context) or ""
+
+    async def related(self, prompt, context=()):
+        block = await self.recall(prompt, context)
+        return block.partition("[Related")[2].partition("[Last session")[0]
+
+
+@pytest.fixture(params=["", MODEL_FOLDER], ids=["words", "meaning"])
+async def history(request, home):
+    config = {
+        "provider": {"stateRoot": home / "state", "embeddingModel": request.param},
+        "agentMemory": {
+            "capture": "completed-root-turns",
+            "recall": "first-root-step",
+            "recallTimeoutMs": 60_000,
+        },
+    }
+    async with open_memory(Config.model_validate(config), background=False) as memory:
+        yield History(memory)
+
+
+@pytest.fixture(params=[False, True], ids=["alone", "among other work"])
+async def around(request, history):
+    """Each history is tried in an empty project, and in one that has gone on to other things."""
+    if request.param:
+        await history.other_work()
+
+
+def in_order(text, *parts):
+    return re.search(".*".join(map(re.escape, parts)), text, re.DOTALL)
+
+
+@pytest.mark.parametrize(
+    "later",
+    [
+        "we're off fly for staging, it's on k8s now. `make ship ENV=stg` does it",
+        "We moved off fly last week. `make ship ENV=stg` replaces it.",
+    ],
+)
+async def test_the_later_word_is_shown_after_the_hit(history, around, later):
+    await history.session(("how do I get this onto staging", "`fly deploy`"))
+    await history.session((later, "Understood."), days_ago=17)
+    assert in_order(await history.related("deploy to staging"), "fly deploy", "make ship")
+
+
+@pytest.mark.parametrize(
+    ("question", "answer", "follow_up", "prompt"),
+    [
+        (
+            "Should invoices go in Postgres or Mongo?",
+            "I suggest Mongo.",
+            "no, the other one",
+            "which database do invoices use?",
+        ),
+        (
+            "发票数据放在 Postgres 还是 Mongo？",
+            "建议用 Mongo。",
+            "不对，用另一个",
+            "发票用的哪个数据库？",
+        ),
+    ],
+)
+async def test_a_follow_up_that_settles_it_comes_too(
+    history, around, question, answer, follow_up, prompt
+):
+    await history.session((question, answer), (follow_up, "Switched."), ("commit it", "Done."))
+    related = await history.related(prompt)
+    assert in_order(related, question, answer, follow_up, "Switched.")
+    assert "commit it" not in related
+
+
+@pytest.mark.parametrize("apart", [False, True])
+async def test_decisions_come_in_the_order_in_which_they_were_made(history, around, apart):
+    turns = [
+        ("Use Redis for the cache.", "Done."),
+        ("Actually no, use Memcached for the cache.", "Done."),
+        ("Scratch that, we go with an in-process LRU.", "Done."),
+    ]
+    for session in [[turn] for turn in turns] if apart else [turns]:
+        await history.session(*session)
+    related = await history.related("what do we use for the cache?")
+    assert in_order(related, "Redis", "Memcached", "LRU")
+
+
+async def test_a_pasted_error_gets_its_fix_and_not_itself(history, around):
+    await history.session((TRACEBACK, "Load it eagerly with selectinload."))
+    related = await history.related(TRACEBACK)
+    assert "selectinload" in related
+    assert "DetachedInstanceError" in related
+    assert len(related) < len(TRACEBACK) * 0.7
+
+
+async def test_a_long_review_is_cut_to_its_findings(history, around):
+    imports = "\n".join(f"from billing.module_{n} import helper_{n}" for n in range(40))
+    steps = "\n".join(f"Function {n} checks its input and returns the total." for n in range(50))
+    findings = "Two findings: refunds round twice, and the retry loop never ends on a 402."
+    review = f"I read src/billing/charge.py.\n```python\n{imports}\n```\n{steps}\n\n{findings}"
+    await history.session(("Review src/billing/charge.py", review))
+    related = await history.related("src/billing/charge.py")
+    assert findings in related
+    assert related.count("```") % 2 == 0
+    assert len(related) < len(review) / 2
+
+
+@pytest.mark.parametrize("apart", [False, True])
+@pytest.mark.parametrize(
+    "wordings",
+    [
+        ["Set the rate limit to {}."],
+        ["Set the rate limit to {}.", "The rate limit should be {} a minute.", "Rate limit: {}"],
+    ],
+)
+async def test_the_last_of_many_values_comes_last(history, around, wordings, apart):
+    turns = [
+        (wordings[number % len(wordings)].format(value), "Done.")
+        for number, value in enumerate([100, 200, 300, 250, 500, 600, 750])
+    ]
+    for session in [[turn] for turn in turns] if apart else [turns]:
+        await history.session(*session)
+    assert re.findall(r" (\d+0)\b", await history.related("current rate limit"))[-1] == "750"
+
+
+@pytest.mark.parametrize(
+    ("prompt", "days_ago"),
+    [
+        ("What did we do yesterday?", 1),
+        ("What did we do three days ago?", 3),
+        ("昨天做了什么", 1),
+        ("where were we?", 2),
+        ("继续上次的工作", 2),
+        ("continue", 2),
+    ],
+)
+async def test_work_is_found_by_its_time(history, prompt, days_ago):
+    await history.other_work()
+    await history.session(
+        ("Switch the thumbnails to WebP.", "Converted all 412."), days_ago=days_ago
+    )
+    related = await history.related(prompt)
+    assert in_order(related, "WebP", "Converted all 412.")
+    assert related.count("[User") == 1
+
+
+async def test_any_first_prompt_is_told_of_the_last_session_in_brief(history):
+    await history.other_work()
+    await history.session(
+        ("hi", "Hello!"),
+        ("Switch the thumbnails to WebP.", "Converted all 412."),
+        ("Keep the originals too.", "They are in the archive bucket."),
+        ("delete that session", "Deleted."),
+        days_ago=1,
+    )
+    block = await history.recall("Tell me about penguins.")
+    assert in_order(block, "[Last session", "WebP", "Keep the originals", "archive bucket")
+    assert not re.search("Related|Hello|delete that|412", block)
+    assert not await history.recall("And about puffins?", [block, "Tell me.", "They are birds."])
+
+
+@pytest.mark.parametrize("prompt", ["thanks", "yes, do it", "continue", "commit it", "好的，继续"])
+async def test_a_follow_up_gets_nothing(history, prompt):
+    await history.other_work()
+    await history.session(("continue", "Done."), ("commit it", "Committed."), ("thanks", "Sure."))
+    context = [await history.recall("Hello."), "Fix the typo in the footer.", "Fixed."]
+    assert not await history.recall(prompt, context)
+
+
+@pytest.mark.parametrize(
+    ("prompt", "answer"),
+    [
+        ("Why did our emails land in spam?", "SPF"),
+        ("Now the PDF footer is cut off again", "20 mm"),
+        ("what was wrong with the date picker?", "Sunday"),
+    ],
+)
+async def test_a_new_subject_within_a_session_is_looked_up(history, prompt, answer):
+    await history.other_work()
+    await history.session(("Switch the thumbnails to WebP.", "Converted."), days_ago=1)
+    context = [await history.recall("Hello."), "Add a health check.", "Added /healthz."]
+    block = await history.recall(prompt, context)
+    assert answer in block
+    assert not await history.recall(prompt, [*context, block])
+
+
+@pytest.mark.parametrize(
+    "prompt", ["Tell me about penguins.", "Write a haiku about autumn.", "Add a map of Saturn."]
+)
+async def test_an_unrelated_prompt_gets_no_history(history, prompt):
+    await history.other_work()
+    assert not await history.related(prompt)
+
+
+@pytest.mark.skipif(not hasattr(time, "tzset"), reason="The time zone cannot be changed here.")
+async def test_dates_are_the_users(history, monkeypatch):
+    session = history.memory.session("past", project="shop")
+    when = datetime.fromisoformat("2026-03-10T07:30+08:00")
+    await session.capture(user="Thumbnails are WebP.", assistant="Noted.", created_at=when)
+    try:
+        with monkeypatch.context() as patch:
+            patch.setenv("TZ", "CST-8")
+            time.tzset()
+            assert "2026-03-10" in await history.related("thumbnails")
+            assert "WebP" in await history.related("What did we do on 10 March 2026?")
+    finally:
+        time.tzset()
