@@ -1,5 +1,6 @@
 """Turns text into vectors with a small ONNX model."""
 
+import functools
 import hashlib
 import os
 import re
@@ -14,10 +15,13 @@ import onnxruntime
 import tokenizers
 
 from dsh_honcho_sdk._search.arrays import Array
-from dsh_honcho_sdk._text.analysis import without_label
+from dsh_honcho_sdk._text.analysis import is_foreign, without_label
+from dsh_honcho_sdk._text.prose import prose
 
 _QUERY_TOKENS = 32  # Embedding the query takes most of a search's time.
-_PASSAGE_TOKENS = 192
+_PASSAGE_TOKENS = 128
+_EXTRACT_TOKENS = 64
+"""The limit for a passage of several lines. Its start tells its subject, and tokens cost time."""
 _MULTILINGUAL_VOCABULARY = 60_000
 _OTHER_SCRIPTS = re.compile("[\u0370-\u1dff\u2e80-\ud7ff\uff00-\uffef]+")
 _DIGEST = re.compile(r"\w{32,}", re.ASCII)
@@ -63,18 +67,27 @@ class Model:
     def embed_passages(self, texts: Sequence[str]) -> list[bytes]:
         """Return an int8 vector for each text. Discard them if `broken` is set afterwards."""
         # One at a time: a quantized model's output would depend on the rest of a batch.
-        return [self._embed_passage(self._readable(without_label(text))) for text in texts]
+        return [self._embed_passage(without_label(text).strip()) for text in texts]
 
-    def _embed_passage(self, text: str) -> bytes:
-        vector = self._embed_or_zeros(text, _PASSAGE_TOKENS)
+    def _embed_passage(self, passage: str) -> bytes:
+        text = self._readable(prose(passage))
         # A text with no word that the model can read would be near every short query.
-        scale = 127 / np.abs(vector).max() if vector.any() and any(map(str.isalnum, text)) else 0
+        if not any(map(str.isalnum, text)):
+            return self._zero_vector
+        vector = self._embed_or_zeros(text, _EXTRACT_TOKENS if "\n" in passage else _PASSAGE_TOKENS)
+        scale = 127 / np.abs(vector).max() if vector.any() else 0
         return bytes(np.rint(vector * scale).astype(np.int8))
+
+    @functools.cached_property
+    def _zero_vector(self) -> bytes:
+        return bytes(len(self._embed_or_zeros("", _PASSAGE_TOKENS)))
 
     def _readable(self, text: str) -> str:
         text = _DIGEST.sub(" ", text)  # A hash has no meaning, and would use up the tokens.
-        # To an English model all Chinese texts look alike, which would make them all relevant.
-        return text if self._multilingual else _OTHER_SCRIPTS.sub(" ", text)
+        if self._multilingual:
+            return text
+        # To an English model all Chinese or German texts look alike, and so would all be relevant.
+        return "" if is_foreign(text) else _OTHER_SCRIPTS.sub(" ", text)
 
     def _embed_or_zeros(self, text: str, max_tokens: int) -> Array:
         """Embed `text`. If the model fails on it alone, return zeros, which match no query."""

@@ -4,40 +4,35 @@ import enum
 import functools
 import hashlib
 import re
-import threading
 import unicodedata
 
-import snowballstemmer
+from dsh_honcho_sdk._text import languages, vocabulary
 
-from dsh_honcho_sdk._text import vocabulary
-
-VERSION = 2
+VERSION = 3
 """Identifies the tokenizer's output. Memories indexed by another version are indexed again."""
 
 PASSAGE_CHARS = 600
 """A memory up to this long is one passage."""
 
 _TERM_BITS = 36
+_SHORTEST_INFLECTED = 3
 
 _STOP_WORDS = frozenset(vocabulary.STOP_WORDS.split())
-_CHINESE_STOP_WORDS = re.compile(vocabulary.CHINESE_STOP_WORDS)
 _BASE_FORMS = dict(pair.split(":") for pair in vocabulary.IRREGULAR.split())
 
 # Thai, kana, Han and Hangul: scripts in which spaces do not mark where a word ends.
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003134f"
 _UNSPACED_RUN = f"[{_UNSPACED}]+"  # Slow to compile, so `re` does that on first use.
-_LETTER = r"[\w\u0900-\u0dff]"  # Indic vowel signs are part of a word, though not of `\w`.
+_JAPANESE_STOP_WORDS = f"{vocabulary.JAPANESE_STOP_WORDS}|{vocabulary.CHINESE_STOP_WORDS}"
+# Accents and the vowel signs of Arabic and Indic scripts are part of a word, though not of `\w`.
+_LETTER = r"[\w\u0300-\u036f\u064b-\u0652\u0900-\u0963\u0966-\u0dff]"
 _COMPOUND = re.compile(rf"{_LETTER}{{1,64}}(?:[-./']{_LETTER}{{1,64}}){{0,8}}(?:\+\+|#)?")
 _JOINT = re.compile(r"[-./_]+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _VERSION_MARK = re.compile(r"^[vV](?=\d+\.\d)")
-_ACCENT = re.compile("[\u0300-\u036f]")
-_PLAIN = str.maketrans("’øØłŁđĐı", "'oOlLdDi")
+_ELISION = re.compile(r"^(?:[cdjlmnst]|qu|un|all|[dn]ell|dall|sull)'(?=\w\w)", re.IGNORECASE)
 _LABEL = re.compile(r"(\w[\w .-]{0,30}): ")
 _NUMBER = re.compile(r"[0-9][0-9a-f.:-]*")
 _BREAKS = ("\n\n", "\n", "。", ". ", "? ", "! ", "；", "; ", "，", " ")
-
-_stemmer, _stemmer_lock = snowballstemmer.stemmer("english"), threading.Lock()
-_stemmer.maxCacheSize = 0  # `_compound_terms` already caches the results.
 
 
 def terms(text: str, *, query: bool = False) -> list[int]:
@@ -45,19 +40,87 @@ def terms(text: str, *, query: bool = False) -> list[int]:
 
     An identifier or a path is indexed both whole and in parts. Scripts without spaces are indexed
     as character bigrams. Stored text also gets unigrams, so that one-character queries match.
+
+    A word in Latin script always gets its English stem, so it is found whichever language its text
+    seems to be in. Stored text in another language also gets each word's `native_term`.
     """
+    runs, words = split(text)
     found: list[int] = []
-    if not text.isascii():
-        text = _ACCENT.sub("", unicodedata.normalize("NFKD", text)).translate(_PLAIN)
-        text = unicodedata.normalize("NFC", text)
-        for run in re.findall(_UNSPACED_RUN, _CHINESE_STOP_WORDS.sub(" ", text)):
-            found += [_hash(run[at : at + 2]) for at in range(len(run) - 1)]
-            if not query or len(run) == 1:
-                found += map(_hash, run)
-        text = re.sub(_UNSPACED_RUN, " ", text)
-    for compound in _COMPOUND.findall(text):
-        found += _compound_terms(compound)
+    for run in runs:
+        found += [_hash(run[at : at + 2]) for at in range(len(run) - 1)]
+        if not query or len(run) == 1:
+            found += map(_hash, run)
+    language = languages.detect(words)
+    if language in {None, languages.ENGLISH}:
+        for word in words:
+            found += word_terms(word)
+    else:
+        for word in words:
+            found += _foreign_terms(word, language, query)
     return found
+
+
+def split(text: str) -> tuple[list[str], list[str]]:
+    """Return the runs of scripts without spaces, cut at their stop words, and all other words."""
+    if text.isascii():
+        return [], _COMPOUND.findall(text)
+    parts = re.split(f"({_UNSPACED_RUN})", unicodedata.normalize("NFKC", text).replace("’", "'"))
+    runs = [piece for run in parts[1::2] for piece in re.split(_stop_pattern(run), run) if piece]
+    return runs, _COMPOUND.findall(" ".join(parts[::2]))
+
+
+def is_foreign(text: str) -> bool:
+    """Tell whether `text` is in a language other than English that is written in Latin script."""
+    return languages.detect(_COMPOUND.findall(text)) in languages.OTHER_LATIN
+
+
+@functools.lru_cache(maxsize=2**15)
+def word_terms(word: str) -> tuple[int, ...]:
+    """Return the terms that a word, an identifier or a path has in a text of any language."""
+    bare = _ELISION.sub("", _VERSION_MARK.sub("", word)).removesuffix("'s").replace("'", "")
+    parts = [part.casefold() for part in _JOINT.split(bare) if part]
+    if len(parts) > 1:
+        # `user_id`, `userId` and `user-id` are one name, also inside a path.
+        names = [re.sub("[-_]", "", name).casefold() for name in re.split("[./]", bare)]
+        parts += [name for name in dict.fromkeys([*names, ".".join(names)]) if name not in parts]
+    return tuple(term for term in map(plain_term, parts) if term is not None)
+
+
+def plain_term(word: str) -> int | None:
+    """Return the term of a single word in lower case, or None if it is a stop word."""
+    if language := languages.of_script(word):
+        if languages.is_stop_word(word, language):
+            return None
+        return _hash(languages.without_accents(languages.stem(word, language)))
+    word = languages.without_accents(word)
+    if word in _STOP_WORDS:
+        return None
+    return _hash(languages.stem(_BASE_FORMS.get(word, word), languages.ENGLISH))
+
+
+@functools.lru_cache(maxsize=2**13)
+def native_term(word: str, language: str) -> int | None:
+    """Return the term for the stem of `word` in `language`. No other language has that term."""
+    word = _ELISION.sub("", word).lower()
+    if len(word) < _SHORTEST_INFLECTED or not word.isalpha() or languages.of_script(word):
+        return None
+    return _hash(f"{language}:{languages.without_accents(languages.stem(word, language))}")
+
+
+@functools.lru_cache(maxsize=2**14)
+def _foreign_terms(word: str, language: str, query: bool) -> tuple[int, ...]:
+    is_acronym = len(word) > 1 and word.isupper()
+    if not is_acronym and languages.is_stop_word(_ELISION.sub("", word).casefold(), language):
+        return ()
+    found = word_terms(word)
+    native = native_term(word, language) if found and not query else None
+    return found if native is None else (*found, native)
+
+
+def _stop_pattern(run: str) -> str:
+    if "가" <= run[-1] <= "힣":
+        return vocabulary.KOREAN_STOP_WORDS
+    return _JAPANESE_STOP_WORDS if min(run) <= "ヿ" else vocabulary.CHINESE_STOP_WORDS
 
 
 def label(passage: str) -> list[int]:
@@ -81,19 +144,6 @@ def shape(passage: str, its_terms: list[int]) -> int:
 def as_label(term: int) -> int:
     """Return the term under which `term` is indexed when it occurs in a label."""
     return term ^ 1
-
-
-@functools.lru_cache(maxsize=2**15)
-def _compound_terms(compound: str) -> tuple[int, ...]:
-    bare = _VERSION_MARK.sub("", compound).removesuffix("'s").replace("'", "")
-    words = [part.casefold() for part in _JOINT.split(bare) if part]
-    if len(words) > 1:
-        # `user_id`, `userId` and `user-id` are one name, also inside a path.
-        names = [re.sub("[-_]", "", name).casefold() for name in re.split("[./]", bare)]
-        words += [name for name in dict.fromkeys([*names, ".".join(names)]) if name not in words]
-    with _stemmer_lock:
-        stems = _stemmer.stemWords([_BASE_FORMS.get(w, w) for w in words if w not in _STOP_WORDS])
-    return tuple(map(_hash, stems))
 
 
 def _hash(term: str) -> int:
