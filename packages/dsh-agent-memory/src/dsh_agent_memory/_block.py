@@ -7,7 +7,7 @@ contains it. If a text imitates a label, the real labels get a mark that no text
 import hashlib
 import itertools
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
 from typing import NamedTuple
@@ -57,11 +57,16 @@ def profile_line(text: str) -> Line:
     return Line("Profile of the user, derived by Honcho", text)
 
 
-def memory_lines(hits: Iterable[Hit]) -> Iterator[Line]:
+def memory_lines(hits: Sequence[Hit]) -> Iterator[Line]:
     """Label hits. A reply that follows its prompt needs no date or id of its own."""
     delivery = None
+    corrected = [old for hit in hits for old in hit.corrected]
     for hit in hits:
-        for old in hit.corrected:
+        # A corrected turn keeps its place before the turns that followed it.
+        while corrected and (
+            corrected[0] in hit.corrected or corrected[0].record.created_at < hit.record.created_at
+        ):
+            old = corrected.pop(0)
             yield Line(
                 f"{_speaker(old.record)}, {_local_date(old.record.created_at)}, corrected below",
                 old.text,

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 from datetime import datetime
 
 from dsh_honcho._memory import Hit
@@ -69,7 +70,9 @@ class Corrections:
             if overriding:
                 above = kept[0]
                 beneath = tuple(dict.fromkeys((*above.corrected, hit)))[:_MAX_BENEATH]
-                shown[above.record.source_id] = Hit(above.record, above.text, beneath)
+                # The corrections join the turn's group, whose other turns need it to make sense.
+                for each in (replace(above, corrected=beneath), *kept[1:]):
+                    shown[each.record.source_id] = replace(each, group=hit.group)
         return list(shown.values())
 
     def _as_corrected(self, hit: Hit) -> Hit:
@@ -77,7 +80,7 @@ class Corrections:
         if hit.record.role != "correction" and hit.record.text in self._corrected_texts:
             target, corrected_at = self._corrected_texts[hit.record.text]
             if hit.record.created_at < corrected_at:
-                return Hit(target, hit.text)
+                return replace(hit, record=target)
         return hit
 
     def _current(self, hit: Hit) -> list[Hit]:

@@ -15,6 +15,8 @@ from dsh_honcho_sdk._search.ranking import rank
 from dsh_honcho_sdk._search.recall.excerpting import to_hits
 from dsh_honcho_sdk._search.recall.exchanges import Exchanges
 from dsh_honcho_sdk._search.recall.selection import Selection
+from dsh_honcho_sdk._search.restatements import last_restatement
+from dsh_honcho_sdk._search.statements import Change
 from dsh_honcho_sdk._search.vector_index import VectorIndex
 from dsh_honcho_sdk._search.word_index import WordIndex
 from dsh_honcho_sdk._store import memories, passages
@@ -42,7 +44,7 @@ class Searcher:
         seeds = max(_SEEDS, query.limit + 1)
         while True:
             ranked = rank(self.candidates(db, query, model, seeds))
-            hits = self._hits(db, ranked.tolist(), query)
+            hits = self._corrected(db, self._best(db, ranked.tolist(), query), query, model)
             if len(hits) > query.limit or len(ranked) < seeds // 2:
                 return Found(tuple(hits[: query.limit]), truncated=len(hits) > query.limit)
             seeds *= 8  # The best passages came from a few long memories.
@@ -65,7 +67,7 @@ class Searcher:
     def _recall(self, db: Connection, query: Query, model: "Model | None") -> Found:
         selection = self.selection(db, query, model)
         found = to_hits(selection, selection.choose(), query.max_tokens)
-        hits = self._corrected({hit.record.source_id: hit for hit in found}, query)
+        hits = self._corrected(db, {hit.record.source_id: hit for hit in found}, query, model)
         return Found(tuple(hits[: query.limit]), truncated=len(hits) > query.limit)
 
     def _meaning(self, db: Connection, model: "Model | None", subject: str) -> Meaning | None:
@@ -103,15 +105,16 @@ class Searcher:
     def _reset(self, key: int, removals: int) -> None:
         self._index, self._vectors = WordIndex(key), VectorIndex(key)
         self._removals, self._exchanges = removals, None
-        self._corrections, self._overrides = Corrections(()), Overrides(())
+        self._corrections, self._overrides = Corrections(()), Overrides()
         self._correction_count = (0, 0)
 
     def _load_corrections(self, db: Connection) -> None:
         count = memories.count_corrections(db, self._index.scope)
         if count != self._correction_count:
-            self._corrections = Corrections(_correction_hits(memories.corrections(db, self._scope)))
-            current = self._corrections.current
-            self._overrides = Overrides([part for hit in current for part in _passages(hit.record)])
+            history = memories.corrections(db, self._scope)
+            self._corrections = Corrections(_correction_hits(history))
+            parts = [part for hit in self._corrections.current for part in _passages(hit.record)]
+            self._overrides = Overrides(parts, history)
             self._correction_count = count
 
     def _allowed(self, db: Connection, query: Query) -> Array:
@@ -130,7 +133,7 @@ class Searcher:
             allowed &= np.isin(attributes["number"], in_session)
         return allowed
 
-    def _hits(self, db: Connection, ranked: list[int], query: Query) -> list[Hit]:
+    def _best(self, db: Connection, ranked: list[int], query: Query) -> dict[str, Hit]:
         """Read passages in order until there is one more hit than the limit, or no more."""
         read: dict[str, Hit] = {}
         texts = {""}  # Blank passages are skipped like duplicates.
@@ -139,12 +142,24 @@ class Searcher:
                 if hit.text not in texts:
                     texts.add(hit.text)
                     read.setdefault(hit.record.source_id, hit)
-            if len(self._corrections.apply(read.values())) > query.limit:
+            if len(self._current(read, query)) > query.limit:
                 break
-        return self._corrected(read, query)
+        return read
 
-    def _corrected(self, found: dict[str, Hit], query: Query) -> list[Hit]:
+    def _corrected(
+        self, db: Connection, found: dict[str, Hit], query: Query, model: "Model | None"
+    ) -> list[Hit]:
         """Apply the corrections to the hits in `found`, which are keyed by their ids."""
+        read = functools.partial(self._read, db)
+        meaning_of = functools.partial(self._meaning, db, model)
+
+        def settled_by(correction: Record, change: Change) -> Hit | None:
+            hit = last_restatement(self._index, read, meaning_of, correction, change)
+            return hit if hit and self._corrections.apply([hit]) == [hit] else None
+
+        return self._overrides.apply(self._current(found, query), query, settled_by)
+
+    def _current(self, found: dict[str, Hit], query: Query) -> list[Hit]:
         # A correction that matched the query shows its matching passage.
         hits = [
             replace(hit, text=found.get(hit.record.source_id, hit).text)
@@ -152,7 +167,7 @@ class Searcher:
             else hit
             for hit in self._corrections.apply(found.values())
         ]
-        return self._overrides.apply(hits, query)
+        return self._overrides.without_lookalikes(hits, query)
 
     def _read(self, db: Connection, numbers: list[int]) -> list[Hit]:
         return [_passage(*span) for span in memories.passage_spans(db, self._scope, numbers)]
