@@ -20,7 +20,7 @@ from dsh_honcho_sdk._text.prose import prose
 
 _QUERY_TOKENS = 32  # Embedding the query takes most of a search's time.
 _PASSAGE_TOKENS = 128
-_EXTRACT_TOKENS = 64
+_EXTRACT_TOKENS = 56
 """The limit for a passage of several lines. Its start tells its subject, and tokens cost time."""
 _MULTILINGUAL_VOCABULARY = 60_000
 _OTHER_SCRIPTS = re.compile("[\u0370-\u1dff\u2e80-\ud7ff\uff00-\uffef]+")
