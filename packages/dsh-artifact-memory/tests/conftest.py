@@ -40,7 +40,8 @@ class Provider(FakeMemory):
         return await super().search(scope, query)
 
     async def status(self, scope):
-        return replace(await super().status(scope), has_remote=self.honcho, store_id=self.store_id)
+        circuit = "closed" if self.honcho else "disabled"
+        return replace(await super().status(scope), circuit=circuit, store_id=self.store_id)
 
     def _check(self):
         if self.broken:

@@ -80,7 +80,6 @@ def read_status(db: Connection, scope: Scope, parts: Parts) -> Status:
         last_delivery_at=datetime.fromtimestamp(delivered_at, UTC) if delivered_at else None,
         last_error_code=error or (restarted and "background_failed"),
         next_step=next((step for step in steps if isinstance(step, str)), None),
-        has_remote=endpoint is not None,
         store_id=store_id(db),
         details=details,
     )

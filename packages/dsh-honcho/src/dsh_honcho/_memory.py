@@ -118,12 +118,15 @@ class Status:
     last_error_code: str | None = None
     next_step: str | None = None
     """What the user should do, if anything."""
-    has_remote: bool = False
-    """Whether what is written may also go to a server, such as Honcho."""
     store_id: str | None = None
     """Changes when the provider's local store is lost or replaced. None if it cannot tell."""
     details: dict[str, str | int | None] = field(default_factory=dict)
     """Figures that only this provider has."""
+
+    @property
+    def has_remote(self) -> bool:
+        """Whether what is written may also go to a server, such as Honcho."""
+        return self.circuit != "disabled"
 
 
 class Memory(Protocol):
