@@ -5,6 +5,7 @@ from collections import Counter
 import numpy as np
 
 from dsh_honcho_sdk._search.arrays import Array
+from dsh_honcho_sdk._search.word_forms import other_forms
 from dsh_honcho_sdk._search.word_index import WordIndex, unpack
 from dsh_honcho_sdk._text import analysis, vocabulary
 
@@ -65,9 +66,18 @@ class WordMatch:
 
 
 def query_postings(index: WordIndex, query: str) -> tuple[dict[int, Array], Counter[int]]:
-    """Return the postings of each term of `query`, and how often the query has the term."""
+    """Return the postings of each term of `query`, and how often the query has the term.
+
+    A word that the index has only in another form, such as without its typo, gets that form's term.
+    """
     counts = Counter(analysis.terms(query, query=True))
-    return dict(zip(counts, index.postings(list(counts)), strict=True)), counts
+    postings = dict(zip(counts, index.postings(list(counts)), strict=True))
+    for term, (form, found) in other_forms(index, query, postings).items():
+        count = counts.pop(term)
+        del postings[term]
+        postings[form] = found
+        counts[form] += count
+    return postings, counts
 
 
 def term_weight(term: int) -> float:

@@ -6,7 +6,7 @@ import hashlib
 import re
 import unicodedata
 
-from dsh_honcho_sdk._text import languages, vocabulary
+from dsh_honcho_sdk._text import languages, spelling, vocabulary
 
 VERSION = 3
 """Identifies the tokenizer's output. Memories indexed by another version are indexed again."""
@@ -29,6 +29,7 @@ _LETTER = r"[\w\u0300-\u036f\u064b-\u0652\u0900-\u0963\u0966-\u0dff]"
 _COMPOUND = re.compile(rf"{_LETTER}{{1,64}}(?:[-./']{_LETTER}{{1,64}}){{0,8}}(?:\+\+|#)?")
 _JOINT = re.compile(r"[-./_]+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _VERSION_MARK = re.compile(r"^[vV](?=\d+\.\d)")
+_ACCENTED = re.compile("[\u00c0-\u024f\u1e00-\u1eff]")
 _ELISION = re.compile(r"^(?:[cdjlmnst]|qu|un|all|[dn]ell|dall|sull)'(?=\w\w)", re.IGNORECASE)
 _LABEL = re.compile(r"(\w[\w .-]{0,30}): ")
 _NUMBER = re.compile(r"[0-9][0-9a-f.:-]*")
@@ -71,7 +72,14 @@ def split(text: str) -> tuple[list[str], list[str]]:
 
 def is_foreign(text: str) -> bool:
     """Tell whether `text` is in a language other than English that is written in Latin script."""
-    return languages.detect(_COMPOUND.findall(text)) in languages.OTHER_LATIN
+    words = _COMPOUND.findall(text)
+    if language := languages.detect(words):
+        return language != languages.ENGLISH
+    # Without a known function word, it takes many accents and few English words.
+    if text.isascii() or 8 * sum(bool(_ACCENTED.search(word)) for word in words) < len(words):
+        return False
+    plain = (languages.without_accents(word).lower() for word in words)
+    return 2 * sum(map(spelling.is_english, plain)) < len(words)
 
 
 @functools.lru_cache(maxsize=2**15)

@@ -1,0 +1,71 @@
+"""Finds a query's words in the index under other forms: inflected, or spelled correctly."""
+
+from itertools import islice
+
+import numpy as np
+
+from dsh_honcho_sdk._search.arrays import Array
+from dsh_honcho_sdk._search.word_index import WordIndex, unpack
+from dsh_honcho_sdk._text import analysis, languages, spelling
+
+_SHORT_QUERY_WORDS = 12
+"""A query of up to this many words may be in any language, whatever it seems to be in."""
+_INFLECTED_WORDS, _UNKNOWN_WORDS, _MISTYPED_WORDS = 100, 24, 4
+"""How many words are tried at most, so that a long prompt takes no longer."""
+
+
+def other_forms(
+    index: WordIndex, query: str, postings: dict[int, Array]
+) -> dict[int, tuple[int, Array]]:
+    """Map some of the terms in `postings` to the term and the postings to use in their place."""
+    _, written = analysis.split(query)
+    language = languages.detect(written)
+    words = {
+        found[0]: word
+        for word in dict.fromkeys(written)
+        if len(found := analysis.word_terms(word)) == 1 and found[0] in postings
+    }
+    forms = _inflections(index, words, language, postings)
+    unknown = (term for term in words if not len(postings[term]) and term not in forms)
+    mistyped = (t for t in islice(unknown, _UNKNOWN_WORDS) if spelling.may_be_mistyped(words[t]))
+    # Only an English dictionary tells a typo from a real word, and trying every edit is slow.
+    try_edits = language not in languages.OTHER_LATIN
+    for term in islice(mistyped, _MISTYPED_WORDS):
+        word = words[term].casefold()
+        corrected = _commonest(index, spelling.slips(word))
+        if not corrected and try_edits and (edits := spelling.edits(word)):
+            corrected, try_edits = _commonest(index, edits), False
+        if corrected:
+            forms[term] = corrected
+    return forms
+
+
+def _inflections(
+    index: WordIndex, words: dict[int, str], language: str | None, postings: dict[int, Array]
+) -> dict[int, tuple[int, Array]]:
+    """Add the passages in other languages that have a word with the same stem."""
+    if language == languages.ENGLISH:
+        return {}
+    tried = (language,) if language else ()
+    candidates = [
+        (term, native)
+        for term, word in islice(words.items(), _INFLECTED_WORDS)
+        for each in (languages.OTHER_LATIN if len(words) <= _SHORT_QUERY_WORDS else tried)
+        if (native := analysis.native_term(word, each)) is not None
+    ]
+    forms: dict[int, tuple[int, Array]] = {}
+    found = index.postings([native for _, native in candidates])
+    for (term, native), more in zip(candidates, found, strict=True):
+        if len(more):
+            key, known = forms.get(term, (term, postings[term]))
+            both = np.concatenate((more, known))
+            _, firsts = np.unique(unpack(both)[0], return_index=True)
+            forms[term] = key if len(known) else native, both[firsts]
+    return forms
+
+
+def _commonest(index: WordIndex, spellings: list[str]) -> tuple[int, Array] | None:
+    """Return the term and the postings of the spelling that most passages have, if any has one."""
+    terms = [term for term in map(analysis.plain_term, spellings) if term is not None]
+    found = zip(terms, index.postings(terms), strict=True)
+    return max((pair for pair in found if len(pair[1])), key=lambda p: len(p[1]), default=None)
