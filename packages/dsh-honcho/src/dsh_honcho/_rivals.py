@@ -74,4 +74,4 @@ def _change(word_counts: Counter[str], text: str) -> _Change:
 
 
 def _words(text: str) -> list[str]:
-    return WORD.findall(_COMMA.sub(" and ", _FILLER.sub(" ", text).strip(" ,，:：")))
+    return re.findall(WORD, _COMMA.sub(" and ", _FILLER.sub(" ", text).strip(" ,，:：")))

@@ -10,8 +10,8 @@ from dsh_honcho._privacy.secrets import REDACTED
 CODE = r"(?<!`)`{3,}+.*?`{3,}|(?<!~)~{3,}+.*?~{3,}|`[^`\n]+`"
 """Markdown's fenced blocks and inline code. It needs `re.DOTALL`."""
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
-"""A word, or one character of a script in which spaces do not set every word apart."""
+WORD = rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+"
+"""A word, or one character of an unspaced script. It is slow to compile, so `re` does it on use."""
 
 _TAG = r"""<(?P<closing>/)?\s?(?i:private)(?:\s+[\w-]+=(?:"[^"<]*"|'[^'<]*'))*\s*>"""
 _TAGS = re.compile(_TAG)
@@ -19,7 +19,6 @@ _CODE_OR_TAG = re.compile(f"(?P<code>{CODE})|{_TAG}", re.DOTALL)
 # In code, a closed pair is only a mention if it is an XML flag, or is quoted on its own.
 _MENTION = re.compile(r"(?i)\A`<private>[^<]*</private>`\Z|<private>(?:true|false|[01])</private>")
 _TYPE_ARGUMENT = re.compile(r"(?<=[A-Za-z0-9_])<Private>")
-_UNSPACED_CHARACTER = re.compile(f"[{_UNSPACED}]")
 _COMMON_WORDS = re.compile(
     r"[a-z]{1,2}|\d|the|and|but|for|not|are|was|were|has|have|had|you|your|our|its|his|her|they"
     r"|their|this|that|with|from|will|can|what|when|then|there|been|also|about|into|use|all|any"
@@ -74,7 +73,8 @@ def without_repeats(text: str, private: str, public: str) -> str:
     text = unicodedata.normalize("NFC", text)
     kept: list[str] = []
     position = 0
-    for is_private, run in groupby(WORD.finditer(text), lambda w: w[0].casefold() in vocabulary):
+    words = re.finditer(WORD, text)
+    for is_private, run in groupby(words, lambda word: word[0].casefold() in vocabulary):
         phrase = list(run)
         if is_private and revealing & _terms([word[0].casefold() for word in phrase]):
             kept += text[position : phrase[0].start()], REDACTED
@@ -83,11 +83,11 @@ def without_repeats(text: str, private: str, public: str) -> str:
 
 
 def _words(text: str) -> list[str]:
-    return [word.casefold() for word in WORD.findall(unicodedata.normalize("NFC", text))]
+    return [word.casefold() for word in re.findall(WORD, unicodedata.normalize("NFC", text))]
 
 
 def _terms(words: list[str]) -> set[str]:
     """Return whole words, and pairs of characters for scripts in which one alone says little."""
-    characters = {word for word in set(words) if _UNSPACED_CHARACTER.match(word)}
+    characters = {word for word in set(words) if re.match(f"[{_UNSPACED}]", word)}
     pairs = {a + b for a, b in pairwise(words) if a in characters and b in characters}
     return (set(words) - characters | pairs) or characters
