@@ -74,4 +74,4 @@ def test_a_mistyped_command_is_compared_with_all(cli):
 def test_status_loads_nothing_that_is_switched_off(cli):
     imported = imported_by(cli, "status")
     assert "dsh_honcho_sdk" in imported
-    assert not imported & {"mcp", "httpx"}
+    assert not imported & {"mcp", "httpx", "ruamel.yaml", "tomlkit"}

@@ -17,31 +17,8 @@ from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
 from dsh_honcho import ConfigError, Json
-from dsh_honcho_bundle._config import config_path, load_config
-from dsh_honcho_bundle._text_files import BOM, edit_text, write_text
-from dsh_honcho_bundle.dsh import BRIDGE, PLUGIN_ID, plugin_row
-
-
-def dsh_patch(config: str | Path | None = None) -> list[Json]:
-    """Return the patch that adds memory to a DSH that is started from this environment.
-
-    The configuration file must exist and be valid, or `ConfigError` is raised.
-    """
-    file = config_path(config)
-    load_config(file)
-    return [entry_for(file)]
-
-
-def write_dsh_patch(path: str | Path, config: str | Path | None = None) -> str:
-    """Write `dsh_patch(config)` to a file, and return its path for DSH's `patches` option."""
-    file = Path(path).absolute()
-    write_text(file, json.dumps(dsh_patch(config), indent=2) + "\n")
-    return str(file)
-
-
-def entry_for(config: Path, plugin: Path = BRIDGE) -> Json:
-    """Return the patch entry that inserts the plugin's row."""
-    return {"insert": [plugin_row(config, plugin)]}
+from dsh_honcho_bundle._text_files import BOM, edit_text
+from dsh_honcho_bundle.dsh import PLUGIN_ID
 
 
 def with_entry(text: str, entry: Json, file: Path) -> str:

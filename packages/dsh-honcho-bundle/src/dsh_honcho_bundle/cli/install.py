@@ -10,9 +10,10 @@ import typer
 from dsh_honcho import ConfigError, UnavailableError, check_root
 from dsh_honcho_bundle._config import Config, config_path, load_config, parse_config
 from dsh_honcho_bundle._config_text import SWITCHED_ON, template, with_switches
-from dsh_honcho_bundle._patch import entry_for, with_entry, without_entry
+from dsh_honcho_bundle._patch import with_entry, without_entry
 from dsh_honcho_bundle._text_files import read_text, write_text
 from dsh_honcho_bundle.cli._output import can_ask, note, say
+from dsh_honcho_bundle.dsh import plugin_row
 from dsh_honcho_bundle.dsh._loader import loader_beside, loader_source
 from dsh_honcho_launcher.options import ConfigFile, examples
 from dsh_honcho_sdk import Provider, ProviderSettings, fetch_model
@@ -53,7 +54,8 @@ def install(
     config_file, patch_file = config_path(config_file), patch_file_in(dsh_home)
     old_config, old_patch = read_text(config_file), read_text(patch_file)
     loader = loader_beside(patch_file)
-    new_patch = with_entry(old_patch or "", entry_for(config_file, loader), patch_file)
+    entry = {"insert": [plugin_row(config_file, loader)]}
+    new_patch = with_entry(old_patch or "", entry, patch_file)
     new_config = template() if old_config is None else old_config
     config = parse_config(new_config, config_file)
     check_root("stateRoot", config.provider.state_root)
