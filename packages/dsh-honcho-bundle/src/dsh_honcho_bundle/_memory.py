@@ -11,7 +11,6 @@ from dsh_agent_memory import AgentMemory, Conversation, Turn, keep_turn
 from dsh_artifact_memory import ArtifactMemory
 from dsh_honcho import Caller, EventLog, InputError, Memory, Projects, Scope, Tool
 from dsh_honcho_bundle._config import Config, load_config
-from dsh_honcho_bundle._folders import session_project
 from dsh_honcho_bundle._session import Session
 from dsh_honcho_sdk import Provider
 from dsh_tool_memory import ToolMemory
@@ -63,7 +62,7 @@ class OpenMemory:
         if `cwd` or a folder that it has `visited` since is excluded.
         """
         start = Path(cwd or "").expanduser() if cwd is not None or project is None else None
-        project = session_project(self.projects.resolve, start, visited, project)
+        project = self.projects.of_session(start, visited, project)
         conversation = None
         if project is not None:
             settings = self.config.provider

@@ -6,7 +6,6 @@ from functools import cache, partial
 
 from dsh_agent_memory import SessionLog, is_log, is_root, keep_turn
 from dsh_honcho import Caller, Draft, InputError, Scope
-from dsh_honcho_bundle._folders import session_project
 from dsh_honcho_bundle._importing.jsonl import ForgottenRow, Row, read_writes
 from dsh_honcho_bundle._memory import OpenMemory
 from dsh_honcho_sdk import Intake
@@ -30,7 +29,7 @@ class Importer:
         self._intake, self._report, self._default, self._into = intake, report, default, into
         self._memory, self._settings = memory, memory.config.provider
         self._scope = cache(partial(Scope, self._settings.workspace_id))
-        self._resolve = cache(memory.projects.resolve)
+        self._project_of = cache(partial(memory.projects.of_session, remember=not intake.dry_run))
 
     async def read(self, name: str, file: io.BufferedReader, size: int) -> None:
         """Import a session log or JSON Lines, whichever `file` holds."""
@@ -77,9 +76,7 @@ class Importer:
         start = log.header.get("cwd") or None
         for logged in log.turns():
             explicit = self._into or (None if start else self._project_without_folder())
-            project = session_project(
-                self._resolve, start, logged.folders, explicit, remember=not self._intake.dry_run
-            )
+            project = self._project_of(start, logged.folders, explicit)
             if project is None:
                 self._intake.tally["excluded"] += 1
                 continue

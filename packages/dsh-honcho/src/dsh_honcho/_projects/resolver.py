@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -46,6 +46,25 @@ class Projects:
         folder = real_path(folder)
         checkout = _checkout_of(folder)
         return self._file.decide(lambda known: derive(known, folder, checkout), remember=remember)
+
+    def of_session(
+        self,
+        start: str | Path | None,
+        visited: Iterable[str | Path],
+        explicit: str | None,
+        *,
+        remember: bool = True,
+    ) -> str | None:
+        """Return the `explicit` project of a session, or else that of the folder `start`.
+
+        Return None if `start`, or a folder that the session has `visited` since, is excluded.
+        """
+        if not all(self.resolve(Path(each).absolute(), remember=False) for each in visited):
+            return None
+        if start is None:
+            return explicit
+        derived = self.resolve(Path(start).absolute(), remember=remember and explicit is None)
+        return derived if derived is None or explicit is None else explicit
 
     def known_ids(self) -> set[str]:
         """Return the ids of all projects that folders on this machine have belonged to."""
