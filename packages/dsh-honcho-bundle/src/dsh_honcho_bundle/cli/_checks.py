@@ -25,6 +25,8 @@ _REINSTALL = "Run `dsh-honcho install`, and start DSH again."
 
 @dataclass(frozen=True, slots=True)
 class Check:
+    """One line of what `doctor` prints."""
+
     name: str
     status: Literal["ok", "warning", "failed", "skipped"]
     detail: str
@@ -104,9 +106,8 @@ def check_version(dsh_home: Path) -> Check:
         return Check("dsh_version", "failed", f"{found[0]} is too old.", "Upgrade DSH.")
     if _numbers(found[1]) > _numbers(_NEWEST):
         detail = f"{found[0]} is newer than the last that was tested, {_NEWEST}."
-        return Check(
-            "dsh_version", "warning", detail, "If /memory shows a fault, upgrade dsh-honcho."
-        )
+        fix = "If /memory shows a fault, upgrade dsh-honcho."
+        return Check("dsh_version", "warning", detail, fix)
     return Check("dsh_version", "ok", f"{found[0]} is supported.")
 
 

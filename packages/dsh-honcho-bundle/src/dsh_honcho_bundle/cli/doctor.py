@@ -85,29 +85,29 @@ async def _check_memory(config_file: Path | None, dsh_home: Path, repair: bool) 
             _check_configuration(config, config_path(config_file)),
             _check_peers(settings, provider.admission.sanitizer),
             _check_permissions(settings.state_root),
-            *([await _repair_store(provider, config)] if repair else []),
+            *([await _run_check("repair", _repair_store(provider, config))] if repair else []),
             await _run_check("store", checkup.store(), f"{settings.state_root} has no damage."),
             *map(_damaged_copy_warning, checkup.damaged_copies()),
             await _check_model(provider, settings.embedding_model),
-            *_check_artifacts(config, provider),
-            key,
-            *_check_key_name(settings.api_key_env),
         ]
+        if config.artifact_memory.enabled:
+            checks.append(await _run_check("artifacts", _check_artifacts(config, provider)))
+        checks += key, *_check_key_name(settings.api_key_env)
         if not settings.base_url:
             return [*checks, Check("honcho", "skipped", "Not set up: memory stays here.")]
         if key.status != "ok":
             return [*checks, Check("honcho", "skipped", "It needs the key.")]
         success = f"{settings.base_url} answers for the workspace {settings.workspace_id}."
         checks.append(await _run_check("honcho", checkup.honcho(), success))
-        return [*checks, await _check_outbox(provider)]
+        return [*checks, await _run_check("outbox", _check_outbox(provider))]
 
 
-async def _run_check(name: str, check: Awaitable[None], success: str) -> Check:
+async def _run_check(name: str, check: Awaitable[Check | None], success: str = "") -> Check:
+    """Return the result of `check`. It has failed if it raises, and passed if it returns None."""
     try:
-        await check
+        return await check or Check(name, "ok", success)
     except DshHonchoError as error:
         return failed(name, error)
-    return Check(name, "ok", success)
 
 
 async def _check_model(provider: Provider, name: str) -> Check:
@@ -121,10 +121,7 @@ async def _check_model(provider: Provider, name: str) -> Check:
 async def _repair_store(provider: Provider, config: Config) -> Check:
     settings = config.provider
     configured = filter(None, (settings.project_id, *config.projects.values()))
-    try:
-        salvage = await provider.checkup.repair_store(configured)
-    except DshHonchoError as error:
-        return failed("repair", error)
+    salvage = await provider.checkup.repair_store(configured)
     if salvage is None:
         return Check("repair", "skipped", "The store needs no repair.")
     detail = f"The store has been rebuilt: {salvage}."
@@ -196,17 +193,10 @@ def _mode(path: Path) -> int:
         return 0
 
 
-def _check_artifacts(config: Config, provider: Provider) -> Iterator[Check]:
-    settings = config.artifact_memory
-    if not settings.enabled:
-        return
-    try:
-        create_artifact_memory(config, provider)  # This checks the roots, and creates no folder.
-    except DshHonchoError as error:
-        yield failed("artifacts", error)
-    else:
-        roots = f"{settings.artifact_root} and {settings.rlm_artifact_root}"
-        yield Check("artifacts", "ok", f"{roots} are safe roots.")
+async def _check_artifacts(config: Config, provider: Provider) -> Check:
+    create_artifact_memory(config, provider)  # This checks the roots, and creates no folder.
+    roots = config.artifact_memory.artifact_root, config.artifact_memory.rlm_artifact_root
+    return Check("artifacts", "ok", f"{roots[0]} and {roots[1]} are safe roots.")
 
 
 def _check_key(provider: Provider, settings: ProviderSettings, dsh_home: Path) -> Check:
@@ -234,10 +224,7 @@ def _check_key_name(name: str) -> Iterator[Check]:
 
 
 async def _check_outbox(provider: Provider) -> Check:
-    try:
-        states = [row.state for row in await provider.deliveries.undelivered()]
-    except DshHonchoError as error:
-        return failed("outbox", error)
+    states = [row.state for row in await provider.deliveries.undelivered()]
     dead = states.count("dead-letter")
     detail = f"{len(states) - dead:,} pending, {dead:,} set aside."
     if dead:
