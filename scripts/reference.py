@@ -10,7 +10,7 @@ from pathlib import Path
 
 from typer.main import get_command
 
-from dsh_honcho_bundle._config_text import PIN_EXAMPLE, describe_tables
+from dsh_honcho_bundle._config_text import PIN_EXAMPLE, default_of, describe_tables
 from dsh_honcho_bundle._text_files import MAX_BYTES
 from dsh_honcho_launcher.cli import COMMANDS, app, load_command
 
@@ -60,8 +60,8 @@ def configuration() -> Iterator[str]:
             continue
         yield "| Key | Default | Meaning |\n|---|---|---|"
         for setting in settings:
-            default = f"`{setting.default}`" if setting.default else "absent"
-            yield f"| `{setting.key}` | {default} | {setting.description} |"
+            default = f"`{text}`" if (text := default_of(setting)) else "absent"
+            yield f"| `{setting.alias}` | {default} | {setting.description} |"
         yield ""
 
 

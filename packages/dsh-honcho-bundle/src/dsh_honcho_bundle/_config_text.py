@@ -3,7 +3,6 @@
 import json
 import textwrap
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 
 import tomlkit
 from pydantic.fields import FieldInfo
@@ -17,31 +16,21 @@ SWITCHED_ON = {"capture": "completed-root-turns", "recall": "first-root-step"}
 PIN_EXAMPLE = "'~/src/billing' = \"billing\""
 
 
-@dataclass(frozen=True, slots=True)
-class Setting:
-    """One configuration key, as the template and the reference page describe it."""
-
-    key: str
-    default: str | None
-    """The default as TOML, or None if it is absent or computed."""
-    description: str
-
-
-def describe_tables() -> Iterator[tuple[str, str, list[Setting]]]:
+def describe_tables() -> Iterator[tuple[str, str, list[FieldInfo]]]:
     """Yield each table's name, purpose and settings, from the models that validate them."""
     for table in Config.model_fields.values():
         model = table.annotation
         if isinstance(model, type) and issubclass(model, Settings):
-            settings = [_describe(field) for field in model.model_fields.values()]
-            yield str(table.alias), (model.__doc__ or "").partition("\n")[0], settings
+            purpose = (model.__doc__ or "").partition("\n")[0]
+            yield str(table.alias), purpose, list(model.model_fields.values())
         else:
             yield str(table.alias), table.description or "", []
 
 
-def _describe(field: FieldInfo) -> Setting:
-    fixed = field.default_factory is None and field.default is not None
-    default = json.dumps(field.default) if fixed else None
-    return Setting(str(field.alias), default, field.description or "")
+def default_of(setting: FieldInfo) -> str | None:
+    """Return a setting's default as TOML, or None if it is absent or computed."""
+    is_fixed = setting.default_factory is None and setting.default is not None
+    return json.dumps(setting.default) if is_fixed else None
 
 
 def template() -> str:
@@ -55,13 +44,10 @@ def template() -> str:
         if table == "projects":
             lines.append(f"# {PIN_EXAMPLE}")
         for setting in settings:
-            is_set = table == "agentMemory" and setting.key in SWITCHED_ON
-            assignment = f"{setting.key} = {setting.default or repr('...')}"
-            lines += [
-                "",
-                *_comment(setting.description),
-                assignment if is_set else f"# {assignment}",
-            ]
+            is_set = table == "agentMemory" and setting.alias in SWITCHED_ON
+            assignment = f"{setting.alias} = {default_of(setting) or repr('...')}"
+            lines += ["", *_comment(setting.description or "")]
+            lines.append(assignment if is_set else f"# {assignment}")
     return "\n".join(lines) + "\n"
 
 
