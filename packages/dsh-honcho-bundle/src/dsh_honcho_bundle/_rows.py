@@ -1,10 +1,13 @@
 """Converts memories and tombstones to the JSON rows that `export` and `--json` print."""
 
 from datetime import UTC, datetime
+from typing import Literal
 
 from dsh_honcho import Json, Record
 from dsh_honcho_sdk import Tombstone
 
+RoleName = Literal["user", "assistant", "note", "correction"]
+"""The roles that a row may have. Cards are neither imported nor exported."""
 FORGOTTEN = "forgotten"
 """The role of a tombstone's row."""
 UNKNOWN_TIME = datetime(1970, 1, 1, tzinfo=UTC)

@@ -6,7 +6,7 @@ from functools import cache, partial
 
 from dsh_agent_memory import SessionLog, is_log, is_root, keep_turn
 from dsh_honcho import Caller, Draft, InputError, Scope
-from dsh_honcho_bundle._importing.jsonl import ForgottenRow, Row, read_writes
+from dsh_honcho_bundle._importing.jsonl import ForgottenRow, LineReport, Row, read_writes
 from dsh_honcho_bundle._memory import OpenMemory
 from dsh_honcho_sdk import Intake
 
@@ -70,7 +70,7 @@ class Importer:
             for row in rows:  # One side of the exchange may be good.
                 await self._add_rows(name, (row,))
 
-    async def _add_log(self, log: SessionLog, report: Callable[[int, InputError], None]) -> None:
+    async def _add_log(self, log: SessionLog, report: LineReport) -> None:
         if log.header is None or not is_root(log.header):
             return
         start = log.header.get("cwd") or None

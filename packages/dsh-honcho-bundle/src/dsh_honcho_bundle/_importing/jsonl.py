@@ -3,14 +3,13 @@
 import codecs
 import hashlib
 import io
-import itertools
 import json
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, TypeVar
 
 from pydantic import (
     BaseModel,
@@ -23,7 +22,7 @@ from pydantic import (
 
 from dsh_honcho import Id, InputError, Json, Part, Scope, explain
 from dsh_honcho_bundle._importing.times import parse_row_time
-from dsh_honcho_bundle._rows import FORGOTTEN, UNKNOWN_TIME
+from dsh_honcho_bundle._rows import FORGOTTEN, UNKNOWN_TIME, RoleName
 from dsh_honcho_sdk import Tombstone
 
 MAX_LINE_CHARS = 16_000_000
@@ -33,8 +32,8 @@ _MAX_SKIPPED_LINES = 10_000
 _KEY_CHARS = 24_000
 """How much of a text goes into its key. Unicode normalization can take quadratic time."""
 
-Model = TypeVar("Model", bound=BaseModel)
-Report = Callable[[int, InputError], None]
+_Validated = TypeVar("_Validated", bound=BaseModel)
+LineReport = Callable[[int, InputError], None]
 
 
 def _normalize_role(role: object) -> str:
@@ -48,10 +47,7 @@ class _Fields(BaseModel):
 
     project: Id
     session: str
-    role: Annotated[
-        Literal["user", "assistant", "note", "correction"],
-        BeforeValidator(_normalize_role),
-    ]
+    role: Annotated[RoleName, BeforeValidator(_normalize_role)]
     text: str
     created_at: Annotated[datetime, PlainValidator(parse_row_time)]
     source_id: str | None = None
@@ -106,14 +102,14 @@ class Row:
 
 
 def read_writes(
-    file: io.BufferedReader, report: Report, *, default: str | None, into: str | None
+    file: io.BufferedReader, report: LineReport, *, default: str | None, into: str | None
 ) -> Iterator[tuple[Row, ...] | ForgottenRow]:
     """Yield each exchange, each row that stands alone, and each tombstone.
 
     `into` is the project of every memory, and `default` that of a row which names none.
     """
     held: Row | None = None
-    for row in _rows(file, report, _in_project(default), _in_project(into)):
+    for row in _rows(file, report, default, into):
         if isinstance(row, ForgottenRow):
             yield row
         elif held and row and row.answers(held):
@@ -127,23 +123,18 @@ def read_writes(
         yield (held,)
 
 
-def _in_project(project: str | None) -> Json:
-    return {"project": project} if project else {}
-
-
 def _rows(
-    file: io.BufferedReader, report: Report, defaults: Json, overrides: Json
+    file: io.BufferedReader, report: LineReport, default: str | None, into: str | None
 ) -> Iterator[Row | ForgottenRow | None]:
     """Yield None for a bad row, so that the rows around it are not paired as an exchange."""
     if file.peek().startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         report(1, InputError("not_utf8", "The file is UTF-16.", "Save it again as UTF-8."))
         return
+    defaults, overrides = ({"project": each} if each else {} for each in (default, into))
     seen: Counter[bytes] = Counter()
     skipped = 0
     with io.TextIOWrapper(file, encoding="utf-8", errors="surrogateescape") as text:
-        for number in itertools.count(1):
-            if not (line := text.readline(MAX_LINE_CHARS + 1)):
-                return
+        for number, line in enumerate(iter(lambda: text.readline(MAX_LINE_CHARS + 1), ""), 1):
             skipped += 1
             if skipped > _MAX_SKIPPED_LINES or not _skip_to_line_end(text, line):
                 report(number, _not_json_lines())
@@ -195,7 +186,7 @@ def _parse(line: str) -> Json:
     return {name: field for name, field in value.items() if field not in (None, "")}
 
 
-def _validated(model: type[Model], fields: Json) -> Model:
+def _validated(model: type[_Validated], fields: Json) -> _Validated:
     try:
         return model.model_validate(fields)
     except ValidationError as error:

@@ -2,9 +2,11 @@
 
 import re
 from datetime import datetime, time, timedelta
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
+
+from dsh_honcho_bundle._rows import RoleName
 
 _UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 _DAYS_AGO = {"today": 0, "yesterday": 1}
@@ -27,9 +29,6 @@ def parse_time_option(text: str) -> datetime:
             "give the year first (2026-03-05, 2026-03-05T14:30), "
             "an age (30m, 12h, 7d, 2w), today or yesterday."
         ) from None
-
-
-RoleName = Literal["user", "assistant", "note", "correction"]
 
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]

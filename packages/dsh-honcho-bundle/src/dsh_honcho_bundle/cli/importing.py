@@ -114,10 +114,8 @@ def import_(
     """
     config, problems = load_config(config_file), _Problems()
     for given in (project, into):
-        if given is not None:
-            Scope(
-                config.provider.workspace_id, config.provider.user_peer_id, given
-            )  # Validates it.
+        if given is not None:  # Building a scope refuses a malformed id.
+            Scope(config.provider.workspace_id, config.provider.user_peer_id, given)
 
     async def work(admin: Admin) -> None:
         provider = admin.provider
@@ -160,15 +158,11 @@ def _files(paths: Sequence[Path], problems: _Problems) -> Iterator[tuple[Path, i
         files = list(find_logs(path, problems.unreadable)) if is_folder else [path]
         if not files:
             cause = "The folder holds no DSH session logs."
-            problems.report(
-                str(path), InputError("no_logs", cause, "Name each JSON Lines file itself.")
-            )
+            fix = "Name each JSON Lines file itself."
+            problems.report(str(path), InputError("no_logs", cause, fix))
         for file in files:
             try:
-                yield (
-                    file,
-                    (os.fstat(sys.stdin.fileno()) if file == _STDIN else file.stat()).st_size,
-                )
+                yield file, os.stat(sys.stdin.fileno() if file == _STDIN else file).st_size  # noqa: PTH116
             except OSError as error:
                 problems.unreadable(error)
 
@@ -210,9 +204,7 @@ def _count_outcomes(intake: Intake) -> Json:
     for scope, outcomes in intake.counts.items():
         projects[scope.project] += outcomes["added"]
     return {
-        "added": total["added"],
-        "known": total["known"],
-        "forgotten": total["forgotten"],
+        **{name: total[name] for name in ("added", "known", "forgotten")},
         **{name: intake.tally[name] for name in _TALLIED},
         "projects": dict(projects),
     }

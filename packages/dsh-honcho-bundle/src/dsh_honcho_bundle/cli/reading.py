@@ -10,17 +10,9 @@ import typer
 
 from dsh_honcho import Filter, Found, Query, Record, Status
 from dsh_honcho_bundle._config import config_path, load_config
-from dsh_honcho_bundle._rows import to_row, tombstone_row
+from dsh_honcho_bundle._rows import RoleName, to_row, tombstone_row
 from dsh_honcho_bundle._session import Session
-from dsh_honcho_bundle.cli._options import (
-    AsJson,
-    Limit,
-    OnlyRole,
-    OnlySession,
-    RoleName,
-    Since,
-    Until,
-)
+from dsh_honcho_bundle.cli._options import AsJson, Limit, OnlyRole, OnlySession, Since, Until
 from dsh_honcho_bundle.cli._output import note, say, say_json, say_memories, say_previews, warn
 from dsh_honcho_bundle.cli._project import in_project
 from dsh_honcho_launcher.options import ConfigFile, Project, examples
