@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +32,7 @@ def _artifacts_group(context: typer.Context, config_file: ConfigFile = None) -> 
 @artifacts.command("list", epilog=examples("artifacts list", "artifacts list --json"))
 def list_(project: Project = None, as_json: AsJson = False, config_file: ConfigFile = None) -> None:
     """List a project's experiment cards, newest first."""
-    cards = _with_artifacts(config_file, project, lambda memory, project: memory.list(project))
+    cards = _with_artifacts(config_file, project, ArtifactMemory.list)
     if as_json:
         say_json(cards)
     elif cards:
@@ -49,10 +50,8 @@ def verify(
     It fails if a card or its bytes are damaged or missing. An orphan is a stored file that has
     no card; it only takes up space.
     """
-    hashed = progress("Bytes hashed")
-    report = _with_artifacts(
-        config_file, project, lambda memory, project: memory.verify(project, hashed)
-    )
+    check = partial(ArtifactMemory.verify, progress=progress("Bytes hashed"))
+    report = _with_artifacts(config_file, project, check)
     if as_json:
         say_json(report)
     else:

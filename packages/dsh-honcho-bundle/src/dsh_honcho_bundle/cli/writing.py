@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from dsh_honcho import Draft, InputError, Part, Receipt, Role
+from dsh_honcho import Draft, InputError, Part, Receipt
 from dsh_honcho_bundle._config import load_config
 from dsh_honcho_bundle._session import Session
 from dsh_honcho_bundle.cli._options import AsJson
@@ -33,7 +33,7 @@ def record(
     text: Text, project: Project = None, as_json: AsJson = False, config_file: ConfigFile = None
 ) -> None:
     """Remember a note, in your own words."""
-    _report(_write(config_file, project, "note", text), as_json)
+    _report(_write(config_file, project, Part("note", text)), as_json)
 
 
 @commands.command(epilog=examples('correct "Deploys go out on Mondays." --supersedes 3fa85f64'))
@@ -52,24 +52,19 @@ def correct(
     The old one stays in the history, and searches return the correction instead. With no
     --supersedes, the correction outranks older memories on its subject.
     """
-    _report(_write(config_file, project, "correction", text, supersedes), as_json)
+    _report(_write(config_file, project, Part("correction", text, supersedes=supersedes)), as_json)
 
 
-def _write(
-    config_file: Path | None,
-    project: str | None,
-    role: Role,
-    text: str,
-    supersedes: str | None = None,
-) -> Receipt:
+def _write(config_file: Path | None, project: str | None, part: Part) -> Receipt:
+    """Store `part`, whose text may be "-" and whose `supersedes` may be the start of an id."""
+    text = _read_input() if part.text == "-" else part.text
+
     async def write(admin: Admin, session: Session) -> Receipt:
-        scope = session.caller.scope
-        replaced = None if supersedes is None else await admin.provider.expand_id(scope, supersedes)
-        part = Part(role, text, supersedes=replaced)
-        return await session.memory.write(Draft(scope, session.caller.session, (part,)))
+        scope, prefix = session.caller.scope, part.supersedes
+        replaced = None if prefix is None else await admin.provider.expand_id(scope, prefix)
+        whole = Part(part.role, text, supersedes=replaced)
+        return await session.memory.write(Draft(scope, session.caller.session, (whole,)))
 
-    if text == "-":
-        text = _read_input()
     return in_project(load_config(config_file), project, write)
 
 

@@ -47,13 +47,14 @@ class ScriptedModel:
         self.requests: defaultdict[str, list[Json]] = defaultdict(list)
         """What DSH sent, by session id."""
         self._scripts: defaultdict[str, deque[Reply]] = defaultdict(deque)
-        model = self
+        requests, scripts = self.requests, self._scripts
 
         class Handler(BaseHTTPRequestHandler):
             def do_POST(self) -> None:
                 session = self.headers.get("x-deepseek-harness-session-id", "")
                 body = self.rfile.read(int(self.headers["content-length"]))
-                reply = model._next(session, json.loads(body))
+                requests[session].append(json.loads(body))
+                reply = scripts[session].popleft() if scripts[session] else Reply("Noted.")
                 stream = _anthropic if self.path.endswith("/messages") else _openai
                 with suppress(ConnectionError):  # The turn was cancelled.
                     self.send_response(reply.status)
@@ -88,11 +89,6 @@ class ScriptedModel:
                 blocks = [{"text": content}] if isinstance(content, str) else content
                 texts += [block["text"] for block in blocks if "text" in block]
         return texts
-
-    def _next(self, session: str, request: Json) -> Reply:
-        self.requests[session].append(request)
-        script = self._scripts[session]
-        return script.popleft() if script else Reply("Noted.")
 
 
 def _anthropic(reply: Reply) -> str:
