@@ -82,7 +82,9 @@ class CardStore(ProjectFolder):
         with self._locked():
             with suppress(sqlite3.DatabaseError):
                 return self._run_job(job)
-            self._discard_catalog()
+            self.close()
+            for suffix in ("", "-wal", "-shm"):
+                Path(f"{self._catalog_path}{suffix}").unlink(missing_ok=True)
             try:
                 return self._run_job(job)
             except sqlite3.DatabaseError as error:
@@ -183,11 +185,6 @@ class CardStore(ProjectFolder):
                 self.recount(catalog)
         with catalog.db:
             return job(catalog)
-
-    def _discard_catalog(self) -> None:
-        self.close()
-        for suffix in ("", "-wal", "-shm"):
-            Path(f"{self._catalog_path}{suffix}").unlink(missing_ok=True)
 
     def _add_to_catalog(self, catalog: Catalog, experiment: str, version: str) -> None:
         try:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from functools import cache
 
-from dsh_artifact_memory._cards import DISPLAY_FIELDS, EXPERIMENT_ID, Card, Holder
+from dsh_artifact_memory._cards import DISPLAY_FIELDS, EXPERIMENT_ID, Card
 from dsh_honcho import Draft, Json, Part, Scope
 
 _MAX_LINE_CHARS = 4_000
@@ -49,8 +49,10 @@ _ROWS = r"""
 _DIGEST = r"[0-9a-f]{64} | art_[a-z2-7]{52}"
 
 
-def draft_of(card: Card, holder: Holder, scope: Scope, conceal: Callable[[str], str]) -> Draft:
-    """Return the draft that indexes `card`. Writing it is idempotent."""
+def draft_of(held_by: Scope, scope: Scope, conceal: Callable[[str], str], card: Card) -> Draft:
+    """Return the idempotent draft that indexes `card`. `held_by` is `scope` without aliases."""
+    holder = card.holder(held_by)
+    assert holder is not None
 
     def shareable(text: str) -> str:
         is_safe = _MEDIA_TYPE.fullmatch(text) or not _unshareable().search(text)

@@ -100,9 +100,7 @@ class ArtifactMemory:
         record = tool("memory_artifact_record", _RECORD, RecordArguments, self._record, False)
         resolve = tool("memory_artifact_resolve", _RESOLVE, ResolveArguments, self._resolve, True)
         switches = (record, settings.record_tool), (resolve, settings.resolve_tool)
-        self.tools: tuple[Tool[Any], ...] = tuple(
-            tool for tool, is_on in switches if is_on and settings.enabled
-        )
+        self.tools = tuple(tool for tool, is_on in switches if is_on and settings.enabled)
         """The tools that are switched on."""
 
     async def __aenter__(self) -> Self:
@@ -251,14 +249,9 @@ class ArtifactMemory:
     def _project(self, scope: Scope) -> _Project:
         if scope not in self._projects:
             store = self._new_store(scope)
-
-            def to_draft(card: Card) -> Draft:
-                # It looks up no fingerprints, because the caller may hold the project's lock.
-                conceal = partial(self._concealer.conceal, is_stored=store.has_object)
-                holder = card.holder(store.scope)
-                assert holder is not None
-                return draft_of(card, holder, scope, conceal)
-
+            # It looks up no fingerprints, because the caller may hold the project's lock.
+            conceal = partial(self._concealer.conceal, is_stored=store.has_object)
+            to_draft = partial(draft_of, store.scope, scope, conceal)
             indexer = Indexer(self._memory, scope, store, self._quick, to_draft)
             unlogged = replace(self._admission, events=EventLog())  # A search logs no writes.
             search = CardSearch(store, unlogged, to_draft)

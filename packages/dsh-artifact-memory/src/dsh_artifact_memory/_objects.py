@@ -8,7 +8,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from io import FileIO
 from itertools import cycle
@@ -59,11 +59,9 @@ class Objects:
 
     def is_here(self, artifact: str, size: int) -> bool:
         """Tell whether the object seems to be here, without reading it."""
-        try:
-            with open_regular_file(self.path(artifact)) as file:
-                return os.fstat(file.fileno()).st_size == size
-        except OSError:
-            return False
+        with suppress(OSError), open_regular_file(self.path(artifact)) as file:
+            return os.fstat(file.fileno()).st_size == size
+        return False
 
     def sizes(self) -> dict[str, int]:
         return {

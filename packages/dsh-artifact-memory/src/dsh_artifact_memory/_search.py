@@ -1,15 +1,14 @@
 """Adds cards to search results. What is shown comes from the card file, if it is here."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import chain, islice
 
 from dsh_artifact_memory._card_store import CardStore
 from dsh_artifact_memory._card_text import experiment_in
 from dsh_artifact_memory._cards import EXPERIMENT_ID, BadCard, Card
-from dsh_artifact_memory._catalog import Catalog
 from dsh_honcho import Admission, Draft, Hit, Query, StorageError
 
 _IDENTIFIER = re.compile(r"\b(?:(?:exp|art)_[a-z2-7]{52}|[0-9a-f]{64})\b")
@@ -39,15 +38,12 @@ class CardSearch:
             admitted = (hit for hit in hits if query.filter.admits(hit.record))
             return list(islice(admitted, query.limit + 1))
 
-        def candidates(catalog: Catalog) -> Iterator[str]:
-            yield from named
-            for term in (*identifiers, text):
-                yield from catalog.matching(term)
-
         if not self.store.exists() or query.filter.role not in (None, "card"):
             return []
         with suppress(StorageError, OSError):  # Status reports it. Other memory still answers.
-            return self.store.with_catalog(lambda catalog: find(candidates(catalog)))
+            return self.store.with_catalog(
+                lambda catalog: find(chain(named, *map(catalog.matching, (*identifiers, text))))
+            )
         return find(named)
 
     def merge(self, exact: Iterable[Hit], ranked: Iterable[Hit]) -> list[Hit]:
