@@ -13,7 +13,7 @@ from typing import Any, Self
 from dsh_honcho_sdk.testing._faults import Fault
 from dsh_honcho_sdk.testing._routes import answer, parse
 from dsh_honcho_sdk.testing._state import State
-from dsh_honcho_sdk.testing._wire import Json, Refusal, Reply, Request
+from dsh_honcho_sdk.testing._wire import Refusal, Reply, Request
 
 _HOST = "127.0.0.1"
 _STOP_POLL_SECONDS = 0.02
@@ -44,7 +44,6 @@ class StandInHoncho(State):
         self.fault: Callable[[Request], Fault | None] | None = None
         """Chooses each request's fault. Calls never overlap, and must not block."""
         self._allowed = None if admin else tuple(self.workspaces)
-        self._lock = threading.RLock()
         self._listener: _Listener | None = None
         self._port = 0
 
@@ -71,16 +70,6 @@ class StandInHoncho(State):
         if self._listener is not None:
             self._listener.close()
             self._listener = None
-
-    def messages(self, workspace: str | None = None) -> list[Json]:
-        """The stored messages of one workspace or of all, in insertion order."""
-        with self._lock:
-            return [one for one in self.log if workspace in (None, one["workspace_id"])]
-
-    def purge(self) -> None:
-        """Remove deleted sessions and workspaces, as Honcho's deriver does after a while."""
-        with self._lock:
-            self._purge()
 
     def _receive(self, request: Request) -> Fault:
         with self._lock:

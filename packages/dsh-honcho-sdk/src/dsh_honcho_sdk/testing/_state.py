@@ -1,6 +1,7 @@
 """What the stand-in holds. Tests may read all of it."""
 
 import secrets
+import threading
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
 
@@ -100,6 +101,12 @@ class State:
         """The answer to every chat; None derives it from the peer's observed messages."""
         self.queue_stuck = False
         """Whether the queue status shows all work as pending, as it does with no deriver."""
+        self._lock = threading.RLock()
+
+    def messages(self, workspace: str | None = None) -> list[Json]:
+        """Return the stored messages of one workspace or of all, in insertion order."""
+        with self._lock:
+            return [one for one in self.log if workspace in (None, one["workspace_id"])]
 
     def create(self, name: str) -> Workspace:
         """Get or create a workspace, as every write does."""
@@ -109,11 +116,14 @@ class State:
         """Return a workspace for reading. A missing one looks empty and is not created."""
         return self.workspaces.get(name) or Workspace(name)
 
-    def _purge(self) -> None:
-        self.workspaces = {name: one for name, one in self.workspaces.items() if not one.deleted}
-        for space in self.workspaces.values():
-            space.sessions = {name: one for name, one in space.sessions.items() if one.is_active}
-            space.observed = [one for one in space.observed if one["session_id"] in space.sessions]
-        self.log = [
-            one for one in self.log if one["session_id"] in self.read(one["workspace_id"]).sessions
-        ]
+    def purge(self) -> None:
+        """Remove deleted sessions and workspaces, as Honcho's deriver does after a while."""
+        with self._lock:
+            self.workspaces = {key: one for key, one in self.workspaces.items() if not one.deleted}
+            for space in self.workspaces.values():
+                space.sessions = {key: one for key, one in space.sessions.items() if one.is_active}
+                space.observed = list(filter(self._has_session, space.observed))
+            self.log = list(filter(self._has_session, self.log))
+
+    def _has_session(self, message: Json) -> bool:
+        return message["session_id"] in self.read(message["workspace_id"]).sessions
