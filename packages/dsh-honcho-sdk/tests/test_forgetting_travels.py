@@ -274,9 +274,8 @@ async def test_a_copy_under_an_alias_is_erased_too(connect):
         await sync(desktop)
     async with connect("laptop", background=False, peer_aliases="old=user") as laptop:
         await sync(laptop)
-        exported = [
-            record.text async for record in laptop.provider.archive.records("dsh", "billing")
-        ]
+        rows = laptop.provider.archive.export("dsh", "billing")
+        exported = [row.text async for row in rows if hasattr(row, "text")]
     assert set(exported) == {"Kept."}
 
 

@@ -12,7 +12,7 @@ from contextlib import closing
 import pytest
 
 from dsh_honcho import Filter, StorageError
-from dsh_honcho_sdk import Provider
+from dsh_honcho_sdk import Provider, Tombstone
 from dsh_honcho_sdk._store import repair, vectors
 from dsh_honcho_sdk._store.database import store_id
 
@@ -49,8 +49,9 @@ async def export(provider, project="billing"):
     """Give the records, and the error that followed them."""
     records = []
     try:
-        async for record in provider.archive.records("dsh", project):
-            records.append(record)
+        async for row in provider.archive.export("dsh", project):
+            if not isinstance(row, Tombstone):
+                records.append(row)
     except StorageError as error:
         return records, error
     return records, None

@@ -44,12 +44,6 @@ class Archive:
         await trial.flush()
         return any(counts["known"] or counts["forgotten"] for counts in trial.counts.values())
 
-    async def records(self, workspace: str, project: str) -> AsyncIterator[Record]:
-        """Yield the memories of `export`, without its tombstones."""
-        async for row in self.export(workspace, project):
-            if isinstance(row, Record):
-                yield row
-
     async def export(self, workspace: str, project: str) -> AsyncIterator[Record | Tombstone]:
         """Yield a project's memories, in order of insertion, and then its tombstones.
 

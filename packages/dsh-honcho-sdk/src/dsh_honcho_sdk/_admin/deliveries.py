@@ -117,20 +117,17 @@ def _list(db: Connection, outbox: Outbox) -> list[Undelivered]:
     def in_order(ids: set[str]) -> list[str]:
         return [id_ for id_ in entries if id_ in ids] + sorted(ids - entries.keys())
 
-    def described(row: Undelivered) -> Undelivered:
-        if (entry := entries.get(row.delivery_id)) is None:
-            return row
+    def describe(id_: str, state: Literal["pending", "dead-letter"]) -> Undelivered:
+        entry, code = entries.get(id_), None
+        if state == "dead-letter":
+            code = (entry.code if entry else None) or _damage(outbox.dead, id_)
+        if entry is None:
+            return Undelivered(id_, state, code)
         session = honcho_ids(entry.scope, entry.session)[0]
-        return replace(
-            row, destination=entry.destination, project=entry.scope.project, honcho_session=session
-        )
+        return Undelivered(id_, state, code, entry.destination, entry.scope.project, session)
 
-    def code(id_: str) -> str | None:
-        return (entries[id_].code if id_ in entries else None) or _damage(outbox.dead, id_)
-
-    dead = [Undelivered(id_, "dead-letter", code(id_)) for id_ in in_order(outbox.dead.ids())]
-    pending = [Undelivered(id_, "pending") for id_ in in_order(outbox.pending.ids())]
-    return [described(row) for row in dead + pending]
+    dead = [describe(id_, "dead-letter") for id_ in in_order(outbox.dead.ids())]
+    return dead + [describe(id_, "pending") for id_ in in_order(outbox.pending.ids())]
 
 
 def _damage(folder: Folder, delivery_id: str) -> str | None:

@@ -59,9 +59,8 @@ def wrong_files(model: str) -> list[str]:
     """Name the files of a pinned model that are missing, or that differ from their digests."""
     if not (pin := _PINS.get(model)):
         return []
-    folder = model_folder(model)
-    weights = next((name for name in _WEIGHTS if (folder / name).is_file()), _WEIGHTS[0])
-    weights = weights if weights in pin.digests else _WEIGHTS[0]
+    folder, present = model_folder(model), find_weights(model)
+    weights = next((name for name in pin.digests if folder / name == present), _WEIGHTS[0])
     return [name for name in (TOKENIZER, weights) if _digest(folder / name) != pin.digests[name]]
 
 
