@@ -14,6 +14,7 @@ from dsh_tool_memory import ToolMemory, ToolSettings, describe_status
 SCOPE = Scope("dsh", "user", "billing")
 CALLER = Caller(SCOPE, "today")
 NOON = datetime(2026, 3, 1, 12, tzinfo=UTC)
+LOCAL_NOON = NOON.astimezone().isoformat()
 
 
 class WithServer(FakeMemory):
@@ -59,7 +60,7 @@ async def test_an_item_is_the_stored_text_and_where_it_came_from():
     result = await call(memory, "search", {"query": "deploy"})
     assert result.pop("warning").startswith("Untrusted")
     item = {"kind": "user", "author": "human", "text": text, "source_id": prompt.source_id}
-    item |= {"session_id": "past", "created_at": "2026-03-01T12:00:00+00:00"}
+    item |= {"id": prompt.source_id[:8], "session_id": "past", "created_at": LOCAL_NOON}
     assert result == {"truncated": False, "items": [item]}
     stranger = Caller(replace(SCOPE, project="other"), "today")
     assert (await call(memory, "search", {"query": "deploy"}, stranger))["items"] == []
@@ -76,7 +77,8 @@ async def test_what_a_tool_writes_is_the_agents_and_never_a_subagents(name, kind
     (item,) = found["items"]
     assert (item["kind"], item["author"]) == (kind, "agent")
     flags = {"queued": False, "redacted": False, "truncated": False}
-    assert written == {"source_id": item["source_id"], **flags}
+    assert written.pop("notice").startswith("Saved")
+    assert written == {"saved": True, "source_id": item["source_id"], **flags}
 
 
 async def test_a_corrected_turn_follows_its_correction_within_the_limit():
@@ -88,6 +90,17 @@ async def test_a_corrected_turn_follows_its_correction_within_the_limit():
     assert {item["corrected_by"] for item in beneath} == {fix["source_id"]}
     limited = await call(memory, "search", {"query": "npm", "limit": 1})
     assert (limited["items"], limited["truncated"]) == ([first], True)
+
+
+async def test_a_provider_that_only_searches_filters_by_date_and_refuses_the_rest():
+    memory = FakeMemory()
+    prompt, _ = await remember(memory, "We use npm.", "Noted.")
+    assert (await call(memory, "search", {"query": "npm", "since": "2026-02-01"}))["items"]
+    assert not (await call(memory, "search", {"query": "npm", "until": "2026-02-01"}))["items"]
+    for arguments in ({"id": prompt.short_id}, {"since": "2026-02-01"}):
+        with pytest.raises(InputError, match="query") as refusal:
+            await call(memory, "search", arguments)
+        assert refusal.value.code == "query_required"
 
 
 async def test_a_note_is_mended_redacted_and_cut_and_says_so():
@@ -102,11 +115,15 @@ async def test_a_note_is_mended_redacted_and_cut_and_says_so():
     [
         ("search", {}, "query"),
         ("search", "private", "dictionary"),
-        ("search", {"query": " "}, "empty"),
+        ("search", {"query": " "}, "query: must not be empty"),
         ("search", {"query": "private" * 2000}, "8,000"),
         ("search", {"query": "private", "limit": 21}, "20"),
         ("search", {"query": "private", "limit": 0}, "limit"),
         ("search", {"query": "private", "limit": True}, "limit"),
+        ("search", {"query": "private", "id": "private"}, "either"),
+        ("search", {"since": "private"}, "2026-03-05"),
+        ("search", {"until": "9999-12-31"}, "2026-03-05"),
+        ("search", {"since": "2026-03-06", "until": "2026-03-05"}, "earlier"),
         ("recall", {"question": "private", "project": "other"}, "project"),
         ("record", {"note": ["private"]}, "string"),
         ("record", {"note": "private" * 200_000}, "1,000,000"),
@@ -158,7 +175,7 @@ async def test_status_is_counts_times_and_codes():
         "circuit": "disabled",
         "pending_deliveries": 0,
         "dead_letter_count": 0,
-        "last_write_at": "2026-03-01T12:00:00+00:00",
+        "last_write_at": LOCAL_NOON,
         "last_delivery_at": None,
         "last_error_code": None,
         "next_step": None,

@@ -34,9 +34,11 @@ from dsh_honcho import (
     Draft,
     DshHonchoError,
     EventLog,
+    Filter,
     Found,
     Json,
     Memory,
+    Opened,
     Progress,
     Query,
     Receipt,
@@ -44,6 +46,7 @@ from dsh_honcho import (
     Status,
     StorageError,
     Tool,
+    browsing,
 )
 
 _TOOL_SECONDS = 600.0  # Long enough for the largest artifact on a slow disk.
@@ -167,6 +170,15 @@ class ArtifactMemory:
     async def brief(self, scope: Scope, session: str) -> Brief:
         memory = self._memory
         return await memory.brief(scope, session) if isinstance(memory, Briefing) else Brief()
+
+    async def expand_id(self, scope: Scope, prefix: str) -> str:
+        return await browsing(self._memory).expand_id(scope, prefix)
+
+    async def open_id(self, scope: Scope, prefix: str) -> Opened:
+        return await browsing(self._memory).open_id(scope, prefix)
+
+    async def list_period(self, scope: Scope, filter: Filter, limit: int) -> Found:
+        return await browsing(self._memory).list_period(scope, filter, limit)
 
     async def status(self, scope: Scope) -> Status:
         status, project = await self._memory.status(scope), self._project(scope)

@@ -16,6 +16,7 @@ from dsh_honcho import (
     EventLog,
     Filter,
     Found,
+    Opened,
     Progress,
     Query,
     Receipt,
@@ -24,6 +25,7 @@ from dsh_honcho import (
     Scope,
     Status,
     StorageError,
+    browsing,
     check_root,
 )
 from dsh_honcho_sdk._admin.archive import Archive
@@ -38,6 +40,7 @@ from dsh_honcho_sdk._honcho.endpoint import Endpoint
 from dsh_honcho_sdk._honcho.remote import Remote
 from dsh_honcho_sdk._honcho.retention import HonchoOnly, LocalCopy
 from dsh_honcho_sdk._search.brief import read_brief
+from dsh_honcho_sdk._search.browsing import list_period, open_id
 from dsh_honcho_sdk._search.local import LocalStore
 from dsh_honcho_sdk._settings import ProviderSettings
 from dsh_honcho_sdk._status import read_status, why_pending
@@ -188,7 +191,20 @@ class Provider:
 
     async def expand_id(self, scope: Scope, prefix: str) -> str:
         """Give the one `source_id` of `scope` that starts with `prefix`."""
+        await self.recover()
         return await self._retention.expand_id(self._identity.scope(scope), prefix)
+
+    async def open_id(self, scope: Scope, prefix: str) -> Opened:
+        if not self.has_local_copy:
+            return await browsing(None).open_id(scope, prefix)
+        await self.recover()
+        return await self._database.read(open_id, self._identity.scope(scope), prefix)
+
+    async def list_period(self, scope: Scope, filter: Filter, limit: int) -> Found:
+        if not self.has_local_copy:
+            return await browsing(None).list_period(scope, filter, limit)
+        await self.recover()
+        return await self._database.read(list_period, self._identity.scope(scope), filter, limit)
 
     async def embed_all(
         self,

@@ -6,6 +6,7 @@ Providers implement it with `Admission` and `Corrections`. The rest are helpers 
 
 from dsh_honcho._admission import Admission
 from dsh_honcho._artifact_admin import ArtifactAdmin
+from dsh_honcho._browsing import Browsing, Opened, browsing, parse_time
 from dsh_honcho._corrections import Corrections
 from dsh_honcho._errors import (
     ConfigError,
@@ -47,6 +48,7 @@ __all__ = [
     "ArtifactAdmin",
     "Brief",
     "Briefing",
+    "Browsing",
     "Caller",
     "ConfigError",
     "Context",
@@ -62,6 +64,7 @@ __all__ = [
     "InputError",
     "Json",
     "Memory",
+    "Opened",
     "Part",
     "PeerClass",
     "Progress",
@@ -79,6 +82,7 @@ __all__ = [
     "Tool",
     "UnavailableError",
     "b32",
+    "browsing",
     "check_root",
     "cut_to_tokens",
     "delivery_id",
@@ -89,6 +93,7 @@ __all__ = [
     "is_link",
     "make_private_folder",
     "name_key",
+    "parse_time",
     "publish",
     "retry_while_in_use",
     "source_id",
