@@ -4,16 +4,20 @@ import gzip
 import json
 import os
 import shutil
+import sqlite3
 import subprocess
 import sysconfig
+from contextlib import closing
 from operator import itemgetter
 from pathlib import Path
 
 import httpx
 import pytest
 
-from dsh_honcho import Filter
+from dsh_honcho import Filter, Scope
 from dsh_honcho_bundle import open_memory
+from dsh_honcho_sdk._store import reindex
+from dsh_honcho_sdk._store.keys import scope_key
 from dsh_honcho_sdk.testing import StandInHoncho
 
 FIXTURES = Path(__file__).parent / "fixtures" / "released-0.1.0"
@@ -263,6 +267,21 @@ async def test_a_new_machine_mirrors_all_that_honcho_holds(new_machine, filled_h
         elif row["text"] not in (*NEVER_SENT, DEAD_LETTER):
             expected.append(row)
     assert await new_machine.rows() == by_id(expected)
+
+
+@pytest.mark.parametrize("background", [True, False])
+async def test_stored_exchanges_are_recalled_at_first_use(upgraded, background):
+    async with open_memory(upgraded.config, background=background) as memory:
+        session = memory.session("new", project="billing")
+        block = await session.recall("When do we send the first reminder?")
+    assert "The first reminder is scheduled for day seven." in block
+
+
+def test_one_command_reindexes_the_store(upgraded):
+    recalled = upgraded.run("recall", "When is the first reminder sent?", "--project", "billing")
+    assert "The first reminder is scheduled for day seven." in recalled
+    with closing(sqlite3.connect(upgraded.root / "state" / "memory.sqlite3")) as db:
+        assert reindex.outdated(db, scope_key(db, Scope("acme", "ada", "billing"))) == []
 
 
 async def test_the_cached_profile_is_recalled_although_honcho_is_empty(upgraded):

@@ -13,7 +13,7 @@ import pytest
 
 from dsh_honcho import Draft, Part, Scope, file_lock
 from dsh_honcho_sdk import Provider, fetch_model
-from dsh_honcho_sdk._search import embedder
+from dsh_honcho_sdk._search import background, embedder
 from dsh_honcho_sdk._search.model_files import model_folder
 
 VOCABULARY = 30522
@@ -70,6 +70,12 @@ def count_vectors(settings):
     with closing(sqlite3.connect(settings.state_root / "memory.sqlite3")) as db:
         select = "SELECT project, count(*) FROM vectors JOIN scopes ON id = scope GROUP BY project"
         return dict(db.execute(select))
+
+
+def embedded_numbers(settings, project):
+    with closing(sqlite3.connect(settings.state_root / "memory.sqlite3")) as db:
+        select = "SELECT number FROM vectors JOIN scopes ON id = scope WHERE project = ?"
+        return [number for (number,) in db.execute(select, (project,))]
 
 
 async def fill(project, count):
@@ -151,20 +157,23 @@ async def test_a_model_that_stops_working_stores_no_vectors(working, project_of)
 async def test_a_command_waits_for_its_own_memories_only(working, project_of):
     async with Provider(working, background=False) as provider:
         large, small = project_of(provider, "large"), project_of(provider, "small")
-        await fill(large, 400)
+        await fill(large, 1000)
         await fill(small, 1)
         embed_all = provider._local.embedder.embed_all
         assert await embed_all(scopes=[small.scope, Scope("dsh", "user", "unwritten")]) == 0
-        assert await embed_all(scopes=[large.scope], newest=1) == 400
         assert count_vectors(working) == {"small": 1}
-        assert await embed_all(scopes=[large.scope], newest=400) == 0
-        assert count_vectors(working) == {"small": 1, "large": 400}
+        await fill(large, 1)
+        assert await embed_all(scopes=[large.scope], limit=1) > 0
+        assert min(embedded_numbers(working, "large")) > 1
+        assert max(embedded_numbers(working, "large")) == 1001
+        assert await embed_all(scopes=[large.scope], limit=1000) == 0
+        assert count_vectors(working) == {"small": 1, "large": 1001}
 
 
 async def test_a_backlog_is_left_to_the_lock_holder_until_it_lets_go(
     working, project_of, until, monkeypatch
 ):
-    monkeypatch.setattr(embedder, "_BACKGROUND_RETRY_SECONDS", 0.01)
+    monkeypatch.setattr(background, "_RETRY_SECONDS", 0.01)
     async with Provider(working, background=False) as provider:
         await fill(project_of(provider, "large"), 200)
     with file_lock(working.state_root / "embedding.lock") as lock:
@@ -175,6 +184,18 @@ async def test_a_backlog_is_left_to_the_lock_holder_until_it_lets_go(
             assert count_vectors(working) == {"small": 1}
             lock.release()
             await until(lambda: count_vectors(working).get("large") == 200)
+
+
+async def test_a_new_turn_does_not_wait_behind_a_backlog(working, project_of, until):
+    async with Provider(working, background=False) as provider:
+        await fill(project := project_of(provider), 1000)
+        await provider.embed_all(limit=1)
+    before = embedded_numbers(working, "billing")
+    with file_lock(working.state_root / "embedding.lock"):
+        async with Provider(working) as provider:
+            project = project_of(provider)
+            await project.turn("Where do invoices go?", "To the archive.")
+            await until(lambda: embedded_numbers(working, "billing") == [*before, 1001, 1002])
 
 
 async def test_providers_on_one_store_do_not_repeat_each_others_work(working, project_of):

@@ -85,7 +85,7 @@ async def test_a_running_process_drops_it_from_its_index_without_a_reload(
     async with Provider(settings, background=False) as provider:
         await forget(project_of(provider), turn)
         fresh = [await project_of(provider).texts(query) for query in queries]
-    monkeypatch.setattr(WordIndex, "load", pytest.fail)
+    monkeypatch.setattr(WordIndex, "_load", pytest.fail)
     assert [await project.texts(query) for query in queries] == fresh
     assert fresh[0] == []
 

@@ -115,8 +115,7 @@ class Admin:
 
     async def index_import(self, intake: Intake, stages: Stages = _silent) -> int:
         """Embed an import's rows, and return how many passages of its projects still wait."""
-        rows = sum(outcomes.total() for outcomes in intake.counts.values())
-        return await self.provider.embed_all(stages("Indexing"), intake.counts, newest=rows)
+        return await self.provider.embed_all(stages("Indexing"), intake.counts, intake.passages)
 
     def export(self, project: str) -> AsyncIterator[Record | Tombstone]:
         """Yield a project's memories, whatever their peers, and then its tombstones."""

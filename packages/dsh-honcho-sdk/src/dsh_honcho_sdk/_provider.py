@@ -107,7 +107,7 @@ class Provider:
 
     async def __aenter__(self) -> Self:
         if self._background:
-            work = {"embedding": self._local.embedder.run}
+            work = {"embedding": self._local.embedder.run, "indexing": self._local.indexer.run}
             if remote := self._remote:
                 work |= {"delivery": remote.worker.run, "mirror": remote.refresher.run}
             for task, run in work.items():
@@ -210,10 +210,12 @@ class Provider:
         self,
         progress: Progress | None = None,
         scopes: Collection[Scope] | None = None,
-        newest: int | None = None,
+        limit: int | None = None,
     ) -> int:
-        """Embed what waits in `scopes`, given as stored, or in all. See `Embedder.embed_all`."""
-        return await self._local.embedder.embed_all(progress, scopes, newest)
+        """Embed and merge the passages of `scopes`, as stored, or all. See `Embedder.embed_all`."""
+        waiting = await self._local.embedder.embed_all(progress, scopes, limit)
+        await self._local.indexer.catch_up(scopes)
+        return waiting
 
     def _remote_of(self, scope: Scope) -> Remote | None:
         return self._remote if scope.workspace == self._settings.workspace_id else None

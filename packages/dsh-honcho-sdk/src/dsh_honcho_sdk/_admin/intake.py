@@ -16,6 +16,7 @@ from dsh_honcho_sdk._admin.parts import Parts
 from dsh_honcho_sdk._store import ledger, memories, scopes, tombstones
 from dsh_honcho_sdk._store.database import WRITER_PAUSE_SECONDS
 from dsh_honcho_sdk._store.tombstones import Tombstone
+from dsh_honcho_sdk._text import analysis
 
 Outcome = Literal["added", "known", "forgotten", "conflict"]
 Report = Callable[[str, InputError], None]
@@ -52,6 +53,8 @@ class Intake:
         """Counts the drafts that were `redacted`, `truncated`, `private` or `excluded`, the
         `tombstones`, and the memories that those `erased`.
         """
+        self.passages = 0
+        """How many passages the admitted records have."""
         self._parts, self._report, self._artifacts = parts, report, artifacts
         # A dry run must not add to the event log.
         self._admission = (
@@ -81,6 +84,7 @@ class Intake:
         named = (part.source_id and place for part, place in zip_longest(draft.parts, places))
         keys = (None if part.source_id else part.key or draft.key for part in draft.parts)
         self._batch.append(_Admitted(receipt.records, tuple(named), tuple(keys)))
+        self.passages += sum(len(analysis.passages(record.text)) for record in receipt.records)
         self._chars += sum(len(record.text) for record in receipt.records)
         if len(self._batch) >= _BATCH_DRAFTS or self._chars >= _BATCH_CHARS:
             await self.flush()

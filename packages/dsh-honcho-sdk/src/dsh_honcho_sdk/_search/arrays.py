@@ -1,11 +1,10 @@
 """What the modules of search share for their work with numpy arrays."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from dsh_honcho_sdk._store.segment_format import Array
+
+__all__ = ["Array", "padded"]
 
 
 def padded(column: Array, size: int) -> Array:

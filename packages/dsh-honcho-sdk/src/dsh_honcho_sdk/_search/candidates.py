@@ -31,7 +31,6 @@ class Meaning:
     """An estimate for every passage."""
     exact: Callable[[Array], Array]
     """Computes the cosines of the passages with the given numbers."""
-    last_embedded: int
 
 
 class Candidates:
@@ -59,7 +58,6 @@ class Candidates:
         near = np.unique(np.concatenate((seeds, before[seeds], after[seeds], after[after[seeds]])))
         self.numbers: Array = near[allowed[near]]
         self.has_meaning = meaning is not None
-        self._last_embedded = meaning.last_embedded if meaning else 0
         self.cosine = meaning.exact(near) if meaning else np.zeros(len(index), np.float32)
         """The cosine with the query, indexed by passage number."""
 
@@ -102,7 +100,7 @@ class Candidates:
         if self.has_meaning:
             own = self.cosine[numbers]
             # A passage that has no vector yet gets an estimate from its word score.
-            own = np.where(numbers > self._last_embedded, score[numbers] / 2, own)
+            own = np.where(own == 0, score[numbers] / 2, own)
             threads, thread_of = np.unique(attributes["thread"][numbers], return_inverse=True)
             nearest = np.zeros(len(threads), np.float32)
             np.maximum.at(nearest, thread_of, own)

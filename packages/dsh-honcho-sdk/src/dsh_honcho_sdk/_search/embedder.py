@@ -1,42 +1,36 @@
-"""Embeds new passages in the background, so that neither a write nor a turn waits for the model."""
+"""Embeds passages in the background, newest first, so that no write or turn waits for the model."""
 
 import asyncio
 import logging
+import math
 import os
 import threading
 import time
 from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, nullcontext, suppress
-from sqlite3 import Connection
+from contextlib import nullcontext, suppress
 from typing import TYPE_CHECKING
 
-from dsh_honcho import Progress, Scope, StorageError, UnavailableError, file_lock
+from dsh_honcho import Progress, Scope, StorageError, UnavailableError
+from dsh_honcho_sdk._search.background import BacklogLockedError, lock_backlog, work_when_woken
 from dsh_honcho_sdk._search.model_files import ModelFiles
 from dsh_honcho_sdk._store import vectors
-from dsh_honcho_sdk._store.database import Database, storage_errors
+from dsh_honcho_sdk._store.database import Database
 
 if TYPE_CHECKING:
     from dsh_honcho_sdk._search.model import Model
 
 _BATCH = 8
-_SETTLE_SECONDS = 0.25
 _SMALL_BACKLOG = 64
-"""A scope with more unembedded passages than this is embedded only under the backlog lock."""
+"""A run of this many unembedded passages, such as a new turn, goes first and needs no lock."""
 _LARGE_BACKLOG = 1000
-"""Backlogs are counted only up to this size, and a search does not wait for one so large."""
-_BACKGROUND_RETRY_SECONDS, _FOREGROUND_RETRY_SECONDS = 2.0, 0.005
-"""Delays between tries for the backlog lock. A command tries more often, so it soon takes over."""
+"""A search does not wait for a run of more passages than this."""
+_RETRY_SECONDS = 0.005
+"""A command tries for the backlog lock much more often than a background task, so it takes over."""
 _STALLED_SECONDS = 15.0
 """A command stops waiting for a process that holds the lock this long, such as a suspended one."""
-_OLDER_PASSAGES = 256
-"""To reach its own passages, a command embeds this many older ones: a few seconds of work."""
 
 log = logging.getLogger("dsh_honcho")
-
-
-class _BacklogLockedError(Exception):
-    """Another process is embedding the backlog."""
 
 
 class Embedder:
@@ -79,56 +73,44 @@ class Embedder:
 
     async def run(self) -> None:
         """Embed in the background, on one core, whenever woken."""
-        while True:
-            # The pause lets a first prompt run before the model loads, and batches recent writes.
-            await asyncio.sleep(_SETTLE_SECONDS)
-            self._wanted.clear()
-            retry_seconds = None
-            try:
-                while await self._embed_batch():
-                    pass
-            except _BacklogLockedError:
-                retry_seconds = _BACKGROUND_RETRY_SECONDS  # The other process may exit halfway.
-            except StorageError:
-                pass  # Reads and writes report it, and the next wake retries.
-            with suppress(TimeoutError):
-                async with asyncio.timeout(retry_seconds):
-                    await self._wanted.wait()
+        await work_when_woken(self._embed_batch, self._wanted)
 
     async def catch_up(self, scope: Scope, seconds: float) -> None:
         """Load the model, and embed the new passages of `scope` for about `seconds` at most."""
-        if not (model := await self.load()):
-            return
-        waiting = await self._database.read(vectors.backlogs, model.id, [scope], _LARGE_BACKLOG)
-        if 0 < sum(waiting.values()) < _LARGE_BACKLOG:
-            deadline = time.monotonic() + seconds
-            # A passage that gets no vector can still be found by its words.
-            with suppress(StorageError, _BacklogLockedError):
-                while await self._embed_batch(waiting) and time.monotonic() < deadline:
-                    pass
+        await self.load()
+        deadline = time.monotonic() + seconds
+        # A passage that gets no vector can still be found by its words.
+        with suppress(StorageError, BacklogLockedError):
+            while await self._embed_batch([scope], largest=_LARGE_BACKLOG):
+                if time.monotonic() > deadline:
+                    break
 
     async def embed_all(
         self,
         progress: Progress | None = None,
         scopes: Collection[Scope] | None = None,
-        newest: int | None = None,
+        limit: int | None = None,
     ) -> int:
         """Embed the backlog of `scopes`, or of all, on every core. Return how many passages remain.
 
-        If `newest` is given, the caller needs only that many of the latest memories. A scope is
-        embedded in order, so it is skipped if far more passages come before those memories.
+        With a `limit`, a long backlog is left once about that many passages have been embedded.
         """
         if not (model := await self.load()):
             return 0
-        waiting = await self._database.read(vectors.backlogs, model.id, scopes)
-        chosen = await self._database.read(_worth_waiting_for, model.id, waiting, newest)
-        done, total = 0, sum(waiting[key] for key in chosen)
+
+        async def count_waiting() -> int:
+            backlogs = await self._database.read(vectors.backlogs, model.id, scopes)
+            return sum(backlog.size for backlog in backlogs)
+
+        done, total = 0, await count_waiting()
+        total = total if limit is None else min(total, limit)
         last_batch_at = time.monotonic()
         while time.monotonic() - last_batch_at < _STALLED_SECONDS:
+            largest = _SMALL_BACKLOG if limit is not None and done >= limit else math.inf
             try:
-                count = await self._embed_batch(chosen, self._cores)
-            except _BacklogLockedError:
-                await asyncio.sleep(_FOREGROUND_RETRY_SECONDS)
+                count = await self._embed_batch(scopes, self._cores, largest)
+            except BacklogLockedError:
+                await asyncio.sleep(_RETRY_SECONDS)
                 continue
             if not count:
                 break
@@ -137,7 +119,7 @@ class Embedder:
                 progress(done, max(done, total))
         if progress and 0 < done < total:  # Another process did some of them.
             progress(done, done)
-        return sum((await self._database.read(vectors.backlogs, model.id, scopes)).values())
+        return await count_waiting()
 
     async def load(self) -> "Model | None":
         """Load and return the model, or return None if it is missing or cannot run."""
@@ -149,21 +131,22 @@ class Embedder:
     def close(self) -> None:
         self._threads.shutdown(cancel_futures=True)
 
-    async def _embed_batch(self, scopes: Collection[int] | None = None, cores: int = 1) -> int:
-        """Embed one batch from the scope with the smallest backlog, and return the batch's size."""
+    async def _embed_batch(
+        self, scopes: Collection[Scope] | None = None, cores: int = 1, largest: float = math.inf
+    ) -> int:
+        """Embed one batch from a run of at most `largest` passages, and return the batch's size."""
         if not (model := await self.load()):
             return 0
         async with self._embedding:
-            waiting = await self._database.read(vectors.backlogs, model.id, None, _LARGE_BACKLOG)
-            sizes = [
-                (size, key) for key, size in waiting.items() if scopes is None or key in scopes
-            ]
-            if not sizes:
+            backlogs = await self._database.read(vectors.backlogs, model.id, scopes)
+            if not (backlogs := [each for each in backlogs if each.latest_size <= largest]):
                 return 0
-            size, scope = min(sizes)
-            with self._lock_backlog() if size > _SMALL_BACKLOG else nullcontext():
-                limit = _BATCH * cores**2
-                batch = await self._database.read(vectors.missing, model.id, scope, limit)
+            small = [each for each in backlogs if each.latest_size <= _SMALL_BACKLOG]
+            chosen = max(small or backlogs, key=lambda each: each.latest_memory)
+            lock = self._database.path.with_name("embedding.lock")
+            with nullcontext() if small else lock_backlog(lock):
+                limit = min(_BATCH * cores**2, chosen.latest_size)
+                batch = await self._database.read(vectors.missing, model.id, chosen.scope, limit)
                 embedded = await self._embed(model, [passage.text for passage in batch], cores)
                 if model.broken:
                     return 0
@@ -179,14 +162,6 @@ class Embedder:
             )
         )
         return [vector for share in shares for vector in share]
-
-    def _lock_backlog(self) -> AbstractContextManager[object]:
-        path = self._database.path.with_name("embedding.lock")
-        with storage_errors(path):
-            try:
-                return file_lock(path).acquire(blocking=False)
-            except TimeoutError:
-                raise _BacklogLockedError from None
 
     def _load_or_raise(self) -> None:
         """Load the model unless it is loaded already. Raise `UnavailableError` if that fails."""
@@ -205,15 +180,3 @@ class Embedder:
                 self._failure = files, error
                 log.warning("The embedding model cannot be loaded. Run `dsh-honcho doctor`.")
                 raise
-
-
-def _worth_waiting_for(
-    db: Connection, model: int, waiting: dict[int, int], newest: int | None
-) -> set[int]:
-    """Choose the scopes whose older passages would at most double the wait for the newest."""
-    return {
-        key
-        for key, size in waiting.items()
-        if newest is None
-        or size <= 2 * vectors.backlog_of_newest(db, model, key, newest) + _OLDER_PASSAGES
-    }

@@ -1,4 +1,4 @@
-"""Combines the database, the search indexes and the embedder."""
+"""Combines the database, the search indexes, the indexer and the embedder."""
 
 import asyncio
 import functools
@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from dsh_honcho import Found, Query, Record, Scope, StorageError
 from dsh_honcho_sdk._search.embedder import Embedder
+from dsh_honcho_sdk._search.indexer import Indexer
 from dsh_honcho_sdk._store import memories, vectors
 from dsh_honcho_sdk._store.database import Database, scratch_store
 
@@ -30,6 +31,7 @@ class LocalStore:
     def __init__(self, path: Path, model: str) -> None:
         self.database = Database(path)
         self.embedder = Embedder(model, self.database)
+        self.indexer = Indexer(self.database, self.embedder)
         # A new connection may be to a new file, so it gets new indexes.
         self._searcher = functools.lru_cache(_LOADED_SCOPES)(lambda _, scope: _new_searcher(scope))
 
@@ -37,10 +39,13 @@ class LocalStore:
         """Store the records that are new, in one transaction, and return them."""
         added = await self.database.write(memories.add, records)
         self.embedder.wake()
+        for scope in {record.scope for record in added}:
+            self.indexer.wake(scope)
         return added
 
     async def search(self, scope: Scope, query: Query) -> Found:
         """Answer `query`. Automatic recall does not wait for new passages to be embedded."""
+        await self.indexer.before_search(scope, min(query.timeout / 4, _CATCH_UP_SECONDS))
         if query.purpose == "prompt":
             self.embedder.wake()
         else:
@@ -56,10 +61,13 @@ class LocalStore:
 
     async def warm(self, scope: Scope) -> None:
         """Load the word index and then the vector index of `scope`, ahead of its first search."""
+        self.indexer.wake(scope)
         with suppress(StorageError):  # The first search will report the error.
             await self.database.read(self._refresh, scope, None)
             model = await self.embedder.load()
             while await self.database.read(self._refresh, scope, model):
+                pass
+            while await self.database.read(lambda db: self._searcher(db, scope).read_ahead(db)):
                 pass
 
     async def catch_up(self, scope: Scope, seconds: float) -> None:

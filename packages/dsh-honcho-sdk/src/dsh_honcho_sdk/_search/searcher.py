@@ -36,7 +36,7 @@ class Searcher:
     def __init__(self, scope: Scope) -> None:
         self._scope, self._removals = scope, 0
         self._exchanges: Exchanges | None = None
-        self._reset(key=0, removals=0)
+        self._key: int | None = None
 
     def search(self, db: Connection, query: Query, model: "Model | None") -> Found:
         if query.purpose == "prompt":
@@ -72,29 +72,33 @@ class Searcher:
 
     def _meaning(self, db: Connection, model: "Model | None", subject: str) -> Meaning | None:
         vectors, size = self._vectors, len(self._index)
-        if not (model and vectors.last_embedded) or (vector := model.embed_query(subject)) is None:
+        if not (model and vectors) or (vector := model.embed_query(subject)) is None:
             return None
         exact = functools.partial(vectors.cosines, db, model.id, vector, size)
-        return Meaning(vectors.matching_signs(vector, size), exact, vectors.last_embedded)
+        return Meaning(vectors.matching_signs(vector, size), exact)
 
     def refresh(self, db: Connection, model: "Model | None") -> bool:
         """Load what any process has written or removed. Return whether more vectors remain."""
         key = scope_key(db, self._scope)
         last, removals = passages.counters(db, key)
-        if key != self._index.scope:
-            self._reset(key, removals)
+        if key != self._key:
+            self._reset(db, key, removals)
         elif removals != self._removals:
             self._apply_removals(db, removals)
-        if last >= len(self._index):
-            self._index.load(db, last)
+        if self._index.refresh(last):
             self._exchanges = None
             self._load_corrections(db)
         return model is not None and self._vectors.load(db, model.id)
 
+    def read_ahead(self, db: Connection) -> bool:
+        """Read more postings before a query needs them. Return whether there were any."""
+        self.refresh(db, None)
+        return self._index.read_ahead()
+
     def _apply_removals(self, db: Connection, removals: int) -> None:
         removed = passages.removed_between(db, self._index.scope, self._removals, removals)
         if removed is None:
-            self._reset(self._index.scope, removals)
+            self._reset(db, self._index.scope, removals)
             return
         self._index.remove(removed)
         self._vectors.remove(removed)
@@ -102,8 +106,8 @@ class Searcher:
         self._removals, self._correction_count = removals, (-1, -1)
         self._load_corrections(db)
 
-    def _reset(self, key: int, removals: int) -> None:
-        self._index, self._vectors = WordIndex(key), VectorIndex(key)
+    def _reset(self, db: Connection, key: int, removals: int) -> None:
+        self._key, self._index, self._vectors = key, WordIndex(db, key), VectorIndex(key)
         self._removals, self._exchanges = removals, None
         self._corrections, self._overrides = Corrections(()), Overrides()
         self._correction_count = (0, 0)

@@ -5,7 +5,8 @@ from sqlite3 import Connection
 import numpy as np
 
 from dsh_honcho_sdk._search.arrays import Array, padded
-from dsh_honcho_sdk._store import vectors
+from dsh_honcho_sdk._store import progress, segments, vectors
+from dsh_honcho_sdk._store.segment_format import read_signs, read_vectors, sign_bits, unpack_signs
 
 _VECTORS_AT_ONCE = 2**14
 """Vectors loaded per step; few enough not to delay a recall."""
@@ -22,32 +23,46 @@ class VectorIndex:
         self._scope = scope
         self._signs: list[Array] = []
         """One array for each 64 dimensions, indexed by passage number."""
-        self.last_embedded = 0
-        """The number of the last passage whose vector is loaded. Passages are embedded in order."""
+        self._is_loaded: Array = np.zeros(0, np.bool_)
+        self._loaded_ranges: list[progress.Range] = []
+        """What had been embedded when the index was last complete."""
+
+    def __bool__(self) -> bool:
+        return bool(self._signs)
 
     def load(self, db: Connection, model: int) -> bool:
-        """Load the next new vectors from the store, and return whether there may be more."""
-        rows = vectors.after(db, model, self._scope, self.last_embedded, _VECTORS_AT_ONCE)
-        if rows:
-            numbers, matrix = _to_matrix(rows)
-            new_signs = _sign_bits(matrix).T
-            columns = self._signs or [np.zeros(0, np.uint64)] * len(new_signs)
-            self._signs = [padded(column, numbers[-1] + 1) for column in columns]
-            for column, bits in zip(self._signs, new_signs, strict=True):
-                column[numbers] = bits
-            self.last_embedded = numbers[-1]
-        return len(rows) == _VECTORS_AT_ONCE
+        """Load new signs: all that segments hold, and the newest others. Return if more remain."""
+        embedded = progress.done(db, self._scope, vectors.job(model))
+        if embedded == self._loaded_ranges:
+            return False
+        self._is_loaded = padded(self._is_loaded, embedded[-1][1] + 1)
+        is_new = np.zeros_like(self._is_loaded)
+        for first, last in embedded:
+            is_new[first : last + 1] = ~self._is_loaded[first : last + 1]
+        for segment in segments.of_scope(db, self._scope).values():
+            span = slice(segment.first, segment.last + 1)
+            if is_new[span].any() and (packed := segments.signs(db, segment, model).get(model)):
+                self._is_loaded = padded(self._is_loaded, span.stop)
+                self._set(span, unpack_signs(packed, segment))
+                self._is_loaded[span], is_new[span] = True, False
+        new = np.flatnonzero(is_new)
+        step = new[-_VECTORS_AT_ONCE:]
+        self._set(*read_signs(db, self._scope, model, step.tolist()))
+        self._is_loaded[step] = True
+        if len(step) == len(new):
+            self._loaded_ranges = embedded
+        return len(step) < len(new)
 
     def remove(self, numbers: list[int]) -> None:
-        loaded = [number for number in numbers if number <= self.last_embedded]
         for column in self._signs:
-            column[loaded] = 0
+            column[[number for number in numbers if number < len(column)]] = 0
 
     def matching_signs(self, vector: Array, size: int) -> Array:
         """Count the signs that each passage shares with `vector`: a fast, rough similarity."""
         shared = np.zeros(size, np.uint16)
-        for column, bits in zip(self._signs, ~_sign_bits(vector[None])[0], strict=False):
-            shared[1 : len(column)] += np.bitwise_count(column[1:] ^ bits)
+        for column, bits in zip(self._signs, ~sign_bits(vector[None])[0], strict=False):
+            shared[: len(column)] += np.bitwise_count(column ^ bits)
+        shared[: len(self._is_loaded)] *= self._is_loaded
         return shared
 
     def cosines(
@@ -55,20 +70,16 @@ class VectorIndex:
     ) -> Array:
         """Return the cosine of `vector` with each passage in `numbers`, and 0 for all others."""
         cosines = np.zeros(size, np.float32)
-        if rows := vectors.of_passages(db, model, self._scope, numbers.tolist()):
-            found, matrix = _to_matrix(rows)
+        found, matrix = read_vectors(db, self._scope, model, numbers.tolist())
+        if len(found):
             matrix = matrix.astype(np.float32)
             norms = np.sqrt(np.einsum("ij,ij->i", matrix, matrix))
             cosines[found] = np.einsum("ij,j->i", matrix, vector) / np.maximum(norms, 1)
         return cosines
 
-
-def _to_matrix(rows: list[tuple[int, bytes]]) -> tuple[list[int], Array]:
-    numbers, packed = zip(*rows, strict=True)
-    return list(numbers), np.frombuffer(b"".join(packed), np.int8).reshape(len(rows), -1)
-
-
-def _sign_bits(matrix: Array) -> Array:
-    """Pack the signs of each row into 64-bit integers, dropping any dimensions left over."""
-    dimensions = matrix.shape[1] // 64 * 64
-    return np.packbits(matrix[:, :dimensions] > 0, axis=1).view(np.uint64)
+    def _set(self, numbers: Array | slice, signs: Array) -> None:
+        if signs.size:
+            columns = self._signs or [np.zeros(0, np.uint64)] * signs.shape[1]
+            self._signs = [padded(column, len(self._is_loaded)) for column in columns]
+            for column, bits in zip(self._signs, signs.T, strict=True):
+                column[numbers] = bits

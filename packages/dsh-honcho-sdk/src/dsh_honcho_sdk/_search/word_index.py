@@ -1,93 +1,128 @@
 """The word index: an inverted index of one scope's passages, with their attributes."""
 
+from dataclasses import dataclass, field
 from sqlite3 import Connection
 
 import numpy as np
 
 from dsh_honcho_sdk._search.arrays import Array, padded
-from dsh_honcho_sdk._store import passages
+from dsh_honcho_sdk._search.runs import SegmentRun, UnmergedRun
+from dsh_honcho_sdk._store import progress, reindex, segments
 from dsh_honcho_sdk._store.passages import ATTRIBUTES, COUNT_BITS, NUMBER_BITS, TERM_SHIFT
+from dsh_honcho_sdk._store.segment_format import RECORD, read_rows
+from dsh_honcho_sdk._store.segments import Segment
 
-_ATTRIBUTES = np.dtype([(name, "<" + code) for name, code in ATTRIBUTES.items()])
-_MAX_RECENT_POSTINGS = 2**16
+_SMALL_RUN = 2**16
+"""New postings join a run that is smaller than this. Sorting a larger one again would be slow."""
+_NO_POSTINGS = np.zeros(0, np.uint32)
+
+
+@dataclass(slots=True)
+class _Shard:
+    """What has been loaded of a shard. It is loaded again when its `source` changes."""
+
+    source: tuple[Segment | None, bool]
+    """Its segment, and whether it has outdated passages."""
+    last: int
+    runs: list[SegmentRun | UnmergedRun] = field(default_factory=list)
+    """In the order of their passages."""
 
 
 class WordIndex:
-    """Holds the postings and the attributes of a scope's passages in memory.
+    """Holds the attributes of a scope's passages in memory, and looks up their postings.
 
     Attributes are indexed by passage number. Passage 0 and removed passages are all zeros.
+    Call `refresh` at the start of each transaction, because lookups may read from the store.
     """
 
-    def __init__(self, scope: int) -> None:
-        self.scope = scope
-        self.attributes: dict[str, Array] = {
-            name: np.zeros(1, _ATTRIBUTES[name]) for name in ATTRIBUTES
-        }
+    def __init__(self, db: Connection, scope: int) -> None:
+        self._db, self.scope = db, scope
+        self.attributes: dict[str, Array] = {name: np.zeros(1, RECORD[name]) for name in ATTRIBUTES}
         self.following: Array = np.zeros(1, np.uint32)
         """The number of the next passage in each conversation: the inverse of `previous`."""
         self.mean_length, self.threads = 1.0, 1
-        # Two sorted runs, so that a new turn does not sort the whole project again.
-        self._settled: Array = np.zeros(0, np.uint64)
-        self._recent: Array = np.zeros(0, np.uint64)
-        self._has_removed = False
+        self._shards: dict[int, _Shard] = {}
+        """By first passage number, in ascending order."""
 
     def __len__(self) -> int:
         return len(self.following)
 
-    def load(self, db: Connection, last: int) -> None:
-        """Load the new passages, up to number `last`."""
-        known = len(self)
-        attributes, postings = bytearray(), bytearray(self._recent.data)
-        for more_attributes, more_postings in passages.packed_from(db, self.scope, known):
-            attributes += more_attributes
-            postings += more_postings
-        new = np.frombuffer(attributes, _ATTRIBUTES)
-        for name, column in self.attributes.items():
-            self.attributes[name] = padded(column, last + 1)
-            self.attributes[name][new["number"]] = new[name]
-        self.following = padded(self.following, last + 1)
-        self.following[new["previous"]] = new["number"]
-        self.following[0] = 0
-        self.mean_length = max(1.0, int(self.attributes["length"].sum()) / last)
-        threads = self.attributes["thread"]
-        self.threads += int(np.count_nonzero(threads[known:] == np.arange(known, last + 1)))
+    def refresh(self, last: int) -> bool:
+        """Load what is new, merged or reindexed, up to passage `last`. Return whether any was."""
+        stored = segments.of_scope(self._db, self.scope)
+        outdated, has_changed = reindex.outdated(self._db, self.scope), False
+        for first, end in segments.shards(last):
+            source = stored.get(first), progress.overlaps(outdated, first, end)
+            if first not in self._shards or self._shards[first].source != source:
+                self._shards[first] = _Shard(source, first - 1)
+            if self._shards[first].last < end:
+                self.attributes = {name: padded(c, last + 1) for name, c in self.attributes.items()}
+                self.following = padded(self.following, last + 1)
+                self._load(self._shards[first], end)
+                has_changed = True
+        if has_changed:
+            self._count()
+        return has_changed
 
-        self._recent = np.frombuffer(postings, "<u8")
-        if len(self._recent) > _MAX_RECENT_POSTINGS:
-            runs = self._settled, self._recent
-            self._settled = np.concatenate(runs) if len(self._settled) else self._recent
-            self._settled.sort()
-            self._recent = np.zeros(0, np.uint64)
-        self._recent.sort()
+    def read_ahead(self) -> bool:
+        """Read one more segment whole, to spare later queries. Return whether there was one."""
+        runs = (run for shard in self._shards.values() for run in shard.runs)
+        return any(run.read_rest(self._db) for run in runs if isinstance(run, SegmentRun))
 
     def remove(self, numbers: list[int]) -> None:
-        """Clear the attributes of passages. Their postings remain, but `postings` skips them."""
+        """Clear the attributes and the postings of passages."""
         loaded = np.array([number for number in numbers if number < len(self)], np.intp)
-        self.threads -= int(np.count_nonzero(self.attributes["thread"][loaded] == loaded))
         self.following[self.attributes["previous"][loaded]] = 0
         for column in self.attributes.values():
             column[loaded] = 0
-        self.mean_length = max(1.0, int(self.attributes["length"].sum()) / max(1, len(self) - 1))
-        self._has_removed = True
+        for first, shard in self._shards.items():
+            if len(own := loaded[(loaded >= first) & (loaded <= shard.last)]):
+                for run in shard.runs:
+                    run.remove(own)
+        self._count()
 
     def postings(self, terms: list[int]) -> list[Array]:
-        """Return each term's postings, to be read with `unpack`."""
-        lows = np.array(terms, np.uint64) << TERM_SHIFT
-        bounds = np.stack([lows, lows | (2**TERM_SHIFT - 1)], axis=1)
-        settled, recent = (
-            [run[start:stop] for start, stop in run.searchsorted(bounds).tolist()]
-            for run in (self._settled, self._recent)
-        )
-        merged = [
-            np.concatenate((old, new)) if len(old) and len(new) else old if len(old) else new
-            for old, new in zip(settled, recent, strict=True)
+        """Return each term's postings in the order of their passages, to be read with `unpack`."""
+        shifted = np.array(terms, np.uint64) << TERM_SHIFT
+        by_run = [run.find(self._db, shifted) for s in self._shards.values() for run in s.runs]
+        if not by_run:
+            return [_NO_POSTINGS] * len(terms)
+        if len(by_run) == 1:
+            return by_run[0]
+        return [
+            np.concatenate(parts, dtype=np.uint32) if any(map(len, parts)) else _NO_POSTINGS
+            for parts in zip(*by_run, strict=True)
         ]
-        if self._has_removed:
-            return [each[self.attributes["number"][unpack(each)[0]] > 0] for each in merged]
-        return merged
+
+    def _load(self, shard: _Shard, last: int) -> None:
+        if (segment := shard.source[0]) and not shard.runs:
+            attributes, terms = segments.attributes_and_terms(self._db, segment)
+            records = np.frombuffer(attributes, RECORD)
+            shard.runs.append(SegmentRun(segment, terms, has_erasures=not records["number"].all()))
+            self._add_attributes(shard, records)
+        if shard.last < last:
+            records, postings = read_rows(self._db, self.scope, shard.last + 1, last)
+            newest = shard.runs[-1] if shard.runs else None
+            if isinstance(newest, UnmergedRun) and len(newest.postings) < _SMALL_RUN:
+                newest.postings = np.sort(np.concatenate((newest.postings, postings)))
+            else:
+                shard.runs.append(UnmergedRun(postings))
+            self._add_attributes(shard, records)
+
+    def _add_attributes(self, shard: _Shard, records: Array) -> None:
+        for name, column in self.attributes.items():
+            column[shard.last + 1 :][: len(records)] = records[name]
+        self.following[records["previous"]] = records["number"]
+        self.following[0] = 0
+        shard.last += len(records)
+
+    def _count(self) -> None:
+        number, thread = self.attributes["number"], self.attributes["thread"]
+        self.threads = 1 + int(np.count_nonzero((thread == number) & (number > 0)))
+        self.mean_length = max(1.0, int(self.attributes["length"].sum()) / max(1, len(self) - 1))
 
 
 def unpack(postings: Array) -> tuple[Array, Array]:
     """Return the passage number and the count of each posting."""
-    signed = postings.view(np.int64)
+    signed = postings.astype(np.int64)
     return signed >> COUNT_BITS & 2**NUMBER_BITS - 1, signed & 2**COUNT_BITS - 1

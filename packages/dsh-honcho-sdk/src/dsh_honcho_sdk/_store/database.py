@@ -43,6 +43,8 @@ class Database:
         """`await read(job, ...)` runs `job(db, ...)` on one snapshot."""
         self.read_briefly = _Connection(path, writes=False)
         """Like `read`, for short jobs that must not wait while an index is being loaded."""
+        self.read_slowly = _Connection(path, writes=False)
+        """Like `read`, for long jobs that a search must not wait for."""
         self.write = _Connection(path, writes=True)
         """`await write(job, ...)` runs `job(db, ...)` in one transaction, durable on return."""
 
@@ -54,6 +56,7 @@ class Database:
         # Close in sequence: SQLite removes the log only if it knows a connection is the last.
         try:
             await self.read_briefly.close()
+            await self.read_slowly.close()
             await self.read.close()
         finally:
             await self.write.close()

@@ -7,10 +7,11 @@ import json
 import struct
 import zlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from sqlite3 import Connection
 
 from dsh_honcho import Record
+from dsh_honcho_sdk._store import progress, segments
 from dsh_honcho_sdk._text import analysis
 
 ROLES = ("user", "assistant", "note", "correction", "card")
@@ -32,8 +33,10 @@ NUMBER_BITS, COUNT_BITS = 24, 4
 TERM_SHIFT = NUMBER_BITS + COUNT_BITS
 """A posting is 64 bits: term, passage number, count. Sorting postings inverts the index."""
 
+TOKENIZING = f"terms {analysis.VERSION}"
+"""The job, in `progress`, of indexing passages with this version of the tokenizer."""
+
 _ATTRIBUTES = struct.Struct("<" + "".join(ATTRIBUTES.values()))
-_BATCH_ROWS = 4096
 _MAX_COUNT = 2**COUNT_BITS - 1
 
 
@@ -51,33 +54,49 @@ def add(db: Connection, scope: int, memory: int, record: Record, micros: int) ->
         _extend_thread(db, scope, record, first, last) if record.is_turn else (first, 0)
     )
     for number, (start, stop) in enumerate(spans, first):
-        passage = record.text[start:stop]
-        terms = analysis.terms(passage)
-        counts = Counter(terms + analysis.label(passage))
-        postings = [
-            term << TERM_SHIFT | number << COUNT_BITS | min(count, _MAX_COUNT)
-            for term, count in counts.items()
-        ]
-        packed = struct.pack(f"<{len(postings)}Q", *postings)
-        digests = zlib.crc32(passage.encode()), analysis.shape(passage, terms)
-        role, traits = ROLES.index(record.role), analysis.traits(passage)
-        traits |= analysis.Trait.FIRST if number == first else 0
-        attributes = _ATTRIBUTES.pack(
-            number, previous, thread, micros, *digests, len(terms), role, traits
-        )
+        place, role = (number, previous, thread, micros), ROLES.index(record.role)
+        packed = _pack(record.text[start:stop], place, role, is_first=start == 0)
         db.execute(
             "INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?)",
-            (scope, number, memory, start, stop, attributes, packed),
+            (scope, number, memory, start, stop, *packed),
         )
         previous = number
+    progress.mark(db, scope, TOKENIZING, first, last)
+
+
+def repack(attributes: bytes, passage: str, *, is_first: bool) -> tuple[bytes, bytes]:
+    """Tokenize a stored passage again, and return its new attributes and postings."""
+    number, previous, thread, micros, *_, role, _ = _ATTRIBUTES.unpack(attributes)
+    return _pack(passage, (number, previous, thread, micros), role, is_first=is_first)
+
+
+def _pack(
+    passage: str, place: tuple[int, int, int, int], role: int, *, is_first: bool
+) -> tuple[bytes, bytes]:
+    """Return a passage's attributes and postings. `place` is its first four attributes."""
+    terms, number = analysis.terms(passage), place[0]
+    counts = Counter(terms + analysis.label(passage))
+    postings = [
+        term << TERM_SHIFT | number << COUNT_BITS | min(count, _MAX_COUNT)
+        for term, count in counts.items()
+    ]
+    digests = zlib.crc32(passage.encode()), analysis.shape(passage, terms)
+    traits = analysis.traits(passage) | (analysis.Trait.FIRST if is_first else 0)
+    attributes = _ATTRIBUTES.pack(*place, *digests, len(terms), role, traits)
+    return attributes, struct.pack(f"<{len(postings)}Q", *postings)
 
 
 def remove(db: Connection, scope: int, memories: Sequence[int]) -> None:
     """Remove the passages and vectors of memories. Their numbers are never used again."""
     select = "SELECT number FROM json_each(?) CROSS JOIN passages ON memory = value"
-    numbers = json.dumps([number for (number,) in db.execute(select, (json.dumps(memories),))])
+    numbers = [number for (number,) in db.execute(select, (json.dumps(memories),))]
+    for segment in segments.of_scope(db, scope).values():
+        if covered := [number for number in numbers if segment.first <= number <= segment.last]:
+            from dsh_honcho_sdk._store.segment_format import erase  # Imports numpy, which is slow.
+
+            erase(db, segment, covered)
     listed = "number IN (SELECT value FROM json_each(:numbers))"
-    values = {"scope": scope, "numbers": numbers, "model": -1}
+    values = {"scope": scope, "numbers": json.dumps(numbers), "model": -1}
     db.execute(f"DELETE FROM passages WHERE scope = :scope AND {listed}", values)
     # One model at a time, so that SQLite can use the whole primary key.
     next_model = "SELECT min(model) FROM vectors WHERE scope = :scope AND model > :model"
@@ -117,13 +136,37 @@ def of_session(db: Connection, scope: int, session: str) -> list[int]:
     return [number for (number,) in rows]
 
 
-def packed_from(db: Connection, scope: int, first: int) -> Iterator[tuple[bytes, bytes]]:
-    """Yield the packed attributes and postings of the passages from `first` on, in batches."""
-    select = "SELECT facts, postings FROM passages WHERE scope = ? AND number >= ? ORDER BY number"
-    cursor = db.execute(select, (scope, first))
-    while rows := cursor.fetchmany(_BATCH_ROWS):
-        attributes, postings = zip(*rows, strict=True)
-        yield b"".join(attributes), b"".join(postings)
+def newest_in(
+    db: Connection, scope: int, ranges: Iterable[progress.Range], limit: int
+) -> list[tuple[int, str, int, bytes]]:
+    """Read the number, text, start and attributes of the last passages in descending `ranges`.
+
+    A `limit` of -1 means all of them.
+    """
+    rows: list[tuple[int, str, int, bytes]] = []
+    for first, last in ranges:
+        if len(rows) == limit:
+            break
+        rows += db.execute(
+            "SELECT number, substr(m.text, start + 1, stop - start), start, facts"
+            " FROM passages p CROSS JOIN memories m ON m.id = p.memory"
+            " WHERE p.scope = ? AND number BETWEEN ? AND ? ORDER BY number DESC LIMIT ?",
+            (scope, first, last, limit - len(rows)),
+        )
+    return rows
+
+
+def packed_range(
+    db: Connection, scope: int, first: int, last: int
+) -> tuple[bytes, bytes, list[int]]:
+    """Return a range's concatenated attributes and postings, and which passages start a memory."""
+    attributes, postings, opening = db.execute(
+        "SELECT CAST(group_concat(facts, '') AS BLOB), CAST(group_concat(postings, '') AS BLOB),"
+        " json_group_array(number) FILTER (WHERE start = 0)"
+        " FROM passages WHERE scope = ? AND number BETWEEN ? AND ?",
+        (scope, first, last),
+    ).fetchone()
+    return attributes or b"", postings or b"", json.loads(opening)
 
 
 def packed_postings(db: Connection, scope: int, first: int, stop: int) -> bytes:

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from dsh_honcho import Scope, StorageError, delivery_id, sync_file, sync_folder
-from dsh_honcho_sdk._store import memories, passages
+from dsh_honcho_sdk._store import memories, passages, vectors
 from dsh_honcho_sdk._store.database import (
     POSSIBLE_FORMATS,
     Database,
@@ -30,7 +30,8 @@ from dsh_honcho_sdk._store.pages import Pages
 from dsh_honcho_sdk._store.salvage import copy_rows
 from dsh_honcho_sdk._store.schema import MIGRATIONS
 
-_SEARCH_INDEX = ("threads", "passages", "vectors", "removals")
+_SEGMENTS = ("segments", "segment_blocks", "segment_signs")
+_SEARCH_INDEX = ("threads", "passages", "vectors", "removals", "progress", *_SEGMENTS)
 
 _descriptors: dict[tuple[int, int, str], int] = {}
 """Open store files, by device, inode and mode. See `_open_raw`."""
@@ -76,6 +77,7 @@ def check(db: sqlite3.Connection) -> None:
     if db.execute(
         "SELECT 1 FROM memories WHERE instr(CAST(text || coalesce(shared, '') AS BLOB), x'00')"
         " UNION ALL SELECT 1 FROM passages WHERE substr(postings, -8) = zeroblob(8)"
+        " UNION ALL SELECT 1 FROM segments WHERE substr(terms, -1) = zeroblob(1)"
     ).fetchall():
         raise sqlite3.DatabaseError("part of it has been overwritten with zeros")
 
@@ -280,12 +282,9 @@ def _rebuild_search_index(db: sqlite3.Connection) -> None:
     db.execute("UPDATE scopes SET passages = 0, removals = ?", (time.time_ns(),))
     for memory, key, record in memories.every_row(db):
         passages.add(db, key, memory, record, to_micros(record.created_at))
-    # A scope is embedded in order, so the vectors after its first missing one are left out.
     db.execute(
-        "INSERT OR IGNORE INTO vectors (scope, model, number, vector)"
-        " SELECT scope, model, number, vector FROM ("
-        "  SELECT *, row_number() OVER (PARTITION BY scope, model ORDER BY number) AS position"
-        "  FROM passages JOIN kept USING (memory, start, stop)"
-        " ) WHERE number = position"
+        "INSERT OR IGNORE INTO vectors"
+        " SELECT scope, model, number, vector FROM passages JOIN kept USING (memory, start, stop)"
     )
+    vectors.mark_stored(db)
     db.execute("DROP TABLE kept")

@@ -167,6 +167,44 @@ MIGRATIONS = (
 
     CREATE TABLE store (id TEXT NOT NULL);  -- One row. See `store_id`.
     INSERT INTO store VALUES (hex(randomblob(16)));
+
+    CREATE TABLE progress (  -- The ranges of passage numbers that a job has done.
+        scope INTEGER NOT NULL,
+        job TEXT NOT NULL,
+        first INTEGER NOT NULL,
+        last INTEGER NOT NULL,
+        PRIMARY KEY (scope, job, first)
+    ) WITHOUT ROWID;
+    -- Version 1 embedded each scope in order.
+    INSERT INTO progress
+        SELECT scope, 'vectors ' || model, 1, max(number) FROM vectors GROUP BY scope, model;
+    CREATE TABLE segments (
+        id INTEGER PRIMARY KEY,
+        scope INTEGER NOT NULL,
+        first INTEGER NOT NULL,
+        last INTEGER NOT NULL,
+        version INTEGER NOT NULL,
+        attributes BLOB NOT NULL,
+        terms BLOB NOT NULL,
+        UNIQUE (scope, first)
+    );
+    CREATE TABLE segment_blocks (id INTEGER PRIMARY KEY, postings BLOB NOT NULL);
+    CREATE TABLE segment_signs (
+        segment INTEGER NOT NULL,
+        model INTEGER NOT NULL,
+        signs BLOB NOT NULL,
+        UNIQUE (segment, model)
+    );
+    CREATE TRIGGER segment_deleted AFTER DELETE ON segments BEGIN
+        DELETE FROM segment_blocks WHERE id >= old.id << 16 AND id < (old.id + 1) << 16;
+        DELETE FROM segment_signs WHERE segment = old.id;
+    END;
+    -- A process of version 1 that is still running forgets by deleting the memory's row, and does
+    -- not know that a segment has a copy of its passages.
+    CREATE TRIGGER passage_deleted AFTER DELETE ON passages
+    WHEN NOT EXISTS (SELECT 1 FROM memories WHERE id = old.memory) BEGIN
+        DELETE FROM segments WHERE scope = old.scope AND old.number BETWEEN first AND last;
+    END;
     """,
 )
 

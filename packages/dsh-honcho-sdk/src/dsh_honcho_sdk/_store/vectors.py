@@ -1,4 +1,4 @@
-"""The stored vectors. Passages are embedded in order, so those after the last vector lack one."""
+"""The stored vectors. Passages are embedded newest first, and `progress` records which are done."""
 
 import json
 from collections.abc import Collection, Sequence
@@ -6,10 +6,8 @@ from sqlite3 import Connection
 from typing import NamedTuple
 
 from dsh_honcho import Scope
+from dsh_honcho_sdk._store import passages, progress
 from dsh_honcho_sdk._store.keys import all_scopes, scope_key
-
-_EMBEDDED = "SELECT coalesce(max(number), 0) FROM vectors WHERE scope = s.id AND model = :model"
-_MISSING = f"scopes s CROSS JOIN passages p ON p.scope = s.id AND p.number > ({_EMBEDDED})"
 
 
 class Unembedded(NamedTuple):
@@ -20,46 +18,42 @@ class Unembedded(NamedTuple):
     text: str
 
 
-def backlogs(
-    db: Connection, model: int, scopes: Collection[Scope] | None = None, limit: int = -1
-) -> dict[int, int]:
-    """Count the passages without a vector, up to `limit`, by the key of each scope that has any."""
-    select = f"SELECT count(*) FROM (SELECT 1 FROM {_MISSING} WHERE s.id = :scope LIMIT :limit)"
-    keys = all_scopes(db) if scopes is None else [scope_key(db, scope) for scope in scopes]
-    values = {"model": model, "limit": limit}
-    return {key: n for key in keys for (n,) in db.execute(select, values | {"scope": key}) if n}
+class Backlog(NamedTuple):
+    """The passages of a scope that have no vector. Sizes include removed passages among them."""
+
+    scope: int
+    size: int
+    latest_size: int
+    """The size of the newest run of them. A new turn usually makes a run of its own."""
+    latest_memory: int
+    """The row id of the newest one's memory, which orders the writes of all scopes."""
 
 
-def backlog_of_newest(db: Connection, model: int, scope: int, memories: int) -> int:
-    """Count the passages without a vector that belong to the last `memories` written to `scope`."""
-    counts = db.execute(
-        f"SELECT count(*) FROM {_MISSING} WHERE s.id = :scope"
-        " GROUP BY p.memory ORDER BY p.memory DESC LIMIT :limit",
-        {"model": model, "scope": scope, "limit": memories},
-    )
-    return sum(count for (count,) in counts)
+def job(model: int) -> str:
+    """Name the job of embedding with `model`, for `progress`."""
+    return f"vectors {model}"
+
+
+def backlogs(db: Connection, model: int, scopes: Collection[Scope] | None = None) -> list[Backlog]:
+    """List the backlog of each of `scopes`, or of all scopes, that has one."""
+    found = []
+    for key in all_scopes(db) if scopes is None else {scope_key(db, scope) for scope in scopes}:
+        if ranges := progress.pending(db, key, job(model)):
+            select = "SELECT memory FROM passages WHERE scope = ? AND number = ?"
+            (memory,) = db.execute(select, (key, ranges[0][1])).fetchone()
+            found.append(Backlog(key, progress.size(ranges), progress.size(ranges[:1]), memory))
+    return found
 
 
 def missing(db: Connection, model: int, scope: int | None, limit: int) -> list[Unembedded]:
-    """Return the next passages to embed, of one scope or of any."""
-    rows = db.execute(
-        f"SELECT s.id, p.number, substr(m.text, p.start + 1, p.stop - p.start) FROM {_MISSING}"
-        " CROSS JOIN memories m ON m.id = p.memory WHERE s.id = coalesce(:scope, s.id)"
-        " ORDER BY s.id, p.number LIMIT :limit",
-        {"model": model, "scope": scope, "limit": limit},
-    )
-    return [Unembedded(*row) for row in rows]
-
-
-def after(
-    db: Connection, model: int, scope: int, number: int, limit: int
-) -> list[tuple[int, bytes]]:
-    """Read the next passage numbers after `number` that have a vector, each with its vector."""
-    return db.execute(
-        "SELECT number, vector FROM vectors WHERE scope = ? AND model = ? AND number > ?"
-        " ORDER BY number LIMIT ?",
-        (scope, model, number, limit),
-    ).fetchall()
+    """Return the newest passages to embed, of one scope or of each. A `limit` of -1 means all."""
+    return [
+        Unembedded(key, number, text)
+        for key in (all_scopes(db) if scope is None else [scope])
+        for number, text, *_ in passages.newest_in(
+            db, key, progress.pending(db, key, job(model)), limit
+        )
+    ]
 
 
 def of_passages(
@@ -73,12 +67,24 @@ def of_passages(
     ).fetchall()
 
 
-def add(
-    db: Connection, model: int, passages: Sequence[Unembedded], vectors: Sequence[bytes]
-) -> None:
+def add(db: Connection, model: int, batch: Sequence[Unembedded], vectors: Sequence[bytes]) -> None:
     """Store vectors, skipping passages that another process has removed or embedded meanwhile."""
     db.executemany(
         "INSERT OR IGNORE INTO vectors"
         " SELECT scope, ?, number, ? FROM passages WHERE scope = ? AND number = ?",
-        [(model, v, p.scope, p.number) for p, v in zip(passages, vectors, strict=True)],
+        # In ascending order, so that SQLite fills its pages.
+        sorted(
+            ((model, v, p.scope, p.number) for p, v in zip(batch, vectors, strict=True)),
+            key=lambda row: row[2:],
+        ),
     )
+    for scope in {passage.scope for passage in batch}:
+        progress.mark_each(db, scope, job(model), (p.number for p in batch if p.scope == scope))
+
+
+def mark_stored(db: Connection) -> None:
+    """Record as embedded every passage that has a vector."""
+    for scope, model, numbers in db.execute(
+        "SELECT scope, model, json_group_array(number) FROM vectors GROUP BY scope, model"
+    ).fetchall():
+        progress.mark_each(db, scope, job(model), json.loads(numbers))

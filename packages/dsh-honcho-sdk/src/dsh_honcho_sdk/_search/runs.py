@@ -1,0 +1,71 @@
+"""The two kinds of sorted runs of postings that make up the word index.
+
+`find` takes terms as they appear in a 64-bit posting, and returns the postings of each.
+"""
+
+from sqlite3 import Connection
+
+import numpy as np
+
+from dsh_honcho_sdk._search.arrays import Array
+from dsh_honcho_sdk._store.segment_format import BELOW_TERM, BLOCK_POSTINGS, belong_to, read_blocks
+from dsh_honcho_sdk._store.segments import Segment
+
+
+class UnmergedRun:
+    """The postings of passages that no segment covers, sorted in memory."""
+
+    def __init__(self, postings: Array) -> None:
+        self.postings = postings
+
+    def find(self, db: Connection, terms: Array) -> list[Array]:
+        bounds = _bounds(self.postings, terms).tolist()
+        return [self.postings[start:stop] for start, stop in bounds]
+
+    def remove(self, numbers: Array) -> None:
+        self.postings = self.postings[~belong_to(self.postings, numbers)]
+
+
+class SegmentRun:
+    """The postings of a segment. Each block is read from the store when it is first needed."""
+
+    def __init__(self, segment: Segment, terms: bytes, *, has_erasures: bool) -> None:
+        entries = np.frombuffer(terms, "<u8")
+        self._segment, self._has_erasures = segment, has_erasures
+        self._terms, self._offsets = entries[:-1], entries
+        self._postings = np.zeros(entries[-1] & BELOW_TERM, "<u4")
+        self._is_unread = np.ones(-(-len(self._postings) // BLOCK_POSTINGS), np.bool_)
+
+    def find(self, db: Connection, terms: Array) -> list[Array]:
+        bounds = (self._offsets[_bounds(self._terms, terms)] & BELOW_TERM).tolist()
+        if self._is_unread.any():
+            wanted = np.zeros_like(self._is_unread)
+            for start, stop in bounds:
+                if stop > start:
+                    wanted[start // BLOCK_POSTINGS : (stop - 1) // BLOCK_POSTINGS + 1] = True
+            self._read(db, wanted & self._is_unread)
+        found = [self._postings[start:stop] for start, stop in bounds]
+        if self._has_erasures:
+            return [
+                each if np.count_nonzero(each) == len(each) else each[each > 0] for each in found
+            ]
+        return found
+
+    def read_rest(self, db: Connection) -> bool:
+        """Read all remaining blocks, and return whether there were any."""
+        return self._read(db, self._is_unread)
+
+    def remove(self, numbers: Array) -> None:
+        self._postings[belong_to(self._postings, numbers)] = 0
+        self._has_erasures = True
+
+    def _read(self, db: Connection, wanted: Array) -> bool:
+        if len(positions := np.flatnonzero(wanted)):
+            read_blocks(db, self._segment, positions, self._postings)
+            self._is_unread[positions] = False
+        return len(positions) > 0
+
+
+def _bounds(entries: Array, terms: Array) -> Array:
+    """Return the start and stop of each term's entries in a sorted array."""
+    return entries.searchsorted(np.stack([terms, terms | BELOW_TERM], axis=1))
