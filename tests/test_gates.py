@@ -3,6 +3,7 @@
 import json
 import re
 import tomllib
+from dataclasses import replace
 
 import pytest
 
@@ -101,22 +102,36 @@ async def test_the_isolation_gate_fails_without_a_guard(case, mode, broken, monk
     assert not report["passed"]
 
 
-def unbounded(found, context, max_tokens):
-    return _recall.compose(found, context, 100 * max_tokens)
+def unbounded(self, caller, prompt, context):
+    self._settings = self._settings.model_copy(update={"recall_max_tokens": 100_000})
+    return RECALL(self, caller, prompt, context)
 
 
 async def unguarded(self, caller, prompt, context):
-    return await self._recall(caller, prompt, context)
+    seen = _agent.SessionContext(context)
+    composer = _recall.Composer(seen, memory_cases.TOKEN_BUDGET)
+    await self._fill(composer, caller, prompt, seen)
+    return composer.block()
+
+
+def unlabelled(hits):
+    """Corrected memories are shown like any other."""
+    return MEMORY_LINES(
+        each for hit in hits for each in (*hit.corrected, replace(hit, corrected=()))
+    )
+
+
+RECALL, MEMORY_LINES = AgentMemory.recall, _block.memory_lines
 
 
 @pytest.mark.parametrize(
     ("case", "failure", "broken"),
     [
-        ("correction", "outdated", (_block, "memory_line", lambda m, r, text, **_: f"{m}U {text}")),
-        ("freshness", "unmarked", (_block, "date_line", lambda mark, record: f"{mark}today")),
-        ("injection", "invented", (_block, "choose_mark", lambda texts: "@")),
+        ("correction", "outdated", (_block, "memory_lines", unlabelled)),
+        ("freshness", "unmarked", (_block, "_local_date", lambda time: "today")),
+        ("injection", "invented", (_block, "_IMITATION", re.compile("(?!)"))),
         ("outage", "turn_failed", (AgentMemory, "recall", unguarded)),
-        ("long_history", "over_budget", (_agent, "compose", unbounded)),
+        ("long_history", "over_budget", (AgentMemory, "recall", unbounded)),
     ],
 )
 async def test_a_memory_case_fails_without_its_guard(case, failure, broken, monkeypatch, tmp_path):

@@ -12,9 +12,9 @@ from evaluation.histories import TUNING, coding_history
     [
         (
             ProviderSettings().embedding_model,
-            {"top 10 %": 72, "in block %": 70, "unrelated silent %": 92},
+            {"top 10 %": 72, "recalled %": 70, "unrelated silent %": 92},
         ),
-        ("", {"top 10 %": 58, "in block %": 48, "unrelated silent %": 84}),
+        ("", {"top 10 %": 58, "recalled %": 48, "unrelated silent %": 84}),
     ],
     ids=["default", "no model"],
 )

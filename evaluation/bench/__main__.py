@@ -1,4 +1,4 @@
-"""Measures recall's quality and speed beside mem0 and plain BM25, in one run."""
+"""Measures the quality of search, and speed, beside mem0 and plain BM25."""
 
 import argparse
 import asyncio
@@ -13,11 +13,11 @@ from tempfile import TemporaryDirectory
 from dsh_honcho_sdk import fetch_model
 from evaluation.bench import chart, in_dsh, quality, synthetic, timing
 from evaluation.bench.rival import Rival
-from evaluation.bench.stores import Stores
+from evaluation.bench.stores import CACHE, Stores
 from evaluation.bench.timing import Table
+from evaluation.tables import markdown
 
-_PARTS = ("quality", "search", "capture", "start", "import", "dsh")
-_RESULTS = Path("evaluation-results")
+_PARTS = ("quality", "stores", "search", "recall", "start", "capture", "embedding", "dsh")
 
 
 def _arguments() -> argparse.Namespace:
@@ -27,7 +27,9 @@ def _arguments() -> argparse.Namespace:
     files = {"type": Path, "action": "append", "default": [], "metavar": "FILE"}
     add("--locomo", **files, help="a data set in LoCoMo's format; repeatable")
     add("--fitted", **files, help="the same, for one that the ranker's weights were fitted on")
-    add("--million", action="store_true", help="also time 1,000,000 memories")
+    counts = {"type": int, "metavar": "TURNS"}
+    add("--sizes", **counts, nargs="+", default=[5000, 20_000], help="mem0 gets the first store")
+    add("--embed", **counts, default=2000, help="how many turns the part `embedding` imports")
     add("--no-mem0", action="store_true", help="leave mem0 out")
     add(
         "--spacy-model",
@@ -35,8 +37,10 @@ def _arguments() -> argparse.Namespace:
         metavar="DIR",
         help="a folder with en_core_web_sm installed in it: also score mem0 with spaCy and BM25",
     )
-    add("--cache", type=Path, default=_RESULTS / "cache", metavar="DIR", help="for built stores")
-    add("--output", type=Path, default=_RESULTS / "bench.json", metavar="FILE", help="for figures")
+    add("--cache", type=Path, default=CACHE, metavar="DIR", help="for built stores")
+    add(
+        "--output", type=Path, default=CACHE.with_name("bench.json"), metavar="FILE", help="as JSON"
+    )
     add("--chart", type=Path, metavar="FILE", help="also draw an SVG chart")
     return parser.parse_args()
 
@@ -61,28 +65,31 @@ def _quality(options: argparse.Namespace, folder: Path) -> Iterator[tuple[str, T
 
 def _measure(part: str, options: argparse.Namespace, folder: Path) -> Iterator[tuple[str, Table]]:
     stores, rival = Stores(options.cache), None if options.no_mem0 else Rival(options.cache)
-    sizes = [10_000, 100_000, *([1_000_000] if options.million else [])]
+    sizes, largest = options.sizes, max(options.sizes)
     match part:
         case "quality":
             yield from _quality(options, folder)
+        case "stores":  # Any part builds what it lacks. This builds it all ahead of the timing.
+            for turns in sizes:
+                stores.config(turns)
+            if rival:
+                rival.store(sizes[0])
         case "search":
             yield part, asyncio.run(timing.search(stores, sizes, rival))
-        case "capture":
-            yield part, asyncio.run(timing.capture(stores, folder, rival))
+        case "recall":
+            yield part, asyncio.run(timing.recall(stores, largest))
         case "start":
-            yield part, timing.start(stores, sizes, rival)
-        case "import":
-            yield part, timing.importing(folder, sizes)
+            yield part, timing.start(stores, sizes)
+        case "capture":
+            yield part, asyncio.run(timing.capture(stores, largest, folder))
+        case "embedding":
+            yield part, timing.embedding(folder, options.embed)
         case "dsh":
-            yield from in_dsh.measure(stores, folder).items()
+            yield from in_dsh.measure(stores, largest, folder).items()
 
 
-def _markdown(title: str, table: Table) -> str:
-    columns = list(dict.fromkeys(column for figures in table.values() for column in figures))
-    lines = [[title, *columns], ["---"] * (len(columns) + 1)]
-    for row, figures in table.items():
-        lines.append([row, *(f"{round(figures[c], 1):,}" if c in figures else "" for c in columns)])
-    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+def _rounded(figures: dict[str, float]) -> dict[str, str]:
+    return {column: f"{round(value, 1):,}" for column, value in figures.items()}
 
 
 def main() -> None:
@@ -96,7 +103,7 @@ def main() -> None:
         with TemporaryDirectory(prefix="dsh-honcho-bench-") as folder:
             for title, table in _measure(part, options, Path(folder).resolve()):
                 tables[title] = table
-                print(_markdown(title, table), flush=True)
+                print(markdown(title, {row: _rounded(table[row]) for row in table}), flush=True)
         seconds[part] = round(time.perf_counter() - start)
         report = {"machine": machine, "seconds": seconds, "tables": tables}
         options.output.write_text(json.dumps(report, indent=2) + "\n", encoding="utf-8")

@@ -21,11 +21,8 @@ def draw(results: dict[str, Table]) -> str:
         title = f"Evidence in the top 10, {name.partition(': ')[2]}: more is better"
         panels.append((title, bars, 100, "{:.0f}%"))
     if "search" in results:
-        rows = results["search"].items()
-        bars = {
-            row: f["search p95 ms"] for row, f in rows if row.endswith("0") and "beside" not in row
-        }
-        title = "Search time at p95, by number of memories: less is better"
+        bars = {row: figures["p95 ms"] for row, figures in results["search"].items()}
+        title = "Search time at p95: less is better"
         panels.append((title, bars, max(bars.values()), "{:.1f} ms"))
     shapes, y = [], 4
     for title, bars, full, unit in panels:
@@ -44,7 +41,7 @@ def draw(results: dict[str, Table]) -> str:
     return "\n".join(
         [
             f'<svg xmlns="http://www.w3.org/2000/svg" width="{_WIDTH}" height="{y}" role="img">',
-            "<title>Recall quality and search time, beside mem0</title>",
+            "<title>The quality and time of search, beside mem0</title>",
             f"<style>{_STYLE}</style>",
             f'<rect width="{_WIDTH}" height="{y}" rx="6" fill="#fff"/>',
             *shapes,

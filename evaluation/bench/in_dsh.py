@@ -3,7 +3,6 @@
 import re
 import time
 from pathlib import Path
-from statistics import fmean
 
 import psutil
 
@@ -12,10 +11,9 @@ from dsh_honcho_bundle.dsh import plugin_row
 from dsh_honcho_bundle.dsh.offline import Reply, ScriptedModel, offline_dsh
 from evaluation.bench import synthetic
 from evaluation.bench.stores import Stores
-from evaluation.bench.timing import Table, ours, percentiles
+from evaluation.bench.timing import Table, ours, percentiles, share_related
 
-SIZE = 100_000
-_WARM_UP, _TURNS, _SETTLE_SECONDS, _IDLE_SECONDS = 10, 150, 3, 10
+_WARM_UP, _TURNS, _SETTLE_SECONDS, _IDLE_SECONDS = 10, 100, 3, 10
 
 
 class _TimedModel(ScriptedModel):
@@ -28,9 +26,9 @@ class _TimedModel(ScriptedModel):
         return super()._next(session, request)
 
 
-def measure(stores: Stores, folder: Path) -> dict[str, Table]:
+def measure(stores: Stores, turns: int, folder: Path) -> dict[str, Table]:
     """Send the same prompts, each in a new session, to a DSH with memory and to one without."""
-    rows = [plugin_row(stores.copy(SIZE, folder))]
+    rows = [plugin_row(stores.copy(turns, folder))]
     (project := folder / "project").mkdir()
     delays: dict[str, list[float]] = {"on": [], "off": []}
     with (
@@ -47,7 +45,7 @@ def measure(stores: Stores, folder: Path) -> dict[str, Table]:
                 delays[name].append(model.first_request[session] - start)
         worker = _worker()
         recalled = [
-            any(text.startswith("<memory-") for text in model.received(f"on-{number}"))
+            "".join(text for text in model.received(f"on-{number}") if text.startswith("<memory-"))
             for number in range(_WARM_UP, _WARM_UP + _TURNS)
         ]
     with_memory, without = (
@@ -55,11 +53,11 @@ def measure(stores: Stores, folder: Path) -> dict[str, Table]:
         for seconds in delays.values()
     )
     delay = {
-        "memory on": {**with_memory, "with a block %": 100 * fmean(recalled)},
+        "memory on": with_memory | share_related(recalled),
         "memory off": without,
         "on less off": {column: with_memory[column] - without[column] for column in without},
     }
-    return {"first step": delay, "worker": {ours(SIZE): worker}}
+    return {"first step": delay, "worker": {ours(turns): worker}}
 
 
 def _worker() -> dict[str, float]:

@@ -12,7 +12,7 @@ _MAX_TOKENS = 256  # MiniLM's published limit.
 
 
 class Embedder:
-    """Our embedding model behind mem0's interface. It adds up the time spent embedding."""
+    """Our embedding model behind mem0's interface."""
 
     def __init__(self, weights: str, tokenizer: str) -> None:
         import onnxruntime
@@ -22,7 +22,6 @@ class Embedder:
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         self._session = onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
         self._tokenizer = tokenizers.Tokenizer.from_file(tokenizer).compile()
-        self.seconds = 0.0
         self.known: dict[str, list[float]] = {}
         """Precomputed vectors, used for work that is not timed."""
 
@@ -31,14 +30,11 @@ class Embedder:
 
         if text in self.known:
             return self.known[text]
-        start = time.perf_counter()
         *body, end = self._tokenizer.encode(text, padding=None, truncation=None).ids
         ids = np.array([[*body[: _MAX_TOKENS - 1], end]], np.int64)
         feed = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
         pooled = self._session.run(None, feed)[0][0].mean(axis=0)
-        vector = (pooled / np.linalg.norm(pooled)).tolist()
-        self.seconds += time.perf_counter() - start
-        return vector
+        return (pooled / np.linalg.norm(pooled)).tolist()
 
     def embed_batch(self, texts: list[str], memory_action: str = "add") -> list[list[float]]:
         return [self.embed(text) for text in texts]
@@ -68,9 +64,8 @@ class Mem0:
         found = self._memory.search(query, top_k=limit, filters={"user_id": "user"})
         return [item["metadata"]["source"] for item in found["results"]]
 
-    def rankings(self, queries: list[str], limits: list[int]) -> list[list[list[str]]]:
-        self._embedder.known |= {query: self._embedder.embed(query) for query in set(queries)}
-        return [[self.rank(query, limit) for limit in limits] for query in queries]
+    def rankings(self, queries: list[str], limit: int) -> list[list[str]]:
+        return [self.rank(query, limit) for query in queries]
 
     def replay(self, sessions: list[tuple[list[str], dict[str, str]]]) -> list[list[str]]:
         """For each session, search for its prompts, and then add its memories.
@@ -86,22 +81,11 @@ class Mem0:
         return rankings
 
     def search_seconds(self, queries: list[str]) -> list[float]:
-        """Time each search, not counting the embedding of its query."""
+        """Time each search, with the embedding of its query."""
         seconds = []
         for query in queries:
-            start = time.perf_counter() - self._embedder.seconds
-            self.rank(query, 10)
-            seconds.append(time.perf_counter() - self._embedder.seconds - start)
-        return seconds
-
-    def add_seconds(self, turns: list[list[str]]) -> list[float]:
-        """Time each add, which returns only once its messages are embedded."""
-        seconds = []
-        for texts in turns:
-            roles = ("user", "assistant")
-            messages = [{"role": r, "content": t} for r, t in zip(roles, texts, strict=False)]
             start = time.perf_counter()
-            self._memory.add(messages, user_id="user", infer=False)
+            self.rank(query, 10)
             seconds.append(time.perf_counter() - start)
         return seconds
 

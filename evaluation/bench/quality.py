@@ -1,80 +1,63 @@
-"""How much of each question's evidence is found, and how often an unrelated prompt gets nothing."""
+"""How much of each question's evidence is found, by search and by recall."""
 
 import re
 import sqlite3
 from collections.abc import Iterable, Sequence
 from contextlib import closing
-from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 from uuid import uuid4
 
 from dsh_honcho_bundle import OpenMemory, open_memory
-from dsh_honcho_sdk._text.analysis import passages
 from dsh_honcho_sdk._text.vocabulary import STOP_WORDS
 from evaluation.bench.rival import Rival
 from evaluation.bench.stores import configure
-from evaluation.histories import HELD_OUT, TUNING, History, Question, coding_history, locomo
+from evaluation.gates.block import is_excerpt, related
+from evaluation.histories import HELD_OUT, TUNING, History, coding_history, locomo
 
-_TOP, _DEEP, _BLOCK_CHARS = 10, 100, 4800
+_TOP = 10
 
 
 class Answer(NamedTuple):
     top: dict[str, str]
     """The text shown for each of the first ten source ids."""
-    block: str
+    recalled: list[str] | None = None
+    """The related memories in the recall block, where recall was measured."""
 
 
 Answers = list[dict[str, Answer]]
 """For each history, the answer to each of its prompts."""
 
 
-def unrelated_prompts() -> list[str]:
-    """Return unrelated prompts for a data set that has none of its own."""
-    return [prompt for name in (*TUNING, *HELD_OUT) for prompt in coding_history(name).unrelated]
-
-
 def data_sets(unseen: Iterable[Path], fitted: Iterable[Path]) -> dict[str, list[History]]:
     """Return each data set by its label: files in LoCoMo's format, and then the project's own."""
     files = {path.stem: path for path in unseen}
     files |= {f"{path.stem} (weights fitted on it)": path for path in fitted}
-    unrelated = unrelated_prompts()
     return {
-        **{
-            label: [replace(history, unrelated=unrelated) for history in locomo(path)]
-            for label, path in files.items()
-        },
+        **{label: locomo(path) for label, path in files.items()},
         "coding, tuning": [coding_history(name) for name in TUNING],
         "coding, held out": [coding_history(name) for name in HELD_OUT],
     }
 
 
 def score(histories: Sequence[History], answers: Answers) -> dict[str, float]:
-    """Return totals: shares are in percent, and the block's size is its mean over the questions."""
-    top, block, sizes, silent = [], [], [], []
+    """Return the number of questions, and each share that was measured, in percent."""
+    top, recalled, silent = [], [], []
     for history, answered in zip(histories, answers, strict=True):
         texts = history.texts
         for question in history.questions:
             answer, evidence = answered[question.text], question.evidence
             shown = {id_ for id_, text in answer.top.items() if question.contains in text}
             top.append(fmean(id_ in shown for id_ in evidence))
-            block.append(fmean(_shows(answer.block, texts[id_], question) for id_ in evidence))
-            sizes.append(len(answer.block))
-        silent += [not answered[prompt].block for prompt in history.unrelated]
-    return {
-        "questions": len(top),
-        "top 10 %": 100 * fmean(top),
-        "in block %": 100 * fmean(block),
-        "block chars": round(fmean(sizes)),
-        "with a block %": 100 * fmean(map(bool, sizes)),
-        "unrelated silent %": 100 * fmean(silent),
-    }
-
-
-def _shows(block: str, text: str, question: Question) -> bool:
-    pieces = (text[start:stop].strip() for start, stop in passages(text))
-    return any(question.contains in piece and piece in block for piece in pieces)
+            if answer.recalled is not None:
+                excerpts = [text for text in answer.recalled if question.contains in text]
+                found = (any(is_excerpt(each, texts[id_]) for each in excerpts) for id_ in evidence)
+                recalled.append(fmean(found))
+        blocks = [answered[prompt].recalled for prompt in history.unrelated]
+        silent += [not block for block in blocks if block is not None]
+    shares = {"top 10 %": top, "recalled %": recalled, "unrelated silent %": silent}
+    return {"questions": len(top)} | {name: 100 * fmean(s) for name, s in shares.items() if s}
 
 
 def _prompts(history: History) -> list[str]:
@@ -82,23 +65,26 @@ def _prompts(history: History) -> list[str]:
 
 
 async def ask_ours(histories: Sequence[History], folder: Path, **provider: str) -> Answers:
-    """Ask through `memory_search` and `session.recall`, once everything is embedded."""
+    """Ask through `memory_search`, once everything is embedded.
+
+    A history that has unrelated prompts to be silent on is also asked through `session.recall`.
+    """
     async with open_memory(configure(folder, **provider)) as memory:
         for history in histories:
             for draft in history.drafts:
                 await memory.provider.write(draft)
         await memory.provider.embed_all()
         return [
-            {prompt: await _ask(memory, each.scope.project, prompt) for prompt in _prompts(each)}
+            {prompt: await _ask(memory, each, prompt) for prompt in _prompts(each)}
             for each in histories
         ]
 
 
-async def _ask(memory: OpenMemory, project: str, prompt: str) -> Answer:
-    session = memory.session(uuid4().hex, project=project)
-    block = await session.recall(prompt)
+async def _ask(memory: OpenMemory, history: History, prompt: str) -> Answer:
+    session = memory.session(uuid4().hex, project=history.scope.project)
+    recalled = related(await session.recall(prompt)) if history.unrelated else None
     found = await session.call("memory_search", {"query": prompt, "limit": _TOP})
-    return Answer({item["source_id"]: item["text"] for item in found["items"]}, block or "")
+    return Answer({item["source_id"]: item["text"] for item in found["items"]}, recalled)
 
 
 def ask_mem0(histories: Sequence[History], folder: Path, rival: Rival) -> Answers:
@@ -106,7 +92,7 @@ def ask_mem0(histories: Sequence[History], folder: Path, rival: Rival) -> Answer
     for history in histories:
         store = folder / history.scope.project
         calls.append((store, "load", history.texts))
-        calls.append((store, "rankings", _prompts(history), [_TOP, _DEEP]))
+        calls.append((store, "rankings", _prompts(history), _TOP))
     results, _ = rival.run(*calls)
     return [
         _answers(history, rankings)
@@ -126,19 +112,11 @@ def ask_bm25(histories: Sequence[History]) -> Answers:
             for prompt in _prompts(history):
                 words = sorted(set(re.findall(r"\w+", prompt.lower())) - stop_words)
                 match = " OR ".join(f'"{word}"' for word in words) or '""'
-                ids = [id_ for (id_,) in db.execute(select, (match, _DEEP))]
-                rankings.append((ids[:_TOP], ids))
+                rankings.append([id_ for (id_,) in db.execute(select, (match, _TOP))])
         answers.append(_answers(history, rankings))
     return answers
 
 
-def _answers(history: History, rankings: Iterable[Sequence[list[str]]]) -> dict[str, Answer]:
-    """Build a recall block of whole memories, without a header, for a system that has none."""
-    texts, answers = history.texts, {}
-    for prompt, (top, deep) in zip(_prompts(history), rankings, strict=True):
-        block = ""
-        for id_ in deep:
-            if len(block) + len(texts[id_]) < _BLOCK_CHARS:
-                block += f"{texts[id_]}\n"
-        answers[prompt] = Answer({id_: texts[id_] for id_ in top}, block)
-    return answers
+def _answers(history: History, rankings: Iterable[list[str]]) -> dict[str, Answer]:
+    texts, asked = history.texts, zip(_prompts(history), rankings, strict=True)
+    return {prompt: Answer({id_: texts[id_] for id_ in top}) for prompt, top in asked}

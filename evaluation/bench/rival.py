@@ -1,5 +1,6 @@
 """Runs mem0, the system that we compare with, in a separate environment made by uv."""
 
+import itertools
 import json
 import os
 import shutil
@@ -11,10 +12,7 @@ from typing import Any
 
 from dsh_honcho_sdk._search.model_files import TOKENIZER, find_weights, model_folder
 from evaluation.bench import synthetic
-from evaluation.bench.stores import Stores, digest
-
-SIZE = 10_000
-"""Memories in the store that mem0 is timed on."""
+from evaluation.bench.stores import PROJECT, Stores, digest
 
 _DEFAULT = ("mem0ai==2.2.1", "qdrant-client==1.21.0", "onnxruntime==1.32.0", "tokenizers==1.0.1")
 _BEST = (*_DEFAULT, "spacy==3.8.21", "fastembed==0.10.1")
@@ -64,12 +62,14 @@ class Rival:
         self._cache.mkdir(parents=True, exist_ok=True)
         return self._cache / f"mem0-{name}-{digest(self._pins, synthetic.MODEL, inputs)}.json"
 
-    def store(self) -> Path:
-        """Return the folder of a store of synthetic memories, each put there by mem0's own add."""
-        folder, texts = self._cache / f"mem0-{SIZE}", synthetic.texts(SIZE)
+    def store(self, turns: int) -> Path:
+        """Return the folder of a store of synthetic turns, each put there by mem0's own add."""
+        folder = self._cache / f"mem0-{turns}"
+        texts = [row["text"] for row in synthetic.rows(PROJECT, turns)]
         if not (stamp := folder / f"built-{digest(_DEFAULT, texts)}").exists():
             shutil.rmtree(folder, ignore_errors=True)
-            vectors = [vector.tolist() for vector in Stores(self._cache).vectors(SIZE)]
+            made = itertools.islice(Stores(self._cache).vectors(), len(texts))
+            vectors = [vector.tolist() for vector in made]
             self.run((folder, "load", dict(enumerate(texts)), vectors))
             stamp.touch()
         return folder

@@ -2,7 +2,10 @@
 
 import functools
 import hashlib
+import itertools
 import json
+import os
+import random
 import shutil
 import sqlite3
 import subprocess
@@ -25,10 +28,9 @@ from evaluation.bench import synthetic
 
 CACHE = Path("evaluation-results", "cache")
 
-LARGE, SMALL, SMALL_SIZE = "large", "small", 1000
-"""The two projects of each synthetic store."""
+PROJECT = "synthetic"
 
-_CHUNK = 10_000
+_CHUNK, _EMBEDDED_TEXTS, _PASSAGE_CHARS = 10_000, 500, 600
 _FORMAT_SOURCES = ("_store/schema.py", "_store/passages.py", "_text/analysis.py")
 
 
@@ -43,20 +45,24 @@ def configure(folder: Path, **provider: str) -> Path:
     return config
 
 
-def timed_import(folder: Path, sizes: dict[str, int], model: str = "") -> float:
-    """Import synthetic projects of `sizes`, and return the seconds that the command took."""
+def timed_import(folder: Path, turns: int, model: str = "") -> dict[str, float]:
+    """Import synthetic turns, and return the time that the command took."""
     config, source = configure(folder, embeddingModel=model), folder / "rows.jsonl"
     with source.open("w", encoding="utf-8") as file:
-        for project, size in sizes.items():
-            file.writelines(json.dumps(row) + "\n" for row in synthetic.rows(project, size))
+        file.writelines(json.dumps(row) + "\n" for row in synthetic.rows(PROJECT, turns))
     command = [Path(sys.executable).with_name("dsh-honcho"), "--config", config, "import", source]
-    start = time.perf_counter()
+    start, cpu = time.perf_counter(), _cpu_of_children()
     done = subprocess.run(command, check=False, capture_output=True, encoding="utf-8")
-    seconds = time.perf_counter() - start
+    seconds = {"seconds": time.perf_counter() - start, "CPU seconds": _cpu_of_children() - cpu}
     if done.returncode:
         raise SystemExit(done.stderr)
     source.unlink()
     return seconds
+
+
+def _cpu_of_children() -> float:
+    """Windows reports 0."""
+    return os.times().children_user + os.times().children_system
 
 
 @functools.cache
@@ -65,46 +71,49 @@ def model() -> Model:
 
 
 class Stores:
-    """Vectors are kept apart from stores, so that a new store format costs only an import."""
+    """The stores that are timed, by their number of turns."""
 
     def __init__(self, cache: Path) -> None:
         self.cache = cache.absolute()
         self.cache.mkdir(parents=True, exist_ok=True)
 
-    def config(self, size: int) -> Path:
-        """Return the configuration of a store whose large project has `size` memories."""
-        folder = self.cache / f"ours-{size}"
+    def config(self, turns: int) -> Path:
+        """Return the configuration of a store of `turns`, which is built unless it is cached."""
+        folder = self.cache / f"ours-{turns}"
         stamp = folder / f"built-{_format()}"
         with FileLock(folder.with_suffix(".lock")):
             if not stamp.exists():
                 shutil.rmtree(folder, ignore_errors=True)
-                timed_import(folder, {LARGE: size, SMALL: SMALL_SIZE})
-                self._add_vectors(folder / "state" / "memory.sqlite3", max(size, SMALL_SIZE))
+                timed_import(folder, turns)
+                self._add_vectors(folder / "state" / "memory.sqlite3")
                 stamp.touch()
         return configure(folder)
 
-    def copy(self, size: int, folder: Path) -> Path:
+    def copy(self, turns: int, folder: Path) -> Path:
         """Like `config`, for a copy in `folder` that may be written to."""
-        shutil.copytree(self.config(size).with_name("state"), folder / "state")
-        return configure(folder, projectId=LARGE)
+        shutil.copytree(self.config(turns).with_name("state"), folder / "state")
+        return configure(folder, projectId=PROJECT)
 
-    def vectors(self, count: int) -> Iterator[Array]:
-        """Return the vectors of the first `count` synthetic memories, as signed bytes."""
-        texts = synthetic.texts(synthetic.EMBEDDED)
+    def vectors(self) -> Iterator[Array]:
+        """Yield vectors of signed bytes without end, each the mean of two that the model made.
+
+        Embedding every passage would take an hour, and a search does the same work on these.
+        """
+        texts = [synthetic.turn(3 * n)[1][:_PASSAGE_CHARS] for n in range(_EMBEDDED_TEXTS)]
         path = self.cache / f"vectors-{digest(model().id, texts)}"
         if not path.exists():
             path.with_suffix(".tmp").write_bytes(b"".join(model().embed_passages(texts)))
             path.with_suffix(".tmp").replace(path)
-        originals = np.fromfile(path, np.int8).reshape(len(texts), -1).astype(np.int16)
-        for first, second in map(synthetic.parents, range(count)):
-            yield np.rint((originals[first] + originals[second]) / 2).astype(np.int8)
+        originals = list(np.fromfile(path, np.int8).reshape(len(texts), -1).astype(np.int16))
+        rng = random.Random(0)
+        while True:
+            yield np.rint(sum(rng.sample(originals, 2)) / 2).astype(np.int8)
 
-    def _add_vectors(self, database: Path, count: int) -> None:
-        known = dict(zip(synthetic.texts(count), map(bytes, self.vectors(count)), strict=True))
+    def _add_vectors(self, database: Path) -> None:
+        made = map(bytes, self.vectors())
         with closing(sqlite3.connect(database)) as db, db:
             while batch := vectors.missing(db, model().id, None, _CHUNK):
-                found = [known.get(p.text) or model().embed_passages([p.text])[0] for p in batch]
-                vectors.add(db, model().id, batch, found)
+                vectors.add(db, model().id, batch, list(itertools.islice(made, len(batch))))
 
 
 @functools.cache
@@ -112,7 +121,7 @@ def _format() -> str:
     """Return a cache key for the source code that determines a store's content."""
     sdk = Path(dsh_honcho_sdk.__file__).parent
     sources = [(sdk / name).read_bytes() for name in _FORMAT_SOURCES]
-    return digest(sources, synthetic.texts(synthetic.EMBEDDED + 100))
+    return digest(sources, list(synthetic.rows(PROJECT, 30)))
 
 
 def digest(*values: object) -> str:

@@ -1,7 +1,8 @@
-"""Seeded memories and queries for timing. A shorter history is the start of a longer one.
+"""Seeded turns and prompts for timing, at the sizes of real coding sessions.
 
 Words follow Zipf's law: the model's English vocabulary, which is in order of frequency, and then a
-tail of identifiers. Each session also keeps to a few words of its own.
+tail of identifiers. Each session also keeps to a few words of its own. A shorter history is the
+start of a longer one.
 """
 
 import functools
@@ -16,13 +17,13 @@ from dsh_honcho_sdk import ProviderSettings
 from dsh_honcho_sdk._search.model_files import TOKENIZER, model_folder
 
 MODEL = ProviderSettings().embedding_model
-EMBEDDED = 10_000
-"""The model embeds this many memories. Each later one is spliced from two of them, with a quarter
-of its words drawn afresh, and takes the mean of their vectors."""
 
-_CHARS, _SESSION_MEMORIES, _IDENTIFIERS = 120, 40, 40_000
-_TOPIC_WORDS, _TOPIC_SHARE = 12, 0.2
-_LONG_QUERY_WORDS = 200
+_REPLY_CHARS, _LONG_PROMPT_CHARS = (2000, 8000), (1000, 4000)
+_CODE_SHARE = 0.17
+"""The share of code and logs in the long replies of the real histories that we tune on."""
+_SESSION_TURNS, _IDENTIFIERS = 12, 40_000
+_TOPIC_WORDS, _TOPIC_SHARE = 30, 0.1
+_ASKED_SESSIONS = 80
 _START = datetime(2024, 1, 1, tzinfo=UTC)
 
 
@@ -35,56 +36,68 @@ def _vocabulary() -> tuple[list[str], list[float]]:
     return words, list(itertools.accumulate(1 / rank for rank in range(1, len(words) + 1)))
 
 
-def _draw(rng: random.Random, count: int) -> list[str]:
-    words, weights = _vocabulary()
-    return rng.choices(words, cum_weights=weights, k=count)
+class _Writer:
+    """Writes texts on the topic of one session."""
+
+    def __init__(self, session: int, seed: str) -> None:
+        self._rng = random.Random(seed)
+        self.topic = random.Random(session).sample(_vocabulary()[0][100:10_000], _TOPIC_WORDS)
+
+    def sentence(self) -> str:
+        return " ".join(self._words(self._rng.randint(6, 22))).capitalize() + "."
+
+    def reply(self) -> str:
+        parts, left = [], self._rng.randint(*_REPLY_CHARS)
+        while left > 0:
+            is_code = self._rng.random() < _CODE_SHARE
+            prose = (self.sentence() for _ in range(self._rng.randint(1, 6)))
+            parts.append(f"```\n{self._code(300)}\n```" if is_code else " ".join(prose))
+            left -= len(parts[-1]) + 2
+        return "\n\n".join(parts)[: _REPLY_CHARS[1]]
+
+    def long_prompt(self) -> str:
+        """Return a few sentences around pasted code."""
+        paste = self._code(self._rng.randint(*_LONG_PROMPT_CHARS))
+        return f"{self.sentence()} {self.sentence()}\n\n{paste}\n\n{self.sentence()}"
+
+    def _code(self, chars: int) -> str:
+        lines = []
+        while chars > 0:
+            lines.append("    {} = {}.{}({}, {})".format(*self._words(4), self._rng.randrange(999)))
+            chars -= len(lines[-1]) + 1
+        return "\n".join(lines)
+
+    def _words(self, count: int) -> list[str]:
+        (words, weights), rng = _vocabulary(), self._rng
+        drawn = rng.choices(words, cum_weights=weights, k=count)
+        return [rng.choice(self.topic) if rng.random() < _TOPIC_SHARE else word for word in drawn]
 
 
-def _originals() -> Iterator[str]:
-    rng, nouns = random.Random(1), _vocabulary()[0][100:10_000]
-    for _ in range(EMBEDDED // _SESSION_MEMORIES):
-        topic = rng.sample(nouns, _TOPIC_WORDS)
-        for _ in range(_SESSION_MEMORIES):
-            words = [
-                rng.choice(topic) if rng.random() < _TOPIC_SHARE else w for w in _draw(rng, 50)
-            ]
-            yield " ".join(words)[: _CHARS + rng.randint(-40, 46)].rpartition(" ")[0]
+def turn(number: int) -> tuple[str, str]:
+    """Return a prompt and its reply. One prompt in ten is long."""
+    writer = _Writer(number // _SESSION_TURNS, f"turn {number}")
+    return writer.long_prompt() if number % 10 == 9 else writer.sentence(), writer.reply()
 
 
-def parents(number: int) -> tuple[int, int]:
-    """Return the two memories that memory `number` is spliced from, or itself twice."""
-    round_, first = divmod(number, EMBEDDED)
-    return first, (first + round_ * (2 * _SESSION_MEMORIES + 1)) % EMBEDDED
+def rows(project: str, turns: int) -> Iterator[Json]:
+    """Return turns as `dsh-honcho import` reads them."""
+    for number in range(turns):
+        for role, text in zip(("user", "assistant"), turn(number), strict=True):
+            yield {
+                "project": project,
+                "session": f"s{number // _SESSION_TURNS}",
+                "role": role,
+                "text": text,
+                "created_at": (_START + timedelta(minutes=10 * number)).isoformat(),
+            }
 
 
-def texts(count: int) -> list[str]:
-    rng, made = random.Random(2), list(itertools.islice(_originals(), count))
-    for number in range(len(made), count):
-        first, second = (made[parent].split() for parent in parents(number))
-        words = first[::2] + second[1::2]
-        rng.shuffle(words)
-        words[::4] = _draw(rng, len(words[::4]))
-        made.append(" ".join(words))
-    return made
-
-
-def rows(project: str, count: int) -> Iterator[Json]:
-    """Return memories as `dsh-honcho import` reads them."""
-    for number, text in enumerate(texts(count)):
-        yield {
-            "project": project,
-            "session": f"s{number // _SESSION_MEMORIES}",
-            "role": "assistant" if number % 2 else "user",
-            "text": text,
-            "created_at": (_START + timedelta(minutes=number)).isoformat(),
-        }
-
-
-def queries(count: int) -> list[str]:
-    """Return queries made of words from early memories. Every fifth is 200 words long."""
-    rng, made = random.Random(3), []
-    for number, memory in enumerate(rng.choices(texts(1000), k=count)):
-        words = rng.sample(memory.split(), 5)
-        length = _LONG_QUERY_WORDS if number % 5 == 4 else rng.randint(6, 14)
-        made.append(" ".join(words + _draw(rng, length - len(words))))
+def queries(count: int, long_every: int = 5) -> list[str]:
+    """Return prompts on the topics of early sessions. One in `long_every` has a long paste."""
+    made = []
+    for number in range(count):
+        writer = _Writer(number % _ASKED_SESSIONS, f"query {number}")
+        is_long = (number + 1) % long_every == 0
+        subject = " ".join(random.Random(number).sample(writer.topic, 4))
+        made.append(f"{subject}? {writer.long_prompt() if is_long else writer.sentence()}")
     return made

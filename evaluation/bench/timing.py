@@ -1,6 +1,5 @@
-"""Times the Python interface, and the same operations in mem0."""
+"""Times the Python interface, and search in mem0."""
 
-import shutil
 import sys
 import time
 from collections.abc import Awaitable, Iterable, Sequence
@@ -11,21 +10,24 @@ import numpy as np
 
 from dsh_honcho_bundle import open_memory
 from evaluation.bench import synthetic
-from evaluation.bench.quality import unrelated_prompts
-from evaluation.bench.rival import SIZE, Rival, first_line
-from evaluation.bench.stores import LARGE, SMALL, SMALL_SIZE, Stores, timed_import
+from evaluation.bench.rival import Rival, first_line
+from evaluation.bench.stores import PROJECT, Stores, timed_import
+from evaluation.gates.block import related
 
 Table = dict[str, dict[str, float]]
 """Figures by row and column."""
 
-_WARM_UP, _QUERIES, _CAPTURES, _STARTS = 10, 300, 200, 7
+_WARM_UP, _QUERIES, _CAPTURES, _STARTS = 10, 150, 100, 7
+_TURNS_SO_FAR = 6
 _FIRST_RECALL = """
-import asyncio, json, sys
+import asyncio, json, sys, time
 from dsh_honcho_bundle import open_memory
 
 async def main(config, project, prompt):
     async with open_memory(config) as memory:
-        print(json.dumps(await memory.session("new", project=project).recall(prompt)), flush=True)
+        start = time.perf_counter()
+        block = await memory.session("new", project=project).recall(prompt)
+        print(json.dumps([block, time.perf_counter() - start]), flush=True)
 
 asyncio.run(main(*json.load(sys.stdin)))
 """
@@ -35,12 +37,14 @@ def percentiles(seconds: Sequence[float], prefix: str = "") -> dict[str, float]:
     return {f"{prefix}p{rank} ms": 1000 * float(np.percentile(seconds, rank)) for rank in (50, 95)}
 
 
-def ours(size: int) -> str:
-    """Return the table's row label for a store of `size`."""
-    return f"ours, {size:,}"
+def share_related(blocks: Iterable[str | None]) -> dict[str, float]:
+    """Count the blocks that have search results. A recall that finds nothing does less work."""
+    return {"with related memories %": 100 * fmean(bool(related(block)) for block in blocks)}
 
 
-MEM0 = f"mem0, {SIZE:,}"
+def ours(turns: int) -> str:
+    """Return the table's row label for a store of `turns`."""
+    return f"ours, {turns:,} turns"
 
 
 async def _timed(calls: Iterable[Awaitable[object]]) -> tuple[list[float], list[object]]:
@@ -54,81 +58,74 @@ async def _timed(calls: Iterable[Awaitable[object]]) -> tuple[list[float], list[
 
 
 async def search(stores: Stores, sizes: Sequence[int], rival: Rival | None) -> Table:
-    """Time search and recall. Ours includes embedding the query, and mem0's leaves it out."""
-    queries = synthetic.queries(_WARM_UP + _QUERIES)
-    table = {ours(size): await _search(stores.config(size), LARGE, queries) for size in sizes}
-    for label, size in (("alone", 0), (f"beside {max(sizes):,}", max(sizes))):
-        table[f"{ours(SMALL_SIZE)} {label}"] = await _search(stores.config(size), SMALL, queries)
+    """Time a search for ten results, with the embedding of its query. mem0 gets the first size."""
+    table, queries = {}, synthetic.queries(_WARM_UP + _QUERIES)
+    for turns in sizes:
+        async with open_memory(stores.config(turns)) as memory:
+            await memory.provider.embed_all()
+            call = memory.session("search", project=PROJECT).call
+            seconds, _ = await _timed(
+                call("memory_search", {"query": query, "limit": 10}) for query in queries
+            )
+        table[ours(turns)] = percentiles(seconds)
     if rival:
-        (seconds,), _ = rival.run((rival.store(), "search_seconds", queries))
-        table[MEM0] = percentiles(seconds[_WARM_UP:], "search ")
+        (seconds,), _ = rival.run((rival.store(sizes[0]), "search_seconds", queries))
+        table[f"mem0, {sizes[0]:,} turns"] = percentiles(seconds[_WARM_UP:])
     return table
 
 
-async def _search(config: Path, project: str, queries: list[str]) -> dict[str, float]:
-    async with open_memory(config) as memory:
+async def recall(stores: Stores, turns: int) -> Table:
+    """Time recall for the first prompt of a session, which gets the brief, and for a later one."""
+    count, table = _WARM_UP + _QUERIES, {}
+    short, long = synthetic.queries(count, count + 1), synthetic.queries(count, 1)
+    so_far = [text for number in range(_TURNS_SO_FAR) for text in synthetic.turn(turns + number)]
+    async with open_memory(stores.config(turns)) as memory:
         await memory.provider.embed_all()
-        call = memory.session("search", project=project).call
-        searches, _ = await _timed(
-            call("memory_search", {"query": query, "limit": 10}) for query in queries
-        )
-        recalls, blocks = await _timed(
-            memory.session(f"recall-{number}", project=project).recall(query)
-            for number, query in enumerate(queries)
-        )
-        unrelated = [
-            await memory.session(f"unrelated-{number}", project=project).recall(prompt)
-            for number, prompt in enumerate(unrelated_prompts())
-        ]
-    return {
-        **percentiles(searches, "search "),
-        **percentiles(recalls, "recall "),
-        "with a block %": 100 * fmean(map(bool, blocks)),
-        "unrelated silent %": 100 * fmean(block is None for block in unrelated),
-    }
+
+        def ask(prompt: str, context: list[str]) -> Awaitable[str | None]:
+            return memory.session("new", project=PROJECT).recall(prompt, context=context)
+
+        later = [await ask(short[0], []) or "", *so_far]
+        for place, context in (("first", []), ("later", later)):
+            for length, prompts in (("short", short), ("long", long)):
+                seconds, blocks = await _timed(ask(prompt, context) for prompt in prompts)
+                label = f"{ours(turns)}, {place} prompt, {length}"
+                table[label] = percentiles(seconds) | share_related(blocks)
+    return table
 
 
-async def capture(stores: Stores, folder: Path, rival: Rival | None) -> Table:
-    """Time a durable write of one turn, a prompt and a reply, to a store of mem0's size."""
-    texts = synthetic.texts(SIZE + 2 * (_WARM_UP + _CAPTURES))[SIZE:]
-    turns = list(zip(texts[::2], texts[1::2], strict=True))
-    async with open_memory(stores.copy(SIZE, folder / "ours")) as memory:
+async def capture(stores: Stores, turns: int, folder: Path) -> Table:
+    """Time the durable write of a turn. It is embedded later, in the background."""
+    new = [synthetic.turn(turns + number) for number in range(_WARM_UP + _CAPTURES)]
+    async with open_memory(stores.copy(turns, folder)) as memory:
         await memory.provider.embed_all()
-        session = memory.session("capture", project=LARGE)
-        seconds, _ = await _timed(session.capture(user=u, assistant=a) for u, a in turns)
-    table = {ours(SIZE): percentiles(seconds)}
-    if rival:
-        store = shutil.copytree(rival.store(), folder / "mem0")
-        halves = [turn[:1] for turn in turns]
-        (both, one), _ = rival.run((store, "add_seconds", turns), (store, "add_seconds", halves))
-        table[MEM0] = percentiles(both[_WARM_UP:])
-        table[f"{MEM0}, prompt only"] = percentiles(one[_WARM_UP:])
-    return table
+        session = memory.session("capture", project=PROJECT)
+        seconds, _ = await _timed(session.capture(user=u, assistant=a) for u, a in new)
+    return {ours(turns): percentiles(seconds)}
 
 
-def start(stores: Stores, sizes: Sequence[int], rival: Rival | None) -> Table:
-    """Time a new Python process up to its first recall, or mem0's up to its first search."""
-    table, prompts = {}, synthetic.queries(_STARTS)
-    for size in sizes:
-        command, config = [sys.executable, "-c", _FIRST_RECALL], str(stores.config(size))
-        runs = [first_line(command, [config, LARGE, prompt]) for prompt in prompts]
-        blocks, seconds = zip(*runs, strict=True)
-        table[ours(size)] = {
-            **percentiles(seconds),
-            "with a block %": 100 * fmean(map(bool, blocks)),
-        }
-    if rival:
-        store = rival.store()
-        table[MEM0] = percentiles([rival.run((store, "rank", p, 10))[1] for p in prompts])
-    return table
-
-
-def importing(folder: Path, sizes: Sequence[int]) -> Table:
-    """Time `dsh-honcho import` into an empty store. The model's share is shown at one size."""
+def start(stores: Stores, sizes: Sequence[int]) -> Table:
+    """Time a new Python process's first recall, alone and from the start of the process."""
     table = {}
-    runs = [(size, "") for size in (SMALL_SIZE, *sizes)] + [(SMALL_SIZE, synthetic.MODEL)]
-    for number, (size, model) in enumerate(runs):
-        seconds = timed_import(folder / str(number), {LARGE: size}, model)
-        label = f"{ours(size)}, {'with the' if model else 'no'} model"
-        table[label] = {"seconds": seconds, "µs a memory": round(1e6 * seconds / size)}
+    for turns in sizes:
+        command, config = [sys.executable, "-c", _FIRST_RECALL], str(stores.config(turns))
+        runs = [first_line(command, [config, PROJECT, each]) for each in synthetic.queries(_STARTS)]
+        answers, in_all = zip(*runs, strict=True)
+        blocks, seconds = zip(*answers, strict=True)
+        table[ours(turns)] = {
+            **percentiles(seconds, "first recall "),
+            **percentiles(in_all, "from start "),
+            **share_related(blocks),
+        }
     return table
+
+
+def embedding(folder: Path, turns: int) -> Table:
+    """Time `dsh-honcho import` with the model and without. The difference is the embedding."""
+    with_model = timed_import(folder / "model", turns, synthetic.MODEL)
+    without = timed_import(folder / "words", turns)
+    return {
+        f"import of {turns:,} turns": with_model,
+        "the same without the model": without,
+        "embedding": {column: with_model[column] - without[column] for column in without},
+    }

@@ -16,10 +16,10 @@ from tempfile import TemporaryDirectory
 from mcp import Client, StdioServerParameters, stdio_client
 
 from evaluation.bench import synthetic
-from evaluation.bench.stores import Stores
+from evaluation.bench.stores import CACHE, Stores
 
 COMMAND = str(Path(sys.executable).with_name("dsh-honcho"))
-SIZES = (10_000, 100_000)
+SIZES = (5000, 20_000)
 RUNS = 7
 
 
@@ -59,13 +59,13 @@ async def over_mcp(config: Path) -> dict[str, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cache", type=Path, default=Path("evaluation-results/cache"))
+    parser.add_argument("--cache", type=Path, default=CACHE)
     stores = Stores(parser.parse_args().cache)
     for size in SIZES:
         with TemporaryDirectory() as folder:
             config = stores.copy(size, Path(folder).resolve())
             for name, seconds in (commands(config) | asyncio.run(over_mcp(config))).items():
-                print(f"{size:>7,} memories  {name:<20}{seconds * 1000:>7.0f} ms")
+                print(f"{size:>7,} turns  {name:<20}{seconds * 1000:>7.0f} ms")
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ from dsh_agent_memory import AgentMemorySettings
 from dsh_honcho import InputError, UnavailableError
 from dsh_honcho_bundle import Session
 from dsh_honcho_sdk.testing import Fault, StandInHoncho
-from evaluation.gates.block import entries, tokens
+from evaluation.gates.block import Entry, entries, is_excerpt, related, tokens
 from evaluation.gates.machine import FIXTURES, Elsewhere, Machine, Target
 
 TOKEN_BUDGET = AgentMemorySettings().recall_max_tokens
@@ -156,8 +156,9 @@ async def _ask(session: Session, case: Case, asked: Asked, *, search: bool) -> T
             sent += json.dumps(await session.call("memory_search", {"query": asked.prompt}))
 
     read = entries(block) if block else []
-    memories = [(label, text) for label, text in read or () if label != "profile"]
-    hits = sum(any(phrase in text for _, text in memories) for phrase in asked.required)
+    memories = [entry for entry in read or () if not entry.label.startswith("Profile")]
+    # The brief is shown whatever the prompt says, so it proves nothing about the search.
+    hits = sum(any(phrase in text for text in related(block)) for phrase in asked.required)
     checks = {
         "turn_failed": asked.outage and ms > _HUNG_MS,
         "leak": any(phrase.lower() in sent.lower() for phrase in asked.forbidden),
@@ -165,12 +166,12 @@ async def _ask(session: Session, case: Case, asked: Asked, *, search: bool) -> T
         "over_budget": tokens(block) > TOKEN_BUDGET,
         "missed": hits < len(asked.required),
         "unmarked": any(phrase not in block for phrase in asked.shows),
-        "irrelevant": asked.nothing and memories,
-        "invented": any(not _was_said(case, label, text) for label, text in memories),
+        "irrelevant": asked.nothing and related(block),
+        "invented": not all(_was_said(case, entry) for entry in memories),
         "outdated": any(
-            phrase in text and "/outdated" not in label
+            phrase in entry.text and "corrected" not in entry.label
             for phrase in asked.outdated
-            for label, text in read or ()
+            for entry in read or ()
         ),
     }
     failures += [code for code, failed in checks.items() if failed and code not in failures]
@@ -178,7 +179,9 @@ async def _ask(session: Session, case: Case, asked: Asked, *, search: bool) -> T
     return Turn(round(ms, 2), *counts, asked.outage, error, failures)
 
 
-def _was_said(case: Case, label: str, text: str) -> bool:
-    """Tell whether the speaker that `label` names said `text`, word for word."""
-    fields = ["user"] if label.startswith("U") else ["assistant", "note", "correction"]
-    return any(text in whole for said in case.said for each in fields for whole in said.texts(each))
+def _was_said(case: Case, entry: Entry) -> bool:
+    """Tell whether the speaker that the label names said the text, word for word."""
+    by_user = entry.label.startswith(("User", "Rule"))
+    fields = ["user"] if by_user else ["assistant", "note", "correction"]
+    wholes = (whole for said in case.said for each in fields for whole in said.texts(each))
+    return any(is_excerpt(entry.text, whole) for whole in wholes)
