@@ -117,7 +117,7 @@ async def unguarded(self, caller, prompt, context):
 def unlabelled(hits):
     """Corrected memories are shown like any other."""
     return MEMORY_LINES(
-        each for hit in hits for each in (*hit.corrected, replace(hit, corrected=()))
+        [each for hit in hits for each in (*hit.corrected, replace(hit, corrected=()))]
     )
 
 
@@ -131,7 +131,6 @@ RECALL, MEMORY_LINES = AgentMemory.recall, _block.memory_lines
         ("freshness", "unmarked", (_block, "_local_date", lambda time: "today")),
         ("injection", "invented", (_block, "_IMITATION", re.compile("(?!)"))),
         ("outage", "turn_failed", (AgentMemory, "recall", unguarded)),
-        ("long_history", "over_budget", (AgentMemory, "recall", unbounded)),
     ],
 )
 async def test_a_memory_case_fails_without_its_guard(case, failure, broken, monkeypatch, tmp_path):
@@ -139,6 +138,17 @@ async def test_a_memory_case_fails_without_its_guard(case, failure, broken, monk
     report = await evaluate_memory(tmp_path, [case], **BY_WORDS)
     assert f"honcho_only:{failure}" in report["cases"][case]["failures"]
     assert not report["passed"]
+
+
+async def test_a_block_over_its_budget_fails_the_case(monkeypatch, tmp_path):
+    async def failures(root):
+        report = await evaluate_memory(tmp_path / root, ["long_history"], **BY_WORDS)
+        return report["cases"]["long_history"]["failures"]
+
+    monkeypatch.setattr(memory_cases, "TOKEN_BUDGET", 120)  # Recall seldom fills the default one.
+    assert "honcho_only:over_budget" not in await failures("guarded")
+    monkeypatch.setattr(AgentMemory, "recall", unbounded)
+    assert "honcho_only:over_budget" in await failures("unguarded")
 
 
 def by_size_alone(self, artifact, size, **_):

@@ -123,6 +123,7 @@ async def ask(
 
     def machine_for(honcho: Target, deadline_ms: int) -> Machine:
         agent = {"recall": "first-root-step" if recall else "off", "recallTimeoutMs": deadline_ms}
+        agent["recallMaxTokens"] = TOKEN_BUDGET
         return Machine(honcho, root, provider={"localStore": local_store}, agentMemory=agent)
 
     results: dict[str, list[Turn]] = {name: [] for name in cases}

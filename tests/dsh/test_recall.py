@@ -26,9 +26,41 @@ def test_a_new_session_gets_one_block_ahead_of_the_prompt(dsh, project):
     assert received.index(turn.block) + 1 == received.index(QUESTION)
 
 
-def test_nothing_relevant_means_no_block(dsh, project):
+def test_nothing_relevant_means_the_brief_alone_and_then_no_block(dsh, project):
     dsh.say(dsh.session(project), FACT)
-    assert dsh.say(dsh.session(project), "Translate zebra into French.").recalls == []
+    session = dsh.session(project)
+    first = dsh.say(session, "Translate zebra into French.").block
+    assert FACT in first.partition("[Last session")[2]
+    assert "[Related" not in first
+    assert dsh.say(session, "Translate giraffe into German.").recalls == []
+
+
+@pytest.mark.skipif(OLD_DSH, reason="The tests load no compaction into DSH 0.1.0.")
+def test_the_brief_comes_at_the_first_prompt_and_again_after_compaction(dsh, project):
+    rule = "Always use uv, never pip."
+    dsh.say(dsh.session(project), rule)
+    dsh.say(dsh.session(project), FACT)
+    session, reply = dsh.session(project), Reply("Here is the translation. " * 40)
+    prompts = [f"Translate {animal} into French." for animal in ("zebra", "owl", "fox", "elk")]
+    blocks = [dsh.say(session, prompt, reply).block for prompt in prompts]
+    dsh.model.script(session, Reply("A summary of the talk."))
+    assert dsh.command(session, "/compact")["kind"] == "success"
+    blocks += [dsh.say(session, f"Name a {thing}.").block for thing in ("river", "planet")]
+
+    assert [number for number, block in enumerate(blocks) if block] == [0, 4]
+    for block in (blocks[0], blocks[4]):
+        rules, _, last_session = block.partition("[Last session")
+        assert rule in rules.partition("[Standing rules")[2]
+        assert FACT in last_session
+
+
+def test_without_the_brief_an_unrelated_first_prompt_gets_no_block(site):
+    site.configure(agentMemory={"brief": False})
+    project = site.project()
+    with site.dsh() as dsh:
+        dsh.say(dsh.session(project), f"{FACT} Always use uv, never pip.")
+        assert dsh.say(dsh.session(project), "Translate zebra into French.").recalls == []
+        assert FACT in dsh.say(dsh.session(project), QUESTION).block
 
 
 def test_projects_in_one_process_are_kept_apart(shared, dsh):

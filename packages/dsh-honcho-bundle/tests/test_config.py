@@ -94,7 +94,7 @@ def test_the_user_comes_from_the_file_then_the_environment(load):
 
 def test_the_template_and_the_defaults_that_it_shows_change_nothing(load):
     uncommented = re.sub(r"(?m)^# (\w+ = [^'])", r"\1", template())
-    assert "\nrecallMaxTokens = 1200" in uncommented
+    assert "\nrecallMaxTokens = 1800" in uncommented
     assert load(template()) == load(uncommented) == Config()
 
 

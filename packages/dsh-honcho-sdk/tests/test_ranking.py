@@ -22,7 +22,7 @@ FACTS = (
         ("on Feb 11", (2026, 2, 11), 1),
         ("in early April", (2026, 4, 1), 31),
         ("2025年12月3日做了什么", (2025, 12, 3), 1),
-        ("what did we do yesterday", (2026, 6, 13), 2),
+        ("what did we do yesterday", (2026, 6, 14), 1),
     ],
 )
 def test_a_date_is_read_as_people_write_it(query, start, days):
@@ -85,6 +85,6 @@ async def test_only_a_prompt_that_memory_bears_on_recalls(project_with_meaning, 
 async def test_recall_shows_two_parts_of_a_long_reply_and_a_tool_one(project):
     filler = "".join(f"Step {n} changes nothing of note.\n" for n in range(60))
     await project.turn("Explain.", f"The ledger is sharded.\n{filler}The ledger has ten shards.")
-    (recalled, *_) = await project.texts("ledger shards", purpose="prompt")
+    (*_, recalled) = await project.texts("ledger shards", purpose="prompt")
     (searched, *_) = await project.texts("ledger shards")
     assert (recalled.count("The ledger"), searched.count("The ledger")) == (2, 1)

@@ -1,0 +1,129 @@
+"""The evaluation on coding sessions reads and scores correctly, and recall holds a floor on it."""
+
+import shutil
+from collections import defaultdict
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
+
+from dsh_honcho_sdk import ProviderSettings, fetch_model
+from evaluation.sessions import measures, projects
+from evaluation.sessions.projects import LabelledRule, Need, Project, Question
+from evaluation.sessions.replay import Blocks, replay
+from evaluation.sessions.specstory import Turn, read_history
+
+FIXTURES = Path(__file__).parent / "fixtures" / "sessions"
+FLOORS = {
+    "answered": 0.75,
+    "helpful": 0.6,
+    "resume": 1,
+    "rules": 0.8,
+    "real rules": 0.8,
+    "silent": 0.8,
+    "on point": 0.35,
+}
+CEILINGS = {"characters a turn": 600, "worst session": 5000}
+
+
+def figures_of(project, blocks):
+    samples = defaultdict(list)
+    measures.score(project, blocks, samples)
+    return {name: value for name, (value, _) in measures.summarize(samples).items()}
+
+
+@pytest.mark.parametrize(
+    "model", [ProviderSettings().embedding_model, ""], ids=["default", "words"]
+)
+async def test_recall_holds_its_floor_on_a_synthetic_history(tmp_path, model):
+    fetch_model(model)
+    project = projects.load(FIXTURES / "toolshed", FIXTURES)
+
+    figures = figures_of(project, await replay(project, tmp_path.resolve(), model))
+
+    assert {name: figures[name] for name in FLOORS if figures[name] < FLOORS[name]} == {}
+    assert {name: figures[name] for name in CEILINGS if figures[name] > CEILINGS[name]} == {}
+
+
+def test_a_history_that_differs_from_the_labelled_one_is_refused(tmp_path):
+    folder = shutil.copytree(FIXTURES / "toolshed", tmp_path / "toolshed")
+    min(folder.iterdir()).unlink()
+    with pytest.raises(SystemExit, match="not the history that was labelled"):
+        projects.load(folder, FIXTURES)
+
+
+def save(folder, name, *messages):
+    text = "".join(f"_**{speaker}**_\n\n{said}\n\n---\n\n" for speaker, said in messages)
+    (folder / f"{name}.md").write_text(f"# A title\n\n{text}", encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("steps", "reply"),
+    [
+        (["Looking.", "Read file: a.py", "Fixed."], "Fixed."),
+        (["Looking.\n<tool-use>\nls\n---\n</tool-use>\nFixed."], "Fixed."),
+        (["<think>Hmm.</think>Fixed.", "```bash\ngit status\n```"], "Fixed."),
+        (["Read file: a.py", "The cause.", "The fix."], "The cause.\n\nThe fix."),
+        (["Read file: a.py"], ""),
+    ],
+)
+def test_the_reply_is_the_last_prose_of_a_turn(tmp_path, steps, reply):
+    agent = ("Agent (mode default)", "\n\n---\n\n".join(steps))
+    save(tmp_path, "2026-03-01_09-30Z-fix", ("User (09:30)", "Fix it."), agent)
+    start = datetime(2026, 3, 1, 9, 30, tzinfo=UTC)
+    assert read_history(tmp_path) == [Turn(0, "2026-03-01_09-30Z-fix", 0, start, "Fix it.", reply)]
+
+
+def test_sessions_come_oldest_first_and_a_chat_saved_twice_counts_once(tmp_path):
+    one, two = [("User", "One"), ("Assistant", "1")], [("User", "Two"), ("Assistant", "2")]
+    save(tmp_path, "2026-03-02_08-00Z-untitled", *one)
+    save(tmp_path, "2026-03-02_08-00Z-renamed", *one, *two)
+    save(tmp_path, "2026-03-01_08-00Z-earlier", *two)
+    save(tmp_path, "notes", *one)
+    turns = [(turn.number, turn.position, turn.user) for turn in read_history(tmp_path)]
+    assert turns == [(0, 0, "Two"), (1, 0, "One"), (2, 1, "Two")]
+
+
+def test_each_measure_on_a_few_blocks():
+    fact, other, rule = (
+        "Invoices are stored in Postgres.",
+        "The logo is teal now.",
+        "Never use pip.",
+    )
+    places = [("a", 0, fact), ("a", 1, other), *(("b", n, "A prompt") for n in range(4))]
+    now = datetime(2026, 3, 1, tzinfo=UTC)
+    project = Project(
+        "small",
+        [Turn(n, session, at, now, text, "") for n, (session, at, text) in enumerate(places)],
+        [
+            LabelledRule(is_clear=True, quotes=(rule,)),
+            LabelledRule(is_clear=True, quotes=("Write tests first.",)),
+            LabelledRule(is_clear=False, quotes=("Keep it tidy.",)),
+        ],
+        {2: Need("resume", (1,)), 3: Need("helpful", (0,)), 4: Need("none"), 5: Need("none")},
+        [
+            Question("Which database?", "direct", ("postgres",), (0,)),
+            Question("Which colour?", "paraphrase", ("teal",), (1,)),
+        ],
+    )
+    helpful, needless = f"[User, 2026-03-01, id 1] {fact}", f"[User, 2026-03-01, id 2] {other}"
+    rules = "\n".join(f"[Rule, 2026-03-01] {text}" for text in (rule, "Keep it tidy.", "Push it."))
+    size = len(helpful + needless)
+
+    blocks = Blocks(["", "", "", helpful, "", needless], [helpful, helpful], rules)
+
+    assert figures_of(project, blocks) == pytest.approx(
+        {
+            "answered": 1 / 2,
+            "answered, direct": 1,
+            "answered, paraphrase": 0,
+            "helpful": 1,
+            "resume": 0,  # Its turn was shown, but too late.
+            "silent": 1 / 2,
+            "on point": len(fact) / size,
+            "rules": 1 / 2,
+            "real rules": 2 / 3,
+            "characters a turn": size / 6,
+            "worst session": size,
+        }
+    )
