@@ -19,8 +19,8 @@ _COMPARED_PASSAGES = 2000
 """A project with up to this many passages is compared whole. Otherwise the index picks them."""
 
 # Chinese and Japanese have no spaces, so each character counts as a word.
-_WORD = re.compile(r"[^\W\u3040-\u9fff]+|[\u3040-\u9fff]")
-_ASCII_GAPS = {code: " " for code in range(128) if not _WORD.match(chr(code))}
+_WORD = r"[^\W\u3040-\u9fff]+|[\u3040-\u9fff]"  # Slow to compile, so `re` does that on first use.
+_ASCII_GAPS = {code: " " for code in range(128) if not re.match(r"\w", chr(code))}
 _DIGIT = re.compile(r"\d")
 
 
@@ -99,7 +99,9 @@ def _words(text: str) -> list[str]:
     return [
         word
         for line in text.casefold().split("\n")
-        for word in (line.translate(_ASCII_GAPS).split() if line.isascii() else _WORD.findall(line))
+        for word in (
+            line.translate(_ASCII_GAPS).split() if line.isascii() else re.findall(_WORD, line)
+        )
     ]
 
 
