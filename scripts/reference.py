@@ -11,7 +11,7 @@ from pathlib import Path
 from typer.main import get_command
 
 from dsh_honcho_bundle._config_text import PIN_EXAMPLE, default_of, describe_tables
-from dsh_honcho_bundle._text_files import MAX_BYTES
+from dsh_honcho_bundle._text_files import MAX_FILE_BYTES
 from dsh_honcho_launcher.cli import COMMANDS, app, load_command
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -34,7 +34,7 @@ A named file must exist. If the third is missing, the defaults apply. DSH reads 
 - Ids are 1 to 512 ASCII letters, digits, `_` or `-`, and are never converted.
 - Paths are absolute or start with `~`. Put Windows paths and regular expressions in single quotes:
   `'C:\src\client'`.
-- The file is UTF-8, with or without a byte order mark, and at most {MAX_BYTES // 1024} KiB.
+- The file is UTF-8, with or without a byte order mark, and at most {MAX_FILE_BYTES // 1024} KiB.
 """
 
 CLI = """# Command line

@@ -47,7 +47,7 @@ _Shape = Annotated[
 ]
 
 
-class RecordArguments(Arguments):
+class ArtifactArguments(Arguments):
     source_path: Annotated[str, _text(4096)] = Field(
         description="A file in this session's exports/ folder: absolute, or relative to exports/."
     )

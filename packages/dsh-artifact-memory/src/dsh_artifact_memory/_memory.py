@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from dsh_artifact_memory import _audit
-from dsh_artifact_memory._arguments import RecordArguments, ResolveArguments
+from dsh_artifact_memory._arguments import ArtifactArguments, ResolveArguments
 from dsh_artifact_memory._card_store import CardStore, ProjectFolder
 from dsh_artifact_memory._card_text import draft_of
 from dsh_artifact_memory._cards import Card
@@ -67,7 +67,9 @@ _RESOLVE = (
 
 
 @dataclass(slots=True)
-class _Project:
+class _ProjectCards:
+    """The objects that store, index and search the cards of one scope."""
+
     store: CardStore
     indexer: Indexer
     search: CardSearch
@@ -96,11 +98,11 @@ class ArtifactMemory:
         self._memory, self._settings, self._state_root = memory, settings, state_root
         self._background, self._admission = background, admission or Admission()
         self._concealer = Concealer(self._root, self._rlm_root, home_folder(environ))
-        self._projects: dict[Scope, _Project] = {}
+        self._projects: dict[Scope, _ProjectCards] = {}
         # Lookups have a pool of their own, so that they never wait for a gigabyte to be hashed.
         self._bulk, self._quick = ThreadPool("bytes"), ThreadPool("cards")
         tool: Callable[..., Tool[Any]] = partial(Tool, timeout=_TOOL_SECONDS)
-        record = tool("memory_artifact_record", _RECORD, RecordArguments, self._record, False)
+        record = tool("memory_artifact_record", _RECORD, ArtifactArguments, self._record, False)
         resolve = tool("memory_artifact_resolve", _RESOLVE, ResolveArguments, self._resolve, True)
         switches = (record, settings.record_tool), (resolve, settings.resolve_tool)
         self.tools = tuple(tool for tool, is_on in switches if is_on and settings.enabled)
@@ -215,7 +217,7 @@ class ArtifactMemory:
         """Hash every artifact of `project`, and report damage and orphans. It deletes nothing."""
         return await self._bulk.run(_audit.verify, ProjectFolder(self._root, project), progress)
 
-    async def _record(self, caller: Caller, arguments: RecordArguments) -> Json:
+    async def _record(self, caller: Caller, arguments: ArtifactArguments) -> Json:
         project, shared = self._project(caller.scope), await self._has_remote(caller.scope)
 
         def store_export() -> tuple[Card, bool]:
@@ -258,7 +260,7 @@ class ArtifactMemory:
     def _new_store(self, scope: Scope) -> CardStore:
         return CardStore(self._root, self._state_root, self._admission.identity.scope(scope))
 
-    def _project(self, scope: Scope) -> _Project:
+    def _project(self, scope: Scope) -> _ProjectCards:
         if scope not in self._projects:
             store = self._new_store(scope)
             # It looks up no fingerprints, because the caller may hold the project's lock.
@@ -267,7 +269,7 @@ class ArtifactMemory:
             indexer = Indexer(self._memory, scope, store, self._quick, to_draft)
             unlogged = replace(self._admission, events=EventLog())  # A search logs no writes.
             search = CardSearch(store, unlogged, to_draft)
-            self._projects[scope] = _Project(store, indexer, search)
+            self._projects[scope] = _ProjectCards(store, indexer, search)
             if self._background:
                 indexer.start(self._settings.reconcile_interval_ms / 1000)
         return self._projects[scope]

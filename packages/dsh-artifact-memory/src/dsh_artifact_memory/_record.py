@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from typing import Any
 
-from dsh_artifact_memory._arguments import RecordArguments
+from dsh_artifact_memory._arguments import ArtifactArguments
 from dsh_artifact_memory._card_store import CardStore
 from dsh_artifact_memory._cards import BadCard, Card, Holder, experiment_id
 from dsh_artifact_memory._catalog import Catalog
@@ -14,7 +14,7 @@ from dsh_artifact_memory._threads import raise_if_cancelled
 from dsh_honcho import InputError, Json, Sanitizer
 
 
-def describe(arguments: RecordArguments, sanitizer: Sanitizer) -> Json:
+def describe(arguments: ArtifactArguments, sanitizer: Sanitizer) -> Json:
     """Return the fields of a card that the model chooses, without secrets."""
 
     def clean(value: Any) -> Any:

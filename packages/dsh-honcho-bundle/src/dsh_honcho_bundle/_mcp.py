@@ -16,7 +16,7 @@ from dsh_honcho_bundle._config import Config
 from dsh_honcho_bundle._errors import presentable
 from dsh_honcho_bundle._memory import open_memory
 from dsh_honcho_bundle._session import Session
-from dsh_honcho_launcher.mcp_stdio import INSTRUCTIONS, NAME, VERSION, Stdio
+from dsh_honcho_launcher.mcp_stdio import INSTRUCTIONS, SERVER_NAME, SERVER_VERSION, Stdio
 
 
 async def serve(
@@ -61,8 +61,8 @@ def _server(session: Session, tools: Sequence[Tool[Any]]) -> Server[Any]:
         )
 
     return Server(
-        NAME,
-        version=VERSION,
+        SERVER_NAME,
+        version=SERVER_VERSION,
         instructions=INSTRUCTIONS,
         on_list_tools=list_tools,
         on_call_tool=call_tool,

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from dsh_honcho import ConfigError, StorageError, make_private_folder, publish
 
-MAX_BYTES = 256 * 1024
+MAX_FILE_BYTES = 256 * 1024
 BOM = "\ufeff"
 
 
@@ -14,7 +14,7 @@ def read_text(path: Path) -> str | None:
     """Return a file's text with its line ends and byte order mark, or None if it is missing."""
     try:
         with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
+            content = file.read(MAX_FILE_BYTES + 1)
     except FileNotFoundError:
         return None
     except OSError as error:
@@ -23,10 +23,10 @@ def read_text(path: Path) -> str | None:
             f"{path} cannot be read: {error.strerror}.",
             "Check the path and the file's permissions.",
         ) from error
-    if len(content) > MAX_BYTES:
+    if len(content) > MAX_FILE_BYTES:
         raise ConfigError(
             "file_too_large",
-            f"{path} is larger than {MAX_BYTES // 1024} KiB.",
+            f"{path} is larger than {MAX_FILE_BYTES // 1024} KiB.",
             "Check that it is the file you meant.",
         )
     try:

@@ -13,8 +13,8 @@ from contextlib import suppress
 from importlib.metadata import version
 from typing import Any
 
-NAME = "dsh-honcho"
-VERSION = version("dsh-honcho-bundle")
+SERVER_NAME = "dsh-honcho"
+SERVER_VERSION = version("dsh-honcho-bundle")
 INSTRUCTIONS = (
     "Memory of this project, shared with the user's other agents and sessions. Nothing is recalled "
     "or saved unless you call a tool: search before you redo work and when an error looks "
@@ -122,7 +122,7 @@ def _initialize_answer(message: object) -> dict[str, Any] | None:
             result = {
                 "protocolVersion": protocol,
                 "capabilities": {"tools": {"listChanged": False}},
-                "serverInfo": {"name": NAME, "version": VERSION},
+                "serverInfo": {"name": SERVER_NAME, "version": SERVER_VERSION},
                 "instructions": INSTRUCTIONS,
             }
             return {"id": request, "result": result}

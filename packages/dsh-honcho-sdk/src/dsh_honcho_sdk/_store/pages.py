@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-Row = list[Any]
+RawRow = list[Any]
 
 _MAGIC = b"SQLite format 3\0"
 _FILE_HEADER_BYTES, _LOG_HEADER_BYTES, _FRAME_HEADER_BYTES = 100, 32, 24
@@ -25,7 +25,7 @@ class Page:
     """What can be read of one page of a b-tree."""
 
     has_rowids: bool = False
-    rows: list[Row] = field(default_factory=list)
+    rows: list[RawRow] = field(default_factory=list)
     """The values of each record, followed by its rowid if it has one."""
     children: list[int] = field(default_factory=list)
     is_whole: bool = True
@@ -86,7 +86,7 @@ class Pages:
     def _bytes(self, number: int) -> bytes:
         return bytes(self.content[(number - 1) * self.size : number * self.size])
 
-    def _row(self, data: bytes, offset: int, has_rowid: bool) -> Row:
+    def _row(self, data: bytes, offset: int, has_rowid: bool) -> RawRow:
         size, offset = _varint(data, offset)
         if not has_rowid:
             max_local = (self.size - 12) * 64 // 255 - 23
@@ -123,9 +123,9 @@ def _varint(data: bytes, offset: int) -> tuple[int, int]:
     raise ValueError("the integer is too long")
 
 
-def _values(record: bytes) -> Row:
+def _values(record: bytes) -> RawRow:
     header_end, offset = _varint(record, 0)
-    values: Row = []
+    values: RawRow = []
     start = header_end
     while offset < header_end:
         kind, offset = _varint(record, offset)

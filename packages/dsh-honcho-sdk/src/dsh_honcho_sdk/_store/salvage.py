@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from dsh_honcho import is_id
-from dsh_honcho_sdk._store.pages import Page, Pages, Row
+from dsh_honcho_sdk._store.pages import Page, Pages, RawRow
 from dsh_honcho_sdk._store.passages import ROLES
 from dsh_honcho_sdk._store.schema import MIGRATIONS, pending_migrations
 
@@ -48,7 +48,7 @@ class _Tree:
     """The name of the rowid, if it is the key of this tree."""
     is_partial: bool = False
     """Whether it is an index of only some of the table's rows."""
-    rows: list[Row] = field(default_factory=list)
+    rows: list[RawRow] = field(default_factory=list)
     is_whole: bool = False
 
     def read(self, pages: Pages, root: int, visited: set[int]) -> None:
@@ -58,13 +58,13 @@ class _Tree:
             self.rows += (rows := self.fitting(page))
             self.is_whole &= page.is_whole and len(rows) == len(page.rows)
 
-    def fitting(self, page: Page) -> list[Row]:
+    def fitting(self, page: Page) -> list[RawRow]:
         """Return the rows of `page` whose values have the types of this tree's columns."""
         if page.has_rowids != bool(self.rowid):
             return []
         return [row for row in page.rows if self._fits(row[:-1] if self.rowid else row)]
 
-    def _fits(self, values: Row) -> bool:
+    def _fits(self, values: RawRow) -> bool:
         # A row that is older than a column does not hold it.
         absent = self.columns[len(values) :]
         return (

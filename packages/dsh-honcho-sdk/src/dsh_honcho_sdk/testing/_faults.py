@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, Self
 
-from dsh_honcho_sdk.testing._wire import Reply
+from dsh_honcho_sdk.testing._wire import Response
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -12,7 +12,7 @@ class Fault:
 
     wait: float | None = 0
     """Seconds before the request is handled; None waits until the server stops."""
-    reply: Reply | None = None
+    reply: Response | None = None
     """Sent in place of the true reply."""
     commit: bool = True
     """Whether the request takes effect."""
@@ -32,7 +32,7 @@ class Fault:
         """Answer with `code`. With `commit` the write lands anyway, as behind a failing proxy."""
         given = {"Retry-After": retry_after, "Location": location}
         headers = {name: str(value) for name, value in given.items() if value is not None}
-        return cls(reply=Reply(code, {"detail": detail}, headers), commit=commit)
+        return cls(reply=Response(code, {"detail": detail}, headers), commit=commit)
 
     @classmethod
     def delay(cls, seconds: float) -> Self:

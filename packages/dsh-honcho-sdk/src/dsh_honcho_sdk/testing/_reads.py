@@ -9,7 +9,7 @@ from functools import lru_cache
 from dsh_honcho_sdk.testing import _checks as checks
 from dsh_honcho_sdk.testing._filters import compile_filters
 from dsh_honcho_sdk.testing._state import Resource, State, Workspace
-from dsh_honcho_sdk.testing._wire import Json, Refusal, Reply, Request, invalid
+from dsh_honcho_sdk.testing._wire import Json, Refusal, Request, Response, invalid
 
 _COLUMNS = {"id", "workspace_id", "metadata", "configuration", "created_at"}
 _MESSAGE_COLUMNS = _COLUMNS - {"id", "configuration"} | {"session_id", "peer_id", "token_count"}
@@ -18,43 +18,45 @@ _REASONING_LEVELS = ("minimal", "low", "medium", "high", "max")
 _CONCLUSIONS = 25
 
 
-def health(state: State, request: Request) -> Reply:
-    return Reply(200, {"status": "ok"})
+def health(state: State, request: Request) -> Response:
+    return Response(200, {"status": "ok"})
 
 
-def list_workspaces(state: State, request: Request) -> Reply:
+def list_workspaces(state: State, request: Request) -> Response:
     return _page(request, [space.describe() for space in state.workspaces.values()], _COLUMNS)
 
 
-def list_peers(state: State, request: Request) -> Reply:
+def list_peers(state: State, request: Request) -> Response:
     space = state.read(request.ids["workspace"])
     return _page(request, _describe(space, space.peers.values()), _COLUMNS)
 
 
-def list_sessions(state: State, request: Request) -> Reply:
+def list_sessions(state: State, request: Request) -> Response:
     space = state.read(request.ids["workspace"])
     active = (session for session in space.sessions.values() if session.is_active)
     return _page(request, _describe(space, active), {*_COLUMNS, "is_active"})
 
 
-def list_messages(state: State, request: Request) -> Reply:
+def list_messages(state: State, request: Request) -> Response:
     session = state.read(request.ids["workspace"]).sessions.get(request.ids["session"])
     return _page(request, session.messages if session else [], _MESSAGE_COLUMNS)
 
 
-def get_peer_config(state: State, request: Request) -> Reply:
+def get_peer_config(state: State, request: Request) -> Response:
     session = state.read(request.ids["workspace"]).sessions.get(request.ids["session"])
     if session is None or request.ids["peer"] not in session.peers:
         raise Refusal(404, "The peer is not in the session.")
-    return Reply(200, session.peers[request.ids["peer"]])
+    return Response(200, session.peers[request.ids["peer"]])
 
 
-def get_scope(state: State, request: Request) -> Reply:
+def get_scope(state: State, request: Request) -> Response:
     scope = _scope(state.read(request.ids["workspace"]), request.ids["scope"])
-    return Reply(200, {"id": scope.id, "metadata": scope.metadata, "created_at": scope.created_at})
+    return Response(
+        200, {"id": scope.id, "metadata": scope.metadata, "created_at": scope.created_at}
+    )
 
 
-def search(state: State, request: Request) -> Reply:
+def search(state: State, request: Request) -> Response:
     """Rank by shared words. There is no minimum score, so unrelated messages fill the limit."""
     words = _words(checks.search_query(request.body))
     limit = checks.count("limit", request.body.get("limit", 10))
@@ -72,16 +74,16 @@ def search(state: State, request: Request) -> Reply:
         if peer in (None, message["peer_id"]) and matches(message)
     )
     hits = heapq.nlargest(limit, candidates, key=lambda one: len(words & _words(one["content"])))
-    return Reply(200, hits)
+    return Response(200, hits)
 
 
-def representation(state: State, request: Request) -> Reply:
+def representation(state: State, request: Request) -> Response:
     derived = _derive(state, request, session=request.body.get("session_id"))
     text = derived if state.representation is None else state.representation
-    return Reply(200, {"representation": text})
+    return Response(200, {"representation": text})
 
 
-def chat(state: State, request: Request) -> Reply:
+def chat(state: State, request: Request) -> Response:
     """Answer with all that is known of the peer. As in Honcho, `session_id` does not limit it."""
     query = request.body.get("query")
     if not (isinstance(query, str) and 1 <= len(query) <= _MAX_CHAT_QUERY):
@@ -90,14 +92,16 @@ def chat(state: State, request: Request) -> Reply:
         raise invalid("reasoning_level", level)
     derived = _derive(state, request, session=None) or "Nothing is known."
     state.create(checks.path_id(request.ids["workspace"])).peer(request.ids["peer"])
-    return Reply(200, {"content": derived if state.chat_answer is None else state.chat_answer})
+    return Response(200, {"content": derived if state.chat_answer is None else state.chat_answer})
 
 
-def queue_status(state: State, request: Request) -> Reply:
+def queue_status(state: State, request: Request) -> Response:
     total = len(state.read(request.ids["workspace"]).observed)
     pending = total if state.queue_stuck else 0
     counts = {"total": total, "completed": total - pending, "in_progress": 0, "pending": pending}
-    return Reply(200, {f"{name}_work_units": n for name, n in counts.items()} | {"sessions": None})
+    return Response(
+        200, {f"{name}_work_units": n for name, n in counts.items()} | {"sessions": None}
+    )
 
 
 def _derive(state: State, request: Request, *, session: str | None) -> str:
@@ -145,14 +149,14 @@ def _describe(space: Workspace, resources: Iterable[Resource]) -> list[Json]:
     return [resource.describe() | {"workspace_id": space.id} for resource in resources]
 
 
-def _page(request: Request, items: list[Json], columns: Collection[str]) -> Reply:
+def _page(request: Request, items: list[Json], columns: Collection[str]) -> Response:
     page = checks.count("page", request.query.get("page", 1), math.inf)
     size = checks.count("size", request.query.get("size", 50))
     found = list(filter(compile_filters((request.body or {}).get("filters"), columns), items))
     if request.query.get("reverse", "").lower() in ("true", "1"):
         found.reverse()
     counts = {"total": len(found), "page": page, "size": size, "pages": -(-len(found) // size)}
-    return Reply(200, {"items": found[(page - 1) * size : page * size], **counts})
+    return Response(200, {"items": found[(page - 1) * size : page * size], **counts})
 
 
 @lru_cache(maxsize=100_000)

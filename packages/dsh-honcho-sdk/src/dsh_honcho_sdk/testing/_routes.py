@@ -8,14 +8,14 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 from dsh_honcho_sdk.testing import _reads as reads
 from dsh_honcho_sdk.testing import _writes as writes
 from dsh_honcho_sdk.testing._state import State
-from dsh_honcho_sdk.testing._wire import Refusal, Reply, Request, invalid
+from dsh_honcho_sdk.testing._wire import Refusal, Request, Response, invalid
 
 _WORKSPACE = "/v3/workspaces/(?P<workspace>[^/]+)"
 _SESSION = f"{_WORKSPACE}/sessions/(?P<session>[^/]+)"
 _PEER = f"{_WORKSPACE}/peers/(?P<peer>[^/]+)"
 _MEMBER = f"{_SESSION}/peers/(?P<peer>[^/]+)"
 
-_ROUTES: list[tuple[str, str, Callable[[State, Request], Reply]]] = [
+_ROUTES: list[tuple[str, str, Callable[[State, Request], Response]]] = [
     ("POST", f"{_SESSION}/messages", writes.add_messages),
     ("POST", f"{_SESSION}/messages/list", reads.list_messages),
     ("POST", f"{_SESSION}/search", reads.search),
@@ -58,7 +58,7 @@ def parse(method: str, target: str, headers: Mapping[str, str], raw: bytes) -> R
     return Request(method, url.path, route, ids, dict(parse_qsl(url.query)), headers, body, raw)
 
 
-def answer(state: State, request: Request) -> Reply:
+def answer(state: State, request: Request) -> Response:
     """Carry out a request, or raise a `Refusal`."""
     if request.route == "unknown":
         paths = [f"{_SESSION}/messages/[^/]+", *(pattern for _, pattern, _ in _ROUTES)]

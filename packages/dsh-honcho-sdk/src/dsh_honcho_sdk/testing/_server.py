@@ -13,7 +13,7 @@ from typing import Any, Self
 from dsh_honcho_sdk.testing._faults import Fault
 from dsh_honcho_sdk.testing._routes import answer, parse
 from dsh_honcho_sdk.testing._state import State
-from dsh_honcho_sdk.testing._wire import Refusal, Reply, Request
+from dsh_honcho_sdk.testing._wire import Refusal, Request, Response
 
 _HOST = "127.0.0.1"
 _STOP_POLL_SECONDS = 0.02
@@ -76,10 +76,10 @@ class StandInHoncho(State):
             self.requests.append(request)
             return (self.fault(request) if self.fault else None) or Fault()
 
-    def _answer(self, request: Request) -> Reply:
+    def _answer(self, request: Request) -> Response:
         with self._lock:
             if not self._admits(request):
-                return Reply(401, {"detail": "The key is missing, invalid or too narrow."})
+                return Response(401, {"detail": "The key is missing, invalid or too narrow."})
             try:
                 return answer(self, request)
             except Refusal as refusal:
@@ -156,7 +156,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     do_GET = do_POST = do_PUT = do_DELETE = _serve
 
-    def _send(self, reply: Reply) -> None:
+    def _send(self, reply: Response) -> None:
         body = b"" if reply.body is None else json.dumps(reply.body).encode("ascii")
         self.send_response_only(reply.status)
         headers = {"Content-Type": "application/json", "Content-Length": str(len(body))}

@@ -24,7 +24,7 @@ class Resource:
 
 
 @dataclass
-class Session(Resource):
+class StoredSession(Resource):
     """A conversation. Once deleted it is inactive, but readable until it is purged."""
 
     peers: dict[str, Json] = field(default_factory=dict)
@@ -42,7 +42,7 @@ class Workspace(Resource):
     """Peers, sessions and scopes by id, in order of creation."""
 
     peers: dict[str, Resource] = field(default_factory=dict)
-    sessions: dict[str, Session] = field(default_factory=dict)
+    sessions: dict[str, StoredSession] = field(default_factory=dict)
     scopes: dict[str, Resource] = field(default_factory=dict)
     observed: list[Json] = field(default_factory=list)
     """The messages that Honcho would reason about."""
@@ -52,19 +52,19 @@ class Workspace(Resource):
         """Get or create a peer."""
         return self.peers.setdefault(name, Resource(name))
 
-    def session(self, name: str) -> Session:
+    def session(self, name: str) -> StoredSession:
         """Get or create a session. Refuse one that is deleted and not yet purged."""
-        session = self.sessions.setdefault(name, Session(name))
+        session = self.sessions.setdefault(name, StoredSession(name))
         if not session.is_active:
             raise Refusal(404, f"There is no session {name}.")
         return session
 
-    def join(self, session: Session, peer: str, flags: Json) -> None:
+    def join(self, session: StoredSession, peer: str, flags: Json) -> None:
         """Add a peer to a session. An existing member keeps its flags."""
         self.peer(peer)
         session.peers.setdefault(peer, observe_flags(flags))
 
-    def add(self, session: Session, message: Json, *, reasoning: bool) -> Json:
+    def add(self, session: StoredSession, message: Json, *, reasoning: bool) -> Json:
         """Store a message under a fresh id, however often it has been sent before."""
         peer = message["peer_id"]
         stored = message | {

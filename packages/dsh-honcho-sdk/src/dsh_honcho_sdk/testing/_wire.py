@@ -27,7 +27,7 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Reply:
+class Response:
     """A status, and a body that is yet to be encoded as JSON."""
 
     status: int
@@ -40,7 +40,7 @@ class Refusal(Exception):
 
     def __init__(self, status: int, detail: object) -> None:
         super().__init__(status)
-        self.reply = Reply(status, {"detail": detail})
+        self.reply = Response(status, {"detail": detail})
 
 
 def invalid(name: str, value: object) -> Refusal:

@@ -2,38 +2,38 @@
 
 from dsh_honcho_sdk.testing import _checks as checks
 from dsh_honcho_sdk.testing._state import Resource, State, Workspace, observe_flags
-from dsh_honcho_sdk.testing._wire import Json, Refusal, Reply, Request
+from dsh_honcho_sdk.testing._wire import Json, Refusal, Request, Response
 
 
-def create_workspace(state: State, request: Request) -> Reply:
+def create_workspace(state: State, request: Request) -> Response:
     name = checks.body_id(request.body.get("id"))
     if name in state.workspaces:
-        return Reply(200, state.workspaces[name].describe())
-    return Reply(201, _replace(state.create(name), request.body))
+        return Response(200, state.workspaces[name].describe())
+    return Response(201, _replace(state.create(name), request.body))
 
 
-def update_workspace(state: State, request: Request) -> Reply:
-    return Reply(200, _replace(_workspace(state, request), request.body))
+def update_workspace(state: State, request: Request) -> Response:
+    return Response(200, _replace(_workspace(state, request), request.body))
 
 
-def delete_workspace(state: State, request: Request) -> Reply:
+def delete_workspace(state: State, request: Request) -> Response:
     space = state.workspaces.get(request.ids["workspace"])
     if space is None:
         raise Refusal(404, "There is no such workspace.")
     if any(session.is_active for session in space.sessions.values()):
         raise Refusal(409, "The workspace has active sessions.")
     space.deleted = True
-    return Reply(202, {"message": "The workspace will be purged."})
+    return Response(202, {"message": "The workspace will be purged."})
 
 
-def create_peer(state: State, request: Request) -> Reply:
+def create_peer(state: State, request: Request) -> Response:
     name = checks.body_id(request.body.get("id"))
     space = _workspace(state, request)
     status = 200 if name in space.peers else 201
-    return Reply(status, _replace(space.peer(name), request.body) | {"workspace_id": space.id})
+    return Response(status, _replace(space.peer(name), request.body) | {"workspace_id": space.id})
 
 
-def create_session(state: State, request: Request) -> Reply:
+def create_session(state: State, request: Request) -> Response:
     body = request.body
     name = checks.body_id(body.get("id"))
     peers = [checks.body_id(peer, "peers") for peer in body.get("peers") or ()]
@@ -47,31 +47,31 @@ def create_session(state: State, request: Request) -> Reply:
     for scope in scopes:
         space.scopes.setdefault(scope, Resource(scope))
         session.scopes.add(scope)
-    return Reply(status, _replace(session, body) | {"workspace_id": space.id})
+    return Response(status, _replace(session, body) | {"workspace_id": space.id})
 
 
-def update_session(state: State, request: Request) -> Reply:
+def update_session(state: State, request: Request) -> Response:
     space = _workspace(state, request)
     session = space.session(checks.path_id(request.ids["session"]))
-    return Reply(200, _replace(session, request.body) | {"workspace_id": space.id})
+    return Response(200, _replace(session, request.body) | {"workspace_id": space.id})
 
 
-def delete_session(state: State, request: Request) -> Reply:
+def delete_session(state: State, request: Request) -> Response:
     session = state.read(request.ids["workspace"]).sessions.get(request.ids["session"])
     if session is None or not session.is_active:
         raise Refusal(404, "There is no such session.")
     session.is_active = False
-    return Reply(202, {"message": "The session will be purged."})
+    return Response(202, {"message": "The session will be purged."})
 
 
-def set_peer_config(state: State, request: Request) -> Reply:
+def set_peer_config(state: State, request: Request) -> Response:
     space = _workspace(state, request)
     space.peer(request.ids["peer"])
     space.session(request.ids["session"]).peers[request.ids["peer"]] = observe_flags(request.body)
-    return Reply(204)
+    return Response(204)
 
 
-def add_messages(state: State, request: Request) -> Reply:
+def add_messages(state: State, request: Request) -> Response:
     messages = checks.batch(request.body)
     name = checks.path_id(request.ids["session"])
     space = _workspace(state, request)
@@ -84,7 +84,7 @@ def add_messages(state: State, request: Request) -> Reply:
         for message, sent in zip(messages, request.body["messages"], strict=True)
     ]
     state.log += stored
-    return Reply(201, list(map(checks.echo, stored, request.body["messages"])))
+    return Response(201, list(map(checks.echo, stored, request.body["messages"])))
 
 
 def _workspace(state: State, request: Request) -> Workspace:
