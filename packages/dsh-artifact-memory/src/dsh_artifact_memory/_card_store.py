@@ -26,7 +26,7 @@ _FEW_CARDS = 200
 
 
 class ProjectFolder:
-    """The files of a project, whoever recorded them."""
+    """Read access to the cards and artifacts of one project, for all of its users."""
 
     def __init__(self, root: Path, project: str) -> None:
         self.project = project
@@ -127,7 +127,7 @@ class CardStore(ProjectFolder):
         self._has_scanned = True
 
     def recount(self, catalog: Catalog) -> None:
-        """Scan the cards, and measure the objects too."""
+        """Update the catalog from the card files and from the sizes of the stored objects."""
         self.scan(catalog)
         catalog.set_objects(self.objects.sizes())
 
@@ -141,7 +141,7 @@ class CardStore(ProjectFolder):
         return self.with_catalog(count) if self.exists() else Counter()
 
     def fingerprints_among(self, digests: set[str]) -> set[str]:
-        """Return the digests that are a card's query fingerprint, or all of them on an error."""
+        """Return those `digests` that are query fingerprints, or all if that cannot be checked."""
 
         def is_fingerprint(catalog: Catalog, digest: str) -> bool:
             try:  # The catalog also matches a tag, a source version and the digest of the bytes.
@@ -159,7 +159,7 @@ class CardStore(ProjectFolder):
         return digests
 
     def own_card(self, experiment: str) -> Card | None:
-        """Read a card that this user holds. A bad one raises, and makes status scan again."""
+        """Return the card if this user holds it. A bad card raises, and triggers a new scan."""
         try:
             card = self.read(experiment)
         except BadCard:

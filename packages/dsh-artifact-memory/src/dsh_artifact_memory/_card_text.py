@@ -95,6 +95,6 @@ def _values(field: str | list[object] | Json) -> list[str]:
 
 @cache
 def _unshareable() -> re.Pattern[str]:
-    """Match paths, SQL, code, rows and digests. A false match only affects remote search."""
+    """Return the pattern for what is withheld from Honcho: paths, SQL, code, rows and digests."""
     pattern = "\n|".join([_PATH, _SQL, _CODE, _ROWS, _DIGEST])
     return re.compile(pattern, re.VERBOSE | re.IGNORECASE | re.MULTILINE)

@@ -1,4 +1,4 @@
-"""Keeps the provider's copy of a project's cards complete."""
+"""Writes a project's cards to the provider, and writes them again if it loses them."""
 
 import asyncio
 import logging

@@ -58,7 +58,7 @@ class Objects:
         return self._folder / artifact.removeprefix("art_")[:2] / artifact
 
     def is_here(self, artifact: str, size: int) -> bool:
-        """Tell whether the object seems to be here, without reading it."""
+        """Tell whether the object exists and has this size. Its content is not read."""
         with suppress(OSError), open_regular_file(self.path(artifact)) as file:
             return os.fstat(file.fileno()).st_size == size
         return False
@@ -105,7 +105,7 @@ class Objects:
         always: bool = False,
         on_read: Callable[[int], None] = lambda _: None,
     ) -> Condition:
-        """Check the path, size and digest. An unchanged file is hashed only once, or `always`."""
+        """Check the path, size and digest. Unless `always`, an unchanged file is hashed once."""
         path = self.path(artifact)
         try:
             with open_regular_file(path) as file:

@@ -1,4 +1,4 @@
-"""Adds cards to search results. What is shown comes from the card file, if it is here."""
+"""Adds cards to search results. A card's fields come from its file, if this machine has it."""
 
 import re
 from collections.abc import Callable, Iterable

@@ -31,7 +31,7 @@ class OpenMemory:
         self.artifacts = artifacts
         """Artifact memory, if it is enabled."""
         self.memory: Memory = provider if artifacts is None else artifacts
-        """What to read and write through: the provider, within artifact memory if that is on."""
+        """The `Memory` to use: artifact memory if it is enabled, and otherwise the provider."""
         self.tools: tuple[Tool[Any], ...] = (
             *ToolMemory(self.memory, config.tools).tools,
             *(() if artifacts is None else artifacts.tools),
@@ -71,7 +71,7 @@ class OpenMemory:
         return Session(self.memory, conversation, self.tools)
 
     async def without_stored_parts(self, caller: Caller, turn: Turn) -> Turn:
-        """Drop the parts of a continued turn that an import stored before the turn continued."""
+        """Drop the earlier parts of a cut-off and continued turn, if an import stored them."""
         stored = set()
         if isinstance(self.provider, Provider):
             has_seen = self.provider.archive.has_seen

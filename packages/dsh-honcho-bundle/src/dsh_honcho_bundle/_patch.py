@@ -107,7 +107,7 @@ def _to_data(node: Node, depth: int = 4) -> object:
 
 
 def _splice(text: str, root: SequenceNode | None, entry: Json) -> str:
-    """Insert `entry` first: at the end, it could become part of the user's last value."""
+    """Insert `entry` at the start. At the end, it could merge with the user's last value."""
     if root is None:
         return _with_final_newline(text) + _block_yaml(entry)
     if root.flow_style:

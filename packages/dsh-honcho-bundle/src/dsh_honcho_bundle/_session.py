@@ -14,7 +14,7 @@ class Session:
     """One conversation in one project. Get it from `OpenMemory.session`."""
 
     memory: Memory
-    """What the session reads and writes through: `OpenMemory.memory`."""
+    """The `Memory` that the session uses, which is `OpenMemory.memory`."""
     _conversation: Conversation | None
     """None if the session is excluded."""
     _tools: tuple[Tool[Any], ...]

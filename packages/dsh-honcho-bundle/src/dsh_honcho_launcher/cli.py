@@ -62,7 +62,7 @@ def load_command(name: str) -> Any:
 
 
 class _LazyGroup(TyperGroup):
-    """Holds a placeholder for each command, which is enough for help, completion and typos."""
+    """Imports a command only to run it. Help, completion and suggestions use placeholders."""
 
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)

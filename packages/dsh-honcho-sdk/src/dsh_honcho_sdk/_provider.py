@@ -177,7 +177,7 @@ class Provider:
         return await self._database.read(read_status, self._identity.scope(scope), self.parts)
 
     async def why_pending(self) -> DshHonchoError:
-        """Give the reason, to raise or to show, why a flush has left deliveries pending."""
+        """Return an error that explains why a flush has left deliveries pending."""
         return await self._database.read(
             why_pending, self._remote.endpoint if self._remote else None
         )
@@ -190,7 +190,7 @@ class Provider:
         )
 
     async def expand_id(self, scope: Scope, prefix: str) -> str:
-        """Give the one `source_id` of `scope` that starts with `prefix`."""
+        """Return the one `source_id` of `scope` that starts with `prefix`."""
         await self.recover()
         return await self._retention.expand_id(self._identity.scope(scope), prefix)
 

@@ -1,4 +1,4 @@
-"""The provider's health, and the one thing that the user should do about it."""
+"""Reports the provider's health, and the most urgent step that the user should take."""
 
 from datetime import UTC, datetime
 from sqlite3 import Connection

@@ -33,7 +33,7 @@ class EventLog:
         return lambda: self._listeners.pop(token, None)
 
     def emit(self, type: str, fields: Json) -> None:
-        """Report an event. Neither a full disk nor a listener can make that fail."""
+        """Log an event and notify the listeners. A full disk or a failing listener is ignored."""
         now = datetime.now(UTC).isoformat(timespec="milliseconds")
         event = {"format": _FORMAT, "time": now, "type": type, **fields}
         if self._files:

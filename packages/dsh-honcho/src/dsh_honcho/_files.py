@@ -114,7 +114,7 @@ def sync_folder(folder: Path) -> None:
 
 
 def file_lock(path: Path) -> "BaseFileLock":
-    """Make a lock that the OS releases when its process dies. Each contender needs its own."""
+    """Make a lock that the OS releases if its process dies. Do not share one between tasks."""
     from filelock import FileLock  # Slow to import, and most commands take no lock.
 
     return FileLock(path, mode=0o600, thread_local=False)

@@ -126,7 +126,7 @@ def read_writes(
 def _rows(
     file: io.BufferedReader, report: LineReport, default: str | None, into: str | None
 ) -> Iterator[Row | ForgottenRow | None]:
-    """Yield None for a bad row, so that the rows around it are not paired as an exchange."""
+    """Yield each row, or None for a bad one so that its neighbours do not form an exchange."""
     if file.peek().startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         report(1, InputError("not_utf8", "The file is UTF-16.", "Save it again as UTF-8."))
         return

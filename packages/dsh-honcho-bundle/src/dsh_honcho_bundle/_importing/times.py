@@ -8,7 +8,7 @@ from dateutil import parser
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _EPOCH_SECONDS = (631_152_000, 10**10)
-"""From 1990 on. A number falls in this range in only one unit, from seconds to nanoseconds."""
+"""Accepted Unix times, from 1990 on. The range reveals whether a number is in s, ms, µs or ns."""
 _YEARS = range(1970, 3000)
 _MAX_CHARS = 100
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")

@@ -1,4 +1,4 @@
-"""The result of a `doctor` check, and the checks of DSH: our row, its Python and DSH's version."""
+"""Defines `doctor`'s results, and checks DSH: its version, the plugin's row and its Python."""
 
 import os
 import re
@@ -31,7 +31,7 @@ class Check:
     status: Literal["ok", "warning", "failed", "skipped"]
     detail: str
     fix: str | None = None
-    """Every warning and failure has one."""
+    """What the user should do. Every warning and failure has a fix."""
 
 
 def failed(name: str, error: DshHonchoError) -> Check:
@@ -40,7 +40,7 @@ def failed(name: str, error: DshHonchoError) -> Check:
 
 
 def check_row(patch_file: Path, config_file: Path, *, is_expected: bool) -> Iterator[Check]:
-    """Check our row. A missing DSH home is only a warning, unless one `is_expected`."""
+    """Check the plugin's row. A missing DSH home is only a warning, unless `is_expected`."""
     if not (is_expected or os.path.lexists(patch_file.parent)):
         detail = f"DSH has no home at {patch_file.parent}. MCP and Python work without it."
         yield Check("dsh_row", "warning", detail, "To use DSH, run `dsh-honcho install`.")

@@ -1,4 +1,4 @@
-"""The `import` command: it opens the files, and reports counts, problems and surprises."""
+"""The `import` command: it reads the files, and reports what was added and what was wrong."""
 
 import io
 import os

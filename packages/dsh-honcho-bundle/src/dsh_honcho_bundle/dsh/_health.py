@@ -15,7 +15,7 @@ def cause_of(error: Exception) -> str:
 
 
 def problem_in(status: Status) -> str | None:
-    """Say what is wrong with a provider, if anything is."""
+    """Describe the provider's current problem, or return None if it has none."""
     if status.circuit != "open" and status.last_error_code is None:
         return None
     code = status.last_error_code or "circuit_open"

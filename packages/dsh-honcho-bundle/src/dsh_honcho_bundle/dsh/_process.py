@@ -60,7 +60,7 @@ def main(provider: Memory | None = None) -> NoReturn:
 
 
 def _describe(memory: OpenMemory) -> Json:
-    """Tell the bridge what to register."""
+    """Return the events, switches and tools that the bridge registers with DSH."""
     switches = memory.config.agent_memory
     return {
         "events": TURN_EVENTS,

@@ -152,7 +152,7 @@ class Worker:
                 self._health.report("capture", None)
 
     async def _prepare(self, request: Json) -> None:
-        """Warm up for a root session's first read, if there can be one."""
+        """Preload a root session's project, if recall or a search tool is switched on."""
         config = self._memory.config
         reads = config.agent_memory.recall != "off" or config.tools.recall or config.tools.search
         if reads and is_root(request["header"]):

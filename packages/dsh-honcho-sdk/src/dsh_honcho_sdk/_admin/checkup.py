@@ -14,7 +14,7 @@ from dsh_honcho_sdk._store import repair
 
 
 class Checkup:
-    """Runs `doctor`'s checks. Each creates nothing, and raises the error that real use would."""
+    """Runs `doctor`'s checks. A check changes nothing, and fails as a real command would."""
 
     def __init__(self, parts: Parts) -> None:
         self._identity, self._settings = parts.admission.identity, parts.settings

@@ -38,13 +38,13 @@ class Peer:
 
 @dataclass(frozen=True, slots=True)
 class Survey:
-    """The peers that hold anything, and what `Peers.fold` would do about them."""
+    """The peers that have memories or messages, and how many `Peers.fold` would move."""
 
     peers: tuple[Peer, ...]
     foldable: int
-    """Memories that name an alias, wherever they are held."""
+    """How many memories name an alias, in the store, the outbox or Honcho."""
     honcho_error: DshHonchoError | None
-    """Why Honcho's peers are left out, if it is set up and they are."""
+    """The error that kept Honcho's peers out of the survey, if there was one."""
     _in_honcho: Sequence[Records] = field(repr=False)
 
 

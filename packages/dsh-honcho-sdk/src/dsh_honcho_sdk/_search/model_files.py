@@ -76,7 +76,7 @@ def require_runtime() -> Path:
 
 
 class ModelFiles(NamedTuple):
-    """The paths of a model's files. Two values differ if the files changed in between."""
+    """The paths of a model's files. Instances compare unequal once a file has changed."""
 
     name: str
     weights: Path

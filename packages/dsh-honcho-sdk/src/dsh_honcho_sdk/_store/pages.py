@@ -143,7 +143,7 @@ def _values(record: bytes) -> RawRow:
 
 
 def _committed_pages(log: bytes, page_size: int) -> dict[int, bytes]:
-    """Give the last committed content of each page in a write-ahead log."""
+    """Return the last committed content of each page in a write-ahead log."""
     committed: dict[int, bytes] = {}
     pending: dict[int, bytes] = {}
     with suppress(*_UNREADABLE):  # The log ends where a frame is cut short.

@@ -84,7 +84,7 @@ def check(db: sqlite3.Connection) -> None:
 
 @dataclass(frozen=True, slots=True)
 class Owner:
-    """Whose memories the store is expected to hold, in case it has lost its list of scopes."""
+    """The configured user and projects, from which lost rows of `scopes` are restored."""
 
     workspace: str
     human: str

@@ -43,9 +43,9 @@ class _Tree:
     name: str
     table: str
     columns: list[_Column]
-    """In the order in which a record holds them."""
+    """The columns, in the order in which SQLite stores them."""
     rowid: str | None = None
-    """The name of the rowid, if it is the key of this tree."""
+    """The name of the rowid column, or None if this tree is not keyed by rowid."""
     is_partial: bool = False
     """Whether it is an index of only some of the table's rows."""
     rows: list[RawRow] = field(default_factory=list)

@@ -66,7 +66,7 @@ class StandInHoncho(State):
             self._port = self._listener.server_address[1]
 
     def stop(self) -> None:
-        """Close every connection and refuse new ones. Returns once all work has ended."""
+        """Close every connection, refuse new ones, and wait until all work has ended."""
         if self._listener is not None:
             self._listener.close()
             self._listener = None

@@ -13,14 +13,14 @@ class Request:
 
     method: str
     path: str
-    """Without the query string."""
+    """The path, without the query string."""
     route: str
     """A short name, such as `add_messages`; `unknown` if Honcho has no such route."""
     ids: Mapping[str, str]
     """Whichever of `workspace`, `session`, `peer` and `scope` the path names."""
     query: Mapping[str, str]
     headers: Mapping[str, str]
-    """Names are in lower case."""
+    """The headers, with their names in lower case."""
     body: Any
     """The parsed JSON, or None if there is none."""
     raw: bytes = field(repr=False)

@@ -9,7 +9,7 @@ import re
 from dsh_honcho._privacy.private_parts import CODE
 
 _SEARCHED_CHARS = 500_000
-"""At each end of a prompt. What lies between them in a longer one is a paste."""
+"""How much is searched at each end of a prompt. The middle of a longer one is pasted text."""
 
 # English. A clause may open with polite words, or with "I'd rather you".
 _START = (
@@ -148,7 +148,7 @@ _QUOTED = re.compile(
 
 
 def asks_not_to_remember(prompt: str) -> bool:
-    """Tell whether the user asks for this in their own words, rather than in code or a quote."""
+    """Tell whether `prompt` asks not to be remembered, outside any code or quotation."""
     if len(prompt) > 2 * _SEARCHED_CHARS:
         prompt = f"{prompt[:_SEARCHED_CHARS]}\n{prompt[-_SEARCHED_CHARS:]}"
     text = prompt.lower().replace("’", "'")

@@ -87,7 +87,7 @@ def _words(text: str) -> list[str]:
 
 
 def _terms(words: list[str]) -> set[str]:
-    """Return whole words, and pairs of characters for scripts in which one alone says little."""
+    """Return the words. In scripts without spaces, return pairs of adjacent characters."""
     characters = {word for word in set(words) if re.match(f"[{_UNSPACED}]", word)}
     pairs = {a + b for a, b in pairwise(words) if a in characters and b in characters}
     return (set(words) - characters | pairs) or characters

@@ -166,7 +166,7 @@ def _widen(text: str, spans: Iterable[Span], extra: int) -> list[Span]:
 
 
 def _redact(text: str, spans: Iterable[Span]) -> str:
-    """Put one marker for each group of overlapping spans. Spans may reach outside the text."""
+    """Replace each group of overlapping spans with one marker. Spans may exceed the text."""
     inside = [(max(0, start), end) for start, end in spans if end > 0 and start < len(text)]
     if not inside:
         return text
@@ -199,7 +199,7 @@ def _fitting_length(text: str, max_chars: int, max_bytes: int) -> int:
 
 
 def _nearest_cuts(text: str, index: int) -> tuple[int, int]:
-    """Return the nearest offsets at or around `index` that split no marker and no grapheme."""
+    """Return the nearest offsets before and after `index` that split no marker or grapheme."""
     for marker in REDACTED, CUT_MARKER:
         start = text.find(marker, max(0, index - len(marker) + 1), index + len(marker) - 1)
         if start >= 0:

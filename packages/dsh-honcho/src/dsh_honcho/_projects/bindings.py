@@ -26,7 +26,7 @@ class Binding:
     path: str
     """The path at which the folder was last seen."""
     author: bool = False
-    """Whether the folder predates that remote or has pushed to it. A template's clone does not."""
+    """Whether the folder existed before it had that remote, or has pushed to it."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,12 +15,12 @@ from dsh_honcho._projects.repository import Checkout
 
 _SECOND = 10**9
 _SLACK = 2 * _SECOND
-"""The longest pause between two steps of one git command that write small files."""
+"""The most time that may pass between two small files which one git command writes."""
 _SAMPLE = 16
 """How many entries of a folder are examined."""
 
 _NEVER_BACKDATED = ("config", "HEAD", "description", "refs/tags", "objects/info", "objects/pack")
-"""Git never sets the modification time of these, and some are never written again."""
+"""Git never backdates these files, so a backdated one shows that the folder was copied."""
 _HISTORY = ("index", "packed-refs", "logs", "refs/*/*", "objects/??")
 
 
@@ -80,7 +80,10 @@ def is_copied_link(checkout: Checkout) -> bool:
 
 
 def move_stamp(checkout: Checkout) -> int | None:
-    """Return the config's modification time, which survives a move, if too precise to guess."""
+    """Return a value that recognizes a repository after a move to another file system.
+
+    It is the modification time of git's config, or None if that is coarse enough to be guessed.
+    """
     with suppress(OSError):
         modified = (checkout.git / "config").stat().st_mtime_ns
         return modified if modified % 10**6 else None
@@ -104,7 +107,7 @@ def _is_backdated(path: Path) -> bool:
 
 
 def _got_its_remote_at_once(git: Path) -> bool:
-    """Tell whether `config` followed `refs` sooner than `git remote add` can follow `git init`."""
+    """Tell whether the remote appeared too soon after `git init` for a user to have added it."""
     # Such a short time can be measured only by a clock that tells the sample hooks apart.
     hooks = set(map(birth_time, islice(git.glob("hooks/*"), _SAMPLE)))
     pause = _last_change(git / "config") - birth_time(git / "refs")
@@ -112,7 +115,7 @@ def _got_its_remote_at_once(git: Path) -> bool:
 
 
 def _history_times(git: Path) -> Iterator[int]:
-    """List when some of the refs and objects came into the repository."""
+    """Yield the times at which a sample of the refs and objects entered the repository."""
     for pattern in _HISTORY:
         yield from filter(None, map(birth_time, islice(git.glob(pattern), _SAMPLE)))
     # A local clone's packs are hard links, born in the repository that was cloned.

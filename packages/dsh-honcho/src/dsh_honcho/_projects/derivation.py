@@ -107,7 +107,7 @@ def _follow_move(known: Bindings, key: str, checkout: Checkout) -> None:
 
 
 def _last_seen(known: Bindings, folder: Path) -> str | None:
-    """Return the last project of a deleted folder, or of the deleted checkout that held it."""
+    """Return the project that a deleted folder, or the deleted checkout around it, last had."""
     for each in (folder, *folder.parents):
         if folder_key(each):
             break
@@ -150,7 +150,8 @@ def _bind_repository(known: Bindings, key: str, checkout: Checkout) -> str:
 def _keeps_project(known: Bindings, bound: Binding) -> bool:
     """Tell whether a folder keeps its project when its remote changes.
 
-    Only an author at the project's latest remote does, so a project never branches into two.
+    It does only if its binding is an `author` and had the project's latest remote. So one project
+    never splits into two.
     """
     remotes = [digest for digest, project in known.remotes.items() if project == bound.project]
     return bound.remote is None or (bound.author and remotes[-1:] in ([], [bound.remote]))

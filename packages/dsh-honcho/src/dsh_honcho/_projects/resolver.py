@@ -115,7 +115,7 @@ class Projects:
         return [key for place in places for key in _keys_upwards(place)]
 
     def _counterparts(self, folder: Path, checkouts: list[Checkout]) -> list[Path]:
-        """Find `folder` in the main working tree of each worktree that holds it, or once did."""
+        """If `folder` is or was in a linked worktree, return the same path in the main tree."""
         trees = [(checkout.top, checkout.main) for checkout in checkouts]
         if folder_key(folder) is None:
             paths = self._file.read().paths

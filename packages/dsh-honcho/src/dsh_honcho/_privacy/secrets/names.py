@@ -128,14 +128,14 @@ class _Name:
 
     @property
     def public(self) -> bool:
-        """Some names only resemble a secret's: `cache_key`, `token_id`, or "pass" as a verb."""
+        """Whether the name only resembles a secret's, like `cache_key` or "pass" as a verb."""
         written = self.written.lower()
         verb = written == "pass" and self.hinted and "user" not in self.before[-24:]
         return verb or has(_PUBLIC_NAME, written) or has(_PUBLIC_SUFFIX, self.suffix)
 
     @property
     def vague(self) -> bool:
-        """Names like `key` and `token_limit` mostly hold something else."""
+        """Whether the name usually holds no secret, as with `key` and `token_limit`."""
         if self.noun.word.startswith("auth"):
             return bool(self.suffix) or self.prefix != "_"
         qualified = has(_SECRET_KEY, self.before[-16:].lower())
@@ -186,7 +186,7 @@ def _secret_span(name: _Name, value: re.Match[str]) -> Span | None:
 
 
 def _is_random_enough(name: _Name, found: str) -> bool:
-    """Judge the value of a vague name. A flag or an environment variable is the likelier secret."""
+    """Tell whether a vague name's value is random. Flags and variables have a lower bar."""
     if name.flag or (name.written.isupper() and not name.hinted):
         return looks_random(found, 8) or looks_generated(found, 20)
     is_key = name.noun.kind == "key" and not name.noun.word.startswith("auth")
@@ -224,7 +224,7 @@ def _is_no_value(name: _Name, value: re.Match[str], found: str) -> bool:
 
 
 def _plain_word_span(name: _Name, text: str, start: int, end: int) -> Span | None:
-    """Tell an unquoted secret that is a plain word from a variable, a type or a sentence."""
+    """Return the span of an unquoted plain word, unless it is a variable, a type or prose."""
     word, rest = text[start:end], text[end : end + LONGEST_NON_SECRET].partition("\n")[0]
     if values.is_keyword(word.lstrip("("), quoted=False) or "\n" in text[name.end : start]:
         return None

@@ -85,7 +85,7 @@ def _vocabulary() -> dict[str, list[tuple[str, str, Kind, bool]]]:
 
 
 def find_nouns(lower: str) -> Iterator[Noun]:
-    """Yield the nouns of a text in lower case, in order. Of two that overlap, the longer wins."""
+    """Yield the words in lower-case text that name a secret. If two overlap, the longer wins."""
     done = 0
     for noun in sorted(_occurrences(lower), key=lambda noun: (noun.start, -noun.end)):
         if noun.end > done:
