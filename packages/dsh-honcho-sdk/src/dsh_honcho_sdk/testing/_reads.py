@@ -51,9 +51,8 @@ def get_peer_config(state: State, request: Request) -> Response:
 
 def get_scope(state: State, request: Request) -> Response:
     scope = _scope(state.read(request.ids["workspace"]), request.ids["scope"])
-    return Response(
-        200, {"id": scope.id, "metadata": scope.metadata, "created_at": scope.created_at}
-    )
+    body = {"id": scope.id, "metadata": scope.metadata, "created_at": scope.created_at}
+    return Response(200, body)
 
 
 def search(state: State, request: Request) -> Response:
@@ -99,9 +98,8 @@ def queue_status(state: State, request: Request) -> Response:
     total = len(state.read(request.ids["workspace"]).observed)
     pending = total if state.queue_stuck else 0
     counts = {"total": total, "completed": total - pending, "in_progress": 0, "pending": pending}
-    return Response(
-        200, {f"{name}_work_units": n for name, n in counts.items()} | {"sessions": None}
-    )
+    units = {f"{name}_work_units": count for name, count in counts.items()}
+    return Response(200, units | {"sessions": None})
 
 
 def _derive(state: State, request: Request, *, session: str | None) -> str:
