@@ -8,7 +8,7 @@ import unicodedata
 
 from dsh_honcho_sdk._text import languages, spelling, vocabulary
 
-VERSION = 3
+VERSION = 4
 """Identifies the tokenizer's output. Memories indexed by another version are indexed again."""
 
 PASSAGE_CHARS = 600

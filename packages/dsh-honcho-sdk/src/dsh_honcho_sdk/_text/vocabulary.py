@@ -17,7 +17,8 @@ CHINESE_STOP_WORDS = (
     "|[这那][个些里]?|一下|可以|[的了吗呢吧啊呀是请您]"
 )
 JAPANESE_STOP_WORDS = (
-    "ありがとう|ございま(?:す|した)|よろしく|お(?:願|ねが)い(?:いた)?|お疲れ(?:様|さま)|すみません"
+    "^(?:はい|うん|ええ|いいえ|なるほど)$|^続けて"
+    "|ありがとう|ございま(?:す|した)|よろしく|お(?:願|ねが)い(?:いた)?|お疲れ(?:様|さま)|すみません"
     "|(?:了解|承知)(?:です|しました)|[わ分]かりました|こんにちは|こんばんは|おはよう|教えて"
     "|(?:して)?(?:ください|下さい)|について|という|ところ|[こそあど]れ|[こそど]の|どう(?:やって|して)?"
     "|なぜ|でしょう|でした|です|(?:し|され|でき|あり|なり)?(?:てい)?ま(?:した|しょう|す)"
@@ -27,6 +28,7 @@ JAPANESE_STOP_WORDS = (
 )
 KOREAN_STOP_WORDS = (
     "^(?:감사(?:합니다|해요|드립니다)|고맙습니다|고마워요?|안녕(?:하세요|하십니까)?|수고하.*|죄송.*"
+    "|네|응|아니요|좋아요|좋습니다|계속(?:해.*)?"
     "|부탁.*|알겠.*|알려.*|그리고|그러나|하지만|그래서|그런데|대해서?|대한|위해|어떻게|무엇.?|어떤"
     "|뭐.{0,2}|[이그저]것.?|(?:우리|저희)[는가의]?|[나저]는|[내제]가|[이그저좀왜및수것은가에의로와과])$"
     # Verb endings, and the particles that follow a noun.
@@ -140,14 +142,16 @@ CHATTER = """
     got hello hey hi keep later lgtm lol look looks lot morning much next nice no nope now ok okay
     one perfect proceed right see sense sorry sounds sure thank thanks thx ty well wow yeah yep yes
     好的 好嘞 太好 很好 谢谢 多谢 感谢 继续 辛苦 没问题 收到 明白 再见 早上好 晚安 好 行 嗯 对
-    はい うん ええ いいえ なるほど 続けて 네 응 아니요 좋아요 좋습니다 계속
     danke dankeschön vielen dank hallo tschüss ja nein gut guten weiter genau passt klar prima
     merci beaucoup bonjour salut oui parfait d'accord continuez gracias muchas hola adiós sí vale
     perfecto listo bueno buenos dale genial sigue continúa obrigado obrigada olá valeu perfeito
     grazie mille ciao perfetto bene bedankt dankjewel tack hej dziękuję dzięki cześć
     děkuji díky ahoj teşekkürler tamam
 """
-"""Small talk. A prompt that has only these words gets no automatic recall."""
+"""Small talk. A prompt that has only these words gets no automatic recall.
+
+That of Japanese, Korean and Russian is among their stop words, which load only when needed.
+"""
 
 COMMONPLACE = """
     add change check code create dont error explain file fix function get give help implement kind
