@@ -64,7 +64,7 @@ _TYPED_LINE = r"""
 
 def resumes_work(prompt: str) -> bool:
     """Tell whether a prompt picks up earlier work, as "where were we?" does."""
-    return bool(_compiled(_RESUMES).search(prompt[:_OPENING_CHARS]))
+    return bool(compiled(_RESUMES).search(prompt[:_OPENING_CHARS]))
 
 
 def only_resumes_work(prompt: str, *, in_session: bool) -> bool:
@@ -72,31 +72,31 @@ def only_resumes_work(prompt: str, *, in_session: bool) -> bool:
 
     Within a session, "continue" is about that session, and only "last time" is not.
     """
-    if not _compiled(_LAST_TIME if in_session else _RESUMES).search(prompt):
+    if not compiled(_LAST_TIME if in_session else _RESUMES).search(prompt):
         return False
-    return not _subject(_compiled(_RESUMES).sub(" ", prompt), _RESUME_WORDS, vocabulary.COMMONPLACE)
+    return not _subject(compiled(_RESUMES).sub(" ", prompt), _RESUME_WORDS, vocabulary.COMMONPLACE)
 
 
 def asks(prompt: str) -> bool:
     """Tell whether a prompt asks a question, or refers to what was settled earlier."""
-    return any(map(_compiled(_ASKS).search, (prompt[:_OPENING_CHARS], prompt[-_OPENING_CHARS:])))
+    return any(map(compiled(_ASKS).search, (prompt[:_OPENING_CHARS], prompt[-_OPENING_CHARS:])))
 
 
 def overrules(prompt: str) -> bool:
     """Tell whether a short prompt takes back the turn before it, as "no, the other one" does."""
-    return len(prompt) <= _SHORT_CHARS and bool(_compiled(_OVERRULES).search(prompt))
+    return len(prompt) <= _SHORT_CHARS and bool(compiled(_OVERRULES).search(prompt))
 
 
 def announces_change(text: str) -> bool:
     """Tell whether a text says that something is now done another way."""
-    return overrules(text) or bool(_compiled(_CHANGES).search(text[:_OPENING_CHARS]))
+    return overrules(text) or bool(compiled(_CHANGES).search(text[:_OPENING_CHARS]))
 
 
 def is_routine(prompt: str) -> bool:
     """Tell whether a prompt is chatter or a one-off order, such as "thanks" or "commit it"."""
     if len(prompt) > _SHORT_CHARS:
         return False
-    if not _compiled(_ORDER).search(prompt):
+    if not compiled(_ORDER).search(prompt):
         return not _subject(prompt)
     # In Chinese, a few pairs of characters straddle two words and mean nothing.
     return len(_subject(prompt, _ORDER_WORDS, vocabulary.COMMONPLACE)) <= 2 * (not prompt.isascii())
@@ -105,7 +105,7 @@ def is_routine(prompt: str) -> bool:
 def is_mostly_pasted(prompt: str) -> bool:
     """Tell a log, a traceback or code from what a person has typed."""
     lines = prompt.strip().splitlines()
-    typed = filter(_compiled(_TYPED_LINE).search, lines)
+    typed = filter(compiled(_TYPED_LINE).search, lines)
     return len(lines) >= 4 and 2 * sum(map(len, typed)) < len(prompt)
 
 
@@ -116,7 +116,7 @@ def _subject(prompt: str, *ignored: str) -> set[int]:
 
 
 @functools.cache
-def _compiled(pattern: str) -> re.Pattern[str]:
+def compiled(pattern: str) -> re.Pattern[str]:
     spelled = pattern.replace("_", r"\ ").replace("'?", "['’]?")
     return re.compile(spelled, re.IGNORECASE | re.VERBOSE)
 

@@ -1,0 +1,142 @@
+"""Lists, adds and removes rules, and sends personal ones to Honcho."""
+
+import asyncio
+import builtins
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import groupby
+from sqlite3 import Connection
+
+from dsh_honcho import Draft, InputError, Part, Record, Rule, Scope, StorageError, estimate_tokens
+from dsh_honcho_sdk._admin.parts import Parts
+from dsh_honcho_sdk._search.rules import read_rules, removal_text, rule_id, standing, to_rule
+from dsh_honcho_sdk._store import ledger, memories, rules, tombstones
+from dsh_honcho_sdk._store.database import WRITER_PAUSE_SECONDS
+from dsh_honcho_sdk._store.keys import all_scopes, to_micros
+
+_MAX_TOKENS = 150
+_SCAN_SECONDS = 0.2
+_SHORTEST_PREFIX = 4
+
+
+class Rules:
+    """The user's commands about rules. No model tool reaches them."""
+
+    def __init__(self, parts: Parts) -> None:
+        self._parts, self._identity = parts, parts.admission.identity
+        self._database = parts.local.database
+
+    async def list(self, scope: Scope) -> builtins.list[Rule]:
+        """Return the rules that hold in a project, the most important first."""
+        scope = await self._ready(scope)
+        return [*await self._database.read(read_rules, scope)]
+
+    async def add(self, scope: Scope, text: str, *, everywhere: bool = False) -> Rule:
+        """Store `text` as a rule, whatever its wording."""
+        if estimate_tokens(text) > _MAX_TOKENS:
+            raise InputError(
+                "rule_too_long",
+                f"A rule may have {_MAX_TOKENS} tokens, or about {4 * _MAX_TOKENS} letters.",
+                "Shorten it, or add it as several rules.",
+            )
+        await self._ready(scope)
+        home = rules.personal(scope) if everywhere else scope
+        # Redaction and private parts go by lines, so the lines are joined after both.
+        admission = self._parts.admission
+        clean = admission.admit(Draft(home, rules.ADDED, (Part("note", text),))).records[0].text
+        note = await self._write(Draft(home, rules.ADDED, (Part("note", " ".join(clean.split())),)))
+        return Rule(note.short_id, note.text, note.created_at, everywhere=everywhere)
+
+    async def remove(self, scope: Scope, id: str) -> Rule:
+        """End the rule with this id, and return it. The memories that hold it stay."""
+        resolved = await self._ready(scope)
+        rule, said = await self._database.read(_find, resolved, id)
+        for home in dict.fromkeys([scope, *([rules.personal(scope)] if rule.everywhere else [])]):
+            # An added rule is nothing but the rule, so search must not return it as current.
+            added = [s.source_id for s in said if s.session == rules.ADDED and not s.everywhere]
+            target = added[-1] if added and home == scope else None
+            part = Part("correction", removal_text(said), supersedes=target)
+            await self._write(Draft(home, rules.REMOVED, (part,)))
+        return rule
+
+    async def catch_up(self, scope: Scope) -> None:
+        """Scan all that the human stored before this detector, and share what is personal."""
+        for waiting in await self._database.read_briefly(rules.unscanned_scopes, scope):
+            while await self._database.write(rules.scan_some, waiting, _SCAN_SECONDS):
+                await asyncio.sleep(WRITER_PAUSE_SECONDS)
+        await self.share(scope)
+
+    async def catch_up_briefly(self, scope: Scope) -> None:
+        """Scan the newest of what waits, without keeping a brief waiting for long."""
+        with suppress(StorageError, TimeoutError):  # The brief then has the rules found so far.
+            async with asyncio.timeout(2 * _SCAN_SECONDS):
+                for waiting in await self._database.read_briefly(rules.unscanned_scopes, scope):
+                    if await self._database.write(rules.scan_some, waiting, _SCAN_SECONDS):
+                        break
+
+    async def share(self, scope: Scope) -> None:
+        """Queue a copy of each personal rule for Honcho, if its source has been queued.
+
+        A machine that never opens the source's project reads the copy, which has only the rule.
+        """
+        if self._parts.remote and scope.workspace == self._parts.settings.workspace_id:
+            for draft in await self._database.read_briefly(lambda db: [*_unshared(db, scope)]):
+                with suppress(InputError):  # Admission refuses some sentences on their own.
+                    await self._write(draft)
+
+    async def _ready(self, scope: Scope) -> Scope:
+        if not self._parts.retention.mirrors:
+            raise InputError(
+                "rules_need_local_store",
+                "Rules are read from the local store, and localStore is false.",
+                "Set localStore = true to use rules.",
+            )
+        await self.catch_up(scope := self._identity.scope(scope))
+        return scope
+
+    async def _write(self, draft: Draft) -> Record:
+        parts, records = self._parts, self._parts.admission.admit(draft).records
+        if parts.remote and draft.scope.workspace == parts.settings.workspace_id:
+            await parts.remote.write(records)
+        else:
+            await parts.local.add(records)
+        return records[0]
+
+
+def _find(db: Connection, scope: Scope, id: str) -> tuple[Rule, list[rules.Said]]:
+    ids = {repeats: [*map(rule_id, repeats.said)] for repeats in standing(db, scope)}
+    source, dot, number = id.partition(".")
+    short = f"{source[:8]}{dot}{number}"  # A whole source_id names a rule too.
+    found = [repeats for repeats, own in ids.items() if id in own or short in own]
+    if not found and len(id) >= _SHORTEST_PREFIX:
+        found = [repeats for repeats, own in ids.items() if any(i.startswith(id) for i in own)]
+    if len(found) != 1:
+        raise InputError(
+            "unknown_rule",
+            "That id does not name exactly one rule of this project.",
+            "Use an id as `dsh-honcho rules list` shows it.",
+        )
+    return to_rule(db, found[0]), found[0].said
+
+
+def _unshared(db: Connection, scope: Scope) -> Iterator[Draft]:
+    """Yield the copies of personal rules, and of their endings, that have not been written."""
+    personal, scopes = rules.personal(scope), all_scopes(db)
+    found = [said for said in rules.of_all_projects(db, scope) if scopes[said.scope] != personal]
+    for _, group in groupby(sorted(found), key=lambda said: said.memory):
+        first, *_ = said = [*group]
+        home = scopes[first.scope]
+        source = memories.get(db, home, first.source_id)
+        if source is None or not ledger.knows(db, source.delivery_id):
+            continue
+        text = "\n".join(rules.text_of(db, each) for each in said)
+        copies = [(source, rules.COPIED, "note", text)] + [
+            (correction, rules.REMOVED, "correction", removal_text(said))
+            for correction in memories.corrections(db, home)
+            if correction.supersedes == source.source_id
+        ]
+        for origin, session, role, text in copies:
+            id_ = rules.copy_id(origin.source_id, to_micros(origin.created_at))
+            if not (memories.has(db, personal, id_) or tombstones.has(db, personal, id_)):
+                part = Part(role, text, source_id=id_)
+                yield Draft(personal, session, (part,), created_at=origin.created_at)

@@ -1,0 +1,217 @@
+"""The statements that make or end rules. They are derived from `memories`, and hold no text.
+
+A new memory is scanned as it is stored. The memories of an older store, or of an older detector,
+are scanned newest first by `scan_some`.
+"""
+
+import hashlib
+import json
+import struct
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from sqlite3 import Connection
+from typing import NamedTuple
+
+from dsh_honcho import Record, Scope
+from dsh_honcho_sdk._store.keys import scope_key
+from dsh_honcho_sdk._text.rules import detection
+from dsh_honcho_sdk._text.rules.detection import CERTAIN, EXPLICIT, Kind, Statement
+from dsh_honcho_sdk._text.rules.subjects import Subject
+
+VERSION = 1
+"""Raise it when the detector or the tokenizer changes, and every memory is scanned again."""
+
+PERSONAL_PROJECT = "dsh-honcho-personal-rules-7c1e94b2"
+"""Holds the rules for all projects. Its suffix keeps it apart from any real project."""
+ADDED, COPIED, REMOVED = (f"dsh-honcho:rules:{name}" for name in ("added", "copied", "removed"))
+"""The reserved sessions: rules added by command, personal rules copied for Honcho, and removals."""
+
+_SCAN_BATCH = 400
+_NEWEST_CERTAIN, _NEWEST_POSSIBLE = 400, 200
+"""How many of a project's statements are weighed. Added and personal rules always are."""
+
+_SELECT = """
+    SELECT m.created_at, s.memory, s.start, s.stop, s.number, s.kind, s.score, s.everywhere,
+        s.subject, m.source_id, m.session, s.scope
+    FROM statements s {} CROSS JOIN memories m ON m.id = s.memory WHERE
+"""
+
+
+class Said(NamedTuple):
+    """A stored statement. These sort in the order in which they were said."""
+
+    micros: int
+    memory: int
+    start: int
+    stop: int
+    number: int
+    """Its place among the statements of its memory, from 1."""
+    kind: int
+    score: int
+    everywhere: bool
+    subject: Subject
+    source_id: str
+    session: str
+    scope: int
+
+
+def personal(scope: Scope) -> Scope:
+    """Return the scope that holds the personal rules of the human of `scope`."""
+    return replace(scope, project=PERSONAL_PROJECT)
+
+
+def copy_id(source_id: str, micros: int) -> str:
+    """Return the id of a memory's copy among the personal rules. Imported ids are not unique."""
+    is_digest = len(source_id) == hashlib.sha256().digest_size * 2
+    return source_id if is_digest else hashlib.sha256(f"{micros} {source_id}".encode()).hexdigest()
+
+
+def add(db: Connection, scope: int, memory: int, record: Record) -> None:
+    """Scan a memory that has just been stored."""
+    if not db.execute("SELECT 1 FROM rule_scans WHERE scope = ?", (scope,)).fetchone():
+        _set_unscanned(db, scope, _unscanned(db, scope, below=memory))
+    _scan(db, record.scope, scope, memory, record.role, record.session, record.by_human, record.text)
+
+
+def remove(db: Connection, scope: int, memories: list[int]) -> None:
+    delete = "DELETE FROM statements WHERE scope = ? AND memory IN (SELECT value FROM json_each(?))"
+    db.execute(delete, (scope, json.dumps(memories)))
+
+
+def unscanned_scopes(db: Connection, scope: Scope) -> list[Scope]:
+    """List the human's scopes that have memories to scan, with `scope` first."""
+    rows = db.execute(
+        "SELECT id, project FROM scopes WHERE (workspace, human) = (?, ?) ORDER BY project != ?",
+        (scope.workspace, scope.human, scope.project),
+    ).fetchall()
+    return [replace(scope, project=project) for key, project in rows if _unscanned(db, key)]
+
+
+def scan_some(db: Connection, scope: Scope, seconds: float) -> bool:
+    """Scan the newest of the memories that wait, for about `seconds`. Return if more wait."""
+    deadline, key = time.monotonic() + seconds, scope_key(db, scope)
+    unscanned = _unscanned(db, key)
+    while unscanned and time.monotonic() < deadline:
+        rows = db.execute(
+            "SELECT id, role, session, created_by_peer = ?, iif(role = 'assistant', '', text)"
+            " FROM memories WHERE id IN (SELECT id FROM memories WHERE scope = ? AND id <= ?"
+            " ORDER BY +id DESC LIMIT ?) ORDER BY id DESC",
+            (scope.human, key, unscanned, _SCAN_BATCH),
+        ).fetchall()
+        unscanned = unscanned if rows else 0
+        for memory, *fields in rows:
+            remove(db, key, [memory])
+            _scan(db, scope, key, memory, *fields)
+            unscanned = memory - 1
+            if time.monotonic() > deadline:
+                break
+    _set_unscanned(db, key, unscanned)
+    return unscanned > 0
+
+
+def of_project(db: Connection, scope: Scope) -> list[Said]:
+    """Read the project's statements, without those that hold everywhere."""
+    select = f"{_SELECT.format('INDEXED BY statements_by_rank')} s.scope = ? AND rank = ?"
+    limits = {0: _NEWEST_POSSIBLE, 1: _NEWEST_CERTAIN, 2: -1}
+    return [
+        said
+        for rank, limit in limits.items()
+        for said in _read(
+            db, f"{select} ORDER BY s.created_at DESC LIMIT ?", scope_key(db, scope), rank, limit
+        )
+    ]
+
+
+def of_all_projects(db: Connection, scope: Scope) -> list[Said]:
+    """Read the human's statements that hold everywhere, wherever they were said."""
+    select = (
+        f"{_SELECT.format('INDEXED BY statements_by_rank')} rank = 3"
+        " AND s.scope IN (SELECT id FROM scopes WHERE (workspace, human) = (?, ?))"
+    )
+    return list(_read(db, select, scope.workspace, scope.human))
+
+
+def text_of(db: Connection, said: Said) -> str:
+    (text,) = db.execute("SELECT text FROM memories WHERE id = ?", (said.memory,)).fetchone()
+    return " ".join(text[said.start : said.stop].split())
+
+
+def corrections(db: Connection, scope: int) -> list[tuple[str | None, int, str]]:
+    """List what each correction supersedes and its row id. A removal comes with its text."""
+    return db.execute(
+        "SELECT supersedes, id, iif(session = ? AND created_by_peer = (SELECT human FROM scopes"
+        " WHERE id = scope), text, '') FROM memories INDEXED BY corrections"
+        " WHERE scope = ? AND role = 'correction'",
+        (REMOVED, scope),
+    ).fetchall()
+
+
+def _read(db: Connection, select: str, *values: object) -> Iterator[Said]:
+    for row in db.execute(select, values):
+        yield Said._make((*row[:8], _unpack(row[8]), *row[9:]))
+
+
+def _scan(
+    db: Connection,
+    scope: Scope,
+    key: int,
+    memory: int,
+    role: str,
+    session: str,
+    by_human: bool,
+    text: str,
+) -> None:
+    is_personal = scope.project == PERSONAL_PROJECT
+    found = _statements(role, session, text, by_human=by_human, is_personal=is_personal)
+    # Personal statements are numbered first, so that they have the same numbers in their copy.
+    for number, each in enumerate(sorted(found, key=lambda each: not each.everywhere), 1):
+        everywhere = each.everywhere or is_personal
+        rank = 3 if everywhere else (each.score >= CERTAIN) + (each.score >= EXPLICIT)
+        db.execute(
+            "INSERT OR REPLACE INTO statements"
+            " SELECT scope, id, ?, created_at, ?, ?, ?, ?, ?, ?, ? FROM memories WHERE id = ?",
+            (number, rank, *each[:4], everywhere, _pack(each.subject), memory),
+        )
+
+
+def _statements(
+    role: str, session: str, text: str, *, by_human: bool, is_personal: bool
+) -> list[Statement]:
+    if by_human and role == "note" and session in (ADDED, COPIED):
+        return detection.in_lines(text, added=session == ADDED)
+    if is_personal or session == REMOVED:
+        return []
+    is_own = by_human and role in ("user", "note", "correction")
+    found = detection.in_prompt(text, is_note=role != "user") if is_own else []
+    if role != "correction":
+        return found
+    rules = [each for each in found if each.kind == Kind.RULE and each.score >= CERTAIN]
+    stops = {each.stop for each in rules}
+    return rules + [each for each in detection.in_correction(text) if each.stop not in stops]
+
+
+def _unscanned(db: Connection, scope: int, below: int = 2**62) -> int:
+    """Return the row id up to which the scope's memories have still to be scanned."""
+    select = "SELECT unscanned FROM rule_scans WHERE scope = ? AND version = ?"
+    newest = "SELECT coalesce(max(+id), 0) FROM memories WHERE scope = ? AND +id < ?"
+    row = db.execute(select, (scope, VERSION)).fetchone()
+    return int((row or db.execute(newest, (scope, below)).fetchone())[0])
+
+
+def _set_unscanned(db: Connection, scope: int, memory: int) -> None:
+    db.execute("REPLACE INTO rule_scans VALUES (?, ?, ?)", (scope, VERSION, memory))
+
+
+def _pack(subject: Subject) -> bytes:
+    values = [len(subject.wanted), len(subject.rejected), *(t for part in subject for t in part)]
+    return struct.pack(f"<{len(values)}q", *values)
+
+
+def _unpack(packed: bytes) -> Subject:
+    wanted, rejected, *terms = struct.unpack(f"<{len(packed) // 8}q", packed)
+    return Subject(
+        frozenset(terms[:wanted]),
+        frozenset(terms[wanted : wanted + rejected]),
+        frozenset(terms[wanted + rejected :]),
+    )

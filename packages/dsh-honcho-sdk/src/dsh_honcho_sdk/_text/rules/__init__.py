@@ -1,0 +1,1 @@
+"""Finds standing instructions in what the user has typed, and compares them."""

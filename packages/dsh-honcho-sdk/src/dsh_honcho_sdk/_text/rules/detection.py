@@ -1,0 +1,151 @@
+"""Weighs each typed sentence: is it meant to hold beyond the task at hand?"""
+
+import enum
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from dsh_honcho import estimate_tokens
+from dsh_honcho_sdk._text.cues import compiled
+from dsh_honcho_sdk._text.rules import typed, wording
+from dsh_honcho_sdk._text.rules.subjects import Subject, subject_of
+
+CERTAIN = 6
+"""A sentence with this score is a rule. One with less has to be said in several sessions."""
+POSSIBLE = 2
+EXPLICIT = 20
+"""The score of a rule that the user has added by command."""
+
+_MAX_TOKENS = 80
+_MAX_STATEMENTS = 20
+
+_MARKERS = (wording.LASTING, wording.ALWAYS, wording.REBUKE, wording.PREFERENCE)
+"""Each of these makes a rule by itself."""
+_INSTRUCTIONS = ((wording.PROHIBITION, 3), (wording.MANNER, 2), (wording.OBLIGATION, 2))
+"""Only the first of these that matches counts."""
+_EVIDENCE = (
+    (wording.RECURRING, 3),
+    (wording.CONTRAST, 3),
+    (wording.WORK, 2),
+    (wording.UNIVERSAL, 1),
+    (wording.EMPHASIS, 2),
+    (wording.FOR_THE_MOMENT, -4),
+)
+_DOUBTS = ((wording.ABOUT_THE_APP, -3), (wording.POINTING, -1))
+
+
+class Kind(enum.IntEnum):
+    RULE = 0
+    WITHDRAWAL = 1
+    """It ends the rules on its subject."""
+    CHANGE = 2
+    """It ends the rules that it contradicts, and is not a rule itself."""
+
+
+class Statement(NamedTuple):
+    """A span of a text that makes or ends a rule."""
+
+    start: int
+    stop: int
+    kind: Kind
+    score: int
+    everywhere: bool
+    subject: Subject
+
+
+def in_prompt(text: str, *, is_note: bool = False) -> list[Statement]:
+    """Find the statements in the user's own words. A note is meant to last, and counts for more."""
+    found = [
+        statement
+        for sentence in typed.sentences(text)
+        if estimate_tokens(sentence.words) <= _MAX_TOKENS
+        for statement in _statements(text, sentence, bonus=2 * is_note)
+    ]
+    return sorted(sorted(found, key=lambda each: -each.score)[:_MAX_STATEMENTS])
+
+
+def in_correction(text: str) -> list[Statement]:
+    """Read each sentence of a correction as something that can end a rule, but not make one."""
+    return [
+        Statement(start, stop, _kind(words, Kind.CHANGE), CERTAIN, False, subject)
+        for start, stop, words, *_ in typed.sentences(text)
+        if (subject := subject_of(text[start:stop])).terms
+    ][:_MAX_STATEMENTS]
+
+
+def in_lines(text: str, *, added: bool) -> list[Statement]:
+    """Read each line as a statement: one that the user has `added`, or one that was found."""
+    return [
+        Statement(
+            *line.span(),
+            Kind.RULE if added else _kind(line[0], Kind.RULE),
+            EXPLICIT if added else CERTAIN,
+            False,
+            subject_of(line[0]),
+        )
+        for line in re.finditer(r"\S.*", text)
+    ]
+
+
+def _kind(words: str, otherwise: Kind) -> Kind:
+    return Kind.WITHDRAWAL if _has(wording.WITHDRAWAL, words) else otherwise
+
+
+def _statements(text: str, sentence: typed.Sentence, bonus: int) -> Iterator[Statement]:
+    start, stop, words, heading, follows = sentence
+    if request := compiled(wording.REQUEST).search(words):
+        words = f"{words[: request.start()]}, {words[request.end() :].rstrip('?')}"
+    if _has(wording.QUESTION, words) and not _has(wording.REBUKE, words):
+        return
+    if _has(wording.DESCRIPTION, words):
+        return
+    everywhere = _has(wording.EVERYWHERE, f"{heading} {words}") and not (
+        _has(wording.ONLY_HERE, words) or _has(wording.ABOUT_THE_APP, words)
+    )
+    if withdrawal := compiled(wording.WITHDRAWAL).search(words):
+        # "Forget the rule about npm, always use pnpm" goes on to make a rule.
+        rest = re.split(r"[,;，；]\s*", words[withdrawal.end() :], maxsplit=1)[1:]
+        words = "".join(rest)
+        end = stop - len(words)
+        if not _has(wording.FOR_THE_MOMENT, sentence.words):
+            subject = subject_of(text[start:end])
+            yield Statement(start, end, Kind.WITHDRAWAL, CERTAIN, everywhere, subject)
+        start, follows = end, None
+    score = _score(words, is_marked=bool(heading), everywhere=everywhere)
+    score += bonus * (score >= POSSIBLE)
+    if score < CERTAIN and _has(wording.CHANGE, words):
+        yield Statement(start, stop, Kind.CHANGE, CERTAIN, False, subject_of(text[start:stop]))
+    if score < POSSIBLE:
+        return
+    subject = subject_of(text[start:stop])
+    # Only the rule's own sentence may reach other projects.
+    needs_more = not subject.terms or (_has(wording.LEANS_BACK, words) and len(subject.terms) < 4)
+    if needs_more and follows is not None and score >= CERTAIN and not everywhere:
+        if estimate_tokens(text[follows:stop]) <= _MAX_TOKENS:
+            start, subject = follows, subject_of(text[follows:stop])
+    if subject.terms:
+        yield Statement(start, stop, Kind.RULE, score, everywhere and score >= CERTAIN, subject)
+
+
+def _score(words: str, *, is_marked: bool, everywhere: bool) -> int:
+    markers = is_marked + sum(_has(marker, words) for marker in _MARKERS)
+    instruction = next((weight for cue, weight in _INSTRUCTIONS if _has(cue, words)), 0)
+    if not (markers or instruction):
+        if not (_has(wording.IMPERATIVE, words) and (everywhere or _has(wording.RECURRING, words))):
+            return 0
+        instruction = 1
+    markers += everywhere
+    evidence = sum(weight for cue, weight in _EVIDENCE if _has(cue, words))
+    doubt = sum(weight for cue, weight in _DOUBTS if _has(cue, words))
+    if markers:
+        return CERTAIN + 2 * markers + evidence + doubt + (doubt == -3) * _is_addressed(words)
+    return instruction + evidence + doubt
+
+
+def _is_addressed(words: str) -> bool:
+    """Tell "always label the buttons" from "always show the button", which specifies the app."""
+    return not _has(r"\b(?:show|display|hide|be)\b | 显示 | 展示 | 隐藏 | 跳转 | 表示", words)
+
+
+def _has(cue: str, words: str) -> bool:
+    return compiled(cue).search(words) is not None

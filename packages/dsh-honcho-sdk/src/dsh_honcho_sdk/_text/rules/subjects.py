@@ -1,0 +1,171 @@
+"""What a rule is about, and whether a later sentence repeats, replaces or withdraws it."""
+
+import functools
+import re
+from typing import NamedTuple
+
+from dsh_honcho_sdk._text import analysis
+from dsh_honcho_sdk._text.cues import compiled
+from dsh_honcho_sdk._text.rules import wording
+
+Terms = frozenset[int]
+
+_CLAUSES = r"""
+    [,;:，；：。！] | [.!]\s | \b(?:but|and(?=_(?:always|use)))\b
+    | (?=\b(?:never|not|do_?n[o']?t|instead_of|rather_than|over)\b|而不是|不要)
+"""
+_NEGATION = r"""
+    \b(?: never | not | no | \w+n['’]t | dont | avoid | stop | quit | instead_of | rather_than
+        | over(?=_\S+\W*$) | hate | you_keep | nunca | nie(?:mals)? | jamais | не )\b
+    | 不要 | 不[用能许准得是再允使喜] | (?<![分特区类识级])别 | 禁止 | 严禁 | 避免 | 怎么又 | ないで
+"""
+_CONDITION = r"""
+    \b(?:for|in|on|when(?:ever)?|before|after|unless|without|if|while|inside|under)\b.*
+    | ^.+?(?:之?[前后]|的?时候?|[里中](?!文)) | ^.+?(?=使?用(?!户))
+"""
+_FILLER = r"""
+    \b(?: always | never | ever | not | no | \w+n['’]t | dont | avoid | stop | quit | instead | rather
+        | us(?:e[sd]?|ing) | prefer\w* | must | make_sure | ensure | remember | keep | told | said | tell
+        | already | now | longer | any_?more | again | only | every\w* | times? | many | need | want | like
+        | please | pls | ok(?:ay)? | actually | really | going_forward | future | rules? | instruction
+        | ignore | forget | disregard | drop | scrap | earlier | applies | feel_free | fine | may | i'?d
+        | projects? | repo\w* | codebase | user | team | switch\w* | mov(?:ed|ing) | wants | correction
+        | whenever | unless | without | much | possible | try | writ(?:e|ing) | thing | way )\b
+    | 从现在开始 | 以后 | 今后 | 记住 | 记得 | 一律 | 永远 | 始终 | 总是 | 每次 | 必须 | 一定 | 务必 | 统一 | 所有 | 任何
+    | 不要 | 不[用能许准得是再]+ | 禁止 | 严禁 | 避免 | 需要 | 说[过了] | 多少[次遍] | [改使]?用(?!户) | 换成 | 项目 | 现在
+    | 规则 | 那条 | 取消 | 忽略 | 作废 | 关于 | 之前 | 已经 | 用户 | 严格 | 这样 | [都要再别先只在而请写把给]
+"""
+_SYNONYMS = {
+    "reply": r"\b(?:answer|respon[ds]|speak|talk)\w* | 回[复答覆] | 交流 | 沟通",
+    "chinese": "(?:简体)?中文",
+    "english": "英[文语]",
+    "spaces": "空格",
+    "single": "单(?=引号)",
+    "double": "双(?=引号)",
+}
+_ALTERNATIVES = """
+    npm pnpm yarn bun | pip uv poetry conda pipenv pdm | tabs spaces | single double
+    english chinese spanish japanese german french russian korean portuguese
+    jest vitest mocha | pytest unittest | playwright cypress selenium puppeteer
+    black ruff yapf flake8 pylint | prettier biome | mypy pyright | rebase merge squash
+    postgres postgresql mysql sqlite mongodb mongo | react vue svelte angular | maven gradle
+    typescript javascript | requests httpx aiohttp | axios fetch | docker podman
+    bash zsh powershell cmd | camelcase snakecase pascalcase kebabcase | webpack vite rollup
+    short concise brief terse detailed verbose | tailwind bootstrap | redux zustand mobx
+"""
+"""Each group lists choices of which a project makes only one."""
+_GENERAL = """
+    install package manager dependency indent indentation code run command 安装 依赖 包 管理 缩进 代码
+"""
+"""Words that do not narrow a choice: "pnpm for installs" is all there is to choosing pnpm."""
+
+
+class Subject(NamedTuple):
+    """The terms of a sentence. "Use uv, not pip, in CI" wants uv and rejects pip, within CI."""
+
+    wanted: Terms
+    rejected: Terms
+    within: Terms
+
+    @property
+    def terms(self) -> Terms:
+        return self.wanted | self.rejected | self.within
+
+
+def subject_of(sentence: str) -> Subject:
+    sentence = compiled(wording.EVERYWHERE).sub(" ", sentence)
+    sentence = re.sub(r"(?i)\b(camel|snake|pascal|kebab)[ _-]?case", _joined, sentence)
+    sentence = re.sub(r"\b(?:switched|moved|migrated) from (\S+) to", r", not \1,", sentence)
+    for word, synonyms in _SYNONYMS.items():
+        sentence = compiled(synonyms).sub(f" {word} ", sentence)
+    wanted: set[int] = set()
+    rejected: set[int] = set()
+    within: set[int] = set()
+    for clause in compiled(_CLAUSES).split(sentence):
+        condition = compiled(_CONDITION).search(clause)
+        limits = _terms(condition[0]) if condition else frozenset()
+        terms = _terms(clause)
+        # In "reply in English", the choice is the point and not a condition.
+        if not (terms - limits) & _choices().keys():
+            limits -= _choices().keys() if terms - limits else terms
+        within |= limits
+        (rejected if compiled(_NEGATION).search(clause) else wanted).update(terms - limits)
+    return Subject(frozenset(wanted), frozenset(rejected - wanted), frozenset(within))
+
+
+def repeats(later: Subject, earlier: Subject) -> bool:
+    """Tell whether two sentences that do not contradict each other ask for the same."""
+    if later.wanted & earlier.rejected or later.rejected & earlier.wanted:
+        return False
+    fewer, more = sorted((later.terms, earlier.terms), key=len)
+    shared = len(fewer & more)
+    if shared == len(fewer):
+        return 2 * shared >= len(more) or shared >= 3
+    return shared >= 0.7 * len(fewer | more)
+
+
+def contradicts(later: Subject, earlier: Subject) -> bool:
+    """Tell whether `later` leaves no room for `earlier`. An exception to it does leave room."""
+    narrowed = later.within - _general()
+    if narrowed and 2 * len(narrowed & earlier.terms) < len(narrowed) + 1:
+        return False
+    return (
+        _is_most_of(later.rejected, earlier.wanted)
+        or _is_most_of(later.wanted, earlier.rejected)
+        or _chooses_otherwise(later, earlier)
+    )
+
+
+def withdraws(withdrawal: Subject, rule: Subject) -> bool:
+    """Tell whether a withdrawal names the rule, by most of its own terms."""
+    return 2 * len(withdrawal.terms & rule.terms) > len(withdrawal.terms)
+
+
+def related_terms(subject: Subject) -> Terms:
+    """Return terms of which a rule must have one to be repeated or ended by `subject`."""
+    choices = _choices()
+    return subject.terms.union(*(choices[term] for term in subject.wanted if term in choices))
+
+
+def _is_most_of(later: Terms, earlier: Terms) -> bool:
+    if not later & earlier:
+        return False
+    later, earlier = later - _general() or later, earlier - _general() or earlier
+    return (later <= earlier and 2 * len(later) >= len(earlier)) or (
+        earlier <= later and 2 * len(earlier) > len(later)
+    )
+
+
+def _chooses_otherwise(later: Subject, earlier: Subject) -> bool:
+    """Tell whether both want the same thing done, with different tools or different numbers."""
+    choices = _choices()
+    new, old = later.wanted - earlier.terms, earlier.wanted - later.terms
+    for term in new & choices.keys():
+        if choices[term] & old and not choices[term] & later.wanted & earlier.wanted:
+            rest, earlier_rest = (s.terms - choices[term] - _general() for s in (later, earlier))
+            return not rest or 2 * len(rest & earlier_rest) > len(rest)
+    # "Use A for logging", and then "use B for logging".
+    is_one_name = len(later.wanted) == len(earlier.wanted) == len(new) == len(old) == 1
+    are_unlisted = not (new | old) & choices.keys()
+    return is_one_name and are_unlisted and bool(later.within) and later.within == earlier.within
+
+
+def _joined(case: re.Match[str]) -> str:
+    return f"{case[1].lower()}case"
+
+
+def _terms(text: str) -> Terms:
+    return frozenset(analysis.terms(compiled(_FILLER).sub(" ", text), query=True))
+
+
+@functools.cache
+def _general() -> Terms:
+    return frozenset(analysis.terms(_GENERAL, query=True))
+
+
+@functools.cache
+def _choices() -> dict[int, Terms]:
+    """Map the term of each choice to the terms of its group."""
+    groups = [*re.split(r"[|\n]", _ALTERNATIVES), " ".join(map(str, range(201)))]
+    terms = (frozenset(analysis.terms(group, query=True)) for group in groups)
+    return {term: group for group in terms for term in group}
