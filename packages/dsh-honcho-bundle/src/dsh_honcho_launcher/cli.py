@@ -19,6 +19,7 @@ SECTIONS = {
         "list": (".reading", "List memories, newest first, including replaced ones."),
         "record": (".writing", "Remember a note, in your own words."),
         "correct": (".writing", "Correct a memory."),
+        "rules": (".rules", "List, add and remove the rules that open each session."),
         "forget": (".forgetting", "Erase memories for good, here and on your other machines."),
         "recall": (".reading", "Show the memories that the model would get with a prompt."),
         "status": (".reading", "Show the settings in effect and the health of memory."),

@@ -13,6 +13,7 @@ from dsh_honcho import (
     InputError,
     Progress,
     Record,
+    Rule,
     Scope,
     UnavailableError,
 )
@@ -87,6 +88,18 @@ class Admin:
     async def show_session(self, scope: Scope, session: str) -> builtins.list[Record]:
         """Return all stored memories of a session, oldest first."""
         return (await self.list(scope, Filter(session=session), sys.maxsize))[::-1]
+
+    async def rules(self, scope: Scope) -> builtins.list[Rule]:
+        """Return the rules that hold in a project, the most important first."""
+        return await self.provider.rules.list(scope)
+
+    async def add_rule(self, scope: Scope, text: str, *, everywhere: bool = False) -> Rule:
+        """Add a rule in the user's name, for this project or for all."""
+        return await self.provider.rules.add(scope, text, everywhere=everywhere)
+
+    async def remove_rule(self, scope: Scope, id: str) -> Rule:
+        """End a rule and its earlier repeats, and return it. No memory is forgotten."""
+        return await self.provider.rules.remove(scope, id)
 
     async def plan_forget(
         self, scope: Scope, ids: Iterable[str], *, remote: bool = False

@@ -34,6 +34,7 @@ from dsh_honcho_sdk._admin.deliveries import Deliveries
 from dsh_honcho_sdk._admin.forgetting import Forgetting
 from dsh_honcho_sdk._admin.parts import Parts
 from dsh_honcho_sdk._admin.peers import Peers
+from dsh_honcho_sdk._admin.rules import Rules
 from dsh_honcho_sdk._background import keep_running
 from dsh_honcho_sdk._honcho.delivery.outbox import Outbox
 from dsh_honcho_sdk._honcho.endpoint import Endpoint
@@ -101,6 +102,7 @@ class Provider:
         self.archive = Archive(self.parts)
         self.forgetting = Forgetting(self.parts)
         self.peers = Peers(self.parts)
+        self.rules = Rules(self.parts)
         self.checkup = Checkup(self.parts)
         self._tasks: set[asyncio.Task[None]] = set()
         self._recovered = False
@@ -142,6 +144,7 @@ class Provider:
         if self._background:
             scope = self._identity.scope(scope)
             self._start(self._local.warm(scope))
+            self._start(self.rules.catch_up_quietly(scope))
             if remote := self._remote_of(scope):
                 remote.refresher.watch(scope)
 
@@ -152,7 +155,9 @@ class Provider:
             if await self._retention.rules_out(receipt.records[0].scope, target):
                 raise memories.unknown_source_id()
         if not draft.local and (remote := self._remote_of(draft.scope)):
-            return replace(receipt, queued=await remote.write(receipt.records))
+            queued = await remote.write(receipt.records)
+            await self.rules.share_after(receipt.records[0])
+            return replace(receipt, queued=queued)
         await self._local.add(receipt.records)
         return receipt
 
@@ -171,7 +176,10 @@ class Provider:
     async def brief(self, scope: Scope, session: str) -> Brief:
         if not self.has_local_copy:  # What is here is only a part, and may be long out of date.
             return Brief()
-        return await self._database.read_briefly(read_brief, self._identity.scope(scope), session)
+        scope = self._identity.scope(scope)
+        if await self.rules.catch_up_briefly(scope) and self._background:
+            self._start(self.rules.catch_up_quietly(scope))
+        return await self._database.read_briefly(read_brief, scope, session)
 
     async def status(self, scope: Scope) -> Status:
         return await self._database.read(read_status, self._identity.scope(scope), self.parts)

@@ -27,7 +27,7 @@ from dsh_honcho._files import (
     sync_folder,
 )
 from dsh_honcho._identity import Identity, PeerClass
-from dsh_honcho._ids import FORMAT, b32, delivery_id, name_key, source_id
+from dsh_honcho._ids import FORMAT, b32, delivery_id, name_key, short_id, source_id
 from dsh_honcho._memory import Context, Filter, Found, Hit, Memory, Progress, Query, Status
 from dsh_honcho._privacy.sanitizer import Sanitizer
 from dsh_honcho._privacy.secrets import REDACTED
@@ -96,6 +96,7 @@ __all__ = [
     "parse_time",
     "publish",
     "retry_while_in_use",
+    "short_id",
     "source_id",
     "sync_file",
     "sync_folder",

@@ -154,13 +154,13 @@ def _row(record: Record, text: str) -> tuple[str, ...]:
     by_agent = not record.by_human and record.role != "assistant"
     return (
         short_id(record.source_id),
-        _local_time(record.created_at),
+        local_time(record.created_at),
         f"agent {record.role}" if by_agent else record.role,
         f"(replaces {short_id(record.supersedes)}) {text}" if record.supersedes else text,
     )
 
 
-def _local_time(time: datetime) -> str:
+def local_time(time: datetime) -> str:
     with suppress(OverflowError, ValueError, OSError):  # A time from Honcho can be out of range.
         time = time.astimezone()
     return time.replace(tzinfo=None).isoformat(" ", "minutes")

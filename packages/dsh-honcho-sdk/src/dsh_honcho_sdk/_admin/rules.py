@@ -13,6 +13,7 @@ from dsh_honcho_sdk._search.rules import read_rules, removal_text, rule_id, stan
 from dsh_honcho_sdk._store import ledger, memories, rules, tombstones
 from dsh_honcho_sdk._store.database import WRITER_PAUSE_SECONDS
 from dsh_honcho_sdk._store.keys import all_scopes, to_micros
+from dsh_honcho_sdk._text.rules.detection import may_hold_everywhere
 
 _MAX_TOKENS = 150
 _SCAN_SECONDS = 0.2
@@ -25,6 +26,7 @@ class Rules:
     def __init__(self, parts: Parts) -> None:
         self._parts, self._identity = parts, parts.admission.identity
         self._database = parts.local.database
+        self._catching_up = asyncio.Lock()
 
     async def list(self, scope: Scope) -> builtins.list[Rule]:
         """Return the rules that hold in a project, the most important first."""
@@ -66,13 +68,27 @@ class Rules:
                 await asyncio.sleep(WRITER_PAUSE_SECONDS)
         await self.share(scope)
 
-    async def catch_up_briefly(self, scope: Scope) -> None:
-        """Scan the newest of what waits, without keeping a brief waiting for long."""
+    async def catch_up_quietly(self, scope: Scope) -> None:
+        """Catch up in the background, one call at a time."""
+        async with self._catching_up:
+            with suppress(StorageError):  # Reads and writes report it.
+                await self.catch_up(scope)
+
+    async def catch_up_briefly(self, scope: Scope) -> bool:
+        """Scan the newest of what waits, in the time that a brief can spare. Return if any did."""
+        waiting = await self._database.read_briefly(rules.unscanned_scopes, scope)
         with suppress(StorageError, TimeoutError):  # The brief then has the rules found so far.
-            async with asyncio.timeout(2 * _SCAN_SECONDS):
-                for waiting in await self._database.read_briefly(rules.unscanned_scopes, scope):
-                    if await self._database.write(rules.scan_some, waiting, _SCAN_SECONDS):
+            async with asyncio.timeout(1.5 * _SCAN_SECONDS):
+                for each in waiting:
+                    if await self._database.write(rules.scan_some, each, _SCAN_SECONDS):
                         break
+        return bool(waiting)
+
+    async def share_after(self, written: Record) -> None:
+        """Share at once what a write may have changed about the personal rules."""
+        if written.supersedes or (written.by_human and may_hold_everywhere(written.text)):
+            with suppress(StorageError):  # The write has succeeded, and `catch_up` tries again.
+                await self.share(written.scope)
 
     async def share(self, scope: Scope) -> None:
         """Queue a copy of each personal rule for Honcho, if its source has been queued.

@@ -4,17 +4,19 @@ from collections.abc import Iterable
 from sqlite3 import Connection
 
 from dsh_honcho import Brief, Hit, Record, Scope
+from dsh_honcho_sdk._search.rules import read_rules
 from dsh_honcho_sdk._store import memories, sessions
 from dsh_honcho_sdk._text import cues
 from dsh_honcho_sdk._text.excerpts import PROMPT, REPLY, excerpt
 
+_MOST_RULES = 100
 _SESSIONS_TRIED, _TURNS_TRIED = 3, 8
 _PROMPT_TOKENS, _REPLY_TOKENS = 35, 45
 
 
 def read_brief(db: Connection, scope: Scope, current: str) -> Brief:
     """Return the brief for the session `current`."""
-    return Brief(last_session=_last_session(db, scope, current))
+    return Brief(read_rules(db, scope, _MOST_RULES), _last_session(db, scope, current))
 
 
 def _last_session(db: Connection, scope: Scope, current: str) -> tuple[Hit, ...]:

@@ -13,7 +13,7 @@ from sqlite3 import Connection
 from typing import Any
 
 from dsh_honcho import Filter, InputError, Record, Scope, delivery_id
-from dsh_honcho_sdk._store import passages, tombstones
+from dsh_honcho_sdk._store import passages, rules, tombstones
 from dsh_honcho_sdk._store.keys import all_scopes, ensure_scope, from_micros, scope_key, to_micros
 
 _COLUMNS = (
@@ -50,6 +50,7 @@ def add(db: Connection, records: Iterable[Record]) -> list[Record]:
         ).fetchone()
         if row:
             passages.add(db, key, row[0], record, micros)
+            rules.add(db, key, row[0], record)
             added.append(record)
     return added
 
@@ -66,6 +67,7 @@ def remove(db: Connection, scope: Scope, source_ids: Iterable[str]) -> None:
     ).fetchall()
     if blanked:
         passages.remove(db, key, [id_ for (id_,) in blanked])
+        rules.remove(db, key, [id_ for (id_,) in blanked])
 
 
 def relink_corrections(
@@ -282,3 +284,13 @@ def summary(db: Connection, scope: Scope) -> tuple[int, datetime | None]:
         "SELECT count(*), max(created_at) FROM memories WHERE scope = ?", (scope_key(db, scope),)
     ).fetchone()
     return count, from_micros(micros) if count else None
+
+
+def personal_copies(db: Connection, records: Iterable[Record]) -> list[tuple[Record, ...]]:
+    """Read the copies of the personal rules in `records`, which are forgotten with them."""
+    copies = (
+        get(db, rules.personal(r.scope), rules.copy_id(r.source_id, to_micros(r.created_at)))
+        for r in records
+        if r.role != "assistant" and r.scope.project != rules.PERSONAL_PROJECT
+    )
+    return [(copy,) for copy in copies if copy]

@@ -31,7 +31,8 @@ from dsh_honcho_sdk._store.salvage import copy_rows
 from dsh_honcho_sdk._store.schema import MIGRATIONS
 
 _SEGMENTS = ("segments", "segment_blocks", "segment_signs")
-_SEARCH_INDEX = ("threads", "passages", "vectors", "removals", "progress", *_SEGMENTS)
+_RULES = ("statements", "rule_scans")
+_SEARCH_INDEX = ("threads", "passages", "vectors", "removals", "progress", *_SEGMENTS, *_RULES)
 
 _descriptors: dict[tuple[int, int, str], int] = {}
 """Open store files, by device, inode and mode. See `_open_raw`."""

@@ -15,12 +15,13 @@ from typing import NamedTuple
 
 from dsh_honcho import Record, Scope
 from dsh_honcho_sdk._store.keys import scope_key
+from dsh_honcho_sdk._text import analysis
 from dsh_honcho_sdk._text.rules import detection
 from dsh_honcho_sdk._text.rules.detection import CERTAIN, EXPLICIT, Kind, Statement
 from dsh_honcho_sdk._text.rules.subjects import Subject
 
-VERSION = 1
-"""Raise it when the detector or the tokenizer changes, and every memory is scanned again."""
+VERSION = 1000 * analysis.VERSION + 1
+"""Raise the last number when the detector changes, and every memory is scanned again."""
 
 PERSONAL_PROJECT = "dsh-honcho-personal-rules-7c1e94b2"
 """Holds the rules for all projects. Its suffix keeps it apart from any real project."""
@@ -71,7 +72,9 @@ def add(db: Connection, scope: int, memory: int, record: Record) -> None:
     """Scan a memory that has just been stored."""
     if not db.execute("SELECT 1 FROM rule_scans WHERE scope = ?", (scope,)).fetchone():
         _set_unscanned(db, scope, _unscanned(db, scope, below=memory))
-    _scan(db, record.scope, scope, memory, record.role, record.session, record.by_human, record.text)
+    _scan(
+        db, record.scope, scope, memory, record.role, record.session, record.by_human, record.text
+    )
 
 
 def remove(db: Connection, scope: int, memories: list[int]) -> None:

@@ -204,7 +204,30 @@ MIGRATIONS = (
     CREATE TRIGGER passage_deleted AFTER DELETE ON passages
     WHEN NOT EXISTS (SELECT 1 FROM memories WHERE id = old.memory) BEGIN
         DELETE FROM segments WHERE scope = old.scope AND old.number BETWEEN first AND last;
+        DELETE FROM statements WHERE scope = old.scope AND memory = old.memory;
     END;
+
+    -- The spans of memories that make or end rules. Both tables are derived. See `rules`.
+    CREATE TABLE statements (
+        scope INTEGER NOT NULL,
+        memory INTEGER NOT NULL,
+        number INTEGER NOT NULL,
+        created_at INTEGER NOT NULL,
+        rank INTEGER NOT NULL,  -- 0 possible, 1 certain, 2 added by command, 3 personal.
+        start INTEGER NOT NULL,
+        stop INTEGER NOT NULL,
+        kind INTEGER NOT NULL,
+        score INTEGER NOT NULL,
+        everywhere INTEGER NOT NULL,
+        subject BLOB NOT NULL,
+        PRIMARY KEY (scope, memory, number)
+    ) WITHOUT ROWID;
+    CREATE INDEX statements_by_rank ON statements (rank, scope, created_at);
+    CREATE TABLE rule_scans (
+        scope INTEGER PRIMARY KEY,
+        version INTEGER NOT NULL,
+        unscanned INTEGER NOT NULL  -- The memories up to this row id have still to be scanned.
+    );
     """,
 )
 

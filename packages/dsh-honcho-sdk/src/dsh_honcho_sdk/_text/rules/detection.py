@@ -87,6 +87,10 @@ def in_lines(text: str, *, added: bool) -> list[Statement]:
     ]
 
 
+def may_hold_everywhere(text: str) -> bool:
+    return _has(wording.EVERYWHERE, text)
+
+
 def _kind(words: str, otherwise: Kind) -> Kind:
     return Kind.WITHDRAWAL if _has(wording.WITHDRAWAL, words) else otherwise
 

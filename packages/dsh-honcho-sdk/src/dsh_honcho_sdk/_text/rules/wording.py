@@ -6,7 +6,9 @@ The patterns are read by `cues.compiled`. English and Chinese are covered best.
 _OPENING = r"""(?: ^\W* | [,;:(—–]\s* | \s-\s | \b(?:and|but|so|please|pls|just|also|then|ok)_ )"""
 """The start of a clause, where a verb is an imperative."""
 _CLAUSE = r"(?:^|[，,；;：:\s])(?:请你?|你|麻烦|但是?|另外|还有|注意)?"
-_BASE_VERB = r"(?!mind\b|been\b|the\b|an?\b|seen\b|got\b|had\b|\w+[^e]ed\b|\w+[^su]s\b|\w{3,}ing\b)\w"
+_BASE_VERB = (
+    r"(?!mind\b|been\b|the\b|an?\b|seen\b|got\b|had\b|\w+[^e]ed\b|\w+[^su]s\b|\w{3,}ing\b)\w"
+)
 _MUST = r"(?:should|must|need_to|have_to|has_to|ought_to|are_to)"
 
 EVERYWHERE = r"""
@@ -14,8 +16,9 @@ EVERYWHERE = r"""
         | (?:every|any)_(?:project|repo)_(?:of_mine|i_\w+) | every_one_of_my_projects )\b
     | (?:^\W*|,_)(?:in|for|across)_(?:all_(?:projects|repos)|every_(?:project|repo))\s*[,:]
     | \b(?:in|across)_(?:all_projects|every_project)\W*$
-    | (?:所有|全部|任何)的?(?:项目|項目|專案)(?!的?(?:列表|页|成员|数据|卡片|级))
-    | 我的?每个项目 | (?:不管|无论)在?(?:哪个|什么)项目
+    | (?:^|[，,：:\s]|以后|今后|记住|在|对于?)(?:我的?)?(?:所有|全部|任何)的?(?:项目|項目|專案)
+      (?:[里中内上]|(?=[都，,：:一统均请]))
+    | 我的?(?:每个|所有的?)项目 | 适用于所有项目 | (?:不管|无论)在?(?:哪个|什么)项目
     | en_todos_mis_proyectos | in_all(?:en)?_meinen_projekten | dans_tous_mes_projets
     | во_всех_моих_проектах | (?:すべて|全て)のプロジェクトで
 """
