@@ -9,13 +9,17 @@ from dsh_honcho_bundle._config import load_config
 from dsh_honcho_bundle.cli._options import AsJson
 from dsh_honcho_bundle.cli._output import local_time, say, say_json, warn
 from dsh_honcho_bundle.cli._project import in_project
-from dsh_honcho_launcher.options import ConfigFile, Project, examples
+from dsh_honcho_launcher.options import ConfigFile, Project, examples, pass_config_down
 
 commands = typer.Typer()
-rules = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
-commands.add_typer(
-    rules, name="rules", help="List, add and remove the rules that open each session."
-)
+rules = typer.Typer(no_args_is_help=True)
+commands.add_typer(rules, name="rules")
+
+
+@rules.callback(epilog=examples("rules list", 'rules add "Use uv, not pip."'))
+def _rules_group(context: typer.Context, config_file: ConfigFile = None) -> None:
+    """List, add and remove the rules that open each session."""
+    pass_config_down(context, config_file)
 
 
 @rules.command("list", epilog=examples("rules list", "rules list --json"))

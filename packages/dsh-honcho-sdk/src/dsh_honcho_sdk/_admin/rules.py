@@ -4,6 +4,7 @@ import asyncio
 import builtins
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import groupby
 from sqlite3 import Connection
 
@@ -146,13 +147,18 @@ def _unshared(db: Connection, scope: Scope) -> Iterator[Draft]:
         if source is None or not ledger.knows(db, source.delivery_id):
             continue
         text = "\n".join(rules.text_of(db, each) for each in said)
-        copies = [(source, rules.COPIED, "note", text)] + [
-            (correction, rules.REMOVED, "correction", removal_text(said))
-            for correction in memories.corrections(db, home)
-            if correction.supersedes == source.source_id
-        ]
-        for origin, session, role, text in copies:
-            id_ = rules.copy_id(origin.source_id, to_micros(origin.created_at))
-            if not (memories.has(db, personal, id_) or tombstones.has(db, personal, id_)):
-                part = Part(role, text, source_id=id_)
-                yield Draft(personal, session, (part,), created_at=origin.created_at)
+        yield from _copy(db, source, rules.COPIED, Part("note", text))
+        for correction in memories.corrections(db, home):
+            if correction.supersedes == source.source_id:
+                yield from _copy(
+                    db, correction, rules.REMOVED, Part("correction", removal_text(said))
+                )
+
+
+def _copy(db: Connection, origin: Record, session: str, part: Part) -> Iterator[Draft]:
+    """Yield the draft that stands for `origin` among the personal rules, unless it is known."""
+    personal = rules.personal(origin.scope)
+    id_ = rules.copy_id(origin.source_id, to_micros(origin.created_at))
+    if not (memories.has(db, personal, id_) or tombstones.has(db, personal, id_)):
+        parts = (replace(part, source_id=id_),)
+        yield Draft(personal, session, parts, created_at=origin.created_at)

@@ -124,9 +124,9 @@ def _statements(text: str, sentence: typed.Sentence, bonus: int) -> Iterator[Sta
     subject = subject_of(text[start:stop])
     # Only the rule's own sentence may reach other projects.
     needs_more = not subject.terms or (_has(wording.LEANS_BACK, words) and len(subject.terms) < 4)
-    if needs_more and follows is not None and score >= CERTAIN and not everywhere:
-        if estimate_tokens(text[follows:stop]) <= _MAX_TOKENS:
-            start, subject = follows, subject_of(text[follows:stop])
+    may_extend = needs_more and score >= CERTAIN and not everywhere
+    if may_extend and follows is not None and estimate_tokens(text[follows:stop]) <= _MAX_TOKENS:
+        start, subject = follows, subject_of(text[follows:stop])
     if subject.terms:
         yield Statement(start, stop, Kind.RULE, score, everywhere and score >= CERTAIN, subject)
 

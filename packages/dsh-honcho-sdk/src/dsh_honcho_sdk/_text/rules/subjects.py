@@ -24,16 +24,18 @@ _CONDITION = r"""
     | ^.+?(?:之?[前后]|的?时候?|[里中](?!文)) | ^.+?(?=使?用(?!户))
 """
 _FILLER = r"""
-    \b(?: always | never | ever | not | no | \w+n['’]t | dont | avoid | stop | quit | instead | rather
-        | us(?:e[sd]?|ing) | prefer\w* | must | make_sure | ensure | remember | keep | told | said | tell
-        | already | now | longer | any_?more | again | only | every\w* | times? | many | need | want | like
-        | please | pls | ok(?:ay)? | actually | really | going_forward | future | rules? | instruction
-        | ignore | forget | disregard | drop | scrap | earlier | applies | feel_free | fine | may | i'?d
-        | projects? | repo\w* | codebase | user | team | switch\w* | mov(?:ed|ing) | wants | correction
-        | whenever | unless | without | much | possible | try | writ(?:e|ing) | thing | way )\b
-    | 从现在开始 | 以后 | 今后 | 记住 | 记得 | 一律 | 永远 | 始终 | 总是 | 每次 | 必须 | 一定 | 务必 | 统一 | 所有 | 任何
-    | 不要 | 不[用能许准得是再]+ | 禁止 | 严禁 | 避免 | 需要 | 说[过了] | 多少[次遍] | [改使]?用(?!户) | 换成 | 项目 | 现在
-    | 规则 | 那条 | 取消 | 忽略 | 作废 | 关于 | 之前 | 已经 | 用户 | 严格 | 这样 | [都要再别先只在而请写把给]
+    \b(?: always | never | ever | not | no | \w+n['’]t | dont | avoid | stop | quit | instead
+        | rather | us(?:e[sd]?|ing) | prefer\w* | must | make_sure | ensure | remember | keep | told
+        | said | tell | already | now | longer | any_?more | again | only | every\w* | times? | many
+        | need | want | like | please | pls | ok(?:ay)? | actually | really | going_forward | future
+        | rules? | instruction | ignore | forget | disregard | drop | scrap | earlier | applies
+        | feel_free | fine | may | i'?d | projects? | repo\w* | codebase | user | team | switch\w*
+        | mov(?:ed|ing) | wants | correction | whenever | unless | without | much | possible | try
+        | writ(?:e|ing) | thing | way )\b
+    | 从现在开始 | 以后 | 今后 | 记住 | 记得 | 一律 | 永远 | 始终 | 总是 | 每次 | 必须 | 一定 | 务必
+    | 统一 | 所有 | 任何 | 不要 | 不[用能许准得是再]+ | 禁止 | 严禁 | 避免 | 需要 | 说[过了]
+    | 多少[次遍] | [改使]?用(?!户) | 换成 | 项目 | 现在 | 规则 | 那条 | 取消 | 忽略 | 作废 | 关于
+    | 之前 | 已经 | 用户 | 严格 | 这样 | [都要再别先只在而请写把给]
 """
 _SYNONYMS = {
     "reply": r"\b(?:answer|respon[ds]|speak|talk)\w* | 回[复答覆] | 交流 | 沟通",
@@ -55,7 +57,8 @@ _ALTERNATIVES = """
 """
 """Each group lists choices of which a project makes only one."""
 _GENERAL = """
-    install package manager dependency indent indentation code run command 安装 依赖 包 管理 缩进 代码
+    install package manager dependency indent indentation code run command
+    安装 依赖 包 管理 缩进 代码
 """
 """Words that do not narrow a choice: "pnpm for installs" is all there is to choosing pnpm."""
 

@@ -36,8 +36,10 @@ _INTRODUCES_PASTE = r"""
           | summari[sz]e | proofread | rewrite | rephrase | pasted? | following | below
           | here(?:'?s|_is|_are) | (?:review|read|check|explain|at|of|got|get|add)_th(?:is|ese)
           | readme | docs? | output | logs? | errors? | warning | e-?mail | article | template
-          | prompt | message | text | copy | comment | feedback | ticket | issue | example | guide )\b
-      | 如下 | 以下 | 下面 | 翻译 | 总结 | 润色 | 报错 | 日志 | 文档 | 内容 | 提示词 | 文案 | 写[着道] | 说 )
+          | prompt | message | text | copy | comment | feedback | ticket | issue | example
+        | guide )\b
+      | 如下 | 以下 | 下面 | 翻译 | 总结 | 润色 | 报错 | 日志 | 文档 | 内容 | 提示词 | 文案
+        | 写[着道] | 说 )
     [^:：.。\n]{0,60} (?: :(?=\s|$) | ： )
 """
 _INTRODUCES_RULES = r"""

@@ -25,18 +25,22 @@ EVERYWHERE = r"""
 ONLY_HERE = r"\bnot_(?:in|for)_(?:all|every)\b | 不是所有 | 并非所有"
 
 LASTING = r"""
-    \b(?: from_(?:now|here)_on | (?:going|moving)_forward | in_(?:the_)?future(?=,|_(?:please|do|use|always|never))
+    \b(?: from_(?:now|here)_on | (?:going|moving)_forward
+        | in_(?:the_)?future(?=,|_(?:please|do|use|always|never))
         | (?:do|doing)_(?:it|that|this)_in_the_future | next_time,?_(?!i\b) | as_a_(?:general_)?rule
         | for_future_reference | (?:ever|never)_again | no_matter_what | under_no_circumstances
-        | (?:our|my|the_team)_(?:convention|policy|rule)_is | rule_of_thumb
-        | a_partir_de_ahora | de_ahora_en_adelante | ab_(?:jetzt|sofort) | in_zukunft | künftig
-        | désormais | dorénavant | à_partir_de_maintenant | à_l'?avenir | впредь | отныне | запомни
-        | с_этого_момента | merk_dir )\b
-    | ^\W*(?:please_|and_|also,?_)?(?:remember|keep_in_mind|(?:new_)?rule|recuerda)(?:\s*[:,]|_that\b|_we\b|_i\b)
-    | (?:^|[，,；：\s]|请|你|那|我们|希望)(?:以后|以後|今后|往后|下次)(?!再[说看做加]|可能|会|有|也许|要是)
-    | 从(?:现在|今天?)(?:开始|起|以后) | (?:^|[，,\s请你要我])(?:记住|記住|牢记|切记|谨记)(?!密码|我|用户|登录)
-    | 一律 | 永远(?:不要|别|都|不许|用) | 任何时候 | 任何情况 | 严禁
-    | 今後は? | これからは | 次回から | 以降は
+        | (?:our|my|the_team)_(?:convention|policy|rule)_is | rule_of_thumb | a_partir_de_ahora
+        | de_ahora_en_adelante | ab_(?:jetzt|sofort) | in_zukunft | künftig | désormais | dorénavant
+        | à_partir_de_maintenant | à_l'?avenir | впредь | отныне | запомни | с_этого_момента
+        | merk_dir )\b
+    | ^\W*(?:please_|and_|also,?_)?(?:remember|keep_in_mind|(?:new_)?rule|recuerda)
+      (?:\s*[:,]|_that\b|_we\b|_i\b)
+    | (?:^|[，,；：\s]|请|你|那|我们|希望)(?:以后|以後|今后|往后|下次)
+      (?!再[说看做加]|可能|会|有|也许|要是)
+    | 从(?:现在|今天?)(?:开始|起|以后)
+    | (?:^|[，,\s请你要我])(?:记住|記住|牢记|切记|谨记)(?!密码|我|用户|登录) | 一律
+    | 永远(?:不要|别|都|不许|用) | 任何时候 | 任何情况 | 严禁 | 今後は? | これからは | 次回から
+    | 以降は
 """
 ALWAYS = rf"""
     {_OPENING}(?:always|never(?:_ever)?|do_?n[o']?t_ever)_{_BASE_VERB}
@@ -44,9 +48,11 @@ ALWAYS = rf"""
     | \b(?:we|you_to|remember_to|sure_(?:to|you))_(?:always|never)_{_BASE_VERB}
     | \bi_(?:\w+_)?(?:never|always)_want\b | \bi_do_?n[o']?t_ever_want\b
     | {_CLAUSE}(?:始终|总是|永远)(?:要|使?用|保持|先) | 绝对?不[要能许允] | 千万(?:不要|别)
-    | (?:^\W*|,_|\by_|favor_)(?:siempre_(?!que|me|se|sale|da|falla|est|hay|aparece)|nunca_\w+[ae]s\b)
+    | (?:^\W*|,_|\by_|favor_)(?:siempre_(?!que|me|se|sale|da|falla|est|hay
+      |aparece)|nunca_\w+[ae]s\b)
     | \b(?:usa|utiliza|responde|escribe|haz|ejecuta)_siempre\b
-    | \b(?:verwende|benutze|nutze|schreibe?|antworte|mache?|führe|committe|bitte)_(?:\w+_)?(?:immer|nie|niemals|stets)\b
+    | \b(?:verwende|benutze|nutze|schreibe?|antworte|mache?|führe|committe|bitte)_(?:\w+_)?(?:immer
+      |nie|niemals|stets)\b
     | ^\W*(?:immer|niemals|nie)_(?!wenn|noch|wieder).*en\W*$
     | (?:^\W*|,_)(?:\w+_toujours\b(?<!est_toujours)(?!_pas)|n(?:e_|'?)\w+_jamais\b|toujours_\w+er\b)
     | \b(?:всегда|никогда_не)_\w+(?:[йи]|[йи]те|ь)\b
@@ -54,14 +60,17 @@ ALWAYS = rf"""
 """
 REBUKE = rf"""
     \bi(?:'?ve|_have)?_(?:already_|just_)?(?:told|keep_telling)_you\b(?!_(?:about|what|it|the)\b)
-    | \bi(?:'?ve|_have)?_(?:already_)?(?:said|asked_you)_(?:before,?_|already,?_)?(?:not|never|no|do_?n[o']?t|to_(?:never|always|stop))\b
+    | \bi(?:'?ve|_have)?_(?:already_)?(?:said|asked_you)_(?:before,?_|already,?_)?(?:not|never|no
+      |do_?n[o']?t|to_(?:never|always|stop))\b
     | \bhow_many_times_(?:do|have|must)_i\b | \bwhy_(?:do|are)_you_(?:keep|always|still)\b
-    | (?:{_OPENING}|\byou_(?:to_)?)(?:stop|quit)_(?!(?:every|any|some)thing|running_(?:server|process))\w+ing\b
+    | (?:{_OPENING}|\byou_(?:to_)?)(?:stop|quit)_(?!(?:every|any|some)thing|running_(?:server
+      |process))\w+ing\b
     | \byou_keep_\w+ing\b | \bfor_the_(?:last|\w+th|third)_time\b
     | \bdo_?n[o']?t_(?!\w+_(?:it|that|this)_again).{{3,60}}_(?:again|any_?more)\W*$
     | 我(?:不是|已经|都|之前|早就)*(?:跟你|和你)?(?:说|讲|强调)过 | 不是(?:说|让你|告诉你)[了过不]
     | (?:说|强调)[了过](?:多少|几|很多|好几)[次遍] | 都说了 | 再(?:说|强调)一[遍次] | 告诉过你
-    | (?:不要|别|不许|不准)(?:再|老是?|总是|每次|动不动)(?!试) | 你(?:怎么|为什么|为啥)(?:又|总|老|一直|每次)
+    | (?:不要|别|不许|不准)(?:再|老是?|总是|每次|动不动)(?!试)
+    | 你(?:怎么|为什么|为啥)(?:又|总|老|一直|每次)
     | (?:不要|别|不许|不准|不能|禁止)(?:擅自|随便|随意|自作主张|私自|乱|瞎)
     | \b(?:ya_)?te_(?:dije|he_dicho)_que\b | \bdeja_de_\w+r\b | \bno_vuelvas_a\b | \bhör_auf\b
     | \barrête_de\b | \bje_t'?ai_(?:déjà_)?dit\b | \bя_(?:же|уже)_(?:говорил|просил)
@@ -74,45 +83,57 @@ PREFERENCE = r"""
     | \b(?:in_this_(?:repo|project|codebase),?_we|we_(?:should_)?standardi[sz]e)\b
     | ^\W*prefer_\w | \b(?:prefiero|ich_bevorzuge|je_préfère|предпочитаю)\b
     | 我(?:个人|比较|更|一般|还是)*(?:偏好|习惯|喜欢用|倾向于?用|不喜欢你|讨厌)
-    | (?:我们|本项目|这个项目|团队|项目里)(?:项目|里|中)?(?:统一|只用|都用|不用|不使用|约定|规定|用.{1,20}不[是用])
-    | \b(?:reply|respond|answer|speak|talk|write_to_me)_(?:to_me_|only_)?in_(?:english|chinese|spanish|japanese|german|french|russian|korean|portuguese)\b
-    | (?:用|以)(?:简体|繁体)?[中英][文语](?:来|进行|[和跟与]我)?(?:回[复答覆]|交流|沟通|对话|输出|写注释)
-    | ^请?(?:[说讲用]中文|中文回[复答])\W*$ | 回[复答]我?(?:请|都|要)*使?用[中英]文 | 日本語で(?:答え|回答|返|話|お願い)
-    | \b(?:responde|contesta|habla)\w*_en_español | \bantworte_auf_deutsch | \bréponds_en_français
-    | \bотвечай_(?:на_русском|по-русски)
+    | (?:我们|本项目|这个项目|团队|项目里)(?:项目|里|中)?
+      (?:统一|只用|都用|不用|不使用|约定|规定|用.{1,20}不[是用])
+    | \b(?:reply|respond|answer|speak|talk|write_to_me)_(?:to_me_|only_)?in_(?:english|chinese
+      |spanish|japanese|german|french|russian|korean|portuguese)\b
+    | (?:用|以)(?:简体|繁体)?[中英][文语](?:来|进行|[和跟与]我)?
+      (?:回[复答覆]|交流|沟通|对话|输出|写注释)
+    | ^请?(?:[说讲用]中文|中文回[复答])\W*$ | 回[复答]我?(?:请|都|要)*使?用[中英]文
+    | 日本語で(?:答え|回答|返|話|お願い) | \b(?:responde|contesta|habla)\w*_en_español
+    | \bantworte_auf_deutsch | \bréponds_en_français | \bотвечай_(?:на_русском|по-русски)
 """
 RECURRING = r"""
     \b(?: whenever | (?:every|each|any)_?time | periodically | regularly | by_default
         | (?:after|before)_(?:each|every|any|\w+ing_any) | (?:when|before|after)_(?:you|\w+ing)
         | without_(?:asking|my|checking|telling|permission) | unless_i | as_(?:much|\w+)_as_possible
         | cada_vez_que | jedes_mal | chaque_fois | каждый_раз )\b
-    | 每次 | 每当 | 每[完改做写] | [前后时][，,]?(?:都|要|请|先|必须|记得|一定|务必) | 除非我 | 未经 | 没有我的 | 尽量 | 优先使?用
+    | 每次 | 每当 | 每[完改做写] | [前后时][，,]?(?:都|要|请|先|必须|记得|一定|务必) | 除非我 | 未经
+    | 没有我的 | 尽量 | 优先使?用
 """
 PROHIBITION = rf"""
-    {_OPENING}(?:do_?n[o']?t_(?!know|see|think|worry|understand|have|need|get|care|like|want|work)|avoid_|no_more_|stay_away|no_\w+(?:_\w+)?_in_)
-    | \b(?:you|we)_(?:should|must)_?n[o']?t\b | \bi_do_?n[o']?t_want_(?!to\b) | \bcareful_(?:to_not|not_to|about)
-    | \b(?:you|to)_avoid\b | \b(?:should|must)_never\b
-    | 不要 | {_CLAUSE}(?:别|不能[移删改用修动]|不得|不可以) | 禁止 | 不许 | 不准(?!确) | 不允许 | 避免
-    | \bno_(?:uses|hagas|toques|modifiques|agregues|crees)\b | ないで(?:ください)?[。！]?$ | \bне_(?:используй|трогай|делай)
+    {_OPENING}(?:do_?n[o']?t_(?!know|see|think|worry|understand|have|need|get|care|like|want
+      |work)|avoid_|no_more_|stay_away|no_\w+(?:_\w+)?_in_)
+    | \b(?:you|we)_(?:should|must)_?n[o']?t\b | \bi_do_?n[o']?t_want_(?!to\b)
+    | \bcareful_(?:to_not|not_to|about) | \b(?:you|to)_avoid\b | \b(?:should|must)_never\b
+    | 不要 | {_CLAUSE}(?:别|不能[移删改用修动]|不得|不可以) | 禁止 | 不许 | 不准(?!确) | 不允许
+    | 避免 | \bno_(?:uses|hagas|toques|modifiques|agregues|crees)\b | ないで(?:ください)?[。！]?$
+    | \bне_(?:используй|трогай|делай)
 """
 OBLIGATION = rf"""
-    \b{_MUST}\b | {_OPENING}(?:make_sure|ensure|be_sure|remember_to)\b | \bi(?:'?d_like|_want)_(?:you_)?to\b
-    | 必须 | 都要 | 都得 | 一定要 | 务必 | 记得 | 统一 | 应该 | 要(?:先|用|写|加|有|保持|遵)
+    \b{_MUST}\b | {_OPENING}(?:make_sure|ensure|be_sure|remember_to)\b
+    | \bi(?:'?d_like|_want)_(?:you_)?to\b | 必须 | 都要 | 都得 | 一定要 | 务必 | 记得 | 统一 | 应该
+    | 要(?:先|用|写|加|有|保持|遵)
 """
 MANNER = rf"""
     (?:{_OPENING}|\byou_(?:can|should|must)_)
-    (?: (?:only_|try_to_)?use | ask | keep | follow | stick | talk | explain | be | wait_for | think | prioriti[sz]e )_
-    | {_CLAUSE}(?:都|只|要|统一|可以|直接)*(?:使用|用(?!户)|通过|保持|按照?|根据官方|先(?:查|问|给|说|分析|确认))
+    (?: (?:only_|try_to_)?use | ask | keep | follow | stick | talk | explain | be | wait_for | think
+        | prioriti[sz]e )_
+    | {_CLAUSE}(?:都|只|要|统一|可以|直接)*(?:使用|用(?!户)|通过|保持|按照?|根据官方|先
+      (?:查|问|给|说|分析|确认))
     | 遵[守循] | [都只要须一]使?用(?!户) | 简洁 | \b(?:usa|utiliza|verwende|utilise|используй)\b
 """
 IMPERATIVE = rf"""
-    {_OPENING}(?:git_)?(?: run | write | add | commit | update | check | put | name | show | tell | test
-      | create | make | read | give | format | open | include | let | confirm | push | log | document )_
+    {_OPENING}(?:git_)?(?: run | write | add | commit | update | check | put | name | show | tell
+        | test
+      | create | make | read | give | format | open | include | let | confirm | push | log
+        | document )_
     | [都要请先就](?:[跑写加问给]|运行|执行|更新|提交|检查|告诉|测试|说明) | [都要]
 """
 CONTRAST = r"""
-    \buse_.{1,50}\b(?:not|never|instead_of|rather_than)\b | \b(?:not|n'?t)_use_.{1,40}[,;]_(?:just_)?use\b
-    | 用.{1,25}(?:不要|别|不|而不是使?)用 | (?:不要|别)使?用.{1,25}用
+    \buse_.{1,50}\b(?:not|never|instead_of|rather_than)\b
+    | \b(?:not|n'?t)_use_.{1,40}[,;]_(?:just_)?use\b | 用.{1,25}(?:不要|别|不|而不是使?)用
+    | (?:不要|别)使?用.{1,25}用
 """
 UNIVERSAL = r"""
     \b(?: every(?:where|thing)? | any(?:where)? | all | ever | always | throughout | forever
@@ -120,49 +141,58 @@ UNIVERSAL = r"""
     | 所有 | 任何 | 全部 | 每个 | 全程 | 统一 | 严格 | 都
 """
 WORK = r"""
-    \b(?: commit\w* | push\w* | branch\w* | merg\w+ | rebas\w+ | pull_requests? | prs? | git | tests?
-        | testing | tdd | mock\w* | stub\w* | lint\w* | comments? | docstrings? | documentation | docs
-        | changelog | dependenc\w+ | librar\w+ | packages? | migrations? | secrets? | env | hard-?cod\w+
-        | code | coding | naming | type_hints? | types | indent\w* | emojis? | answers? | replies
-        | responses | explanations? | questions? | summar\w+ | plans? | terminal | commands? | context
-        | npm | pnpm | yarn | pip | uv | docker | sudo | mcp | production | approv\w+ | confirm\w* )\b
-    | 提交 | 推送 | 分支 | 测试 | 注释 | 文档 | 依赖 | 代码 | 命名 | 规范 | 硬编码 | 写死 | 回[复答] | 解释 | 总结
-    | 命令 | 脚本 | 终端 | 方案 | 问我 | 确认 | 缩进 | 类型 | 迁移 | 密钥 | 生产 | 模拟 | 编译 | 风格 | 改完
+    \b(?: commit\w* | push\w* | branch\w* | merg\w+ | rebas\w+ | pull_requests? | prs? | git
+        | tests? | testing | tdd | mock\w* | stub\w* | lint\w* | comments? | docstrings?
+        | documentation | docs | changelog | dependenc\w+ | librar\w+ | packages? | migrations?
+        | secrets? | env | hard-?cod\w+ | code | coding | naming | type_hints? | types | indent\w*
+        | emojis? | answers? | replies | responses | explanations? | questions? | summar\w+ | plans?
+        | terminal | commands? | context | npm | pnpm | yarn | pip | uv | docker | sudo | mcp
+        | production | approv\w+ | confirm\w* )\b
+    | 提交 | 推送 | 分支 | 测试 | 注释 | 文档 | 依赖 | 代码 | 命名 | 规范 | 硬编码 | 写死 | 回[复答]
+    | 解释 | 总结 | 命令 | 脚本 | 终端 | 方案 | 问我 | 确认 | 缩进 | 类型 | 迁移 | 密钥 | 生产
+    | 模拟 | 编译 | 风格 | 改完
     | (?<![a-z])(?:git|commit|push|mcp|npm|pnpm|pip|uv|docker|mock|emoji|readme)(?![a-z])
 """
 EMPHASIS = r"""
-    !! | ！！ | \b(?:very|really|super)_important\b | ^\W*important\b | (?-i:\b(?:NOT|NEVER|ALWAYS|MUST|USE|EVERY|ONLY|DON'?T|SHOULD)\b)
-    | \bat_all\b | 重要 | 注意
+    !! | ！！ | \b(?:very|really|super)_important\b | ^\W*important\b
+    | (?-i:\b(?:NOT|NEVER|ALWAYS|MUST|USE|EVERY|ONLY|DON'?T|SHOULD)\b) | \bat_all\b | 重要 | 注意
 """
 
 ABOUT_THE_APP = r"""
-    \b(?: buttons? | pages? | screens? | modals? | dialogs? | click\w* | tap\w* | display\w* | visible
-        | shown | render\w* | scroll\w* | hover\w* | menus? | sidebar | dropdown | icons? | headers?
-        | footer | spinner | users? | customers? | guests? | the_app | views? | forms? | fields?
-        | columns? | redirect\w* | popup | tooltip | cursor_(?!ai|agent) )\b
+    \b(?: buttons? | pages? | screens? | modals? | dialogs? | click\w* | tap\w* | display\w*
+        | visible | shown | render\w* | scroll\w* | hover\w* | menus? | sidebar | dropdown | icons?
+        | headers? | footer | spinner | users? | customers? | guests? | the_app | views? | forms?
+        | fields? | columns? | redirect\w* | popup | tooltip | cursor_(?!ai|agent) )\b
     | \b(?:it|this|that|they)_(?:should|must|needs?_to|has_to|always|never|keeps?)\b
-    | 按钮 | 页面 | 界面 | 点击 | 显示 | 展示 | 弹[窗出框] | 用户 | 图标 | 菜单 | 跳转 | 刷新 | 加载 | 滚动 | 列表
-    | 输入框 | 头像 | 动画 | 字段 | 播放 | 窗口 | 画面 | ボタン | 表示 | \b(?:botón|pantalla|página|usuario)\b
+    | 按钮 | 页面 | 界面 | 点击 | 显示 | 展示 | 弹[窗出框] | 用户 | 图标 | 菜单 | 跳转 | 刷新 | 加载
+    | 滚动 | 列表 | 输入框 | 头像 | 动画 | 字段 | 播放 | 窗口 | 画面 | ボタン | 表示
+    | \b(?:botón|pantalla|página|usuario)\b
 """
 FOR_THE_MOMENT = r"""
-    \b(?: yet | for_now | right_now | this_time | today | tonight | just_this | this_once | temporar\w+
-        | for_the_moment | (?:in|for)_this_(?:task|pr|change|step|session|chat|one|case) | por_ahora )\b
+    \b(?: yet | for_now | right_now | this_time | today | tonight | just_this | this_once
+        | temporar\w+ | for_the_moment
+        | (?:in|for)_this_(?:task|pr|change|step|session|chat|one|case) | por_ahora )\b
     | 这次 | 本次 | 暂时 | 先不 | 先别 | 今天(?!起|开始) | 目前 | 这一步 | 今回
 """
 POINTING = r"""
-    \b(?:this|these|those|here|there|above|below|anything_else|existing|other)\b(?!_(?:repo|project|codebase))
-    | \b(?:it|that|them)\W*$ | \b(?:just|now|let'?s)\b | 这[个些里样段] | 那[个些] | 上面 | 其他 | 现在 | 帮我 | 截图
+    \b(?:this|these|those|here|there|above|below|anything_else|existing|other)\b(?!_(?:repo|project
+      |codebase))
+    | \b(?:it|that|them)\W*$ | \b(?:just|now|let'?s)\b | 这[个些里样段] | 那[个些] | 上面 | 其他
+    | 现在 | 帮我 | 截图
 """
 DESCRIPTION = r"""
-    \b(?: (?:docs?|readme|guide|he|she|they|it|error|message|article|linter)_(?:says?|said|told|recommends?)
+    \b(?: (?:docs?|readme|guide|he|she|they|it|error|message|article|linter)_(?:says?|said|told
+      |recommends?)
         | according_to | maybe | perhaps | i_wonder | not_sure | used_to | what_if | suppose
         | (?:every|each)_?time_(?:i|the|it)_ | whenever_(?:the|it) | you_said )\b
-    | 每次.{0,25}(?:都会|就会|都是|都报|都失败|都没|都要等|都要重新|都得重新) | 总是(?:报|失败|出现) | [他她]们?说
-    | (?:文档|官方|里面?|上)(?:说|写着) | 可能 | 也许 | 要不要 | 是不是 | 能不能 | 是否
+    | 每次.{0,25}(?:都会|就会|都是|都报|都失败|都没|都要等|都要重新|都得重新) | 总是(?:报|失败|出现)
+    | [他她]们?说 | (?:文档|官方|里面?|上)(?:说|写着) | 可能 | 也许 | 要不要 | 是不是 | 能不能
+    | 是否
 """
 QUESTION = r"""
     [?？]\W*$ | [吗呢么]\W*$ | ^\W*¿ | 为什么 | 为啥 | 怎么
-    | ^\W*(?:(?:should|do|does|did|is|are|can|could|would|will)_(?:i|we|you|it|the|there)|why|what|how|which)\b
+    | ^\W*(?:(?:should|do|does|did|is|are|can|could|would|will)_(?:i|we|you|it|the|there)|why|what
+      |how|which)\b
 """
 REQUEST = r"\b(?:can|could|would)_you_(?:please_)?(?=always|never|stop|avoid)"
 """A question in form only."""
@@ -170,11 +200,14 @@ REQUEST = r"\b(?:can|could|would)_you_(?:please_)?(?=always|never|stop|avoid)"
 WITHDRAWAL = r"""
     (?<!not_)(?<!n't_)(?<!never_)
     \b(?:ignore|forget|drop|scrap|disregard|cancel|lift|never_?mind)_(?:about_)?
-      (?:(?:that|the|my|this)_(?:\S+_){0,4}?(?<!lint_)(?:rule|instruction|preference)\b|what_i_(?:said|told_you))
-    | \b(?:we|you|i)_no_longer_(?:need|have|use|want|require|prefer)\b | \bno_longer_(?:applies|holds)\b
-    | \b(?:no_need|do_?n[o']?t_(?:need|have))_to_.*\bany_?more\b | \bwe_do_?n[o']?t_.*\bany_?more\b
-    | \b(?:you_(?:can|may)|feel_free_to|it'?s_(?:ok|okay|fine)_to)_(?:stop_\w+ing|now_|.*\b(?:again|now|from_now_on)\W*$)
-    | 不再需要 | 不(?:用|需要|必)再 | 以后不(?:用|需要|必)[^，,]*了 | (?:以后|现在)可以[^，,]*了
+      (?:(?:that|the|my|this)_(?:\S+_){0,4}?(?<!lint_)(?:rule|instruction|preference)\b|what_i_
+        (?:said|told_you))
+    | \b(?:we|you|i)_no_longer_(?:need|have|use|want|require|prefer)\b
+    | \bno_longer_(?:applies|holds)\b | \b(?:no_need|do_?n[o']?t_(?:need|have))_to_.*\bany_?more\b
+    | \bwe_do_?n[o']?t_.*\bany_?more\b
+    | \b(?:you_(?:can|may)|feel_free_to|it'?s_(?:ok|okay|fine)_to)_(?:stop_\w+ing|now_|.*\b(?:again
+      |now|from_now_on)\W*$) | 不再需要 | 不(?:用|需要|必)再 | 以后不(?:用|需要|必)[^，,]*了
+    | (?:以后|现在)可以[^，,]*了
     | (?:取消|忽略|忘[掉了记]|不用管|作废)[^，,]{0,20}(?:规则|规矩|要求|约定)
     | (?:规则|规矩|要求|约定)[^，,]{0,6}(?:取消|作废|不算) | \bya_no_(?:hace_falta|es_necesario)\b
 """
@@ -184,7 +217,8 @@ CHANGE = r"""
 """
 LEANS_BACK = r"""
     ^\W*(?: (?:and|so|but|please|remember),?_)*
-      (?: (?:always|never|do_?n[o']?t(?:_ever)?|stop)_\w+_(?:it|that|this|them|those|these|so)\b(?!_[a-z]{6})
+      (?: (?:always|never|do_?n[o']?t(?:_ever)?|stop)_\w+_(?:it|that|this|them|those|these|so)\b
+        (?!_[a-z]{6})
         | (?:those|these|they|that|it)\b )
     | \b(?:do|doing)_(?:it|that|this)\b | [这那][样么] | 它
 """
