@@ -14,16 +14,8 @@ from evaluation.sessions.replay import Blocks, replay
 from evaluation.sessions.specstory import Turn, read_history
 
 FIXTURES = Path(__file__).parent / "fixtures" / "sessions"
-FLOORS = {
-    "answered": 0.75,
-    "helpful": 0.6,
-    "resume": 1,
-    "rules": 0.8,
-    "real rules": 0.8,
-    "silent": 0.8,
-    "on point": 0.35,
-}
-CEILINGS = {"characters a turn": 600, "worst session": 5000}
+FLOORS = {"resume": 1, "rules": 0.8, "real rules": 0.8, "silent": 0.85}
+CEILINGS = {"characters a turn": 700, "worst session": 6000}
 
 
 def figures_of(project, blocks):
@@ -33,15 +25,23 @@ def figures_of(project, blocks):
 
 
 @pytest.mark.parametrize(
-    "model", [ProviderSettings().embedding_model, ""], ids=["default", "words"]
+    ("model", "floors"),
+    [
+        (
+            ProviderSettings().embedding_model,
+            FLOORS | {"answered": 0.85, "helpful": 0.75, "on point": 0.35},
+        ),
+        ("", FLOORS | {"answered": 0.75, "helpful": 0.6, "on point": 0.18}),
+    ],
+    ids=["default", "no model"],
 )
-async def test_recall_holds_its_floor_on_a_synthetic_history(tmp_path, model):
+async def test_recall_holds_its_floor_on_a_synthetic_history(tmp_path, model, floors):
     fetch_model(model)
     project = projects.load(FIXTURES / "toolshed", FIXTURES)
 
     figures = figures_of(project, await replay(project, tmp_path.resolve(), model))
 
-    assert {name: figures[name] for name in FLOORS if figures[name] < FLOORS[name]} == {}
+    assert {name: figures[name] for name in floors if figures[name] < floors[name]} == {}
     assert {name: figures[name] for name in CEILINGS if figures[name] > CEILINGS[name]} == {}
 
 

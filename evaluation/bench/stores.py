@@ -31,7 +31,13 @@ CACHE = Path("evaluation-results", "cache")
 PROJECT = "synthetic"
 
 _CHUNK, _EMBEDDED_TEXTS, _PASSAGE_CHARS = 10_000, 500, 600
-_FORMAT_SOURCES = ("_store/schema.py", "_store/passages.py", "_text/analysis.py")
+_FORMAT_SOURCES = (
+    "_store/schema.py",
+    "_store/passages.py",
+    "_text/analysis.py",
+    "_text/languages.py",
+    "_text/vocabulary.py",
+)
 
 
 def configure(folder: Path, **provider: str) -> Path:
