@@ -29,9 +29,9 @@ def figures_of(project, blocks):
     [
         (
             ProviderSettings().embedding_model,
-            FLOORS | {"answered": 0.85, "helpful": 0.75, "on point": 0.35},
+            FLOORS | {"answered": 0.85, "helpful": 0.75, "on point": 0.5},
         ),
-        ("", FLOORS | {"answered": 0.75, "helpful": 0.6, "on point": 0.18}),
+        ("", FLOORS | {"answered": 0.75, "helpful": 0.6}),
     ],
     ids=["default", "no model"],
 )

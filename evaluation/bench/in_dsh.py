@@ -8,7 +8,7 @@ import psutil
 
 from dsh_honcho import Json
 from dsh_honcho_bundle.dsh import plugin_row
-from dsh_honcho_bundle.dsh.offline import Reply, ScriptedModel, offline_dsh
+from dsh_honcho_bundle.dsh.offline import ScriptedModel, offline_dsh
 from evaluation.bench import synthetic
 from evaluation.bench.stores import Stores
 from evaluation.bench.timing import Table, ours, percentiles, share_related
@@ -17,13 +17,16 @@ _WARM_UP, _TURNS, _SETTLE_SECONDS, _IDLE_SECONDS = 10, 100, 3, 10
 
 
 class _TimedModel(ScriptedModel):
+    """Notes when the latest session sent its first request, which is when its list is made."""
+
     def __init__(self) -> None:
         super().__init__()
-        self.first_request: dict[str, float] = {}
+        self.first_request_at = 0.0
+        self.requests.default_factory = self._begin_session
 
-    def _next(self, session: str, request: Json) -> Reply:
-        self.first_request.setdefault(session, time.perf_counter())
-        return super()._next(session, request)
+    def _begin_session(self) -> list[Json]:
+        self.first_request_at = time.perf_counter()
+        return []
 
 
 def measure(stores: Stores, turns: int, folder: Path) -> dict[str, Table]:
@@ -42,7 +45,7 @@ def measure(stores: Stores, turns: int, folder: Path) -> dict[str, Table]:
             for name, dsh in (("on", on), ("off", off)):
                 start, session = time.perf_counter(), f"{name}-{number}"
                 dsh.run(prompt, session_id=session)
-                delays[name].append(model.first_request[session] - start)
+                delays[name].append(model.first_request_at - start)
         worker = _worker()
         recalled = [
             "".join(text for text in model.received(f"on-{number}") if text.startswith("<memory-"))
