@@ -160,7 +160,29 @@ async def test_forgetting_travels_in_an_export(cli, config_file, home):
     assert cli.json("import", "-", input=before)["forgotten"] == 2
     assert cli("export").stdout == after
     # A memory that was moved to another project, and forgotten where it came from, stays.
-    assert cli.json("import", "-", "--into", "moved", input=after)["erased"] == 0
+    assert len(cli.json("import", "-", "--into", "moved", input=after)["not_erased"]) == 2
+    advice = cli("import", "-", "--into", "moved", input=after).stderr.split("`")[1]
+    assert "Forgot 2 memories" in cli(*advice.split()[1:], "--yes").stdout
+
+
+async def test_it_names_each_workspace_that_still_holds_the_text(cli, config_file):
+    with StandInHoncho(workspaces=["first", "second"]) as honcho:
+
+        def use(workspace):
+            server = f"baseURL = '{honcho.url}'\nuserPeerId = 'ada'\napiKeyEnv = ''"
+            config_file(f"{server}\nworkspaceId = '{workspace}'")
+
+        use("first")
+        await capture((SECRET, "Noted."))
+        use("second")
+        cli("sync", "--adopt", "first/ada")
+        done = cli("forget", id_of(cli.json("list"), SECRET), "--remote", "--yes")
+        assert f"{honcho.url}/v3/workspaces/first, which you used earlier" in done.stderr
+        use("first")
+        assert "`dsh-honcho forget --remote` deletes it" in cli("sync").stderr
+        assert "earlier" not in cli("forget", "--remote", "--yes").stderr
+        honcho.purge()
+        assert not any(each.messages for each in honcho.workspaces["first"].sessions.values())
 
 
 async def test_list_shows_any_year(cli):

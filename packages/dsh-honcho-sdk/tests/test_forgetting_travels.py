@@ -2,15 +2,20 @@
 
 import asyncio
 import itertools
+import sqlite3
+import zlib
+from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
 
 from dsh_honcho import Draft, Filter, Part, Query, UnavailableError
+from dsh_honcho_sdk._store import memories, tombstones
 from dsh_honcho_sdk.testing import Fault
 
 SECRET = "The vault opens with quetzal-marmalade."
+DAY = datetime(2026, 3, 5, tzinfo=UTC)
 
 
 @pytest.fixture
@@ -309,3 +314,171 @@ async def test_what_honcho_has_lost_is_still_forgotten_everywhere(laptop, deskto
     await forget(laptop, note, remote=True)
     await sync(desktop, upload=True)
     assert (await held(desktop), active_texts(honcho)) == ([], [])
+
+
+def colliding_texts():
+    """Find two texts with the same 16-bit check, which release 0.1.0 could not tell apart."""
+    seen = {}
+    while True:
+        text = f"Customer {len(seen)} is on plan {len(seen) * 7919 % 1000}."
+        if (other := seen.setdefault(zlib.crc32(text.encode()) & 0xFFFF, text)) != text:
+            return other, text
+
+
+async def test_a_memory_of_the_same_day_is_not_forgotten_with_it(laptop, desktop, honcho):
+    secret, other = colliding_texts()
+    note = await laptop.note(other, secret, created_at=DAY)
+    await sync(laptop)
+    await sync(desktop)
+    await forget(laptop, note, remote=True)
+    await sync(desktop)
+    assert await held(laptop) == await held(desktop) == active_texts(honcho) == [other]
+
+
+@pytest.mark.parametrize("holder", ["laptop", "desktop"])
+async def test_a_trace_of_the_first_release_only_refuses(laptop, desktop, honcho, tmp_path, holder):
+    secret, other = colliding_texts()
+    owner = laptop if holder == "laptop" else desktop
+    await owner.note(other, created_at=DAY, local=True)
+    note = await laptop.note(secret, created_at=DAY, local=True)
+    await forget(laptop, note)
+    with closing(sqlite3.connect(tmp_path / "laptop/memory.sqlite3")) as db, db:
+        as_released = "UPDATE forgotten SET trace = ?, session = NULL, created_at = NULL"
+        db.execute(as_released, [tombstones._short_trace_of(note)])
+    await laptop.note(secret, created_at=DAY)
+    later = await owner.note("Later.")
+    await sync(owner, upload=True)
+    await forget(laptop, later, remote=True)
+    await sync(desktop)
+    assert await held(owner) == await held(desktop) == active_texts(honcho) == [other]
+
+
+async def test_adoption_keeps_what_a_trace_of_the_first_release_matches(laptop):
+    secret, other = colliding_texts()
+    user, laptop.scope = laptop.scope, replace(laptop.scope, human="before")
+    note = await laptop.note(other, created_at=DAY, local=True)
+    trace = tombstones._short_trace_of(replace(note, text=secret))
+    await laptop.provider.forgetting.import_tombstones([tombstones.Tombstone(user, "gone", trace)])
+    await laptop.provider.peers.adopt(laptop.scope)
+    laptop.scope = user
+    assert await held(laptop) == [other]
+
+
+async def test_remote_keeps_another_import_with_the_same_id(laptop, desktop, honcho):
+    note = await laptop.write(Part("note", SECRET, source_id="1"), local=True)
+    await forget(laptop, note)
+    await desktop.write(Part("note", "Unrelated.", source_id="1"))
+    await sync(desktop)
+    await forget(laptop, await laptop.note("Later."), remote=True)
+    await forget(laptop, remote=True)
+    assert active_texts(honcho) == ["Unrelated."]
+
+
+async def test_remote_tells_the_machines_that_still_use_an_alias(connect, honcho):
+    async with connect("laptop", background=False, user_peer_id="old") as laptop:
+        laptop.scope = replace(laptop.scope, human="old")
+        note = await laptop.note("Kept.", SECRET)
+        await sync(laptop)
+        async with connect("desktop", background=False, peer_aliases="old=user") as desktop:
+            await desktop.provider.peers.fold(await desktop.provider.peers.survey())
+            await sync(desktop)
+        async with connect("third", background=False, peer_aliases="old=user") as third:
+            await forget(third, note, remote=True)
+        await sync(laptop, upload=True)
+        assert (await held(laptop), set(active_texts(honcho))) == (["Kept."], {"Kept."})
+
+
+@pytest.mark.parametrize("arrives", ["first", "last"])
+async def test_twins_are_found_among_many_rows_of_one_day(laptop, desktop, monkeypatch, arrives):
+    earlier, rows_read, at_time = replace(laptop.scope, human="before"), [], memories.at_time
+
+    def counting(*args):
+        rows_read.extend(found := at_time(*args))
+        return found
+
+    async def import_all(project, scope):
+        intake = project.provider.archive.intake(pytest.fail)
+        for number in range(150):
+            await intake.add(
+                Draft(scope, "s", (Part("note", f"{number % 140}"),), f"k{number}", DAY)
+            )
+        await intake.flush()
+
+    await import_all(laptop, earlier)
+    await laptop.provider.peers.adopt(earlier)
+    await sync(laptop, upload=True)
+    monkeypatch.setattr(memories, "at_time", counting)
+    if arrives == "first":
+        await sync(desktop)
+    await import_all(desktop, desktop.scope)
+    await sync(desktop)
+    assert await held(desktop) == await held(laptop)
+    assert len(rows_read) <= 3 * 150
+
+
+@pytest.mark.parametrize("seen_early", [True, False])
+async def test_a_correction_follows_its_note_to_honchos_id(laptop, desktop, honcho, seen_early):
+    earlier = replace(laptop.scope, human="before")
+    await laptop.provider.write(Draft(earlier, "s", (Part("note", "The port is 80."),), "k", DAY))
+    await laptop.provider.peers.adopt(earlier)
+    await sync(laptop, upload=True)
+    latest = await desktop.note("The port is 80.", session="s", key="k", created_at=DAY, local=True)
+    for text in ("The port is 443.", "The port is 8443."):
+        latest = await desktop.write(Part("correction", text, supersedes=latest.source_id))
+    await desktop.provider.deliveries.flush()
+    for machine in (*[laptop] * seen_early, desktop, laptop, desktop, laptop):
+        await sync(machine)
+    assert await laptop.texts("port") == await desktop.texts("port") == ["The port is 8443."]
+    assert await held(laptop) == await held(desktop) == sorted(set(active_texts(honcho)))
+
+    newest, *_ = await laptop.provider.history(laptop.scope, Filter())
+    await forget(laptop, newest, remote=True)
+    await sync(desktop)
+    assert await desktop.texts("port") == ["The port is 443."]
+    assert "The port is 8443." not in active_texts(honcho)
+
+
+@pytest.mark.parametrize("local_store", [True, False])
+@pytest.mark.parametrize("key", ["the same", "another"])
+async def test_an_upload_reads_the_tombstones_first(laptop, connect, honcho, local_store, key):
+    note = await laptop.note(SECRET, key="the same", created_at=DAY)
+    await sync(laptop)
+    await forget(laptop, note, remote=True)
+    async with connect("desktop", background=False, local_store=local_store) as desktop:
+        intake = desktop.provider.archive.intake(pytest.fail, upload=True)
+        for text, name in ((SECRET, key), ("Kept.", "kept")):
+            await intake.add(Draft(desktop.scope, note.session, (Part("note", text),), name, DAY))
+        await intake.flush()
+        assert await desktop.provider.deliveries.flush() == 0
+    assert active_texts(honcho) == ["Kept."]
+
+
+async def test_both_machines_say_when_forgotten_text_is_back_in_honcho(laptop, desktop, honcho):
+    async def warnings():
+        for machine in (desktop, laptop):
+            await sync(machine)
+        steps = [(await m.provider.status(m.scope)).next_step for m in (desktop, laptop)]
+        return ["forget --remote" in (step or "") for step in steps]
+
+    note = await laptop.note(SECRET, key="1", created_at=DAY)
+    await sync(laptop)
+    await forget(laptop, note, remote=True)
+    await desktop.note(SECRET, key="1", created_at=DAY)
+    await desktop.provider.deliveries.flush()
+    assert await warnings() == [True, True]
+    await forget(laptop, remote=True)
+    assert (await warnings(), active_texts(honcho)) == ([False, False], [])
+
+
+@pytest.mark.parametrize("kept", [[], ["Kept."]])
+async def test_forgetting_needs_no_session_to_be_created_by_hand(connect, desktop, honcho, kept):
+    async with connect("laptop", background=False) as laptop:
+        note = await laptop.note(*kept, SECRET)
+        await sync(laptop)
+    await sync(desktop)
+    async with connect("laptop", background=False, session_auto_create=False) as laptop:
+        await forget(laptop, note, remote=True)
+        await laptop.note("Later.")
+        await sync(laptop)
+    await sync(desktop)
+    assert await held(desktop) == active_texts(honcho) == [*kept, "Later."]

@@ -1,6 +1,7 @@
 """Sessions that are deleted, created again or wiped in Honcho, and what a sync costs."""
 
 import asyncio
+import time
 from dataclasses import replace
 
 import pytest
@@ -196,3 +197,32 @@ async def test_background_work_restarts_after_a_bug(
     assert status.last_error_code == "background_failed"
     assert f"{task} failed unexpectedly (KeyError)" in status.next_step
     assert "private" not in repr(status)
+
+
+async def test_sessions_of_the_first_release_take_turns(honcho, laptop, desktop, monkeypatch):
+    """That release stamps a session without saying what follows, and then just writes to it."""
+    for number in range(12):
+        await laptop.note(f"Note {number}", session=f"s{number}")
+    await send(laptop)
+    sessions = list(honcho.workspaces["dsh"].sessions.values())
+    for session in sessions:
+        del session.metadata["dsh_last_delivery"]
+
+    def write_to_each(name):
+        for session in sessions:
+            first, id_ = session.messages[0], f"{name} {session.messages[0]['id']}"
+            metadata = first["metadata"] | {"source_id": id_}
+            session.messages.append(first | {"id": id_, "content": id_, "metadata": metadata})
+
+    assert await pull(desktop) == 12
+    write_to_each("early")
+    for _ in range(6):
+        honcho.requests.clear()
+        await pull(desktop)
+        assert sum(request.route == "list_messages" for request in honcho.requests) in (2, 3)
+    assert len(await held(desktop)) == 24
+
+    write_to_each("late")
+    after_the_leases = time.time() + 1100
+    monkeypatch.setattr(time, "time", lambda: after_the_leases)
+    assert await pull(desktop) == 12

@@ -55,6 +55,8 @@ class SyncResult:
     """Memories that were erased here because another machine had forgotten them."""
     lost: int = 0
     """Memories that Honcho once received and no longer has."""
+    holding_forgotten: int = 0
+    """Honcho sessions that hold forgotten text."""
     queued: int = 0
     flushed: FlushResult | None = None
     failure: DshHonchoError | None = None
@@ -188,9 +190,9 @@ class Admin:
                 result.failure = result.flushed.failure
         except DshHonchoError as error:
             result.failure = error
-        result.lost = int(
-            (await provider.status(scope)).details.get("memories_lost_in_honcho") or 0
-        )
+        details = (await provider.status(scope)).details
+        result.lost = int(details.get("memories_lost_in_honcho") or 0)
+        result.holding_forgotten = int(details.get("honcho_sessions_with_forgotten_text") or 0)
         await provider.embed_all(stages("Indexing"), [self._identity.scope(scope)])
         return result
 

@@ -92,7 +92,8 @@ class ProviderSettings(Settings):
     )
     peer_auto_create: bool = Field(default=True, description="Create missing peers in Honcho.")
     session_auto_create: bool = Field(
-        default=True, description="Create missing sessions in Honcho."
+        default=True,
+        description="Create missing sessions in Honcho. `forget` always creates its own.",
     )
     assistant_observation: bool = Field(
         default=False, description="Let Honcho derive a profile of the assistant too."

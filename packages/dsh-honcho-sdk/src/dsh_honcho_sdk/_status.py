@@ -43,6 +43,7 @@ def read_status(db: Connection, scope: Scope, parts: Parts) -> Status:
     model_problem = embedder.problem
     mirrored = parts.retention.mirrors
     unsearched = count and not mirrored and len(ledger.never_queued(db, destination, scope))
+    holding = len(destinations.holding_forgotten(db, destination, scope))
     steps = [
         error and " ".join(EXPLANATIONS[error]),
         restarted,
@@ -60,6 +61,8 @@ def read_status(db: Connection, scope: Scope, parts: Parts) -> Status:
         and "Honcho no longer has some memories that are stored here: a session was deleted, or "
         "the server was wiped. `dsh-honcho sync --upload` sends them again.",
         pending and "Deliveries are waiting. `dsh-honcho flush` sends them now.",
+        holding
+        and "Honcho holds text that you have forgotten. `dsh-honcho forget --remote` deletes it.",
         model_problem,
         queue and "Honcho has yet to derive from some messages. They can already be searched.",
     ]
@@ -67,6 +70,7 @@ def read_status(db: Connection, scope: Scope, parts: Parts) -> Status:
     if endpoint:
         details["pending_for_other_destinations"] = elsewhere
         details["memories_lost_in_honcho"] = lost
+        details["honcho_sessions_with_forgotten_text"] = holding
         details["foreign_hits_dropped"] = endpoint.dropped
         details["honcho_queue_pending"] = queue if "queue_pending" in gauges else None
     delivered_at = gauges.get("last_delivery_at")

@@ -87,7 +87,7 @@ def forget(
     elif plan.exchanges:
         _say_copies(copies)
     # Closing the store above tried to send the tombstones, so this looks again afterwards.
-    in_store(config, _note_remaining_copies)
+    in_store(config, lambda admin: _note_remaining_copies(admin, plan.scope.project))
 
 
 def _preview(plan: ForgetPlan) -> None:
@@ -110,7 +110,7 @@ def _preview(plan: ForgetPlan) -> None:
         say(
             f"To be deleted in Honcho: the session {purge.honcho_session}, with "
             f"{counted(purge.forgotten, 'forgotten message')}. "
-            f"Its {counted(purge.kept, 'other message')} will be sent again."
+            f"Its {counted(purge.kept, 'other message')} will be sent again, to a new session."
         )
 
 
@@ -133,7 +133,7 @@ def _confirm(plan: ForgetPlan, as_json: bool) -> None:
 
 def _say_purged(plan: ForgetPlan) -> None:
     if not plan.purges:
-        say("No session in Honcho holds a forgotten memory of this project.")
+        say("No session in this Honcho workspace holds a forgotten memory of this project.")
         return
     say(
         f"Deleted {counted(len(plan.purges), 'session')} in Honcho, and sent "
@@ -162,7 +162,13 @@ def _say_copies(copies: Sequence[HonchoCopy]) -> None:
         say("This machine has no record of a copy in Honcho.")
 
 
-async def _note_remaining_copies(admin: Admin) -> None:
+async def _note_remaining_copies(admin: Admin, project: str) -> None:
+    for destination in await admin.provider.forgetting.other_destinations(project):
+        note(
+            f"{destination}, which you used earlier, may still hold forgotten text, and machines "
+            "that use it may keep their copies. To delete it there, restore that baseURL, "
+            "workspaceId and userPeerId, and run `dsh-honcho forget --remote`."
+        )
     for damaged in admin.provider.checkup.damaged_copies():
         note(f"{damaged}, which `doctor --repair` kept, may hold the text too. Delete it.")
     if await admin.provider.deliveries.unsent_tombstones():

@@ -177,6 +177,7 @@ def _sync_json(result: SyncResult, adopted: int, left: Mapping[str, int]) -> Jso
         "pulled": result.pulled,
         "erased": result.erased,
         "lost_in_honcho": result.lost,
+        "honcho_sessions_with_forgotten_text": result.holding_forgotten,
         "queued": result.queued,
         **(flush_json(result.flushed) if result.flushed else {}),
         "error_code": result.failure and result.failure.code,
@@ -196,6 +197,12 @@ def _say_sync(result: SyncResult, adopted: int, left: Mapping[str, int]) -> None
         note(
             f"Honcho no longer has {counted_memories(result.lost)} of this project. "
             "`dsh-honcho sync --upload` sends them again."
+        )
+    if result.holding_forgotten:
+        note(
+            f"Honcho holds text that you have forgotten, in "
+            f"{counted(result.holding_forgotten, 'session')}. "
+            "`dsh-honcho forget --remote` deletes it."
         )
     if result.flushed:
         queued = counted(result.queued, "delivery", "deliveries")

@@ -26,6 +26,7 @@ from dsh_honcho_bundle.cli._output import (
     progress,
     say,
     say_json,
+    short_id,
     warn,
 )
 from dsh_honcho_bundle.cli._project import in_store
@@ -206,6 +207,7 @@ def _count_outcomes(intake: Intake) -> Json:
     return {
         **{name: total[name] for name in ("added", "known", "forgotten")},
         **{name: intake.tally[name] for name in _TALLIED},
+        "not_erased": [record.source_id for record in intake.not_erased],
         "projects": dict(projects),
     }
 
@@ -237,6 +239,13 @@ def _notes(
         yield f"Secrets were taken out of {counted(counts['redacted'], 'entry', 'entries')}."
     if counts["truncated"]:
         yield f"Cut to the size limit: {counted(counts['truncated'], 'entry', 'entries')}."
+    if remaining := intake.not_erased:
+        ids = " ".join(short_id(record.source_id) for record in remaining)
+        yield (
+            f"--into erases nothing, so this machine keeps {counted_memories(len(remaining))} that"
+            " the input marks as forgotten. To erase here too, run"
+            f" `dsh-honcho forget --project {remaining[0].scope.project} {ids}`."
+        )
     user = config.provider.identity.user
     if peers := sorted({scope.human for scope in intake.counts} - {user}):
         yield (

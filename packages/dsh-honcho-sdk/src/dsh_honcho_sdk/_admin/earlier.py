@@ -13,7 +13,8 @@ from sqlite3 import Connection
 
 from dsh_honcho import Record, Scope, source_id
 from dsh_honcho_sdk._store import ledger, memories, scopes, tombstones
-from dsh_honcho_sdk._store.keys import all_scopes
+from dsh_honcho_sdk._store.keys import all_scopes, is_derived
+from dsh_honcho_sdk._store.twins import Twins
 
 
 class EarlierIds:
@@ -23,6 +24,7 @@ class EarlierIds:
         self._folds = folds
         self._claimed: set[tuple[Scope, str]] = set()
         """The ids that this import has used. A row that really repeats must not reuse one."""
+        self._twins = Twins()
         self._stored: list[Scope] | None = None
         self._others: dict[Scope, list[Scope]] = {}
 
@@ -39,11 +41,11 @@ class EarlierIds:
 
     def _id_of_twin(self, db: Connection, record: Record, key: str | None) -> str:
         scope, id_ = record.scope, record.source_id
-        twins = memories.twins(db, record) if key or scopes.is_derived(id_) else ()
-        if not twins or memories.has(db, scope, id_) or tombstones.has(db, scope, id_):
+        is_known = memories.has(db, scope, id_) or tombstones.has(db, scope, id_)
+        if is_known or not (key or is_derived(id_)):
             return id_
-        free = (twin.source_id for twin in twins if (scope, twin.source_id) not in self._claimed)
-        return next(filter(scopes.is_derived, free), id_)
+        ids = (twin.source_id for twin in self._twins.take(db, record))
+        return next((i for i in ids if is_derived(i) and (scope, i) not in self._claimed), id_)
 
     def _under_earlier_scope(
         self, db: Connection, records: tuple[Record, ...], keys: Sequence[str | None]

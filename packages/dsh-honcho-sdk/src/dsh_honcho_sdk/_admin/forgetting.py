@@ -13,11 +13,12 @@ from dsh_honcho_sdk._honcho.delivery.erasure import (
     Exchange,
     HonchoCopy,
     covered_by,
-    said_on_occasions,
+    matching,
 )
 from dsh_honcho_sdk._honcho.delivery.outbox import Outbox
-from dsh_honcho_sdk._store import ledger, memories, scopes, tombstones
+from dsh_honcho_sdk._store import destinations, ledger, memories, scopes, tombstones
 from dsh_honcho_sdk._store.tombstones import Tombstone
+from dsh_honcho_sdk._store.twins import content_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,21 +97,34 @@ class Forgetting:
         await Purger(remote).purge(plan.purges)
         await remote.refresher.refresh(plan.scope)
 
-    async def import_tombstones(
-        self, imported: Sequence[Tombstone], *, erase: bool = True, dry_run: bool = False
-    ) -> int:
-        """Keep the tombstones of an import, and count the memories that they erase.
+    async def other_destinations(self, project: str) -> list[str]:
+        """List the earlier servers and workspaces that may hold text that `project` forgot."""
+        current = self._remote.endpoint.destination if self._remote else None
+        found = await self._database.read(destinations.with_unfinished_forgetting, project)
+        return [destination for destination in found if destination != current]
 
-        Without `erase`, a tombstone of a memory that is stored here is left out.
-        """
-        imported = [replace(each, scope=self._identity.scope(each.scope)) for each in imported]
-        if not erase:
-            imported = await self._database.read(
-                lambda db: [each for each in imported if not covered_by(db, [each])]
-            )
+    async def import_tombstones(
+        self, imported: Sequence[Tombstone], *, dry_run: bool = False
+    ) -> int:
+        """Keep the tombstones of an import, and count the memories that they erase."""
+        imported = self._resolved(imported)
         if dry_run or not imported:
             return sum(map(len, await self._database.read(covered_by, imported)))
         return await self._eraser.apply(imported)
+
+    async def import_moved_tombstones(
+        self, imported: Sequence[Tombstone], *, dry_run: bool = False
+    ) -> list[Record]:
+        """Keep the tombstones that erase nothing, and return the memories that the others name."""
+        imported = self._resolved(imported)
+        remaining = [r for each in await self._database.read(covered_by, imported) for r in each]
+        ids, traces = {r.source_id for r in remaining}, set(map(tombstones.trace_of, remaining))
+        harmless = [t for t in imported if t.source_id not in ids and t.trace not in traces]
+        await self.import_tombstones(harmless, dry_run=dry_run)
+        return remaining
+
+    def _resolved(self, imported: Sequence[Tombstone]) -> list[Tombstone]:
+        return [replace(each, scope=self._identity.scope(each.scope)) for each in imported]
 
     async def _fetch(
         self, scope: Scope, source_ids: Sequence[str]
@@ -161,10 +175,20 @@ def _resolve_all(
     in_outbox = {exchange[0].delivery_id: exchange for exchange in _exchanges(unstored)}
     deliveries = dict.fromkeys((record.scope, record.delivery_id) for record in named)
     exchanges = [memories.of_delivery(db, *key) or in_outbox[key[1]] for key in deliveries]
-    # What has passed through Honcho may be stored twice, under the ids of two machines.
-    twins = said_on_occasions(db, [Tombstone.of(r) for exchange in exchanges for r in exchange])
-    has_travelled = any(ledger.knows(db, exchange[0].delivery_id) for exchange in twins)
-    return list(dict.fromkeys([*exchanges, *(twins if has_travelled else ())])), gone, unknown
+    twins = _twins(db, exchanges, in_outbox.values())
+    return list(dict.fromkeys([*exchanges, *twins])), gone, unknown
+
+
+def _twins(
+    db: Connection, exchanges: Sequence[Exchange], in_outbox: Iterable[Exchange]
+) -> list[Exchange]:
+    """Find second copies. What has gone to Honcho may be here under the ids of two machines."""
+    records = [record for exchange in exchanges for record in exchange]
+    contents = set(map(content_of, records))
+    found = matching(db, [(r.scope, r.created_at) for r in records], content_of, contents)
+    found += [each for each in in_outbox if contents.issuperset(map(content_of, each))]
+    sent = {content_of(each[0]) for each in found if ledger.knows(db, each[0].delivery_id)}
+    return [each for each in found if content_of(each[0]) in sent]
 
 
 def _resolve(

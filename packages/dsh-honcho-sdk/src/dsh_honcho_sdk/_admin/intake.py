@@ -55,6 +55,8 @@ class Intake:
         """
         self.passages = 0
         """How many passages the admitted records have."""
+        self.not_erased: list[Record] = []
+        """The stored memories that `moved` tombstones name."""
         self._parts, self._report, self._artifacts = parts, report, artifacts
         # A dry run must not add to the event log.
         self._admission = (
@@ -98,9 +100,10 @@ class Intake:
         """Store the last batch, and then erase the memories that the tombstones name."""
         await self.flush()
         forgetting = Forgetting(self._parts)
-        for erase, batch in self._tombstones.items():
-            erased = await forgetting.import_tombstones(batch, erase=erase, dry_run=self.dry_run)
-            self.tally.update(erased=erased, tombstones=len(batch))
+        erasing, moved = self._tombstones[True], self._tombstones[False]
+        erased = await forgetting.import_tombstones(erasing, dry_run=self.dry_run)
+        self.not_erased = await forgetting.import_moved_tombstones(moved, dry_run=self.dry_run)
+        self.tally.update(erased=erased, tombstones=len(erasing) + len(moved))
 
     async def flush(self) -> None:
         """Store the admitted drafts, in transactions short enough not to delay a live capture."""
@@ -147,7 +150,7 @@ class _BatchWriter:
             for record, row, place in zip(records, stored, admitted.places, strict=True)
         ]
         wanted = [r for r, outcome in zip(records, outcomes, strict=True) if outcome == "added"]
-        new = tuple(tombstones.without_forgotten(db, wanted))
+        new = tuple(tombstones.without_blocked(db, wanted))
         if len(new) < len(wanted):  # An exchange is forgotten as a whole.
             return ["forgotten" if outcome == "added" else outcome for outcome in outcomes]
         if self.dry_run or not self._retention.mirrors:

@@ -146,7 +146,7 @@ class Peers:
             return (
                 ledger.is_queued(db, copy[0].delivery_id)
                 or ledger.is_delivered(db, self._destination, copy[0].delivery_id)
-                or any(tombstones.covers(db, record) for record in (*records, *copy))
+                or any(tombstones.blocks(db, record) for record in (*records, *copy))
             )
 
         return [records for records in deliveries if not is_settled(records)]

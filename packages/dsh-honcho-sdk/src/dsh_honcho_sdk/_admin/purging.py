@@ -6,7 +6,7 @@ So nothing is lost, wherever the work is interrupted, and running it again finis
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from sqlite3 import Connection
 
 from dsh_honcho import Json, Record
@@ -16,7 +16,9 @@ from dsh_honcho_sdk._honcho.delivery.sessions import Key, Sessions
 from dsh_honcho_sdk._honcho.errors import HonchoError
 from dsh_honcho_sdk._honcho.remote import Remote
 from dsh_honcho_sdk._honcho.stamps import LEASE, honcho_ids
-from dsh_honcho_sdk._store import destinations, tombstones
+from dsh_honcho_sdk._store import destinations, ledger, memories, scopes, tombstones
+from dsh_honcho_sdk._store.tombstones import Tombstone
+from dsh_honcho_sdk._store.twins import content_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,27 +38,34 @@ class Purger:
 
     def __init__(self, remote: Remote) -> None:
         self._remote, self._endpoint = remote, remote.endpoint
-        self._sessions = Sessions(remote.endpoint)
+        # The user has confirmed that the sessions are to be replaced.
+        self._sessions = Sessions(remote.endpoint, always_create=True)
 
     async def plan(self, project: str, to_forget: Sequence[Record]) -> list[SessionPurge]:
         """Find the sessions that hold `to_forget`, or what `project` forgot earlier."""
-        endpoint = self._endpoint
-        unpurged_copies = await endpoint.database.read(
-            destinations.all_unpurged_copies, endpoint.destination
-        )
-        places = [(r.scope, r.session) for r in to_forget] + [
-            (r.scope, r.session) for r in unpurged_copies
-        ]
-        ours = endpoint.settings.workspace_id, project
-        keys = [key for key in dict.fromkeys(places) if (key[0].workspace, key[0].project) == ours]
+        keys = await self._endpoint.read_state(self._keys, project, to_forget)
         found = await self._sessions.existing([id_ for key in keys for id_ in honcho_ids(*key)])
         purges: dict[str, SessionPurge] = {}
         for key in keys:
             for session in (id_ for id_ in honcho_ids(*key) if id_ in found and id_ not in purges):
-                total, kept = await self._read(session, to_forget)
-                if forgotten := total - len(kept):
-                    purges[session] = SessionPurge(session, forgotten, len(kept), key)
+                forgotten, kept = await self._read(session, to_forget)
+                if forgotten:
+                    purges[session] = SessionPurge(session, len(forgotten), len(kept), key)
         return list(purges.values())
+
+    def _keys(
+        self, db: Connection, destination: str, project: str, to_forget: Sequence[Record]
+    ) -> list[Key]:
+        """List where to look. After an alias or an adoption, a copy is under the earlier human."""
+        settings = self._endpoint.settings
+        copies = [*to_forget, *destinations.all_unpurged_copies(db, destination)]
+        keys = [(each.scope, each.session) for each in copies]
+        identity = settings.identity
+        humans = [alias for alias, peer in identity.folds().items() if peer == identity.user]
+        humans += [scope.human for scope in scopes.of_project(db, project)]
+        keys += [(replace(scope, human=h), session) for scope, session in keys for h in humans]
+        ours = settings.workspace_id, project
+        return [key for key in dict.fromkeys(keys) if (key[0].workspace, key[0].project) == ours]
 
     async def purge(self, purges: Sequence[SessionPurge]) -> None:
         """Replace each session with one that lacks what is forgotten by now."""
@@ -66,33 +75,53 @@ class Purger:
             for each in purges:
                 while await self._copy_missing(each):  # Another machine may still be writing.
                     pass
+                await self._remote.worker.send_tombstones()
                 await self._delete(each.honcho_session)
                 # It takes no more writes, and stays readable until Honcho has purged it.
                 await self._copy_missing(each)
+                await self._endpoint.write_state(_note_deleted, each)
             self._sessions.expire_leases()
             await self._sessions.close_leases()
 
-    async def _read(self, session: str, to_forget: Sequence[Record] = ()) -> tuple[int, list[Json]]:
-        """Count a session's messages, and return those that are not forgotten."""
+    async def _read(
+        self, session: str, to_forget: Sequence[Record] = ()
+    ) -> tuple[list[Record], list[Json]]:
+        """Return a session's forgotten records, and its other messages."""
         items = await self._endpoint.list_all(f"sessions/{session}/messages/list")
-        ids = {(record.scope.project, record.source_id) for record in to_forget}
-        return len(items), await self._endpoint.database.read(self._not_forgotten, items, ids)
+        return await self._endpoint.database.read(self._split, items, to_forget)
 
-    def _not_forgotten(
-        self, db: Connection, items: Sequence[Json], to_forget: Collection[tuple[str, str]]
-    ) -> list[Json]:
-        def is_forgotten(record: Record | None) -> bool:
-            return record is not None and (
-                (record.scope.project, record.source_id) in to_forget
-                or tombstones.covers(db, record)
-            )
+    def _split(
+        self, db: Connection, items: Sequence[Json], to_forget: Sequence[Record]
+    ) -> tuple[list[Record], list[Json]]:
+        by_id = {(record.scope.project, record.source_id): record for record in to_forget}
+        contents = {(record.scope.project, content_of(record)) for record in to_forget}
 
-        return [item for item in items if not is_forgotten(self._record(item))]
+        def is_forgotten(record: Record) -> bool:
+            scope, named = record.scope, by_id.get((record.scope.project, record.source_id))
+            is_copy = (scope.project, content_of(record)) in contents
+            if is_copy or (named and Tombstone.of(named).names(record)):
+                is_named = named is not None and named.scope == scope
+                return is_named or not memories.has(db, scope, record.source_id)
+            return tombstones.covers(db, record)
+
+        forgotten, kept = [], []
+        for item in items:
+            if (record := self._record(item)) and is_forgotten(record):
+                forgotten.append(record)
+            else:
+                kept.append(item)
+        return forgotten, kept
 
     async def _copy_missing(self, purge: SessionPurge) -> int:
         """Send the session's kept messages that no other session holds yet, and count them."""
+        forgotten, kept = await self._read(purge.honcho_session)
+        # A message can be under another human's ids, whose machines need a tombstone of their own.
+        dropped = dict.fromkeys(forgotten, purge.honcho_session)
+        await self._endpoint.write_state(ledger.note_forgotten, dropped)
         by_key: defaultdict[Key, list[Json]] = defaultdict(list)
-        for item in (await self._read(purge.honcho_session))[1]:
+        if not self._endpoint.settings.session_auto_create:
+            by_key[purge.key] = []  # Later messages will need a session, even if none is kept.
+        for item in kept:
             record = self._record(item)
             by_key[(record.scope, record.session) if record else purge.key].append(item)
         count = 0
@@ -150,6 +179,11 @@ class Purger:
         return message | (
             messages.reasoning(record, settings.assistant_observation) if record else {}
         )
+
+
+def _note_deleted(db: Connection, destination: str, purge: SessionPurge) -> None:
+    for scope in scopes.of_project(db, purge.key[0].project):
+        destinations.clear_holding_forgotten(db, destination, scope, [purge.honcho_session])
 
 
 def _message_key(item: Json) -> tuple[object, ...]:

@@ -5,16 +5,19 @@ cursor. A cursor is a position, not a time, so a message that is delivered late 
 """
 
 import time
-from collections.abc import Awaitable, Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from sqlite3 import Connection
 from typing import NamedTuple
 
 from dsh_honcho import Json, Scope, is_id
 from dsh_honcho_sdk._honcho import messages, tombstone_sessions
 from dsh_honcho_sdk._honcho.client import PAGE
+from dsh_honcho_sdk._honcho.delivery.erasure import Eraser
+from dsh_honcho_sdk._honcho.delivery.outbox import Outbox
 from dsh_honcho_sdk._honcho.endpoint import Endpoint
 from dsh_honcho_sdk._honcho.reader import Reader
-from dsh_honcho_sdk._honcho.stamps import LEASE_SECONDS, STAMP_KEY, Stamp
+from dsh_honcho_sdk._honcho.receiver import Receiver
+from dsh_honcho_sdk._honcho.stamps import LEASE_SECONDS, OPEN_LEASE, STAMP_KEY, Stamp
 from dsh_honcho_sdk._store import destinations, ledger, tombstones
 from dsh_honcho_sdk._store.destinations import Cursor
 from dsh_honcho_sdk._store.tombstones import Tombstone
@@ -23,6 +26,7 @@ _WATCH_SECONDS = LEASE_SECONDS + 120  # The last request under a stamp may commi
 _CLOCK_SKEW_SECONDS = 300  # Machines' clocks may differ by this much without delaying a pull.
 _HISTORY_SECONDS = 3600
 """A stamp that is older than this when it is first seen announces no more messages."""
+_OPEN_LEASES_READ = 2
 
 
 class Pulled(NamedTuple):
@@ -44,13 +48,9 @@ class Mirror:
     It covers any number of one human's projects with the same few requests.
     """
 
-    def __init__(
-        self,
-        endpoint: Endpoint,
-        reader: Reader,
-        apply_tombstones: Callable[[Sequence[Tombstone]], Awaitable[int]],
-    ) -> None:
-        self._endpoint, self._reader, self._apply_tombstones = endpoint, reader, apply_tombstones
+    def __init__(self, endpoint: Endpoint, reader: Reader, outbox: Outbox) -> None:
+        self._endpoint, self._reader, self._outbox = endpoint, reader, outbox
+        self._eraser = Eraser(endpoint.database, outbox)
         self._tombstones_listed_at: dict[Scope, float] = {}
 
     async def pull_all(self, scopes: Collection[Scope]) -> Pulled:
@@ -101,6 +101,7 @@ class Mirror:
         self, scopes: Collection[Scope], listed: Sequence[Json], *, thorough: bool
     ) -> Pulled:
         endpoint, added, erased = self._endpoint, 0, 0
+        receiver = Receiver(self._outbox)
         watched: dict[Cursor, Scope] = {}
         for scope in scopes:
             cursors = await endpoint.read_state(destinations.cursors, scope)
@@ -109,13 +110,13 @@ class Mirror:
             for item in changed:
                 cursor = cursors.pop(item["id"], Cursor(item["id"]))
                 if not tombstone_sessions.carries_tombstones(item):
-                    added += await self._read(scope, cursor, Stamp.of(item["metadata"]))
+                    added += await self._read(receiver, scope, cursor, Stamp.of(item["metadata"]))
             watched |= {c: scope for c in cursors.values() if c.read_at < c.watch_until}
         if thorough:  # A deleted session stays readable until it is purged.
             existing = {item["id"] for item in listed}
             watched = {c: scope for c, scope in watched.items() if c.session in existing}
         for cursor in _due(watched, thorough):
-            added += await self._read(watched[cursor], cursor)
+            added += await self._read(receiver, watched[cursor], cursor)
         return Pulled(added, erased)
 
     async def _take_tombstones(self, scope: Scope, sessions: Sequence[Json]) -> int:
@@ -125,7 +126,7 @@ class Mirror:
         ]
         if not carried:
             return 0
-        erased = await self._apply_tombstones([each for _, batch in carried for each in batch])
+        erased = await self._eraser.apply([each for _, batch in carried for each in batch])
         for item, batch in carried:
             stamp = Stamp.of(item["metadata"])
             await self._endpoint.write_state(
@@ -133,7 +134,9 @@ class Mirror:
             )
         return erased
 
-    async def _read(self, scope: Scope, cursor: Cursor, stamp: Stamp | None = None) -> int:
+    async def _read(
+        self, receiver: Receiver, scope: Scope, cursor: Cursor, stamp: Stamp | None = None
+    ) -> int:
         return 0  # Only `MessageMirror` reads messages.
 
     def _sessions(self, db: Connection, scope: Scope) -> set[str]:
@@ -155,7 +158,9 @@ class MessageMirror(Mirror):
         profile = await endpoint.retrying(self._reader.profile, scope)
         await endpoint.write_state(destinations.set_profile, scope, reach, profile)
 
-    async def _read(self, scope: Scope, cursor: Cursor, stamp: Stamp | None = None) -> int:
+    async def _read(
+        self, receiver: Receiver, scope: Scope, cursor: Cursor, stamp: Stamp | None = None
+    ) -> int:
         """Read a session from its cursor to its end. `stamp` is its new stamp, if it has one."""
         endpoint, added, started_at = self._endpoint, 0, time.time()
         route = f"sessions/{cursor.session}/messages/list"
@@ -179,14 +184,21 @@ class MessageMirror(Mirror):
                 cursor = cursor._replace(read_at=started_at, awaiting=awaiting)
                 cursor = cursor_after(cursor, stamp, awaiting) if stamp else cursor
             received = endpoint.received(scope, items[known:])
-            added += await endpoint.database.write(self._keep, scope, received, cursor)
+            added += await endpoint.database.write(self._keep, receiver, scope, received, cursor)
             if ended:
                 return added
             page += 1
 
-    def _keep(self, db: Connection, scope: Scope, received: ledger.Received, cursor: Cursor) -> int:
+    def _keep(
+        self,
+        db: Connection,
+        receiver: Receiver,
+        scope: Scope,
+        received: ledger.Received,
+        cursor: Cursor,
+    ) -> int:
         destinations.set_cursor(db, self._endpoint.destination, scope, cursor)
-        return ledger.add_received(db, self._endpoint.destination, received)
+        return receiver.store(db, self._endpoint.destination, received)
 
     def _note_lost(self, db: Connection, scope: Scope, gone: set[str]) -> None:
         super()._note_lost(db, scope, gone)
@@ -205,7 +217,7 @@ def note_tombstone_session(
     """Note that Honcho has these tombstones, and that this machine has applied them."""
     destinations.set_cursor(db, destination, scope, Cursor(session, stamp=stamp.at))
     tombstones.set_sent(db, destination, batch, session)
-    destinations.add_unpurged_copies(db, destination, batch)
+    destinations.add_unpurged_copies(db, destination, dict.fromkeys(batch))
 
 
 def _changed(scope: Scope, listed: Sequence[Json], cursors: dict[str, Cursor]) -> list[Json]:
@@ -226,6 +238,10 @@ def _due(watched: Collection[Cursor], thorough: bool) -> list[Cursor]:
         return bool(cursor.awaiting) and seen_at - cursor.stamp / 1000 < _HISTORY_SECONDS
 
     live = sorted(filter(is_live, watched), key=lambda cursor: cursor.read_at)
+    # An upload by release 0.1.0 leaves a lease on every session. Those take turns to be read.
+    open_leases = [c for c in live if c.awaiting == OPEN_LEASE and time.time() < c.watch_until]
+    skipped = set(open_leases[_OPEN_LEASES_READ:])
+    live = [cursor for cursor in live if cursor not in skipped]
     newest_first = sorted(watched, key=lambda cursor: -cursor.stamp)
     # Two machines can write to one session at once, and a sender's clock can be behind. So the
     # newest session is always read, and every session gets one last read when its watch ends.

@@ -4,7 +4,6 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from dsh_honcho import Found, Query, Record, Scope
-from dsh_honcho_sdk._honcho.delivery.erasure import Eraser
 from dsh_honcho_sdk._honcho.delivery.outbox import Outbox
 from dsh_honcho_sdk._honcho.delivery.worker import DeliveryWorker
 from dsh_honcho_sdk._honcho.endpoint import Endpoint
@@ -29,10 +28,9 @@ class Remote:
         self.endpoint, self._outbox, self._local = endpoint, outbox, local
         self._retention = retention
         self._reader = Reader(endpoint)
-        self.worker = DeliveryWorker(endpoint, outbox)
-        self._mirror = (MessageMirror if retention.mirrors else Mirror)(
-            endpoint, self._reader, Eraser(endpoint.database, outbox).apply
-        )
+        mirror = MessageMirror if retention.mirrors else Mirror
+        self._mirror = mirror(endpoint, self._reader, outbox)
+        self.worker = DeliveryWorker(endpoint, outbox, self._mirror)
         self.refresher = Refresher(
             endpoint, self._reader, self._mirror, local, self.worker.recheck_sessions
         )

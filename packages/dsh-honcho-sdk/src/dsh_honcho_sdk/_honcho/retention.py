@@ -13,9 +13,10 @@ from sqlite3 import Connection
 from dsh_honcho import Filter, Found, InputError, Query, Record, Scope, StorageError
 from dsh_honcho_sdk._honcho.delivery.outbox import Outbox
 from dsh_honcho_sdk._honcho.endpoint import Endpoint
+from dsh_honcho_sdk._honcho.receiver import Receiver
 from dsh_honcho_sdk._honcho.remote_query import Answer
 from dsh_honcho_sdk._search.local import LocalStore
-from dsh_honcho_sdk._store import destinations, ledger, memories, tombstones
+from dsh_honcho_sdk._store import destinations, memories, tombstones
 
 _PENDING_SEARCHED = 200
 """How many of the newest pending deliveries a search reads when there is no local store."""
@@ -63,7 +64,7 @@ class LocalCopy(Retention):
     ) -> Found:
         if answer.records:
             with suppress(StorageError):  # A full disk must not hide what is already stored.
-                await endpoint.write_state(ledger.add_received, answer.records)
+                await endpoint.write_state(Receiver(outbox).store, answer.records)
         if (profile := answer.profile) is None:
             reach = endpoint.settings.user_context
             profile = await endpoint.read_state(destinations.profile, scope, reach)
@@ -90,7 +91,7 @@ class HonchoOnly(Retention):
     ) -> Found:
         pending = await self._database.read(_pending, outbox, endpoint.destination, scope)
         records = [*await self._cards(scope, query), *pending, *(answer.records or ())]
-        records = await self._database.read(tombstones.without_forgotten, records)
+        records = await self._database.read(tombstones.without_blocked, records)
         found = await self._local.search_among(records, scope, query)
         if answer.error and answer.records is None and not (found.hits or answer.profile):
             raise answer.error

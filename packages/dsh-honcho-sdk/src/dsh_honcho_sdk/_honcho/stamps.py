@@ -16,6 +16,8 @@ STAMP_KEY = "dsh_touched_at"
 """The metadata key of a stamp's time, in milliseconds since 1970."""
 LEASE_SECONDS = 900
 LEASE = "lease"
+OPEN_LEASE = "open lease"
+"""Release 0.1.0 opens a lease with every stamp, and never closes one."""
 
 _LAST = "dsh_last_delivery"
 _SPARE_IDS = 4
@@ -36,18 +38,18 @@ class Stamp(NamedTuple):
 
     at: int
     last: str | None
-    """The id of the last delivery that follows, or `LEASE`, or None if nothing follows."""
+    """The id of the last delivery that follows, or a kind of lease, or None if nothing follows."""
 
     @classmethod
     def of(cls, metadata: Json) -> Self:
-        """Read a session's stamp. One that does not say what follows it is a lease."""
+        """Read a session's stamp. One that does not say what follows it is an `OPEN_LEASE`."""
         at = metadata.get(STAMP_KEY)
         at = at if isinstance(at, int) else 0
         match metadata.get(_LAST):
             case {"stamp": stamp, "id": str() | None as last} if stamp == at:
                 return cls(at, last)
             case _:
-                return cls(at, LEASE)
+                return cls(at, OPEN_LEASE)
 
     @property
     def is_fresh(self) -> bool:

@@ -1,7 +1,8 @@
 """The state of each destination: circuit breakers, gauges, mirror cursors and profiles."""
 
+import json
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
 from sqlite3 import Connection
 from typing import NamedTuple
 
@@ -113,16 +114,22 @@ def set_profile(db: Connection, destination: str, scope: Scope, context: str, te
         db.execute("REPLACE INTO profiles VALUES (?, ?, ?, ?)", row)
 
 
-def add_unpurged_copies(db: Connection, destination: str, forgotten: Sequence[Tombstone]) -> None:
-    """Record forgotten memories that Honcho may hold, and drop profiles that may quote them."""
+def add_unpurged_copies(
+    db: Connection, destination: str, forgotten: Mapping[Tombstone, str | None]
+) -> None:
+    """Record forgotten memories that Honcho may hold, and drop profiles that may quote them.
+
+    Each comes with the Honcho session that holds it, if that is known.
+    """
     if not forgotten:
         return
     keys = {scope: ensure_scope(db, scope) for scope in {each.scope for each in forgotten}}
     db.executemany(
-        "INSERT OR IGNORE INTO remnants VALUES (?, ?, ?, ?, ?)",
+        "INSERT INTO remnants VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE"
+        " SET honcho_session = coalesce(excluded.honcho_session, honcho_session)",
         [
-            (destination, each.delivery_id, keys[each.scope], each.session, time.time())
-            for each in forgotten
+            (destination, each.delivery_id, keys[each.scope], each.session, time.time(), holder)
+            for each, holder in forgotten.items()
             if each.delivery_id and each.session
         ],
     )
@@ -154,6 +161,39 @@ def unpurged_copies(
         for each in all_unpurged_copies(db, destination)
         if each.scope == scope or (context == "global" and each.scope.human == scope.human)
     ]
+
+
+def holding_forgotten(db: Connection, destination: str, scope: Scope) -> set[str]:
+    """List the Honcho sessions that are known to hold forgotten text of `scope`."""
+    rows = db.execute(
+        "SELECT DISTINCT honcho_session FROM remnants"
+        " WHERE destination = ? AND scope = ? AND honcho_session IS NOT NULL",
+        (destination, scope_key(db, scope)),
+    )
+    return {session for (session,) in rows}
+
+
+def clear_holding_forgotten(
+    db: Connection, destination: str, scope: Scope, honcho_sessions: Iterable[str | None]
+) -> None:
+    """Note that these Honcho sessions are gone, or are about to be read again."""
+    db.execute(
+        "UPDATE remnants SET honcho_session = NULL WHERE destination = ? AND scope = ?"
+        " AND honcho_session IN (SELECT value FROM json_each(?))",
+        (destination, scope_key(db, scope), json.dumps(list(honcho_sessions))),
+    )
+
+
+def with_unfinished_forgetting(db: Connection, project: str) -> list[str]:
+    """List the destinations that hold forgotten text of `project`, or still lack a tombstone."""
+    rows = db.execute(
+        "SELECT DISTINCT destination FROM ("
+        " SELECT destination, scope FROM remnants WHERE honcho_session IS NOT NULL UNION"
+        " SELECT destination, scope FROM tombstone_deliveries WHERE honcho_session IS NULL"
+        ") JOIN scopes s ON s.id = scope WHERE project = ? ORDER BY destination",
+        (project,),
+    )
+    return [destination for (destination,) in rows]
 
 
 def drop_unpurged_copies(db: Connection, destination: str, delivery_ids: Iterable[str]) -> None:

@@ -1,5 +1,6 @@
 """Converts scopes and times to and from the values that the tables hold."""
 
+import re
 from datetime import UTC, datetime, timedelta
 from sqlite3 import Connection
 
@@ -7,6 +8,12 @@ from dsh_honcho import Scope
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
+_DERIVED_ID = re.compile(r"[0-9a-f]{64}")
+
+
+def is_derived(source_id: str) -> bool:
+    """Return whether we derived the id, rather than taking it from an imported row."""
+    return _DERIVED_ID.fullmatch(source_id) is not None
 
 
 def to_micros(time: datetime) -> int:

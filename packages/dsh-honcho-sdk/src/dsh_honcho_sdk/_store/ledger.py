@@ -6,7 +6,7 @@ from sqlite3 import Connection
 from typing import Literal, NamedTuple
 
 from dsh_honcho import Record, Scope
-from dsh_honcho_sdk._store import destinations, memories, tombstones
+from dsh_honcho_sdk._store import destinations, tombstones
 from dsh_honcho_sdk._store.keys import all_scopes, ensure_scope, scope_key
 from dsh_honcho_sdk._store.tombstones import Tombstone
 
@@ -115,22 +115,6 @@ def set_delivered(db: Connection, destination: str, ids: Mapping[str, str]) -> N
     destinations.set_gauges(db, destination, last_delivery_at=time.time())
 
 
-def add_received(db: Connection, destination: str, received: Received) -> int:
-    """Store the records that came from Honcho, and count those that are new."""
-    added = 0
-    for record in note_received(db, destination, received):
-        if memories.has(db, record.scope, record.source_id):
-            continue
-        # This machine may have imported the same turn under other ids. Honcho's ids are the ones
-        # that every machine knows, so they take the place of ours.
-        twins = memories.twins(db, record)
-        if twin := next((each for each in twins if not knows(db, each.delivery_id)), None):
-            memories.replace_twin(db, twin, record)
-        else:
-            added += len(memories.add(db, [record]))
-    return added
-
-
 def note_received(db: Connection, destination: str, received: Received) -> list[Record]:
     """Record that Honcho holds these records, and return those that are not forgotten."""
     keys = {scope: ensure_scope(db, scope) for scope in {record.scope for record in received}}
@@ -144,13 +128,14 @@ def note_received(db: Connection, destination: str, received: Received) -> list[
     )
     kept = tombstones.without_forgotten(db, received)
     kept_ids = {record.source_id for record in kept}
-    note_forgotten(db, destination, [r for r in received if r.source_id not in kept_ids])
+    forgotten = {r: holder for r, holder in received.items() if r.source_id not in kept_ids}
+    note_forgotten(db, destination, forgotten)
     return kept
 
 
-def note_forgotten(db: Connection, destination: str, records: Sequence[Record]) -> None:
+def note_forgotten(db: Connection, destination: str, records: Received) -> None:
     """Record that Honcho may hold forgotten records, and queue tombstones for other machines."""
-    forgotten = [Tombstone.of(record) for record in records]
+    forgotten = {Tombstone.of(record): holder for record, holder in records.items()}
     for tombstone in forgotten:
         tombstones.queue(db, destination, tombstone)
     destinations.add_unpurged_copies(db, destination, forgotten)
@@ -163,11 +148,12 @@ def honcho_sessions(db: Connection, destination: str, scope: Scope) -> set[str]:
         f" AND {_HELD} AND honcho_session IS NOT NULL",
         (destination, scope_key(db, scope)),
     )
-    return {session for (session,) in rows}
+    return {session for (session,) in rows} | destinations.holding_forgotten(db, destination, scope)
 
 
 def set_unseen(db: Connection, destination: str, scope: Scope, honcho_session: str) -> None:
     """Mark a session's deliveries as unconfirmed. Reading it again confirms those it still has."""
+    destinations.clear_holding_forgotten(db, destination, scope, [honcho_session])
     db.execute(
         "UPDATE deliveries SET honcho_session = NULL"
         " WHERE destination = ? AND scope = ? AND honcho_session = ? AND delivered",
@@ -176,9 +162,10 @@ def set_unseen(db: Connection, destination: str, scope: Scope, honcho_session: s
 
 
 def set_lost(
-    db: Connection, destination: str, scope: Scope, honcho_sessions: Iterable[str | None]
+    db: Connection, destination: str, scope: Scope, honcho_sessions: Sequence[str | None]
 ) -> None:
     """Mark the deliveries of these sessions as lost. None selects the unconfirmed deliveries."""
+    destinations.clear_holding_forgotten(db, destination, scope, honcho_sessions)
     key = scope_key(db, scope)
     db.executemany(
         f"UPDATE deliveries SET code = '{_LOST}', honcho_session = NULL"

@@ -24,9 +24,6 @@ _COLUMNS = (
 
 _OF_PROJECT = "m.scope = s.id AND s.workspace = ? AND s.project = ? AND m.role != 'card'"
 
-_MAX_SIMULTANEOUS = 64
-"""Thousands of imported rows can have the same time. Only this many of them are compared."""
-
 
 def _to_record(scope: Scope, row: Sequence[Any]) -> Record:
     session, source_id, delivery_id, role, text, micros, *rest = row
@@ -35,8 +32,13 @@ def _to_record(scope: Scope, row: Sequence[Any]) -> Record:
 
 def add(db: Connection, records: Iterable[Record]) -> list[Record]:
     """Store and index the records that are neither known nor forgotten, and return those."""
+    return insert(db, tombstones.without_blocked(db, records))
+
+
+def insert(db: Connection, records: Iterable[Record]) -> list[Record]:
+    """Like `add`, but ignore tombstones. A memory that is only being rewritten must not be lost."""
     added = []
-    for record in tombstones.without_forgotten(db, records):
+    for record in records:
         key, micros = ensure_scope(db, record.scope), to_micros(record.created_at)
         row = db.execute(
             "INSERT INTO memories (scope, session, source_id, delivery_id, role, text, created_at,"
@@ -72,47 +74,25 @@ def remove(db: Connection, scope: Scope, source_ids: Iterable[str]) -> None:
 
 def relink_corrections(
     db: Connection, scope: Scope, target_of: Callable[[Record], str | None]
-) -> None:
-    """Make each correction supersede the id that `target_of` returns for it."""
+) -> list[Record]:
+    """Make each correction supersede the id that `target_of` gives, and return those changed."""
     changed = [
         replace(correction, supersedes=target)
         for correction in _select(db, scope, "role = 'correction' ORDER BY id")
         if (target := target_of(correction)) != correction.supersedes
     ]
     remove(db, scope, [correction.source_id for correction in changed])
-    add(db, changed)
+    return insert(db, changed)
 
 
-def at_time(db: Connection, scope: Scope, time: datetime) -> list[Record]:
-    """Read the memories that have exactly this time."""
-    condition = "created_at = ? ORDER BY id LIMIT ?"
-    return _select(db, scope, condition, to_micros(time), _MAX_SIMULTANEOUS)
-
-
-def twins(db: Connection, record: Record) -> list[Record]:
-    """Read the memories that are `record` under another id: same session, role, time and text.
-
-    Ids are derived from the workspace and the human, so one turn gets different ids if two
-    machines import it under different ones.
-    """
+def at_time(db: Connection, scope: Scope, time: datetime, after: int = 0) -> dict[int, Record]:
+    """Read the memories that have exactly this time, by row id, starting after the row `after`."""
     rows = db.execute(
-        f"SELECT {_COLUMNS} FROM (SELECT id FROM memories WHERE scope = ? AND created_at = ?"
-        " ORDER BY id LIMIT ?) CROSS JOIN memories m USING (id)"
-        " WHERE (session, role, text) = (?, ?, ?) AND source_id != ?",
-        (
-            *(scope_key(db, record.scope), to_micros(record.created_at), _MAX_SIMULTANEOUS),
-            *(record.session, record.role, record.text, record.source_id),
-        ),
+        f"SELECT id, {_COLUMNS} FROM memories m INDEXED BY memories_by_time"
+        " WHERE scope = ? AND created_at = ? AND id > ? ORDER BY id",
+        (scope_key(db, scope), to_micros(time), after),
     )
-    return [_to_record(record.scope, row) for row in rows]
-
-
-def replace_twin(db: Connection, twin: Record, record: Record) -> None:
-    """Store `record` in the place of its twin, whose corrections then apply to it."""
-    remove(db, twin.scope, [twin.source_id])
-    add(db, [record])
-    new_ids = {twin.source_id: record.source_id}
-    relink_corrections(db, twin.scope, lambda c: new_ids.get(c.supersedes or "", c.supersedes))
+    return {id_: _to_record(scope, row) for id_, *row in rows}
 
 
 def of_passages(db: Connection, scope: Scope, numbers: Sequence[int]) -> Iterator[Record]:

@@ -148,6 +148,11 @@ MIGRATIONS = (
     ) WITHOUT ROWID;
     CREATE INDEX unsent_tombstones ON tombstone_deliveries (destination)
         WHERE honcho_session IS NULL;
+    -- Version 1 told Honcho of no tombstone, so other machines may still have those memories.
+    INSERT INTO tombstone_deliveries SELECT destination, scope, source_id, NULL FROM forgotten
+        JOIN (SELECT destination, scope FROM remnants UNION SELECT destination, scope FROM cursors)
+        USING (scope);
+    ALTER TABLE remnants ADD COLUMN honcho_session TEXT;  -- Set while it is known to be there.
 
     CREATE INDEX passages_by_memory ON passages (memory);
     CREATE TABLE removals (  -- Lets other processes update their index without reloading it.

@@ -1,6 +1,5 @@
 """Operations on whole scopes: counting their memories, and moving them to another scope."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -8,15 +7,8 @@ from sqlite3 import Connection
 
 from dsh_honcho import Record, Scope, delivery_id, source_id
 from dsh_honcho_sdk._store import memories, tombstones
-from dsh_honcho_sdk._store.keys import all_scopes, scope_key
+from dsh_honcho_sdk._store.keys import all_scopes, is_derived, scope_key
 from dsh_honcho_sdk._store.schema import REPACK_MEMORIES
-
-_DERIVED_ID = re.compile(r"[0-9a-f]{64}")
-
-
-def is_derived(source_id: str) -> bool:
-    """Return whether we derived the id, rather than taking it from an imported row."""
-    return _DERIVED_ID.fullmatch(source_id) is not None
 
 
 def count_by_scope(db: Connection) -> dict[Scope, int]:
@@ -146,7 +138,7 @@ def move(db: Connection, source: Scope, target: Scope) -> int:
     records = memories.of_scope(db, source)
     for old_id in dict.fromkeys(record.delivery_id for record in records):
         delivery = with_unique_ids(db, memories.of_delivery(db, source, old_id), target)
-        memories.add(db, rescoped(delivery, target))
+        memories.insert(db, tombstones.without_forgotten(db, rescoped(delivery, target)))
     # If the earlier ids are ever used again, the mirror must start over.
     db.execute("DELETE FROM cursors WHERE scope = ?", (scope_key(db, source),))
     memories.remove(db, source, [record.source_id for record in records])

@@ -2,14 +2,14 @@
 
 import hashlib
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from sqlite3 import Connection
 from typing import Any, Self
 
 from dsh_honcho import Record, Scope
-from dsh_honcho_sdk._store.keys import ensure_scope, from_micros, scope_key, to_micros
+from dsh_honcho_sdk._store.keys import ensure_scope, from_micros, is_derived, scope_key, to_micros
 
 _COLUMNS = "f.source_id, f.trace, f.heir, f.session, f.created_at, f.delivery_id"
 _JOINED = "forgotten f CROSS JOIN scopes s ON s.id = f.scope"
@@ -50,23 +50,43 @@ class Tombstone:
             record.delivery_id,
         )
 
+    def names(self, record: Record) -> bool:
+        """Return whether this is the record's own tombstone. Unrelated imports can share an id."""
+        if self.source_id != record.source_id:
+            return False
+        if is_derived(self.source_id):
+            return True
+        if self.created_at is None:
+            return self.trace in (b"", _short_trace_of(record))
+        return (self.session, self.created_at) == (record.session, record.created_at)
+
 
 def trace_of(record: Record) -> bytes:
     """Hash the session, role and time of a record. The same text said later hashes differently.
 
-    Imported rows can share a time, so 16 bits of the text tell them apart: too few to restore it.
+    Imported rows can share a time, so a 32-bit check of the text tells them apart.
     """
-    check = zlib.crc32(record.text.encode()) & 0xFFFF
+    return _trace(record, hashlib.sha256(record.text.encode()).hexdigest()[:8] + "/32")
+
+
+def _short_trace_of(record: Record) -> bytes:
+    """Return the trace of release 0.1.0. With a 16-bit check, it can match an unrelated text."""
+    return _trace(record, str(zlib.crc32(record.text.encode()) & 0xFFFF))
+
+
+def _trace(record: Record, check: str) -> bytes:
     identity = f"{record.session}\n{record.role}\n{record.created_at.timestamp()}\n{check}"
     return hashlib.sha256(identity.encode()).digest()[:16]
 
 
 def add(db: Connection, tombstone: Tombstone) -> None:
-    """Store a tombstone. If it is already stored, only fill in its missing fields."""
+    """Store a tombstone. If it is already stored, only fill in what version 1 did not keep."""
     time = tombstone.created_at
     db.execute(
         "INSERT INTO forgotten VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE"
-        " SET session = coalesce(session, excluded.session),"
+        " SET trace = CASE WHEN created_at IS NULL AND excluded.created_at IS NOT NULL"
+        " AND length(excluded.trace) THEN excluded.trace ELSE trace END,"
+        " session = coalesce(session, excluded.session),"
         " created_at = coalesce(created_at, excluded.created_at),"
         " delivery_id = coalesce(delivery_id, excluded.delivery_id)",
         (
@@ -115,16 +135,45 @@ def of_project(db: Connection, workspace: str, project: str) -> list[Tombstone]:
 
 def without_forgotten(db: Connection, records: Iterable[Record]) -> list[Record]:
     """Drop forgotten records, and relink corrections whose targets are forgotten."""
+    return _without(db, records, covers)
+
+
+def without_blocked(db: Connection, records: Iterable[Record]) -> list[Record]:
+    """Drop the new records that must not be added, and relink as `without_forgotten` does."""
+    return _without(db, records, blocks)
+
+
+def _without(
+    db: Connection, records: Iterable[Record], is_dropped: Callable[[Connection, Record], bool]
+) -> list[Record]:
     if not db.execute("SELECT 1 FROM forgotten LIMIT 1").fetchone():
         return list(records)
-    return [relinked(db, record) for record in records if not covers(db, record)]
+    return [relinked(db, record) for record in records if not is_dropped(db, record)]
 
 
 def covers(db: Connection, record: Record) -> bool:
     """Return whether `record` is forgotten, even if it now comes with another id or peer."""
-    by_trace = f"SELECT 1 FROM {_JOINED} WHERE trace = ? AND project = ?"
-    return has(db, record.scope, record.source_id) or bool(
-        db.execute(by_trace, (trace_of(record), record.scope.project)).fetchone()
+    row = db.execute(
+        f"SELECT {_COLUMNS} FROM forgotten f WHERE scope = ? AND source_id = ?",
+        (scope_key(db, record.scope), record.source_id),
+    ).fetchone()
+    has_its_own = row is not None and _to_tombstone(record.scope, row).names(record)
+    return has_its_own or _has_traces(db, record, trace_of(record))
+
+
+def blocks(db: Connection, record: Record) -> bool:
+    """Return whether `record` may be forgotten: reason to refuse it, but never to delete it."""
+    traces = trace_of(record), _short_trace_of(record)
+    return has(db, record.scope, record.source_id) or _has_traces(db, record, *traces)
+
+
+def _has_traces(db: Connection, record: Record, *traces: bytes) -> bool:
+    """Look for any of a record's traces in its project. They do not count once it is stored."""
+    select = f"SELECT 1 FROM {_JOINED} WHERE trace = ? AND project = ?"
+    stored = "SELECT 1 FROM memories WHERE scope = ? AND source_id = ?"
+    return (
+        any(db.execute(select, (trace, record.scope.project)).fetchone() for trace in traces)
+        and not db.execute(stored, (scope_key(db, record.scope), record.source_id)).fetchone()
     )
 
 

@@ -10,6 +10,7 @@ from dsh_honcho_sdk._honcho.delivery.sender import BATCH, BLOCKED_SECONDS, Retry
 from dsh_honcho_sdk._honcho.delivery.sessions import Key, Sessions
 from dsh_honcho_sdk._honcho.endpoint import Endpoint
 from dsh_honcho_sdk._honcho.errors import HonchoError
+from dsh_honcho_sdk._honcho.mirror import Mirror
 from dsh_honcho_sdk._store.ledger import Entry
 
 _PARALLEL_SESSIONS = 4
@@ -21,7 +22,10 @@ _SCAN_SHARE = 0.05
 class Dispatcher:
     """Schedules the sessions that have pending deliveries. The caller holds the delivery lock."""
 
-    def __init__(self, endpoint: Endpoint, outbox: Outbox, sessions: Sessions) -> None:
+    def __init__(
+        self, endpoint: Endpoint, outbox: Outbox, sessions: Sessions, mirror: Mirror
+    ) -> None:
+        self._mirror = mirror
         self._endpoint, self._outbox, self._sessions = endpoint, outbox, sessions
         self._sender = Sender(endpoint, outbox, self._sessions)
         self._waits: dict[Key, RetryLater] = {}
@@ -84,11 +88,14 @@ class Dispatcher:
         self.scan_pause = min(max((now - started_at) / _SCAN_SHARE, _SHORTEST_SCAN_PAUSE), 2)
         self._waits = {k: w for k, w in self._waits.items() if k in queues and w.until > now}
         due = {key: queues[key] for key in queues if key not in self._waits and key not in busy}
-        for key, entries in due.items():
-            if any(entry.in_doubt_until is not None for entry in entries):
-                self._sessions.forget(key)  # The session may have changed too.
+        in_doubt = [key for key in due if any(e.in_doubt_until is not None for e in due[key])]
+        for key in in_doubt:
+            self._sessions.forget(key)  # The session may have changed too.
         if due:
             await self._sessions.look_up(due)
+        # Another machine may have had these memories, and may have forgotten them since.
+        for scope in {scope for scope, _ in in_doubt}:
+            await self._mirror.pull_tombstones(scope)
         return due
 
     async def _send_session(self, key: Key, entries: list[Entry]) -> None:

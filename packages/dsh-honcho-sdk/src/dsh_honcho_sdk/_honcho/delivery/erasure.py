@@ -1,8 +1,9 @@
 """Erases memories from this machine, whether they were forgotten here or on another one."""
 
 import asyncio
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cache, partial
 from sqlite3 import Connection
 
@@ -11,6 +12,7 @@ from dsh_honcho_sdk._honcho.delivery.outbox import Outbox
 from dsh_honcho_sdk._honcho.stamps import honcho_ids
 from dsh_honcho_sdk._store import ledger, memories, scopes, tombstones
 from dsh_honcho_sdk._store.database import WRITER_PAUSE_SECONDS, Database
+from dsh_honcho_sdk._store.keys import is_derived
 from dsh_honcho_sdk._store.tombstones import Tombstone
 
 Exchange = tuple[Record, ...]
@@ -71,7 +73,7 @@ class Eraser:
         for tombstone in received:
             # A stored tombstone blocks its id, which must not happen to an unrelated memory.
             stored = memories.get(db, tombstone.scope, tombstone.source_id)
-            if stored is None or _is_same_memory(tombstone, stored):
+            if stored is None or tombstone.names(stored):
                 tombstones.add(db, tombstone)
         for scope in {tombstone.scope for tombstone in received}:
             _relink_corrections(db, scope)
@@ -79,19 +81,22 @@ class Eraser:
 
     def _only_in_outbox(self, db: Connection, received: Sequence[Tombstone]) -> list[Exchange]:
         """Find the queued exchanges that `received` covers and that the store does not hold."""
-        queued = {
-            (each.scope, id_): each
-            for each in received
-            if (id_ := each.delivery_id)
-            and ledger.is_queued(db, id_)
-            and not memories.of_delivery(db, each.scope, id_)
-        }
-        return [
-            tuple(records)
-            for (scope, id_), each in queued.items()
-            if (records := self._outbox.records(scope, [id_]))
-            and any(_is_same_memory(each, record) for record in records)
-        ]
+        by_id = {(each.scope, each.source_id): each for each in received}
+        traces = {(each.scope.project, each.trace) for each in received}
+        sessions = {each.session for each in received}
+
+        def is_forgotten(record: Record) -> bool:
+            own = by_id.get((record.scope, record.source_id))
+            has_trace = (record.scope.project, tombstones.trace_of(record)) in traces
+            return has_trace or (own is not None and own.names(record))
+
+        queued = (
+            tuple(self._outbox.records(entry.scope, [entry.delivery_id]))
+            for entry in ledger.undelivered(db)
+            if (entry.session in sessions or None in sessions)
+            and not memories.of_delivery(db, entry.scope, entry.delivery_id)
+        )
+        return [exchange for exchange in queued if exchange and all(map(is_forgotten, exchange))]
 
     def _forget(self, db: Connection, exchanges: Sequence[Exchange]) -> list[HonchoCopy]:
         self._outbox.recover(db)
@@ -123,35 +128,33 @@ def covered_by(db: Connection, received: Sequence[Tombstone]) -> list[Exchange]:
             stored
             for scope in in_project(each.scope.project)
             if (stored := memories.get(db, scope, each.source_id))
-            and _is_same_memory(each, stored)
-            and (scope == each.scope or each.created_at or scopes.is_derived(each.source_id))
+            and each.names(stored)
+            and (scope == each.scope or each.created_at or is_derived(each.source_id))
         ]
         found |= {memories.of_delivery(db, r.scope, r.delivery_id): None for r in copies}
         if not any(stored.scope == each.scope for stored in copies):
             elsewhere.append(each)
-    exchanges = dict.fromkeys([*found, *said_on_occasions(db, elsewhere)])
-    return [exchange for exchange in exchanges if exchange[0].role != "card"]
+    traces = {(each.scope.project, each.trace) for each in elsewhere}
+    times = [(s, t.created_at) for t in elsewhere for s in in_project(t.scope.project)]
+    traced = matching(db, times, lambda r: (r.scope.project, tombstones.trace_of(r)), traces)
+    return [each for each in dict.fromkeys([*found, *traced]) if each[0].role != "card"]
 
 
-def said_on_occasions(db: Connection, forgotten: Sequence[Tombstone]) -> list[Exchange]:
-    """Find the stored exchanges whose records all match a trace in `forgotten`, by any id."""
-    traces = {each.trace for each in forgotten}
-    times = dict.fromkeys((each.scope, each.created_at) for each in forgotten)
+def matching(
+    db: Connection,
+    times: Iterable[tuple[Scope, datetime | None]],
+    key: Callable[[Record], Hashable],
+    wanted: Collection[Hashable],
+) -> list[Exchange]:
+    """Find the exchanges stored at `times` whose records all have a `key` that is `wanted`."""
     deliveries = dict.fromkeys(
         (scope, record.delivery_id)
-        for scope, time in times
-        for record in (memories.at_time(db, scope, time) if time else ())
-        if tombstones.trace_of(record) in traces
+        for scope, time in dict.fromkeys(times)
+        for record in (memories.at_time(db, scope, time).values() if time else ())
+        if key(record) in wanted
     )
     exchanges = (memories.of_delivery(db, *delivery) for delivery in deliveries)
-    return [each for each in exchanges if traces.issuperset(map(tombstones.trace_of, each))]
-
-
-def _is_same_memory(tombstone: Tombstone, record: Record) -> bool:
-    """Compare two with one id. Unrelated imports can share an id such as "1"."""
-    if scopes.is_derived(record.source_id) or tombstone.created_at is None:
-        return True
-    return (tombstone.session, tombstone.created_at) == (record.session, record.created_at)
+    return [each for each in exchanges if all(key(record) in wanted for record in each)]
 
 
 def _relink_corrections(db: Connection, scope: Scope) -> None:
@@ -170,7 +173,8 @@ def _withdraw(db: Connection, exchange: Exchange) -> Iterable[HonchoCopy]:
     for scope, records in deliveries.items():
         for copy in ledger.withdraw(db, records[0].delivery_id, first.session):
             if copy.state != "withdrawn":
-                ledger.note_forgotten(db, copy.destination, records)
+                held = dict.fromkeys(records, copy.honcho_session)
+                ledger.note_forgotten(db, copy.destination, held)
             for record in records:
                 tombstones.add(db, Tombstone.of(record))
             known = (copy.honcho_session,) if copy.honcho_session else None

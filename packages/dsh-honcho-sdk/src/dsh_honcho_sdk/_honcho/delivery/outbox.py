@@ -33,7 +33,7 @@ class Outbox:
 
     def admit(self, db: Connection, destination: str, records: tuple[Record, ...]) -> bool:
         """Store and queue a write, unless it is a replay. Return whether it is pending."""
-        if not (records := tuple(tombstones.without_forgotten(db, records))):
+        if not (records := tuple(tombstones.without_blocked(db, records))):
             return False
         id_ = records[0].delivery_id
         if not ledger.is_queued(db, id_):

@@ -44,7 +44,8 @@ class _Session:
 class Sessions:
     """Finds, creates and stamps the Honcho sessions that this process writes to."""
 
-    def __init__(self, endpoint: Endpoint) -> None:
+    def __init__(self, endpoint: Endpoint, *, always_create: bool = False) -> None:
+        self._may_create = always_create or endpoint.settings.session_auto_create
         self._endpoint, self._client, self._settings = endpoint, endpoint.client, endpoint.settings
         self._known: dict[Key, _Session] = {}
         self._leases: dict[str, tuple[Key, Stamp]] = {}
@@ -94,7 +95,7 @@ class Sessions:
         known, settings = self._known[key], self._settings
         if not settings.peer_auto_create:
             await self._check_peers({settings.assistant_peer_id, key[0].human, *authors})
-        if not (known.created_at or settings.session_auto_create):
+        if not (known.created_at or self._may_create):
             raise HonchoError("session_missing")
         stamp = known.stamp
         if not (stamp.is_fresh and stamp.last in (LEASE, last)):

@@ -13,7 +13,6 @@ from dsh_honcho_sdk._honcho.stamps import Stamp
 from dsh_honcho_sdk._store.tombstones import Tombstone
 
 _BLOCKED = {
-    "session_missing": "session_missing",
     "honcho_not_found": "session_deleted",
     "honcho_rejected": "honcho_rejected",
     "honcho_server_error": "honcho_server_error",
@@ -46,10 +45,7 @@ class TombstoneSender:
         endpoint, stamp = self._endpoint, Stamp(0, None).next(None)
         session = tombstone_sessions.to_session(batch, stamp)
         await self._sessions.check_workspace()
-        if not (
-            endpoint.settings.session_auto_create or await self._sessions.existing([session["id"]])
-        ):
-            raise HonchoError("session_missing")
+        # This session never has messages or peers, so `sessionAutoCreate` does not apply to it.
         await endpoint.client.pace()
         await endpoint.client.request("POST", "sessions", session)
         await endpoint.write_state(

@@ -15,6 +15,7 @@ from dsh_honcho_sdk._honcho.delivery.sessions import Sessions
 from dsh_honcho_sdk._honcho.delivery.tombstone_sender import TombstoneSender
 from dsh_honcho_sdk._honcho.endpoint import Endpoint
 from dsh_honcho_sdk._honcho.errors import HonchoError
+from dsh_honcho_sdk._honcho.mirror import Mirror
 from dsh_honcho_sdk._store import tombstones
 from dsh_honcho_sdk._store.database import storage_errors
 
@@ -41,10 +42,10 @@ class _Outcome(NamedTuple):
 class DeliveryWorker:
     """Empties the outbox in rounds. A file lock lets one process at a time run a round."""
 
-    def __init__(self, endpoint: Endpoint, outbox: Outbox) -> None:
+    def __init__(self, endpoint: Endpoint, outbox: Outbox, mirror: Mirror) -> None:
         self._endpoint, self._outbox, self._circuit = endpoint, outbox, endpoint.writes
         self._sessions = Sessions(endpoint)
-        self._dispatcher = Dispatcher(endpoint, outbox, self._sessions)
+        self._dispatcher = Dispatcher(endpoint, outbox, self._sessions, mirror)
         self._tombstones = TombstoneSender(endpoint, self._sessions)
         self._was_woken = False
         self._wakeup = asyncio.Event()
@@ -93,7 +94,7 @@ class DeliveryWorker:
         """Send the queued tombstones now, or raise the `HonchoError` that prevents it."""
         forgotten = await self._endpoint.read_state(tombstones.unsent)
         if waits := await self._tombstones.send(forgotten, forced=True):
-            raise HonchoError(waits[0].code or "session_missing")
+            raise HonchoError(waits[0].code or "honcho_rejected")
 
     @asynccontextmanager
     async def paused(self) -> AsyncIterator[None]:
@@ -137,6 +138,9 @@ class DeliveryWorker:
                     await self._sessions.close_leases()
                     if has_files:
                         waits += await self._dispatcher.send_due(forced=forced)
+                        # Tombstones that were read before an upload can have queued others.
+                        forgotten = await self._endpoint.read_state(tombstones.unsent)
+                        waits += await self._tombstones.send(forgotten, forced=False)
                 except HonchoError as error:
                     await self._circuit.failed(error)
                     return self._backing_off()
