@@ -58,8 +58,8 @@ class Purger:
     ) -> list[Key]:
         """List where to look. After an alias or an adoption, a copy is under the earlier human."""
         settings = self._endpoint.settings
-        copies = [*to_forget, *destinations.all_unpurged_copies(db, destination)]
-        keys = [(each.scope, each.session) for each in copies]
+        keys = [(record.scope, record.session) for record in to_forget]
+        keys += [(c.scope, c.session) for c in destinations.all_unpurged_copies(db, destination)]
         identity = settings.identity
         humans = [alias for alias, peer in identity.folds().items() if peer == identity.user]
         humans += [scope.human for scope in scopes.of_project(db, project)]
