@@ -222,6 +222,16 @@ async def test_neither_honcho_nor_an_import_brings_back_what_was_forgotten(upgra
             assert await search(memory, "billing", word) == []
 
 
+async def test_what_the_release_forgot_is_forgotten_on_other_machines(upgraded, filled_honcho):
+    upgraded.run("flush")
+    (root := upgraded.root / "other").mkdir()
+    other = Machine(root)
+    other.run("sync", "--project", "billing")
+    mirrored = {row["source_id"] for row in await other.rows()}
+    assert mirrored
+    assert mirrored.isdisjoint(row["source_id"] for row in FORGOTTEN)
+
+
 def test_the_outbox_is_delivered_once_and_in_order(upgraded, filled_honcho):
     before = texts_in(filled_honcho)
     upgraded.run("flush")

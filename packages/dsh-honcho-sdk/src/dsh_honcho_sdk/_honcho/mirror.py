@@ -126,7 +126,9 @@ class Mirror:
         ]
         if not carried:
             return 0
-        erased = await self._eraser.apply([each for _, batch in carried for each in batch])
+        received = [each for _, batch in carried for each in batch]
+        erased = await self._eraser.apply(received)
+        await self._endpoint.write_state(destinations.add_unpurged_copies, dict.fromkeys(received))
         for item, batch in carried:
             stamp = Stamp.of(item["metadata"])
             await self._endpoint.write_state(
@@ -217,7 +219,6 @@ def note_tombstone_session(
     """Note that Honcho has these tombstones, and that this machine has applied them."""
     destinations.set_cursor(db, destination, scope, Cursor(session, stamp=stamp.at))
     tombstones.set_sent(db, destination, batch, session)
-    destinations.add_unpurged_copies(db, destination, dict.fromkeys(batch))
 
 
 def _changed(scope: Scope, listed: Sequence[Json], cursors: dict[str, Cursor]) -> list[Json]:
