@@ -109,7 +109,7 @@ class Provider:
 
     async def __aenter__(self) -> Self:
         if self._background:
-            work = {"embedding": self._local.embedder.run, "indexing": self._local.indexer.run}
+            work = {"embedding": self._local.embedder.run, "indexing": self._local.maintain}
             if remote := self._remote:
                 work |= {"delivery": remote.worker.run, "mirror": remote.refresher.run}
             for task, run in work.items():

@@ -119,7 +119,7 @@ class Intake:
                         self._report(place, _conflict())
             if batch := batch[len(done) :]:
                 await asyncio.sleep(WRITER_PAUSE_SECONDS)
-        self._parts.local.embedder.wake()
+        self._parts.local.wake()
 
 
 class _BatchWriter:

@@ -162,7 +162,7 @@ class Refresher:
             await endpoint.reads.failed(error)
             raise
         finally:
-            self._local.embedder.wake()
+            self._local.wake()
 
     async def _refresh_queue(self) -> None:
         endpoint = self._endpoint

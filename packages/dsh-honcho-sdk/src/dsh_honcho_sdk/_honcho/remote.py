@@ -39,7 +39,7 @@ class Remote:
     async def write(self, records: tuple[Record, ...]) -> bool:
         """Store and queue `records`, and return whether they are in the outbox."""
         queued = await self.endpoint.write_state(self._outbox.admit, records)
-        self._local.embedder.wake()
+        self._local.wake()
         self.worker.wake()
         return queued
 

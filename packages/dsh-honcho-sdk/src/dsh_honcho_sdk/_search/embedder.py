@@ -73,7 +73,13 @@ class Embedder:
 
     async def run(self) -> None:
         """Embed in the background, on one core, whenever woken."""
-        await work_when_woken(self._embed_batch, self._wanted)
+
+        async def step() -> int:
+            if self.name and not self.model:  # Loading it would slow a search that is under way.
+                await self._database.read(lambda _: None)
+            return await self._embed_batch()
+
+        await work_when_woken(step, self._wanted)
 
     async def catch_up(self, scope: Scope, seconds: float) -> None:
         """Load the model, and embed the new passages of `scope` for about `seconds` at most."""

@@ -4,7 +4,6 @@ A step computes on a snapshot and then writes, so it holds the write lock only b
 loses one step at most. A search never needs the indexer to have finished.
 """
 
-import asyncio
 import functools
 import math
 from collections.abc import Callable, Iterable
@@ -13,7 +12,7 @@ from sqlite3 import Connection
 from typing import NamedTuple
 
 from dsh_honcho import Scope, StorageError
-from dsh_honcho_sdk._search.background import BacklogLockedError, lock_backlog, work_when_woken
+from dsh_honcho_sdk._search.background import BacklogLockedError, lock_backlog
 from dsh_honcho_sdk._search.embedder import Embedder
 from dsh_honcho_sdk._store import passages, progress, reindex, segments, vectors
 from dsh_honcho_sdk._store.database import Database
@@ -41,30 +40,12 @@ class Indexer:
 
     def __init__(self, database: Database, embedder: Embedder) -> None:
         self._database, self._embedder = database, embedder
-        self._scopes: set[Scope] = set()
-        self._searched: set[Scope] = set()
-        self._woken, self._is_running = asyncio.Event(), False
+        self.scopes: set[Scope] = set()
+        """The scopes that `step` maintains."""
 
-    def wake(self, scope: Scope) -> None:
-        """Make `run` check `scope` for work."""
-        self._scopes.add(scope)
-        self._woken.set()
-
-    async def run(self) -> None:
-        self._is_running = True
-        await work_when_woken(lambda: self._step(self._scopes), self._woken)
-
-    async def before_search(self, scope: Scope, seconds: float) -> None:
-        """Before a scope's first search, spend up to `seconds` on reindexing it if it is small.
-
-        A process without background work also merges here, or its searches would grow slower.
-        """
-        self.wake(scope)
-        if scope not in self._searched:
-            self._searched.add(scope)
-            with suppress(TimeoutError):
-                async with asyncio.timeout(seconds):
-                    await self.catch_up([scope], merge=not self._is_running)
+    async def step(self) -> bool:
+        """Take the most urgent step in `scopes`, and return whether there was one."""
+        return await self._step(self.scopes)
 
     async def catch_up(self, scopes: Iterable[Scope] | None, *, merge: bool = True) -> None:
         """Do the work of `scopes`, or of all, now, except for a long reindex."""

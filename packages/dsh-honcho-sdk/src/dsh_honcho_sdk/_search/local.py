@@ -10,6 +10,7 @@ from sqlite3 import Connection
 from typing import TYPE_CHECKING
 
 from dsh_honcho import Found, Query, Record, Scope, StorageError
+from dsh_honcho_sdk._search.background import work_when_woken
 from dsh_honcho_sdk._search.embedder import Embedder
 from dsh_honcho_sdk._search.indexer import Indexer
 from dsh_honcho_sdk._store import memories, vectors
@@ -34,18 +35,42 @@ class LocalStore:
         self.indexer = Indexer(self.database, self.embedder)
         # A new connection may be to a new file, so it gets new indexes.
         self._searcher = functools.lru_cache(_LOADED_SCOPES)(lambda _, scope: _new_searcher(scope))
+        self._searched: set[Scope] = set()
+        self._last_searched: Scope | None = None
+        self._woken, self._is_maintained = asyncio.Event(), False
+
+    def wake(self) -> None:
+        """Make the background tasks check for new passages."""
+        self.embedder.wake()
+        self._woken.set()
+
+    async def maintain(self) -> None:
+        """Keep the stored index current, and the loaded one ready for the next search."""
+
+        async def step() -> bool:
+            scope = self._last_searched
+            has_more = scope and await self.database.read(self._read_ahead, scope)
+            return has_more or await self.indexer.step()
+
+        self._is_maintained = True
+        await work_when_woken(step, self._woken)
 
     async def add(self, records: Sequence[Record]) -> list[Record]:
         """Store the records that are new, in one transaction, and return them."""
         added = await self.database.write(memories.add, records)
-        self.embedder.wake()
-        for scope in {record.scope for record in added}:
-            self.indexer.wake(scope)
+        self.indexer.scopes.update(record.scope for record in added)
+        self.wake()
         return added
 
     async def search(self, scope: Scope, query: Query) -> Found:
         """Answer `query`. Automatic recall does not wait for new passages to be embedded."""
-        await self.indexer.before_search(scope, min(query.timeout / 4, _CATCH_UP_SECONDS))
+        self._use(scope)
+        if scope not in self._searched:
+            self._searched.add(scope)
+            # A process without background work also merges here, or its searches would slow down.
+            with suppress(TimeoutError):
+                async with asyncio.timeout(min(query.timeout / 4, _CATCH_UP_SECONDS)):
+                    await self.indexer.catch_up([scope], merge=not self._is_maintained)
         if query.purpose == "prompt":
             self.embedder.wake()
         else:
@@ -61,13 +86,11 @@ class LocalStore:
 
     async def warm(self, scope: Scope) -> None:
         """Load the word index and then the vector index of `scope`, ahead of its first search."""
-        self.indexer.wake(scope)
+        self._use(scope)
         with suppress(StorageError):  # The first search will report the error.
-            await self.database.read(self._refresh, scope, None)
-            model = await self.embedder.load()
-            while await self.database.read(self._refresh, scope, model):
-                pass
-            while await self.database.read(lambda db: self._searcher(db, scope).read_ahead(db)):
+            await self.database.read(self._read_ahead, scope)
+            await self.embedder.load()
+            while await self.database.read(self._read_ahead, scope):
                 pass
 
     async def catch_up(self, scope: Scope, seconds: float) -> None:
@@ -78,8 +101,13 @@ class LocalStore:
         self.embedder.close()
         await self.database.close()
 
-    def _refresh(self, db: Connection, scope: Scope, model: "Model | None") -> bool:
-        return self._searcher(db, scope).refresh(db, model)
+    def _use(self, scope: Scope) -> None:
+        self._last_searched = scope
+        self.indexer.scopes.add(scope)
+        self._woken.set()
+
+    def _read_ahead(self, db: Connection, scope: Scope) -> bool:
+        return self._searcher(db, scope).read_ahead(db, self.embedder.model)
 
     def _search(self, db: Connection, scope: Scope, query: Query) -> Found:
         return self._searcher(db, scope).search(db, query, self.embedder.model)

@@ -90,10 +90,11 @@ class Searcher:
             self._load_corrections(db)
         return model is not None and self._vectors.load(db, model.id)
 
-    def read_ahead(self, db: Connection) -> bool:
-        """Read more postings before a query needs them. Return whether there were any."""
-        self.refresh(db, None)
-        return self._index.read_ahead()
+    def read_ahead(self, db: Connection, model: "Model | None") -> bool:
+        """Do a short part of the loading that a later query would need. Return if more remains."""
+        has_more = self.refresh(db, model)
+        self._exchanges = self._exchanges or Exchanges(self._index)
+        return has_more or self._index.read_ahead()
 
     def _apply_removals(self, db: Connection, removals: int) -> None:
         removed = passages.removed_between(db, self._index.scope, self._removals, removals)

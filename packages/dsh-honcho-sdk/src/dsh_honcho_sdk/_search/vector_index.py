@@ -10,6 +10,8 @@ from dsh_honcho_sdk._store.segment_format import read_signs, read_vectors, sign_
 
 _VECTORS_AT_ONCE = 2**14
 """Vectors loaded per step; few enough not to delay a recall."""
+_GROWTH = 2**12
+"""The arrays grow by multiples of this, so that a new turn seldom has to copy them."""
 
 
 class VectorIndex:
@@ -61,7 +63,7 @@ class VectorIndex:
         """Count the signs that each passage shares with `vector`: a fast, rough similarity."""
         shared = np.zeros(size, np.uint16)
         for column, bits in zip(self._signs, ~sign_bits(vector[None])[0], strict=False):
-            shared[: len(column)] += np.bitwise_count(column ^ bits)
+            shared[: len(column)] += np.bitwise_count(column[:size] ^ bits)
         shared[: len(self._is_loaded)] *= self._is_loaded
         return shared
 
@@ -80,6 +82,7 @@ class VectorIndex:
     def _set(self, numbers: Array | slice, signs: Array) -> None:
         if signs.size:
             columns = self._signs or [np.zeros(0, np.uint64)] * signs.shape[1]
-            self._signs = [padded(column, len(self._is_loaded)) for column in columns]
+            size = -(-len(self._is_loaded) // _GROWTH) * _GROWTH
+            self._signs = [padded(column, size) for column in columns]
             for column, bits in zip(self._signs, signs.T, strict=True):
                 column[numbers] = bits

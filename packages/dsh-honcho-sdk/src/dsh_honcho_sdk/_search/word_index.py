@@ -85,10 +85,8 @@ class WordIndex:
         """Return each term's postings in the order of their passages, to be read with `unpack`."""
         shifted = np.array(terms, np.uint64) << TERM_SHIFT
         by_run = [run.find(self._db, shifted) for s in self._shards.values() for run in s.runs]
-        if not by_run:
-            return [_NO_POSTINGS] * len(terms)
-        if len(by_run) == 1:
-            return by_run[0]
+        if len(by_run) <= 1:
+            return by_run[0] if by_run else [_NO_POSTINGS] * len(terms)
         return [
             np.concatenate(parts, dtype=np.uint32) if any(map(len, parts)) else _NO_POSTINGS
             for parts in zip(*by_run, strict=True)
@@ -124,5 +122,5 @@ class WordIndex:
 
 def unpack(postings: Array) -> tuple[Array, Array]:
     """Return the passage number and the count of each posting."""
-    signed = postings.astype(np.int64)
-    return signed >> COUNT_BITS & 2**NUMBER_BITS - 1, signed & 2**COUNT_BITS - 1
+    low = postings.astype(np.int32)
+    return (low >> COUNT_BITS & 2**NUMBER_BITS - 1).astype(np.intp), low & 2**COUNT_BITS - 1

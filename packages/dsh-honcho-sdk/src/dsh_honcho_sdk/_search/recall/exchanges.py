@@ -54,7 +54,9 @@ class Exchanges:
         np.maximum.at(ended_at, self.session, self.time)
         self.ended_at: Array = ended_at[self.session]
         """The time of the last exchange of each exchange's session."""
-        self._session_ends = np.sort(ended_at[np.unique(self.session[self.is_turn])])
+        self._session_ends = np.sort(
+            ended_at[np.flatnonzero(np.bincount(self.session[self.is_turn]))]
+        )
 
     def __len__(self) -> int:
         return len(self.first)

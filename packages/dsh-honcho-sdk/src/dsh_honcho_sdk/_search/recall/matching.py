@@ -2,7 +2,9 @@
 
 import math
 from collections import Counter
-from collections.abc import Set
+from collections.abc import Iterable, Set
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,10 +17,25 @@ _SMALLEST_SAMPLE = 50
 """In a project with fewer exchanges, no term would look rare."""
 
 
+class _Term(NamedTuple):
+    """Where one term of the text occurs."""
+
+    weight: float
+    is_specific: bool
+    is_seen: bool
+    numbers: Array
+    repeats: Array
+    """How often each passage of `numbers` has it."""
+    rows: Array
+    starts: Array
+    """The position in `numbers` at which each exchange of `rows` starts."""
+
+
 class ExchangeMatch:
     """How well each exchange matches a text. A term that only one exchange has weighs 1.
 
     It uses the text's `most` rarest terms. `seen` are those that the current session has used.
+    Each array is computed on first use, because most callers need only one.
     """
 
     def __init__(
@@ -27,17 +44,8 @@ class ExchangeMatch:
         postings, counts = query_postings(index, text)
         known = sorted((t for t in postings if len(postings[t])), key=lambda t: len(postings[t]))
         self.weights: dict[int, float] = {}
-        self.by_passage: Array = np.zeros(len(index), np.float32)
-        self.by_exchange: Array = np.zeros(len(table), np.float32)
-        self.by_unseen_terms: Array = np.zeros(len(table), np.float32)
-        self.by_session: Array = np.zeros(len(table), np.float32)
-        """Indexed by `Exchanges.session`."""
-        self.shared: Array = np.zeros(len(table), np.float32)
-        """The weight of the terms that each exchange has, without those that any request has."""
-        self.shared_unseen: Array = np.zeros(len(table), np.float32)
         self._index, self._table = index, table
-        self._damping = 1.2 * (0.3 + 0.7 * table.length / max(1, table.length.mean()))
-        self._session_damping = 0.5 + 0.05 * np.bincount(table.session)
+        self._terms: list[_Term] = []
         for term in known[:most]:
             self._add(term, postings[term], counts, is_seen=term in seen)
         unknown = sum(term_weight(term) for term in postings if not len(postings[term]))
@@ -46,28 +54,70 @@ class ExchangeMatch:
         self.total = sum(self.weights.values()) + unknown + 0.3
         """The weight of the whole text, of which a perfect match would have nearly all."""
 
+    @cached_property
+    def by_passage(self) -> Array:
+        scores, lengths = np.zeros(len(self._index), np.float32), self._index.attributes["length"]
+        for term in self._terms:
+            repeats = term.repeats.astype(np.float32)
+            damping = lengths.take(term.numbers) * np.float32(0.9 * 0.4 / self._index.mean_length)
+            np.add.at(scores, term.numbers, term.weight * repeats / (repeats + damping + 0.9 * 0.6))
+        return scores
+
+    @cached_property
+    def by_exchange(self) -> Array:
+        return self._sum(self._exchange_scores)
+
+    @cached_property
+    def by_unseen_terms(self) -> Array:
+        return self._sum(pair for pair in self._exchange_scores if not pair[0].is_seen)
+
+    @cached_property
+    def shared(self) -> Array:
+        """The weight of the terms that each exchange has, without those that any request has."""
+        return self._sum((term, term.weight) for term in self._terms if term.is_specific)
+
+    @cached_property
+    def shared_unseen(self) -> Array:
+        return self._sum((t, t.weight) for t in self._terms if t.is_specific and not t.is_seen)
+
+    @cached_property
+    def by_session(self) -> Array:
+        """Indexed by `Exchanges.session`."""
+        session = self._table.session
+        damping = 0.5 + 0.05 * np.bincount(session)
+        scores = np.zeros(len(damping), np.float32)
+        for term in self._terms:
+            exchanges = np.bincount(session.take(term.rows), minlength=len(damping))
+            scores += term.weight * exchanges / (exchanges + damping)
+        return scores
+
+    @cached_property
+    def _exchange_scores(self) -> list[tuple[_Term, Array]]:
+        length = self._table.length
+        damping, scores = 1.2 * (0.3 + 0.7 * length / max(1, length.mean())), []
+        for term in self._terms:
+            frequency = np.add.reduceat(term.repeats, term.starts).astype(np.float32)
+            scores.append((term, term.weight * frequency / (frequency + damping.take(term.rows))))
+        return scores
+
+    def _sum(self, scores: Iterable[tuple[_Term, Array | float]]) -> Array:
+        """Add up, for each exchange, the scores of the terms that it has."""
+        total = np.zeros(len(self._table), np.float32)
+        for term, values in scores:
+            np.add.at(total, term.rows, np.asarray(values, np.float32))
+        return total
+
     def _add(self, term: int, postings: Array, counts: Counter[int], *, is_seen: bool) -> None:
-        index, table = self._index, self._table
+        table = self._table
         numbers, repeats = unpack(postings)
-        holders = table.of_passage[numbers]
-        starts = np.flatnonzero(np.diff(holders, prepend=-1))
-        rows, frequency = holders[starts], np.add.reduceat(repeats, starts)
+        holders = table.of_passage.take(numbers)
+        starts = np.flatnonzero(np.concatenate(([True], holders[1:] != holders[:-1])))
+        rows = holders.take(starts).astype(np.intp)
 
         among = max(len(table), _SMALLEST_SAMPLE)
         idf = math.log1p(max(among - len(rows) + 0.5, 0.5) / (len(rows) + 0.5))
         weight = idf / math.log1p(among / 1.5) * term_weight(term)
         self.weights[term] = weight = weight * (1 + 0.3 * math.log(counts[term]))
 
-        length = index.attributes["length"][numbers] / index.mean_length
-        self.by_passage[numbers] += weight * repeats / (repeats + 0.9 * (0.6 + 0.4 * length))
-        scores = weight * frequency / (frequency + self._damping[rows])
-        self.by_exchange[rows] += scores
-        specific = weight * (term_weight(term) == 1)
-        self.shared[rows] += specific
-        if not is_seen:
-            self.by_unseen_terms[rows] += scores
-            self.shared_unseen[rows] += specific
-        in_session = np.bincount(table.session[rows], minlength=len(self._session_damping))
-        self.by_session[: len(in_session)] += (
-            weight * in_session / (in_session + self._session_damping)
-        )
+        is_specific = term_weight(term) == 1
+        self._terms.append(_Term(weight, is_specific, is_seen, numbers, repeats, rows, starts))

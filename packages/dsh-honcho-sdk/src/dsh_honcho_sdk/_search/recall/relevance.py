@@ -56,7 +56,8 @@ class Relevance:
         if meaning := meaning_of(summarize_query(prompt, match.weights)):
             nearest = np.maximum.reduceat(meaning.rough, table.first) * allowed
             rows.append(_best(nearest, _BY_MEANING))
-        self.rows: Array = np.unique(np.concatenate(rows))
+        # `np.unique` would import `numpy.ma`, which delays a process's first recall.
+        self.rows: Array = np.flatnonzero(np.bincount(np.concatenate(rows)))
 
         numbers = table.passages_of(self.rows)
         self.cosines = meaning.exact(numbers) if meaning else np.zeros(len(index), np.float32)
