@@ -7,14 +7,17 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import pytest
 
 from dsh_honcho import Draft, Part, Scope, file_lock
 from dsh_honcho_sdk import Provider, fetch_model
-from dsh_honcho_sdk._search import background, embedder
+from dsh_honcho_sdk._search import background
 from dsh_honcho_sdk._search.model_files import model_folder
+from dsh_honcho_sdk._store import vectors
 
 VOCABULARY = 30522
 FLOAT, INT64 = 1, 7
@@ -176,12 +179,13 @@ async def test_a_backlog_is_left_to_the_lock_holder_until_it_lets_go(
     monkeypatch.setattr(background, "_RETRY_SECONDS", 0.01)
     async with Provider(working, background=False) as provider:
         await fill(project_of(provider, "large"), 200)
+    just_written = {"small": 1, "large": vectors.JUST_WRITTEN}
     with file_lock(working.state_root / "embedding.lock") as lock:
         async with Provider(working) as provider:
             await fill(project_of(provider, "small"), 1)
-            await until(lambda: count_vectors(working))
+            await until(lambda: count_vectors(working) == just_written)
             assert await project_of(provider, "large").texts("ledger")
-            assert count_vectors(working) == {"small": 1}
+            assert count_vectors(working) == just_written
             lock.release()
             await until(lambda: count_vectors(working).get("large") == 200)
 
@@ -198,6 +202,22 @@ async def test_a_new_turn_does_not_wait_behind_a_backlog(working, project_of, un
             await until(lambda: embedded_numbers(working, "billing") == [*before, 1001, 1002])
 
 
+async def test_an_import_is_embedded_from_its_most_recent_memories_back(working, project_of):
+    ages = [number * 37 % 1000 for number in range(1, 1001)]
+    async with Provider(working, background=False) as provider:
+        draft = Draft(project_of(provider).scope, "s", (Part("note", "Ledger entry."),))
+        records = [provider.admission.admit(draft).records[0] for _ in ages]
+        times = (datetime(2026, 1, 1, tzinfo=UTC) - timedelta(hours=age) for age in ages)
+        await provider._local.add(
+            [replace(each, created_at=time) for each, time in zip(records, times, strict=True)]
+        )
+        assert await provider.embed_all(limit=200) > 0
+        embedded = {ages[number - 1] for number in embedded_numbers(working, "billing")}
+        assert embedded >= set(range(200 - vectors.JUST_WRITTEN))
+        assert await provider.embed_all() == 0
+    assert count_vectors(working) == {"billing": 1000}
+
+
 async def test_providers_on_one_store_do_not_repeat_each_others_work(working, project_of):
     async with (
         Provider(working, background=False) as first,
@@ -209,4 +229,4 @@ async def test_providers_on_one_store_do_not_repeat_each_others_work(working, pr
             *(each.embed_all(lambda n, _, each=each: done[each].append(n)) for each in done)
         )
     assert count_vectors(working) == {"billing": 600}
-    assert sum(counts[-1] for counts in done.values()) <= 600 + embedder._SMALL_BACKLOG
+    assert sum(counts[-1] for counts in done.values()) <= 600 + vectors.JUST_WRITTEN

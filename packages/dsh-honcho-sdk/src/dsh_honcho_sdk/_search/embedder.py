@@ -21,10 +21,8 @@ if TYPE_CHECKING:
     from dsh_honcho_sdk._search.model import Model
 
 _BATCH = 8
-_SMALL_BACKLOG = 64
-"""A run of this many unembedded passages, such as a new turn, goes first and needs no lock."""
 _LARGE_BACKLOG = 1000
-"""A search does not wait for a run of more passages than this."""
+"""Of a larger backlog, a search waits only for what has just been written."""
 _RETRY_SECONDS = 0.005
 """A command tries for the backlog lock much more often than a background task, so it takes over."""
 _STALLED_SECONDS = 15.0
@@ -45,6 +43,8 @@ class Embedder:
         self._threads = ThreadPoolExecutor(self._cores, "dsh-honcho-embed")
         self._loading, self._embedding = threading.Lock(), asyncio.Lock()
         self._wanted = asyncio.Event()
+        self._reached: dict[int, tuple[int, vectors.Moment]] = {}
+        """By scope: the latest memory of its backlog, and how far back that has been embedded."""
 
     @property
     def model(self) -> "Model | None":
@@ -112,7 +112,7 @@ class Embedder:
         total = total if limit is None else min(total, limit)
         last_batch_at = time.monotonic()
         while time.monotonic() - last_batch_at < _STALLED_SECONDS:
-            largest = _SMALL_BACKLOG if limit is not None and done >= limit else math.inf
+            largest = 0 if limit is not None and done >= limit else math.inf
             try:
                 count = await self._embed_batch(scopes, self._cores, largest)
             except BacklogLockedError:
@@ -140,24 +140,44 @@ class Embedder:
     async def _embed_batch(
         self, scopes: Collection[Scope] | None = None, cores: int = 1, largest: float = math.inf
     ) -> int:
-        """Embed one batch from a run of at most `largest` passages, and return the batch's size."""
+        """Embed one batch and return its size.
+
+        What has just been written goes first, and needs no lock, so a new turn waits for no
+        backlog. The rest of a backlog is embedded only if its size is at most `largest`.
+        """
         if not (model := await self.load()):
             return 0
         async with self._embedding:
             backlogs = await self._database.read(vectors.backlogs, model.id, scopes)
-            if not (backlogs := [each for each in backlogs if each.latest_size <= largest]):
+            due = [each for each in backlogs if each.just_written or each.size <= largest]
+            if not due:
                 return 0
-            small = [each for each in backlogs if each.latest_size <= _SMALL_BACKLOG]
-            chosen = max(small or backlogs, key=lambda each: each.latest_memory)
+            backlog = max(due, key=lambda each: (each.just_written > 0, each.latest_memory))
             lock = self._database.path.with_name("embedding.lock")
-            with nullcontext() if small else lock_backlog(lock):
-                limit = min(_BATCH * cores**2, chosen.latest_size)
-                batch = await self._database.read(vectors.missing, model.id, chosen.scope, limit)
+            with nullcontext() if backlog.just_written else lock_backlog(lock):
+                batch = await self._next_batch(model.id, backlog, _BATCH * cores**2)
                 embedded = await self._embed(model, [passage.text for passage in batch], cores)
                 if model.broken:
                     return 0
                 await self._database.write(vectors.add, model.id, batch, embedded)
-            return len(batch) or 1  # Another process finished this scope, but others may wait.
+            return len(batch) or 1  # There may be more, in this scope or in another.
+
+    async def _next_batch(
+        self, model: int, backlog: vectors.Backlog, limit: int
+    ) -> list[vectors.Unembedded]:
+        scope, database = backlog.scope, self._database
+        if backlog.just_written:
+            limit = min(limit, backlog.just_written)
+            return await database.read(vectors.missing, model, scope, limit)
+        latest_memory, until = self._reached.get(scope, (0, vectors.END_OF_TIME))
+        if backlog.latest_memory > latest_memory:
+            until = vectors.END_OF_TIME
+        # Skipping all that has been embedded takes a while, so only a first batch does that.
+        batch, until = await database.read_slowly(
+            vectors.missing_by_time, model, scope, limit, until
+        )
+        self._reached[scope] = backlog.latest_memory, until
+        return batch
 
     async def _embed(self, model: "Model", texts: list[str], cores: int) -> list[bytes]:
         loop, size = asyncio.get_running_loop(), -(-len(texts) // cores) or 1

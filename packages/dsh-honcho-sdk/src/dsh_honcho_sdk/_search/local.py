@@ -49,7 +49,7 @@ class LocalStore:
 
         async def step() -> bool:
             scope = self._last_searched
-            has_more = scope and await self.database.read(self._read_ahead, scope)
+            has_more = scope is not None and await self.database.read(self._read_ahead, scope)
             return has_more or await self.indexer.step()
 
         self._is_maintained = True

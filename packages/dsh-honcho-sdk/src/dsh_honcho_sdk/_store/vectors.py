@@ -9,6 +9,13 @@ from dsh_honcho import Scope
 from dsh_honcho_sdk._store import passages, progress
 from dsh_honcho_sdk._store.keys import all_scopes, scope_key
 
+JUST_WRITTEN = 64
+"""This many of a scope's last passages count as just written."""
+
+Moment = tuple[int, int]
+"""A memory's time and row id, which order memories by when they were said."""
+END_OF_TIME: Moment = (2**63 - 1, 0)
+
 
 class Unembedded(NamedTuple):
     """A passage that has no vector yet."""
@@ -23,10 +30,9 @@ class Backlog(NamedTuple):
 
     scope: int
     size: int
-    latest_size: int
-    """The size of the newest run of them. A new turn usually makes a run of its own."""
+    just_written: int
     latest_memory: int
-    """The row id of the newest one's memory, which orders the writes of all scopes."""
+    """The row id of the last one's memory, which orders the writes of all scopes."""
 
 
 def job(model: int) -> str:
@@ -41,12 +47,14 @@ def backlogs(db: Connection, model: int, scopes: Collection[Scope] | None = None
         if ranges := progress.pending(db, key, job(model)):
             select = "SELECT memory FROM passages WHERE scope = ? AND number = ?"
             (memory,) = db.execute(select, (key, ranges[0][1])).fetchone()
-            found.append(Backlog(key, progress.size(ranges), progress.size(ranges[:1]), memory))
+            start = passages.counters(db, key)[0] - JUST_WRITTEN + 1
+            recent = ((max(first, start), last) for first, last in ranges if last >= start)
+            found.append(Backlog(key, progress.size(ranges), progress.size(recent), memory))
     return found
 
 
 def missing(db: Connection, model: int, scope: int | None, limit: int) -> list[Unembedded]:
-    """Return the newest passages to embed, of one scope or of each. A `limit` of -1 means all."""
+    """Return the last passages to embed, of one scope or of each. A `limit` of -1 means all."""
     return [
         Unembedded(key, number, text)
         for key in (all_scopes(db) if scope is None else [scope])
@@ -54,6 +62,25 @@ def missing(db: Connection, model: int, scope: int | None, limit: int) -> list[U
             db, key, progress.pending(db, key, job(model)), limit
         )
     ]
+
+
+def missing_by_time(
+    db: Connection, model: int, scope: int, limit: int, until: Moment
+) -> tuple[list[Unembedded], Moment]:
+    """Return the passages to embed that were said last up to `until`, and where to go on from.
+
+    An import stores sessions in any order, so passage numbers do not tell which are recent.
+    """
+    rows = db.execute(
+        "SELECT number, substr(text, start + 1, stop - start), created_at, m.id"
+        " FROM memories m INDEXED BY memories_by_time CROSS JOIN passages p ON p.memory = m.id"
+        " WHERE m.scope = ?1 AND (created_at, m.id) <= (?2, ?3) AND number > coalesce("
+        "  (SELECT last FROM progress WHERE scope = ?1 AND job = ?4 AND first <= number"
+        "   ORDER BY first DESC LIMIT 1), 0)"
+        " ORDER BY created_at DESC, m.id DESC LIMIT ?5",
+        (scope, *until, job(model), limit),
+    ).fetchall()
+    return [Unembedded(scope, *row[:2]) for row in rows], rows[-1][2:] if rows else END_OF_TIME
 
 
 def of_passages(
