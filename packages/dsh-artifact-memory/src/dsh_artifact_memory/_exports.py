@@ -4,9 +4,9 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from io import FileIO
 from pathlib import Path
+from typing import NamedTuple
 
 from dsh_artifact_memory._safe_open import NotRegularFile, is_unchanged, open_regular_file
 from dsh_honcho import InputError
@@ -14,8 +14,7 @@ from dsh_honcho import InputError
 _RLM_SESSION = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,199}")
 
 
-@dataclass(frozen=True, slots=True)
-class Export:
+class Export(NamedTuple):
     """An open file that may be recorded."""
 
     folder: Path

@@ -5,10 +5,10 @@ import builtins
 import os
 from collections.abc import Callable, Mapping
 from contextlib import closing, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from dsh_artifact_memory import _audit
 from dsh_artifact_memory._arguments import ArtifactArguments, ResolveArguments
@@ -66,8 +66,7 @@ _RESOLVE = (
 )
 
 
-@dataclass(slots=True)
-class _ProjectCards:
+class _ProjectCards(NamedTuple):
     """The objects that store, index and search the cards of one scope."""
 
     store: CardStore

@@ -9,11 +9,10 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from io import FileIO
 from itertools import cycle
 from pathlib import Path
-from typing import IO, Literal
+from typing import IO, Literal, NamedTuple
 
 from dsh_artifact_memory._cards import ARTIFACT_ID, artifact_id
 from dsh_artifact_memory._safe_open import is_unchanged, open_regular_file, stamp
@@ -36,8 +35,7 @@ _SECOND_NS = 10**9
 _TICK_NS = 20_000_000
 
 
-@dataclass(frozen=True, slots=True)
-class Staged:
+class Staged(NamedTuple):
     """A complete temporary copy of an export, ready to be committed as an object."""
 
     artifact: str

@@ -8,11 +8,10 @@ import time
 from collections import defaultdict, deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from contextlib import asynccontextmanager, closing, suppress
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from io import FileIO
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from dsh_honcho import Scope, StorageError, delivery_id, sync_file, sync_folder
 from dsh_honcho_sdk._store import memories, passages, vectors
@@ -38,8 +37,7 @@ _descriptors: dict[tuple[int, int, str], int] = {}
 """Open store files, by device, inode and mode. See `_open_raw`."""
 
 
-@dataclass(frozen=True, slots=True)
-class Salvage:
+class Salvage(NamedTuple):
     """What could be read of a damaged store."""
 
     saved: int
@@ -83,8 +81,7 @@ def check(db: sqlite3.Connection) -> None:
         raise sqlite3.DatabaseError("part of it has been overwritten with zeros")
 
 
-@dataclass(frozen=True, slots=True)
-class Owner:
+class Owner(NamedTuple):
     """The configured user and projects, from which lost rows of `scopes` are restored."""
 
     workspace: str

@@ -5,8 +5,8 @@ import re
 import struct
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import unquote
 
 _MAX_FILE_BYTES = 1 << 20
@@ -23,8 +23,7 @@ _INDEX_START = struct.Struct(">12xII")  # The header, then the first entry's cha
 _SERVICE_PREFIX = re.compile(r"^(?:www|ssh|altssh)\.")
 
 
-@dataclass(frozen=True, slots=True)
-class Checkout:
+class Checkout(NamedTuple):
     """One working tree of a repository."""
 
     top: Path
