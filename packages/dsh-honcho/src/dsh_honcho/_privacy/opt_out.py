@@ -140,10 +140,9 @@ _CUE = re.compile(
     r"|(?:save|store|retain|log|keep) (?:th|our|what|any|every|or )"
 )
 _SENTENCE_END = re.compile(r"\n|[.!?] |[。！？]")
-_QUOTED = re.compile(
-    rf"{CODE}|\"[^\"\n]*\"|“[^“”\n]*”|「[^「」\n]*」|(?<!\w)'[^'\n]*(?:'t [^'\n]*)?'(?!\w)"
-    r"|^ *(?:>|//)[^\n]*",
-    re.DOTALL | re.MULTILINE,
+_QUOTED = (
+    rf"(?ms){CODE}|\"[^\"\n]*\"|“[^“”\n]*”|「[^「」\n]*」|(?<!\w)'[^'\n]*(?:'t [^'\n]*)?'(?!\w)"
+    r"|^ *(?:>|//)[^\n]*"
 )
 
 
@@ -154,7 +153,7 @@ def asks_not_to_remember(prompt: str) -> bool:
     text = prompt.lower().replace("’", "'")
     if not _CUE.search(text):
         return False
-    text = re.sub(r"[^\S\n]+", " ", _QUOTED.sub("<quoted>", text.replace("\r", "\n")))
+    text = re.sub(r"[^\S\n]+", " ", re.sub(_QUOTED, "<quoted>", text.replace("\r", "\n")))
     text = re.sub(_USER_FORGOT, "<statement>", text)
     # Followed by more, "forget I said that" usually just withdraws an instruction.
     if re.search(rf"{_START}{_FORGET_THAT}\W*\Z", text[-200:]):

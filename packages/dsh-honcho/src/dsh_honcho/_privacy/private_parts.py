@@ -15,11 +15,11 @@ WORD = rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+"
 
 _TAG = r"""<(?P<closing>/)?\s?(?i:private)(?:\s+[\w-]+=(?:"[^"<]*"|'[^'<]*'))*\s*>"""
 _TAGS = re.compile(_TAG)
-_CODE_OR_TAG = re.compile(f"(?P<code>{CODE})|{_TAG}", re.DOTALL)
+_CODE_OR_TAG = f"(?s)(?P<code>{CODE})|{_TAG}"
 # In code, a closed pair is only a mention if it is an XML flag, or is quoted on its own.
-_MENTION = re.compile(r"(?i)\A`<private>[^<]*</private>`\Z|<private>(?:true|false|[01])</private>")
+_MENTION = r"(?i)\A`<private>[^<]*</private>`\Z|<private>(?:true|false|[01])</private>"
 _TYPE_ARGUMENT = re.compile(r"(?<=[A-Za-z0-9_])<Private>")
-_COMMON_WORDS = re.compile(
+_COMMON_WORDS = (
     r"[a-z]{1,2}|\d|the|and|but|for|not|are|was|were|has|have|had|you|your|our|its|his|her|they"
     r"|their|this|that|with|from|will|can|what|when|then|there|been|also|about|into|use|all|any"
 )
@@ -47,12 +47,12 @@ def split_private(text: str) -> tuple[str, str]:
 def _tags_in_force(text: str) -> Iterator[re.Match[str]]:
     """Find the tags that mark a private part, and skip those that code only mentions."""
     last_closing = max((tag.start() for tag in _TAGS.finditer(text) if tag["closing"]), default=-1)
-    for match in _CODE_OR_TAG.finditer(text):
+    for match in re.finditer(_CODE_OR_TAG, text):
         if match["code"]:
             # A user may mark a value inside pasted code, so a closed pair counts there too.
             tags = list(_TAGS.finditer(text, *match.span()))
             closed = sum(-1 if tag["closing"] else 1 for tag in tags) == 0
-            if closed and _TAGS.search(_MENTION.sub("", match[0])):
+            if closed and _TAGS.search(re.sub(_MENTION, "", match[0])):
                 yield from tags
         elif match.start() < last_closing or not _TYPE_ARGUMENT.match(text, match.start()):
             yield match
@@ -69,7 +69,7 @@ def without_repeats(text: str, private: str, public: str) -> str:
     private_words = _words(private)
     vocabulary = set(private_words)
     hidden = _terms(private_words) - _terms(_words(public))
-    revealing = {term for term in hidden if not _COMMON_WORDS.fullmatch(term)} or hidden
+    revealing = {term for term in hidden if not re.fullmatch(_COMMON_WORDS, term)} or hidden
     text = unicodedata.normalize("NFC", text)
     kept: list[str] = []
     position = 0
