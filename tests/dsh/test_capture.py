@@ -156,7 +156,7 @@ def test_half_an_emoji_is_replaced_and_later_turns_flow(shared, dsh, project):
     assert dsh.say(session, "The mascot \ud83d is an owl \U0001f989\0.").end == "completed"
     assert not dsh.call(session, "memory_record", note="The \ud83d motto is hoot.")["isError"]
     assert dsh.call(session, "memory_search", query="motto \ud83d")["value"]["items"]
-    block = dsh.say(dsh.session(project), "What is the mascot \ud83d?").block
+    block = dsh.say(dsh.session(project), "What is the mascot \ud83d?").related
     assert "The mascot \ufffd is an owl \U0001f989" in block
 
 

@@ -31,7 +31,7 @@ def test_a_hung_honcho_delays_no_turn_and_the_user_hears_once_each_way(site, hon
         assert not dsh.call(session, "memory_record", note=FACT)["isError"]
         turns = [dsh.say(dsh.session(project), f"Deploy billing {n}.") for n in range(5)]
         # A turn that had waited for Honcho would have sent it the prompt, and timed out.
-        assert all(FACT in turn.block for turn in turns)
+        assert all(FACT in turn.related for turn in turns)
         assert {request.route for request in honcho.requests}.isdisjoint({"search"})
         assert dsh.notices == []
 

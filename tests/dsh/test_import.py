@@ -39,7 +39,7 @@ def test_the_logs_give_exactly_what_live_capture_kept(site, tmp_path):
         dsh.say("fork", "Said in the fork.")
         dsh.drive("fork", "fork", child="fork-of-fork")
         dsh.say("fork-of-fork", "Said in its fork.")
-        assert dsh.say(dsh.session(billing), "What does billing run on?").block
+        assert dsh.say(dsh.session(billing), "What does billing run on?").related
         dsh.say(dsh.session(client), "The client's codename is marmalade.")
         if not OLD_DSH:
             dsh.drive("move", first, cwd=str(client))

@@ -34,7 +34,7 @@ def test_turns_go_on_and_recall_returns_after_crashes_a_slow_start_and_a_hang(si
         session = dsh.session(project)
         assert dsh.say(session, FACT).end == "completed"
         wait_for(lambda: len(dsh.notices) == 2)
-        assert FACT in dsh.say(dsh.session(project), question).block
+        assert FACT in dsh.say(dsh.session(project), question).related
         assert (site.root / "starts").stat().st_size == 5
 
         (worker,) = dsh.workers()
@@ -43,7 +43,7 @@ def test_turns_go_on_and_recall_returns_after_crashes_a_slow_start_and_a_hang(si
         assert [(turn.end, turn.block) for turn in turns] == [("completed", "")] * 3
         wait_for(lambda: len(site.stored(project)) == 10)
         assert not is_running(worker)
-        assert FACT in dsh.say(dsh.session(project), question).block
+        assert FACT in dsh.say(dsh.session(project), question).related
 
 
 @pytest.mark.core

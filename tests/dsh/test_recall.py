@@ -21,7 +21,7 @@ def test_a_new_session_gets_one_block_ahead_of_the_prompt(dsh, project):
         if OLD_DSH
         else {"kind": "plugin:deepseek-honcho", "form": "recall"}
     )
-    assert FACT in turn.block
+    assert FACT in turn.related
     received = dsh.model.received(session)
     assert received.index(turn.block) + 1 == received.index(QUESTION)
 
@@ -69,7 +69,7 @@ def test_projects_in_one_process_are_kept_apart(shared, dsh):
     stranger = dsh.session(theirs)
     assert dsh.call(stranger, "memory_search", query="billing")["value"]["items"] == []
     assert dsh.say(stranger, QUESTION).block == ""
-    assert FACT in dsh.say(dsh.session(ours), QUESTION).block
+    assert FACT in dsh.say(dsh.session(ours), QUESTION).related
 
 
 def test_double_braces_arrive_unchanged(dsh, project):

@@ -46,7 +46,7 @@ def test_a_slow_tool_stalls_nobody_and_stops_when_dsh_says(site):
         stuck = pool.submit(dsh.say, session, "An aborted word on kestrels.", search)
         wait_for((site.root / "stuck.started").exists)
         dsh.say(dsh.session(project), "Kestrels nest in the barn.")
-        assert "barn" in dsh.say(dsh.session(project), "Where do kestrels nest?").block
+        assert "barn" in dsh.say(dsh.session(project), "Where do kestrels nest?").related
 
         dsh.drive("cancel", session)
         assert stuck.result().end == "aborted"

@@ -165,6 +165,11 @@ class Turn:
         return "".join(part["text"] for message in self.recalls for part in message["content"])
 
     @property
+    def related(self):
+        """The part of the block that the search found, without the brief."""
+        return self.block.partition("[Related")[2].partition("[Last session")[0]
+
+    @property
     def tool_results(self):
         return json.dumps([e["data"] for e in self.events if e["type"] == "tool/result"])
 

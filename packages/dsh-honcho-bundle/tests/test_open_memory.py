@@ -41,7 +41,8 @@ async def test_a_later_session_of_the_same_project_recalls(config_file, home):
     async with open_memory(config_file()) as memory:
         await memory.session("first", cwd=home / "project").capture(**FACT)
     async with open_memory(str(config_file())) as memory:
-        assert FACT["user"] in await memory.session("second").recall(QUESTION)
+        block = await memory.session("second").recall(QUESTION)
+        assert FACT["user"] in block.partition("[Related")[2]
         assert await memory.session("third", project="other").recall(QUESTION) is None
 
 
