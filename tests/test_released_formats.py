@@ -83,6 +83,7 @@ class Machine:
             drainTimeoutMs = 0  # Nothing is delivered until a test asks for it.
             [agentMemory]
             recall = 'first-root-step'
+            recallTimeoutMs = 20000
             [artifactMemory]
             enabled = true
             resolveTool = true
@@ -292,6 +293,14 @@ def test_one_command_reindexes_the_store(upgraded):
     assert "The first reminder is scheduled for day seven." in recalled
     with closing(sqlite3.connect(upgraded.root / "state" / "memory.sqlite3")) as db:
         assert reindex.outdated(db, scope_key(db, Scope("acme", "ada", "billing"))) == []
+
+
+@pytest.mark.skipif(os.name == "nt", reason="it needs resource limits")
+def test_stored_exchanges_are_recalled_on_a_full_disk(upgraded):
+    without_room = ["sh", "-c", 'ulimit -f 0 && exec "$@"', "sh", COMMAND]
+    recall = ["recall", "When is the first reminder sent?", "--project", "billing"]
+    recalled = subprocess.check_output([*without_room, "--config", upgraded.config, *recall])
+    assert b"The first reminder is scheduled for day seven." in recalled
 
 
 async def test_the_cached_profile_is_recalled_although_honcho_is_empty(upgraded):

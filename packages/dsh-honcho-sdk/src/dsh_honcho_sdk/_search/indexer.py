@@ -19,9 +19,9 @@ from dsh_honcho_sdk._store.database import Database
 from dsh_honcho_sdk._store.keys import all_scopes, scope_key
 from dsh_honcho_sdk._text import analysis
 
-_REINDEXED_AT_ONCE = 100
+_REINDEXED_AT_ONCE = 50
 """About 30 ms of work, which is as long as a search has to wait for the reindex."""
-_FEW_OUTDATED = 3000
+_FEW_OUTDATED = 2000
 """About a second of work. A scope's first search waits for so many, and takes no lock for them."""
 
 _Write = Callable[[Connection], None]
@@ -33,6 +33,10 @@ class _Step(NamedTuple):
     """Does the work on a snapshot, and returns the function that stores the result."""
     outdated: int = 0
     """For a step of the reindex, how many passages are outdated. It is 0 for a merge."""
+
+    @property
+    def is_small_reindex(self) -> bool:
+        return 0 < self.outdated <= _FEW_OUTDATED
 
 
 class Indexer:
@@ -67,10 +71,10 @@ class Indexer:
         ]
         if not steps:
             return False
-        # Merges come first: they are quick, and they speed up the start of every process.
-        step = min(steps, key=lambda step: step.outdated)
-        is_small = 0 < step.outdated <= _FEW_OUTDATED
-        with nullcontext() if is_small else lock_backlog(database.path.with_name("indexing.lock")):
+        # Merges go before a long reindex, because they speed up the start of every process.
+        step = min(steps, key=lambda step: (not step.is_small_reindex, step.outdated))
+        lock = database.path.with_name("indexing.lock")
+        with nullcontext() if step.is_small_reindex else lock_backlog(lock):
             # Tokenizing holds the GIL, and would slow a search more by running beside it than by
             # making it wait. A merge takes longer, but spends its time in SQLite and numpy.
             read = database.read if step.outdated else database.read_slowly
