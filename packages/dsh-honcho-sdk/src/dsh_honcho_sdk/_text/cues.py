@@ -22,9 +22,17 @@ _RESUMES = rf"""
 """
 _RESUME_WORDS = "stop leave left session today yesterday task back 工作 任务 做到 昨天 之前"
 _ASKS = r"""
-    [?？¿] | ^\W*(?: what | which | where | when | why | who | how | did | tell_me )\b
-    | \b(?: remind_me | remember | last_time | we_(?:decided|agreed|ended_up|settled) )\b
-    | 什么 | 哪 | 怎么 | 为何 | 多少 | 是否 | 之前 | 当时 | 以前
+    [?？¿] | ^\W*(?: what | which | where | when | why | who | how | tell_me )\b
+    | 什么 | 哪 | 怎么 | 为何 | 多少 | 是否
+"""
+_LOOKS_BACK = rf"""
+    {_LAST_TIME}
+    | \b(?: remind_me | (?:do|can)_you_(?:remember|recall) | that_time | back_then | a_while_back
+        | (?:weeks?|months?|days)_ago | last_(?:week|month) | earlier | previously
+        | (?:did|didn'?t|have|had)_(?:we|i) | (?:what|which|why|how|where)_(?:\w+_){{0,3}}(?:did|was)
+        | (?:we|i|you)_(?:\w+_)?(?:decided|agreed|ended_up|settled|chose|picked|set_up|suggested)
+        | (?:do|should)_we_(?:use|keep|have) | habíamos | damals | в_прошлый_раз )\b
+    | 之前 | 当时 | 当初 | 以前 | 那次 | 最[后终](?:是|用|选|定) | 还记得 | この前 | 지난번
 """
 _OVERRULES = r"""
     ^\W*(?:(?:ok(?:ay)?|hm+|oh|ah|well|sorry)\W+)?
@@ -78,8 +86,13 @@ def only_resumes_work(prompt: str, *, in_session: bool) -> bool:
 
 
 def asks(prompt: str) -> bool:
-    """Tell whether a prompt asks a question, or refers to what was settled earlier."""
-    return any(map(compiled(_ASKS).search, (prompt[:_OPENING_CHARS], prompt[-_OPENING_CHARS:])))
+    """Tell whether a prompt asks a question."""
+    return _is_at_either_end(_ASKS, prompt) or looks_back(prompt)
+
+
+def looks_back(prompt: str) -> bool:
+    """Tell whether a prompt refers to the past, as "why did we drop Redis?" does."""
+    return _is_at_either_end(_LOOKS_BACK, prompt)
 
 
 def overrules(prompt: str) -> bool:
@@ -107,6 +120,11 @@ def is_mostly_pasted(prompt: str) -> bool:
     lines = prompt.strip().splitlines()
     typed = filter(compiled(_TYPED_LINE).search, lines)
     return len(lines) >= 4 and 2 * sum(map(len, typed)) < len(prompt)
+
+
+def _is_at_either_end(pattern: str, prompt: str) -> bool:
+    """Look where people type. The middle of a long prompt is usually pasted."""
+    return any(map(compiled(pattern).search, (prompt[:_OPENING_CHARS], prompt[-_OPENING_CHARS:])))
 
 
 def _subject(prompt: str, *ignored: str) -> set[int]:

@@ -12,12 +12,16 @@ from dsh_honcho_sdk._text import analysis
 _LONG_LINE = 200
 _SENTENCE = re.compile(r".{1,300}?(?:[.!?](?=\s)|[。！？；]|$)|.{1,200}(?=\s)|.{1,200}")
 _FENCE = re.compile(r"\s*(`{3,}|~{3,})[^`]*$")
+_EMPTY_CODE = re.compile(r"\s*^(`{3,}|~{3,})\w*\s+^\1$", re.MULTILINE)
 _FILLER = re.compile(
-    r"[\W_]*$|\W*(?:(?:perfect|great|excellent|good|sure|ok|okay|完美|很好|好的)\W*)*"
-    r"(?:$|(?:now,? )?let me\b|let's check|would you like|do you want|should i\b|feel free"
-    r"|you're (?:absolutely )?right|i apologi[sz]e|让我|现在让我|需要我|如果?(?:还有|需要|有任何))",
+    r"[\W_]*$|\W*(?:(?:perfect|great|excellent|good|sure|ok|okay|now|完美|很好|好的)\W*)*"
+    r"(?:$|let(?: me|'s)\b|i'll help|(?:\w+ )?would you (?:like|prefer)|(?:do|if) you want"
+    r"|should i\b|feel free|you're (?:absolutely )?right|i apologi[sz]e"
+    r"|让我|现在让我|需要我|如果?(?:还有|需要|有任何))",
     re.IGNORECASE,
 )
+_LEAD_IN = re.compile(r"\s*#{1,6} .*|.*[:：][*\s]*|\W*\d*\W*\*\*[^*]*\*\*\s*")
+"""A heading, or a line that ends in a colon. It is of little use without the next."""
 _ERROR = re.compile(
     r"(?:error|exception|fatal|panic|failed|错误)(?:\W?\w*\d\W?)?[:：]", re.IGNORECASE
 )
@@ -26,7 +30,10 @@ _SEARCHED_PASSAGES = 5
 
 # A line scores up to 1 for its terms, and passes a share of that on to the lines around it.
 _SHARE_FORWARD, _SHARE_BACKWARD = 0.6, 0.35
-_PASSAGE_BONUS, _CODE_FACTOR, _FILLER_FACTOR = 0.15, 0.6, 0.3
+_PASSAGE_BONUS, _CODE_FACTOR, _FILLER_FACTOR = 0.15, 0.6, 0.2
+_LEAST_SCORE, _LEAST_SCORE_ALONE = 0.05, 0.25
+"""What a line needs beside a chosen line, and what it needs to stand between two gaps."""
+_FRAGMENT_TOKENS = 5
 
 
 class Emphasis(NamedTuple):
@@ -66,17 +73,24 @@ def excerpt(
     if estimate_tokens(text) <= tokens:
         return _joined(text, pieces, range(len(pieces)))
     scores = _scores(text, pieces, emphasis, weights, passage_scores)
+    texts = [text[start:stop] for start, stop, _ in pieces]
     chosen: set[int] = set()
     best_first = sorted(range(len(pieces)), key=lambda at: -scores[at])
     for at in best_first:
-        start, stop, fence = pieces[at]
+        size, fence = estimate_tokens(texts[at]), pieces[at].fence
         is_alone = not chosen & {at - 1, at + 1}
-        cost = estimate_tokens(text[start:stop]) + 0.25 + is_alone * (1.5 + 3 * bool(fence))
-        if cost <= tokens and scores[at] > 0.02:
+        cost = size + 0.25 + is_alone * (1.5 + 3 * bool(fence))
+        if chosen and scores[at] < (_LEAST_SCORE_ALONE if is_alone else _LEAST_SCORE):
+            continue
+        if cost <= tokens:
             chosen.add(at)
             tokens -= cost
         elif not chosen and not fence:  # A weaker line must not stand in for the best one.
-            return cut_to_tokens(text[start:stop].strip(), tokens)
+            return cut_to_tokens(texts[at].strip(), tokens)
+    for at in sorted(chosen - {best_first[0]}, reverse=True):
+        is_fragment = at - 1 not in chosen and estimate_tokens(texts[at]) < _FRAGMENT_TOKENS
+        if at + 1 not in chosen and (is_fragment or _LEAD_IN.fullmatch(texts[at])):
+            chosen.remove(at)
     return _joined(text, pieces, sorted(chosen or best_first[:1]))
 
 
@@ -131,8 +145,8 @@ def _scores(
     for distance, (first, last) in enumerate(zip(ends, reversed(ends), strict=True)):
         scores[first] += emphasis.opening * 0.75**distance
         scores[last] += emphasis.ending * 0.7**distance
-    for at in prose:  # A line that ends in a colon is of little use without the next.
-        if at + 1 < len(pieces) and text[: pieces[at].stop].rstrip(" *").endswith((":", "：")):
+    for at in prose:
+        if at + 1 < len(pieces) and _LEAD_IN.fullmatch(text, pieces[at].start, pieces[at].stop):
             scores[at + 1] = max(scores[at + 1], 0.95 * scores[at])
     return scores
 
@@ -165,8 +179,9 @@ def _joined(text: str, pieces: Sequence[_Piece], chosen: Sequence[int]) -> str:
     for run in runs:
         first, last = pieces[run[0]], pieces[run[-1]]
         body = text[first.start : last.stop]
-        opening = f"{first.fence}\n{body}" if first.fence else body.strip()
+        body = f"\n{first.fence}\n{body}" if first.fence else body.strip()
         closing = _FENCE.match(last.fence)
-        parts.append(f"{opening}\n{closing[1]}" if closing else opening.rstrip())
-    before, after = [""] * (chosen[0] > 0), [""] * (chosen[-1] < len(pieces) - 1)
-    return f"\n{GAP}\n".join([*before, *parts, *after]).strip()
+        body = _EMPTY_CODE.sub("", f"{body}\n{closing[1]}\n" if closing else f"{body.rstrip()} ")
+        parts.append(body + GAP * (run[-1] < len(pieces) - 1))
+    joined = f"{GAP} " * (chosen[0] > 0) + "\n".join(parts)
+    return joined.replace(f"{GAP} \n", f"{GAP}\n").replace(f"{GAP}\n\n", f"{GAP}\n").strip()

@@ -8,7 +8,7 @@ from dsh_honcho_sdk._text import cues
 from dsh_honcho_sdk._text.excerpts import PASTE, PROMPT, REPLY, excerpt
 
 _LABEL_TOKENS = 12
-_FEWEST_TOKENS, _MOST_TOKENS = 60, 480
+_FEWEST_TOKENS, _MOST_TOKENS = 60, 520
 _PROMPT_TOKENS, _CAUSE_TOKENS, _FOLLOW_UP_TOKENS = 50, 35, 60
 
 

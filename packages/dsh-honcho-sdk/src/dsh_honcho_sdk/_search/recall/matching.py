@@ -1,8 +1,9 @@
 """BM25 over whole exchanges, their passages and their sessions."""
 
 import math
+import re
 from collections import Counter
-from collections.abc import Iterable, Set
+from collections.abc import Iterable, Sequence, Set
 from functools import cached_property
 from typing import NamedTuple
 
@@ -12,7 +13,9 @@ from dsh_honcho_sdk._search.arrays import Array
 from dsh_honcho_sdk._search.recall.exchanges import Exchanges
 from dsh_honcho_sdk._search.word_index import WordIndex, unpack
 from dsh_honcho_sdk._search.words import query_postings, term_weight
+from dsh_honcho_sdk._text import analysis
 
+_CJK = re.compile(r"[\u3040-\u9fff]+")
 _SMALLEST_SAMPLE = 50
 """In a project with fewer exchanges, no term would look rare."""
 
@@ -48,9 +51,8 @@ class ExchangeMatch:
         self._terms: list[_Term] = []
         for term in known[:most]:
             self._add(term, postings[term], counts, is_seen=term in seen)
-        unknown = sum(term_weight(term) for term in postings if not len(postings[term]))
-        # Most pairs of characters in Chinese straddle two words, and so are unknown.
-        unknown *= (0.5 if text.isascii() else 0.25) * min(1, most / max(1, len(known)))
+        unknown = _unknown_weight(text, postings.keys() - known, known)
+        unknown *= min(1, most / max(1, len(known)))
         self.total = sum(self.weights.values()) + unknown + 0.3
         """The weight of the whole text, of which a perfect match would have nearly all."""
 
@@ -121,3 +123,11 @@ class ExchangeMatch:
 
         is_specific = term_weight(term) == 1
         self._terms.append(_Term(weight, is_specific, is_seen, numbers, repeats, rows, starts))
+
+
+def _unknown_weight(text: str, unknown: Set[int], known: Sequence[int]) -> float:
+    """Weigh the terms that the project lacks. They suggest that the text is on another subject."""
+    words = set(analysis.terms(_CJK.sub(" ", text), query=True))
+    # Most pairs of characters straddle two words. If no pair is known, only the language is new.
+    of_pair = 0 if words.issuperset(known) else 0.25
+    return sum(term_weight(term) * (0.5 if term in words else of_pair) for term in unknown)

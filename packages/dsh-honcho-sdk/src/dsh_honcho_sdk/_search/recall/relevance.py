@@ -101,9 +101,11 @@ class Relevance:
             "mean_nearness": (self._mean - 0.3) * has_meaning,
             "sessions_since": age,
             "sessions_since_on_resume": age * cues.resumes_work(self._prompt),
+            "sessions_since_on_looking_back": age * cues.looks_back(self._prompt),
             "ends_session": table.following[rows] == 0,
             "length": np.log1p(table.length[rows]) / 3 * is_turn + 1.6 * ~is_turn,
             "prompt_weight": math.log1p(match.total),
+            "looks_back": float(cues.looks_back(self._prompt)),
             "later_prompt": float(turns > 0),
             "turns_so_far": math.log1p(turns),
         }

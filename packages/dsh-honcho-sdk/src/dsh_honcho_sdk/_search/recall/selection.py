@@ -33,14 +33,19 @@ class Policy:
     tokens: int
 
 
-OPENING = Policy(best_chance=0.08, chance=0.05, exchanges=7, tokens=1050)
-FOLLOW_UP = Policy(best_chance=0.32, chance=0.28, exchanges=2, tokens=330)
-LOOKUP = Policy(best_chance=0.0, chance=0.15, exchanges=2, tokens=450)
-"""For a later prompt that brings up a new subject which one exchange covers."""
+OPENING = Policy(best_chance=0.06, chance=0.05, exchanges=6, tokens=1050)
+OPENING_QUESTION = Policy(best_chance=0.02, chance=0.02, exchanges=6, tokens=1250)
+FOLLOW_UP = Policy(best_chance=0.3, chance=0.34, exchanges=2, tokens=520)
+NEW_SUBJECT = Policy(best_chance=0.15, chance=0.3, exchanges=2, tokens=450)
+"""For a later prompt that brings up a subject which one exchange covers."""
+LOOKUP = Policy(best_chance=0.0, chance=0.03, exchanges=3, tokens=520)
+"""For a later prompt that asks about the past."""
 
-_LOOKUP_COVERAGE, _QUESTION_COVERAGE = 0.6, 0.42
-_SOME_COVERAGE, _SOME_NEARNESS = 0.2, 0.35
-"""The least evidence for a block. Being recent is none."""
+_NEW_COVERAGE, _QUESTION_COVERAGE, _NEW_WEIGHT = 0.6, 0.42, 0.9
+"""How much of a prompt an exchange must have, in terms that are new to the session."""
+_SOME_COVERAGE, _SOME_WEIGHT, _SOME_NEARNESS = 0.2, 1.5, 0.35
+"""Any one of these is the least evidence for a block. Being recent is none."""
+_TEMPLATE_REPEATS = 3
 _SAME_SUBJECT = 0.8
 _SHORT_PROMPT_CHARS = 200
 _FOLLOW_UPS_READ, _FOLLOW_UPS_SHOWN = 12, 3
@@ -84,7 +89,7 @@ class Selection:
         self.relevance = Relevance(
             index, table, self._prompt, self._context, meaning_of, self._allowed, self._current
         )
-        self.policy = OPENING if self._context.turns == 0 else FOLLOW_UP
+        self.policy = OPENING
         # After compaction the model may see no turn of a session that is under way.
         self._is_under_way = self._context.turns > 0 or len(self._current) > 0
 
@@ -96,7 +101,6 @@ class Selection:
         order = [at for at in order[:24] if self._is_eligible(int(relevance.rows[at]))]
         ranked = {int(relevance.rows[at]): float(chances[at]) for at in order}
         if asked_for := self._asked_for_by_time(ranked):
-            self.policy = OPENING
             rows = dict.fromkeys(asked_for, 0.5)
         else:
             rows = self._related(order, ranked)
@@ -107,25 +111,16 @@ class Selection:
         return choices
 
     def _related(self, order: list[int], ranked: dict[int, float]) -> dict[int, float]:
-        relevance = self.relevance
-        if not order or (cues.is_routine(self._prompt) and not self._resumes()):
+        if not order or not (self._resumes() or self._has_evidence(order[:3])):
             return {}
-        enough = _QUESTION_COVERAGE if cues.asks(self._prompt) else _LOOKUP_COVERAGE
-        if self.policy is FOLLOW_UP and relevance.unseen_coverage[order[0]] >= enough:
-            self.policy = LOOKUP
-        best = order[:3]
-        has_evidence = (relevance.coverage[best] >= _SOME_COVERAGE).any() or (
-            relevance.nearest[best] >= _SOME_NEARNESS
-        ).any()
+        self.policy = self._policy_for(order[0])
         top, *others = self._distinct(ranked)
-        is_clear = relevance.coverage[order[0]] >= _LOOKUP_COVERAGE and self.policy is OPENING
-        if not (has_evidence or self._resumes()) or (
-            ranked[top] < self.policy.best_chance and not is_clear
-        ):
+        is_clear = self.relevance.coverage[order[0]] >= _NEW_COVERAGE and not self._context.turns
+        if (ranked[top] < self.policy.best_chance and not is_clear) or self._repeats_template(top):
             return {}
         others = [row for row in others if ranked[row] >= self.policy.chance and self._matches(row)]
         rows = [top, *others][: self.policy.exchanges]
-        if self.policy is not LOOKUP:  # It may have been shown, but perhaps not this part of it.
+        if self.policy is FOLLOW_UP:  # A pointed prompt may need another part of what was shown.
             rows = [
                 row for row in rows if self.records(row)[0].short_id not in self._context.recalled
             ]
@@ -134,6 +129,39 @@ class Selection:
                 row: ranked[row] for row in rows[1:]
             }
         return {row: ranked[row] for row in rows}
+
+    def _policy_for(self, best: int) -> Policy:
+        relevance, prompt = self.relevance, self._prompt
+        if not self._context.turns:
+            return OPENING_QUESTION if cues.asks(prompt) else OPENING
+        if relevance.match.shared_unseen[relevance.rows[best]] < _NEW_WEIGHT:
+            return FOLLOW_UP
+        coverage = relevance.unseen_coverage[best]
+        if cues.looks_back(prompt) and coverage >= _SOME_COVERAGE:
+            return LOOKUP
+        enough = _QUESTION_COVERAGE if cues.asks(prompt) else _NEW_COVERAGE
+        return NEW_SUBJECT if coverage >= enough else FOLLOW_UP
+
+    def _has_evidence(self, best: list[int]) -> bool:
+        relevance = self.relevance
+        return not cues.is_routine(self._prompt) and bool(
+            relevance.coverage[best].max() >= _SOME_COVERAGE
+            or relevance.match.shared[relevance.rows[best]].max() >= _SOME_WEIGHT
+            or relevance.nearest[best].max() >= _SOME_NEARNESS
+        )
+
+    def _repeats_template(self, best: int) -> bool:
+        """Tell whether a later prompt is a template. Its earlier uses were for other work."""
+        is_same = self.records(best)[0].text[:100] == self._prompt[:100]
+        return self._context.turns > 0 and is_same and self._is_template(best)
+
+    def _is_template(self, row: int) -> bool:
+        """Tell whether a prompt was sent many times word for word, as a saved command is."""
+        shapes = self._index.attributes["shape"][self.table.first]
+        text = self.records(row)[0].text
+        alike = np.flatnonzero(shapes == shapes[row])[-_TEMPLATE_REPEATS:].tolist()
+        copies = sum(self.records(each)[0].text[:100] == text[:100] for each in alike)
+        return copies == _TEMPLATE_REPEATS and not cues.is_mostly_pasted(text)
 
     def _resumes(self) -> bool:
         return not self._is_under_way and cues.resumes_work(self._prompt)
@@ -211,7 +239,7 @@ class Selection:
         taken = {each.row for each in earlier}
         prompt = self.records(row)[0]
         needs_cause = prompt.role == "user" and (
-            cues.overrules(prompt.text) or cues.is_routine(prompt.text)
+            cues.overrules(prompt.text) or not self._has_subject(row)
         )
         cause = (
             next(filter(self._has_subject, self._walk(row, self.table.before)), 0)
@@ -235,7 +263,7 @@ class Selection:
             yield row
 
     def _has_subject(self, row: int) -> bool:
-        return not cues.is_routine(self.records(row)[0].text)
+        return not (cues.is_routine(self.records(row)[0].text) or self._is_template(row))
 
     def _is_eligible(self, row: int) -> bool:
         """Rule out chatter, one-off orders and what the model still sees."""
