@@ -54,6 +54,7 @@ _CHANGES = r"""
 """
 _ORDER = r"""
     ^\W*(?:(?: ok(?:ay)? | yes | yeah | great | good | now | please | then | and | just | let'?s
+             | perfect | thanks | nice | cool | awesome | excellent | looks_good | lgtm
              | (?:can|could)_you | go_ahead | 请 | 帮我 | 好的? )\W*)*
     (?:(?: git | commit | push | merge | delete | remove | kill | stop | restart | re-?run | run
          | retry | try | revert | undo | proceed | continue | go_on | do | implement | apply

@@ -12,6 +12,7 @@ from dsh_honcho_sdk._text import analysis
 _LONG_LINE = 200
 _SENTENCE = re.compile(r".{1,300}?(?:[.!?](?=\s)|[。！？；]|$)|.{1,200}(?=\s)|.{1,200}")
 _FENCE = re.compile(r"\s*(`{3,}|~{3,})[^`]*$")
+_BLANK_LINES = re.compile(r"\n(?:[^\S\n]*\n){3,}")
 _EMPTY_CODE = re.compile(r"\s*^(`{3,}|~{3,})\w*\s+^\1$", re.MULTILINE)
 _FILLER = re.compile(
     r"[\W_]*$|\W*(?:(?:perfect|great|excellent|good|sure|ok|okay|now|完美|很好|好的)\W*)*"
@@ -178,7 +179,7 @@ def _joined(text: str, pieces: Sequence[_Piece], chosen: Sequence[int]) -> str:
     parts = []
     for run in runs:
         first, last = pieces[run[0]], pieces[run[-1]]
-        body = text[first.start : last.stop]
+        body = _BLANK_LINES.sub("\n\n", text[first.start : last.stop])
         body = f"\n{first.fence}\n{body}" if first.fence else body.strip()
         closing = _FENCE.match(last.fence)
         body = _EMPTY_CODE.sub("", f"{body}\n{closing[1]}\n" if closing else f"{body.rstrip()} ")
