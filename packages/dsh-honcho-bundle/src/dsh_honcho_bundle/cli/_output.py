@@ -16,6 +16,8 @@ from dsh_honcho_sdk import FlushResult
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]")
 _DIGEST = re.compile(r"[0-9a-f]{64}")
 _PREVIEW_CHARS = 300
+_MAX_WRAPPED_ROWS = 200
+"""Wrapping takes over a millisecond a row, so a longer table is left to the terminal."""
 
 _progress_bar = ExitStack()
 """Holds the progress bar while one is shown. Closing it erases the bar."""
@@ -115,7 +117,7 @@ def say_json(value: object) -> None:
 def say_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     """Print a table. On a terminal its last column is wrapped; in a pipe each row is one line."""
     cells = [[" ".join(escape_controls(cell).split()) for cell in row] for row in rows]
-    if sys.stdout.isatty():
+    if sys.stdout.isatty() and len(cells) <= _MAX_WRAPPED_ROWS:
         _say_wrapped(header, cells)
         return
     lines = [header, *cells]

@@ -7,7 +7,6 @@ from sqlite3 import Connection
 from dsh_honcho import InputError, Record, Scope
 from dsh_honcho_sdk._admin.parts import Parts
 from dsh_honcho_sdk._admin.purging import Purger, SessionPurge
-from dsh_honcho_sdk._admin.repeats import find_repeats
 from dsh_honcho_sdk._honcho.delivery.erasure import (
     Eraser,
     Exchange,
@@ -56,6 +55,8 @@ class Forgetting:
         With `remote`, it first syncs the project, and also finds the Honcho sessions that hold
         these memories or any that were forgotten earlier.
         """
+        from dsh_honcho_sdk._admin.repeats import find_repeats  # numpy would slow every start.
+
         scope = self._identity.scope(scope)
         if remote:
             await self._parts.online().refresher.refresh(scope)
@@ -214,7 +215,9 @@ def _restored(db: Connection, scope: Scope, records: Sequence[Record]) -> tuple[
 
     def surviving_target(target: str | None) -> str | None:
         for _ in going:  # Bounded, because imported corrections can form a ring.
-            target = going.get(target or "", target)
+            if target not in going:
+                break
+            target = going[target]
         return target
 
     if not (freed := set(map(surviving_target, going.values())) - {None, *going}):

@@ -5,13 +5,18 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from sqlite3 import Connection
 
+import numpy as np
+
 from dsh_honcho import Record, Scope
+from dsh_honcho_sdk._search.arrays import Array
+from dsh_honcho_sdk._search.overlap import most_alike
 from dsh_honcho_sdk._store import memories, passages, tombstones
 from dsh_honcho_sdk._store.keys import scope_key
 from dsh_honcho_sdk._text.analysis import PASSAGE_CHARS
 
 _RUN = 5
 """How many consecutive words two texts must share."""
+_RUN_WEIGHTS = 1_000_003 ** np.arange(_RUN, dtype=np.int64)
 _SHORTEST_REPLY = 3
 """In words. A reply such as "Noted." is repeated everywhere, and gives nothing away."""
 _SHORTEST_CODE = 6
@@ -47,8 +52,6 @@ def _candidates(db: Connection, scope: Scope, records: Sequence[Record]) -> Iter
     if last <= _COMPARED_PASSAGES:
         yield from memories.of_scope(db, scope)
         return
-    from dsh_honcho_sdk._search.overlap import most_alike  # numpy: a small project needs none.
-
     going = {record.source_id for record in records}
     postings = passages.packed_postings_of(db, key, list(going))
     room = _COMPARED_PASSAGES * PASSAGE_CHARS + size
@@ -63,35 +66,46 @@ class _Phrases:
     """The runs of words in some records, and whatever in them looks like a code or a number."""
 
     def __init__(self, records: Iterable[Record]) -> None:
-        self._runs: set[int] = set()
+        self._single_words: set[str] = set()
         self._short: defaultdict[str, set[str]] = defaultdict(set)
-        """Phrases shorter than a run, by their longest word."""
+        """Other phrases shorter than a run, by their longest word."""
+        runs, tokens = [_runs([])], set()
         for record in records:
             words = _words(record.text)
             if len(words) >= _SHORTEST_REPLY or record.role != "assistant":
-                self._add(words)
-            for token in filter(_DIGIT.search, set(record.text.split())):
-                if len("".join(code := _words(token))) >= _SHORTEST_CODE:
-                    self._add(code)
+                runs.append(_runs(words))
+                self._add_if_short(words)
+            tokens.update(record.text.split())
+        for code in map(_words, filter(_DIGIT.search, tokens)):
+            if len("".join(code)) >= _SHORTEST_CODE:
+                runs.append(_runs(code))
+                self._add_if_short(code)
+        self._runs = np.sort(np.concatenate(runs))
 
     def count_in(self, text: str) -> int:
         words = _words(text)
-        count = len(self._runs.intersection(_runs(words)))
-        if shared := self._short.keys() & words:
+        count = len(self._single_words.intersection(words))
+        if self._runs.size:
+            runs = np.sort(_runs(words))
+            nearest = self._runs.take(self._runs.searchsorted(runs), mode="clip")
+            count += len(set(runs[nearest == runs].tolist()))
+        if self._short and (shared := self._short.keys() & words):
             spaced = _spaced(words)
             count += sum(phrase in spaced for word in shared for phrase in self._short[word])
         return count
 
-    def _add(self, words: list[str]) -> None:
-        if len(words) >= _RUN:
-            self._runs.update(_runs(words))
-        elif words:
+    def _add_if_short(self, words: list[str]) -> None:
+        if len(words) == 1:
+            self._single_words.update(words)
+        elif 1 < len(words) < _RUN:
             self._short[max(words, key=len)].add(_spaced(words))
 
 
-def _runs(words: list[str]) -> Iterator[int]:
-    """Hash each run of words."""
-    return map(hash, zip(*(words[start:] for start in range(_RUN)), strict=False))
+def _runs(words: list[str]) -> Array:
+    """Hash each run of words, as a weighted sum of the hashes of its words."""
+    if len(words) < _RUN:
+        return np.empty(0, np.int64)
+    return np.convolve(np.fromiter(map(hash, words), np.int64, len(words)), _RUN_WEIGHTS, "valid")
 
 
 def _words(text: str) -> list[str]:
