@@ -18,6 +18,10 @@ EXPLICIT = 20
 
 _MAX_TOKENS = 80
 _MAX_STATEMENTS = 20
+_TOKENS_PER_DOUBT = 22
+"""Rules are short. A sentence loses a point for each so many tokens."""
+_SHORT_HEADING = 50
+"""A heading such as "My rules:" makes a rule of each item. A longer one only counts for them."""
 
 _MARKERS = (wording.LASTING, wording.ALWAYS, wording.REBUKE, wording.PREFERENCE)
 """Each of these makes a rule by itself."""
@@ -26,12 +30,13 @@ _INSTRUCTIONS = ((wording.PROHIBITION, 3), (wording.MANNER, 2), (wording.OBLIGAT
 _EVIDENCE = (
     (wording.RECURRING, 3),
     (wording.CONTRAST, 3),
+    (wording.NAMES_A_PRACTICE, 3),
     (wording.WORK, 2),
     (wording.UNIVERSAL, 1),
     (wording.EMPHASIS, 2),
-    (wording.FOR_THE_MOMENT, -4),
+    (wording.POINTING, -1),
+    (wording.FOR_THE_MOMENT, -5),
 )
-_DOUBTS = ((wording.ABOUT_THE_APP, -3), (wording.POINTING, -1))
 
 
 class Kind(enum.IntEnum):
@@ -115,7 +120,7 @@ def _statements(text: str, sentence: typed.Sentence, bonus: int) -> Iterator[Sta
             subject = subject_of(text[start:end])
             yield Statement(start, end, Kind.WITHDRAWAL, CERTAIN, everywhere, subject)
         start, follows = end, None
-    score = _score(words, is_marked=bool(heading), everywhere=everywhere)
+    score = _score(words, heading, everywhere=everywhere)
     score += bonus * (score >= POSSIBLE)
     if score < CERTAIN and _has(wording.CHANGE, words):
         yield Statement(start, stop, Kind.CHANGE, CERTAIN, False, subject_of(text[start:stop]))
@@ -131,24 +136,23 @@ def _statements(text: str, sentence: typed.Sentence, bonus: int) -> Iterator[Sta
         yield Statement(start, stop, Kind.RULE, score, everywhere and score >= CERTAIN, subject)
 
 
-def _score(words: str, *, is_marked: bool, everywhere: bool) -> int:
-    markers = is_marked + sum(_has(marker, words) for marker in _MARKERS)
+def _score(words: str, heading: str, *, everywhere: bool) -> int:
+    markers = sum(_has(marker, words) for marker in _MARKERS)
+    markers += 0 < len(heading) <= _SHORT_HEADING
     instruction = next((weight for cue, weight in _INSTRUCTIONS if _has(cue, words)), 0)
     if not (markers or instruction):
-        if not (_has(wording.IMPERATIVE, words) and (everywhere or _has(wording.RECURRING, words))):
+        is_general = everywhere or heading or _has(wording.RECURRING, words)
+        if not (is_general and _has(wording.IMPERATIVE, words)):
             return 0
         instruction = 1
-    markers += everywhere
     evidence = sum(weight for cue, weight in _EVIDENCE if _has(cue, words))
-    doubt = sum(weight for cue, weight in _DOUBTS if _has(cue, words))
-    if markers:
-        return CERTAIN + 2 * markers + evidence + doubt + (doubt == -3) * _is_addressed(words)
-    return instruction + evidence + doubt
-
-
-def _is_addressed(words: str) -> bool:
-    """Tell "always label the buttons" from "always show the button", which specifies the app."""
-    return not _has(r"\b(?:show|display|hide|be)\b | 显示 | 展示 | 隐藏 | 跳转 | 表示", words)
+    evidence -= int(estimate_tokens(words) // _TOKENS_PER_DOUBT)
+    if _has(wording.ABOUT_THE_APP, words):
+        # "Always label the buttons" is a rule, and "always show the button" specifies the app.
+        evidence -= 5 if _has(wording.WHAT_THE_APP_DOES, words) else 2
+    if markers := markers + everywhere:
+        return CERTAIN + 2 * markers + evidence
+    return instruction + evidence + 3 * bool(heading)
 
 
 def _has(cue: str, words: str) -> bool:

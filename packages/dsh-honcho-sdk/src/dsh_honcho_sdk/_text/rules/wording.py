@@ -33,7 +33,7 @@ LASTING = r"""
         | de_ahora_en_adelante | ab_(?:jetzt|sofort) | in_zukunft | künftig | désormais | dorénavant
         | à_partir_de_maintenant | à_l'?avenir | впредь | отныне | запомни | с_этого_момента
         | merk_dir )\b
-    | ^\W*(?:please_|and_|also,?_)?(?:remember|keep_in_mind|(?:new_)?rule|recuerda)
+    | ^\W*(?:please_|and_|also,?_)?(?:remember|(?:new_)?rule|recuerda)
       (?:\s*[:,]|_that\b|_we\b|_i\b)
     | (?:^|[，,；：\s]|请|你|那|我们|希望)(?:以后|以後|今后|往后|下次)
       (?!再[说看做加]|可能|会|有|也许|要是)
@@ -63,10 +63,10 @@ REBUKE = rf"""
     | \bi(?:'?ve|_have)?_(?:already_)?(?:said|asked_you)_(?:before,?_|already,?_)?(?:not|never|no
       |do_?n[o']?t|to_(?:never|always|stop))\b
     | \bhow_many_times_(?:do|have|must)_i\b | \bwhy_(?:do|are)_you_(?:keep|always|still)\b
-    | (?:{_OPENING}|\byou_(?:to_)?)(?:stop|quit)_(?!(?:every|any|some)thing|running_(?:server
+    | (?:{_OPENING}|\byou_(?:to_)?)(?:stop|quit)_(?!(?:every|any|some)thing|show|display|render|running_(?:server
       |process))\w+ing\b
     | \byou_keep_\w+ing\b | \bfor_the_(?:last|\w+th|third)_time\b
-    | \bdo_?n[o']?t_(?!\w+_(?:it|that|this)_again).{{3,60}}_(?:again|any_?more)\W*$
+    | \bdo_?n[o']?t_(?!\w+_(?:it|them)_again).{{3,60}}_(?:again|any_?more)\W*$
     | 我(?:不是|已经|都|之前|早就)*(?:跟你|和你)?(?:说|讲|强调)过 | 不是(?:说|让你|告诉你)[了过不]
     | (?:说|强调)[了过](?:多少|几|很多|好几)[次遍] | 都说了 | 再(?:说|强调)一[遍次] | 告诉过你
     | (?:不要|别|不许|不准)(?:再|老是?|总是|每次|动不动)(?!试)
@@ -111,9 +111,9 @@ PROHIBITION = rf"""
     | \bне_(?:используй|трогай|делай)
 """
 OBLIGATION = rf"""
-    \b{_MUST}\b | {_OPENING}(?:make_sure|ensure|be_sure|remember_to)\b
-    | \bi(?:'?d_like|_want)_(?:you_)?to\b | 必须 | 都要 | 都得 | 一定要 | 务必 | 记得 | 统一 | 应该
-    | 要(?:先|用|写|加|有|保持|遵)
+    \b{_MUST}\b | {_OPENING}(?:make_sure|ensure|be_sure|remember_to)\b | \bi(?:'?d_like|_want)_you_to\b
+    | 必须 | 都要 | 都得 | 都需要 | 均[要需] | 一定要 | 务必 | 记得 | 统一 | 应该 | 确保 | 保证
+    | (?<![需想])要(?:先|用|写|加|有|保持|遵|符合|放) | (?:所有|每个|任何).{{1,20}}(?:全部|都|要)
 """
 MANNER = rf"""
     (?:{_OPENING}|\byou_(?:can|should|must)_)
@@ -128,7 +128,14 @@ IMPERATIVE = rf"""
         | test
       | create | make | read | give | format | open | include | let | confirm | push | log
         | document )_
-    | [都要请先就](?:[跑写加问给]|运行|执行|更新|提交|检查|告诉|测试|说明) | [都要]
+    | \bi(?:'?d_like|_want)_to\b | [都要请先就](?:[跑写加问给]|运行|执行|更新|提交|检查|告诉|测试|说明) | [都要]
+"""
+NAMES_A_PRACTICE = rf"""
+    \b(?:do_?n[o']?t|never|stop)_(?:use|using|touch|hard-?code|switch|mock|guess|assume|invent|make_up|apologi[sz]e)\b
+    | \bwe_(?:should|must)_?n[o']?t\b | \b(?:all|every)_(?:\w+_){{1,2}}{_MUST}\b | \bin_all_places\b
+    | \b(?:conventions?|guidelines?|principles?|standards?|best_practices?|keep_in_mind|prioriti[sz]e)\b
+    | (?:不要|别|不能|不许|不准|禁止|避免)(?:使?用|硬编码|写死|猜|编造|自动|主动|自己|自行|过度|生成|创建|启动|运行|执行)
+    | 禁止 | (?:所有|每个|任何).{{1,20}}(?:全部|都|要|必须) | 遵[守循] | 原则 | 规范 | 统一使?用
 """
 CONTRAST = r"""
     \buse_.{1,50}\b(?:not|never|instead_of|rather_than)\b
@@ -168,16 +175,22 @@ ABOUT_THE_APP = r"""
     | 滚动 | 列表 | 输入框 | 头像 | 动画 | 字段 | 播放 | 窗口 | 画面 | ボタン | 表示
     | \b(?:botón|pantalla|página|usuario)\b
 """
+WHAT_THE_APP_DOES = r"""
+    \b(?:show|display|hide|be|open|appear|stay|redirect|see|load|work)s?\b
+    | 显示 | 展示 | 隐藏 | 跳转 | 点击 | 弹出 | 刷新 | 表示 | \b(?:mostrar|muestr\w+|aparec\w+)\b
+"""
 FOR_THE_MOMENT = r"""
     \b(?: yet | for_now | right_now | this_time | today | tonight | just_this | this_once
         | temporar\w+ | for_the_moment
         | (?:in|for)_this_(?:task|pr|change|step|session|chat|one|case) | por_ahora )\b
-    | 这次 | 本次 | 暂时 | 先不 | 先别 | 今天(?!起|开始) | 目前 | 这一步 | 今回
+    | \bthe_(?:plan|to-?do'?s?)\b | \bfeel_free\b | \blet_me_know_if\b | \bfor_example\b
+    | n[o']?t_(?:write|change|make|edit)_any_(?:code|changes|files)\b(?!_(?:with|before|un|to))
+    | 不要(?:修?改|写|动)(?:任何)?代码 | 这次 | 本次 | 暂时 | 先不 | 先别 | 今天(?!起|开始) | 目前 | 这一步 | 今回
 """
 POINTING = r"""
     \b(?:this|these|those|here|there|above|below|anything_else|existing|other)\b(?!_(?:repo|project
       |codebase))
-    | \b(?:it|that|them)\W*$ | \b(?:just|now|let'?s)\b | 这[个些里样段] | 那[个些] | 上面 | 其他
+    | \b(?:it|that|them)\W*$ | \b(?:just|now|let'?s|yes|itself)\b | 这[个些里样段] | 那[个些] | 上面 | 其他
     | 现在 | 帮我 | 截图
 """
 DESCRIPTION = r"""
