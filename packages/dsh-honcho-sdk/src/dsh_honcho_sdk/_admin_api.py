@@ -23,6 +23,7 @@ from dsh_honcho_sdk._admin.peers import Survey
 from dsh_honcho_sdk._honcho.delivery.erasure import HonchoCopy
 from dsh_honcho_sdk._provider import Provider
 from dsh_honcho_sdk._store import memories
+from dsh_honcho_sdk._store.rules import personal
 from dsh_honcho_sdk._store.tombstones import Tombstone
 
 Stages = Callable[[str], Progress | None]
@@ -186,6 +187,8 @@ class Admin:
                 if self._artifacts:
                     await self._artifacts.reconcile(scope)  # A crash can leave a card unindexed.
                 result.queued = await provider.deliveries.upload(scope)
+                await provider.rules.catch_up(self._identity.scope(scope))
+                result.queued += await provider.deliveries.upload(personal(scope))
                 result.flushed = await self.flush(stages)
                 result.failure = result.flushed.failure
         except DshHonchoError as error:

@@ -15,7 +15,7 @@ from dsh_honcho_sdk._honcho.delivery.erasure import (
     matching,
 )
 from dsh_honcho_sdk._honcho.delivery.outbox import Outbox
-from dsh_honcho_sdk._store import destinations, ledger, memories, scopes, tombstones
+from dsh_honcho_sdk._store import destinations, ledger, memories, rules, scopes, tombstones
 from dsh_honcho_sdk._store.tombstones import Tombstone
 from dsh_honcho_sdk._store.twins import content_of
 
@@ -76,9 +76,11 @@ class Forgetting:
         plan = ForgetPlan(scope, tuple(exchanges), repeats, restored, tuple(gone), fetched)
         if not remote:
             return plan
-        return replace(
-            plan, purges=tuple(await Purger(self._parts.online()).plan(scope.project, records))
-        )
+        purger = Purger(self._parts.online())
+        copies = [copy for (copy,) in await self._database.read(memories.personal_copies, records)]
+        purges = await purger.plan(scope.project, records)
+        purges += await purger.plan(rules.PERSONAL_PROJECT, [*records, *copies])
+        return replace(plan, purges=tuple(dict.fromkeys(purges)))
 
     async def forget(self, plan: ForgetPlan) -> list[HonchoCopy]:
         """Erase the plan's memories here, queue their tombstones, and return Honcho's copies."""
@@ -165,7 +167,9 @@ def _resolve_all(
     others = [each for each in scopes.of_project(db, scope.project) if each != scope]
     named, gone, unknown = [], [], []
     for prefix in prefixes:
-        matches = (_resolve(db, each, prefix, unstored) for each in (scope, *others))
+        matches = (
+            _resolve(db, each, prefix, unstored) for each in (scope, *others, rules.personal(scope))
+        )
         match next(filter(None, matches), None):
             case Record() as record:
                 named.append(record)

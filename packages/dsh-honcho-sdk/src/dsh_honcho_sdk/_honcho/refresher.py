@@ -3,7 +3,7 @@
 import asyncio
 import math
 import time
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 
@@ -13,7 +13,7 @@ from dsh_honcho_sdk._honcho.errors import HonchoError
 from dsh_honcho_sdk._honcho.mirror import Mirror, Pulled
 from dsh_honcho_sdk._honcho.reader import Reader
 from dsh_honcho_sdk._search.local import LocalStore
-from dsh_honcho_sdk._store import destinations
+from dsh_honcho_sdk._store import destinations, rules
 
 _IN_USE_SECONDS = 3600
 _FULL_LISTING_SECONDS = 3600  # A full listing finds sessions stamped by a slow clock.
@@ -34,7 +34,7 @@ class _Watch:
 
 
 class Refresher:
-    """Polls Honcho in rounds. An idle round makes at most nine requests for all open projects.
+    """Polls Honcho in rounds. An idle round makes at most ten requests for all open projects.
 
     `on_deletion` is called when a session has gone from Honcho.
     """
@@ -50,6 +50,7 @@ class Refresher:
         self._endpoint, self._reader, self._mirror, self._local = endpoint, reader, mirror, local
         self._on_deletion = on_deletion
         self._watches: dict[Scope, _Watch] = {}
+        self._personal: dict[Scope, _Watch] = {}
         self._wanted = asyncio.Event()
         self._rounds, self._due_at = 0, 0.0
         self._newest: dict[str, tuple[int, str]] = {}
@@ -89,6 +90,7 @@ class Refresher:
         """Bring all of `scope` up to date now."""
         async with self._reporting(scope):
             pulled = await self._mirror.pull_all([scope])
+            await self._mirror.pull_all([rules.personal(scope)])
             await self._mirror.pull_profile(scope)
             await self._refresh_queue()
         return pulled
@@ -109,7 +111,8 @@ class Refresher:
                     self._on_deletion()
                     for watch in watches.values():
                         watch.listed_all_at = 0
-                await self._pull([scope for scope in scopes if scope.human == human])
+                await self._pull(own := {s: watches[s] for s in scopes if s.human == human})
+                await self._pull_personal_rules(rules.personal(next(iter(own))), is_round=is_round)
             stale = [
                 scope
                 for scope in sorted(scopes, key=lambda scope: -watches[scope].used_at)
@@ -122,8 +125,13 @@ class Refresher:
                 await self._refresh_queue()
         self._rounds += is_round
 
-    async def _pull(self, scopes: Sequence[Scope]) -> None:
-        now, watches = time.time(), [self._watches[scope] for scope in scopes]
+    async def _pull_personal_rules(self, scope: Scope, *, is_round: bool) -> None:
+        """They are listed apart: a listing of several projects brings the sessions of all."""
+        if is_round or scope not in self._personal:
+            await self._pull({scope: self._personal.setdefault(scope, _Watch())})
+
+    async def _pull(self, scopes: Mapping[Scope, _Watch]) -> None:
+        now, watches = time.time(), scopes.values()
         if all(0 <= now - watch.listed_all_at < _FULL_LISTING_SECONDS for watch in watches):
             await self._mirror.pull_changes(scopes, min(watch.pulled_at for watch in watches))
         else:

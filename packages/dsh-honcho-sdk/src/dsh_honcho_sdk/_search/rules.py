@@ -2,10 +2,10 @@
 
 import json
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from itertools import chain
 from sqlite3 import Connection
 
 from dsh_honcho import Rule, Scope, short_id
@@ -19,34 +19,50 @@ _REMOVAL = "The user has removed the rules with these ids: "
 _SESSIONS_FOR_ANY_SCORE = 3
 
 
-@dataclass(eq=False, slots=True)
 class Repeats:
     """Each time that one rule was said, oldest first."""
 
-    said: list[Said]
-    shown: Said
-    """The latest of its surest wordings."""
+    def __init__(self, first: Said) -> None:
+        self.said, self._sessions = [first], {first.session}
+        self.shown = first
+        """The latest of its surest wordings, unless that only says part of an earlier one."""
+        self.briefest, self._best = first, first.score
 
     def add(self, said: Said) -> None:
         self.said.append(said)
-        if _precedence(said) >= _precedence(self.shown):
+        self._sessions.add(said.session)
+        self._best, terms = max(self._best, said.score), said.subject.terms
+        if len(terms) <= len(self.briefest.subject.terms):
+            self.briefest = said
+        if said.score < CERTAIN and self.shown.score < CERTAIN:
+            self.shown = self.briefest  # What is repeated is the rule. The rest was a task.
+        elif (_precedence(said), not terms < self.shown.subject.terms) > (
+            _precedence(self.shown),
+            False,
+        ):
             self.shown = said
+
+    def is_repeated_by(self, subject: subjects.Subject) -> bool:
+        is_habit = self.sessions >= _SESSIONS_FOR_ANY_SCORE
+        return subjects.repeats(subject, self.shown.subject) or (
+            is_habit and subjects.repeats(subject, self.briefest.subject)
+        )
 
     @property
     def sessions(self) -> int:
-        return len({said.session for said in self.said})
+        return len(self._sessions)
 
     @property
     def is_rule(self) -> bool:
         """A doubtful sentence becomes a rule by being said in several sessions."""
-        score = self.shown.score
+        score = self._best
         needed = 1 if score >= CERTAIN else 2 if score >= CERTAIN - 2 else _SESSIONS_FOR_ANY_SCORE
         return needed == 1 or self.sessions >= needed
 
     @property
-    def importance(self) -> tuple[float, int]:
-        score = max(said.score for said in self.said) + 3 * math.log2(self.sessions)
-        return score + 2 * self.shown.everywhere, self.said[-1].micros
+    def importance(self) -> tuple[float, Said]:
+        score = self._best + 3 * math.log2(self.sessions)
+        return score + 2 * self.shown.everywhere, self.said[-1]
 
 
 def rule_id(said: Said) -> str:
@@ -123,50 +139,54 @@ class _Book:
     """The rules so far, and the sentences that may become rules by being repeated."""
 
     def __init__(self) -> None:
-        self.current: dict[Repeats, None] = {}
-        self._by_term: defaultdict[int, dict[Repeats, None]] = defaultdict(dict)
+        self.current: set[Repeats] = set()
+        self._by_term: defaultdict[int, set[Repeats]] = defaultdict(set)
 
     def apply(self, said: Said, *, is_ended: bool) -> None:
-        subject = said.subject
-        related = {
-            repeats: repeats.shown.subject
-            for term in subjects.related_terms(subject) & self._by_term.keys()
-            for repeats in self._by_term[term]
-            if repeats in self.current
-        }
         if said.kind == Kind.WITHDRAWAL:
             if not is_ended:
-                self._withdraw(said, related)
+                self._drop(self._withdrawn(said))
             return
-        own = self._merge(said, related) if said.kind == Kind.RULE else None
+        own = self._merge(said) if said.kind == Kind.RULE else None
         if own.is_rule if own else not is_ended:
-            for repeats, earlier in related.items():
-                if repeats is not own and subjects.contradicts(subject, earlier):
-                    self.current.pop(repeats, None)
+            rivals = self._with_any(subjects.related_terms(said.subject)) - {own}
+            self._drop([r for r in rivals if subjects.contradicts(said.subject, r.shown.subject)])
         if own and is_ended:
-            del self.current[own]
+            self._drop([own])
 
-    def _merge(self, said: Said, related: dict[Repeats, subjects.Subject]) -> Repeats:
+    def _merge(self, said: Said) -> Repeats:
+        subject = said.subject
+        # A repeat shares two terms unless one side has only one, so most pairs need no comparing.
+        shared = Counter(chain.from_iterable(self._by_term[term] for term in subject.terms))
         same = [
             repeats
-            for repeats, earlier in related.items()
-            if subjects.repeats(said.subject, earlier)
-            and not subjects.contradicts(said.subject, earlier)
+            for repeats, count in shared.items()
+            if (count > 1 or len(subject.terms) == 1 or len(repeats.briefest.subject.terms) == 1)
+            and repeats.is_repeated_by(subject)
+            and not subjects.contradicts(subject, repeats.shown.subject)
         ]
         if same:
-            own = max(same, key=lambda repeats: (_precedence(repeats.shown), repeats.shown))
+            own = max(same, key=lambda r: (_precedence(r.shown), r.sessions, r.shown))
             own.add(said)
         else:
-            own = Repeats([said], said)
-            self.current[own] = None
-        for term in said.subject.terms:
-            self._by_term[term][own] = None
+            self.current.add(own := Repeats(said))
+        for term in subject.terms:
+            self._by_term[term].add(own)
         return own
 
-    def _withdraw(self, said: Said, related: dict[Repeats, subjects.Subject]) -> None:
-        named = [each for each, rule in related.items() if subjects.withdraws(said.subject, rule)]
-        if not said.subject.terms:  # "Forget that rule" is about the last one of its session.
-            own = [r for r in self.current if r.is_rule and r.said[-1].session == said.session]
-            named = sorted(own, key=lambda repeats: repeats.said[-1])[-1:]
-        for repeats in named:
-            del self.current[repeats]
+    def _withdrawn(self, said: Said) -> list[Repeats]:
+        if terms := said.subject.terms:
+            related = self._with_any(terms)
+            return [r for r in related if subjects.withdraws(said.subject, r.shown.subject)]
+        # "Forget that rule" is about the last one of its session.
+        own = [r for r in self.current if r.is_rule and r.said[-1].session == said.session]
+        return sorted(own, key=lambda repeats: repeats.said[-1])[-1:]
+
+    def _with_any(self, terms: subjects.Terms) -> set[Repeats]:
+        return set().union(*(self._by_term[term] for term in terms & self._by_term.keys()))
+
+    def _drop(self, ended: Iterable[Repeats]) -> None:
+        for repeats in ended:
+            self.current.remove(repeats)
+            for term in chain.from_iterable(said.subject.terms for said in repeats.said):
+                self._by_term[term].discard(repeats)

@@ -207,7 +207,13 @@ def _set_unscanned(db: Connection, scope: int, memory: int) -> None:
 
 
 def _pack(subject: Subject) -> bytes:
-    values = [len(subject.wanted), len(subject.rejected), *(t for part in subject for t in part)]
+    values = [
+        len(subject.wanted),
+        len(subject.rejected),
+        *subject.wanted,
+        *subject.rejected,
+        *subject.within,
+    ]
     return struct.pack(f"<{len(values)}q", *values)
 
 

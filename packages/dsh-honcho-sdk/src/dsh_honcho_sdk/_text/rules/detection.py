@@ -32,6 +32,7 @@ _EVIDENCE = (
     (wording.CONTRAST, 3),
     (wording.NAMES_A_PRACTICE, 3),
     (wording.WORK, 2),
+    (wording.GENERIC_BAN, 1),
     (wording.UNIVERSAL, 1),
     (wording.EMPHASIS, 2),
     (wording.POINTING, -1),
@@ -66,7 +67,8 @@ def in_prompt(text: str, *, is_note: bool = False) -> list[Statement]:
         if estimate_tokens(sentence.words) <= _MAX_TOKENS
         for statement in _statements(text, sentence, bonus=2 * is_note)
     ]
-    return sorted(sorted(found, key=lambda each: -each.score)[:_MAX_STATEMENTS])
+    surest = sorted(found, key=lambda each: -each.score)[:_MAX_STATEMENTS]
+    return sorted(surest, key=lambda each: each.start)
 
 
 def in_correction(text: str) -> list[Statement]:
@@ -109,7 +111,7 @@ def _statements(text: str, sentence: typed.Sentence, bonus: int) -> Iterator[Sta
     if _has(wording.DESCRIPTION, words):
         return
     everywhere = _has(wording.EVERYWHERE, f"{heading} {words}") and not (
-        _has(wording.ONLY_HERE, words) or _has(wording.ABOUT_THE_APP, words)
+        _has(wording.ONLY_HERE, words) or _specifies_app(words)
     )
     if withdrawal := compiled(wording.WITHDRAWAL).search(words):
         # "Forget the rule about npm, always use pnpm" goes on to make a rule.
@@ -129,7 +131,9 @@ def _statements(text: str, sentence: typed.Sentence, bonus: int) -> Iterator[Sta
     subject = subject_of(text[start:stop])
     # Only the rule's own sentence may reach other projects.
     needs_more = not subject.terms or (_has(wording.LEANS_BACK, words) and len(subject.terms) < 4)
-    may_extend = needs_more and score >= CERTAIN and not everywhere
+    if needs_more and score < CERTAIN:
+        return
+    may_extend = needs_more and not everywhere
     if may_extend and follows is not None and estimate_tokens(text[follows:stop]) <= _MAX_TOKENS:
         start, subject = follows, subject_of(text[follows:stop])
     if subject.terms:
@@ -139,6 +143,7 @@ def _statements(text: str, sentence: typed.Sentence, bonus: int) -> Iterator[Sta
 def _score(words: str, heading: str, *, everywhere: bool) -> int:
     markers = sum(_has(marker, words) for marker in _MARKERS)
     markers += 0 < len(heading) <= _SHORT_HEADING
+    markers += everywhere and _has(wording.OPENS_WITH_EVERYWHERE, words)
     instruction = next((weight for cue, weight in _INSTRUCTIONS if _has(cue, words)), 0)
     if not (markers or instruction):
         is_general = everywhere or heading or _has(wording.RECURRING, words)
@@ -148,11 +153,15 @@ def _score(words: str, heading: str, *, everywhere: bool) -> int:
     evidence = sum(weight for cue, weight in _EVIDENCE if _has(cue, words))
     evidence -= int(estimate_tokens(words) // _TOKENS_PER_DOUBT)
     if _has(wording.ABOUT_THE_APP, words):
-        # "Always label the buttons" is a rule, and "always show the button" specifies the app.
-        evidence -= 5 if _has(wording.WHAT_THE_APP_DOES, words) else 2
+        evidence -= 5 if _specifies_app(words) else 2
     if markers := markers + everywhere:
         return CERTAIN + 2 * markers + evidence
     return instruction + evidence + 3 * bool(heading)
+
+
+def _specifies_app(words: str) -> bool:
+    """Tell "always show the button" from "always label the buttons", which is a rule."""
+    return _has(wording.ABOUT_THE_APP, words) and _has(wording.WHAT_THE_APP_DOES, words)
 
 
 def _has(cue: str, words: str) -> bool:

@@ -2,7 +2,7 @@
 
 import functools
 import re
-from typing import NamedTuple
+from dataclasses import dataclass, field
 
 from dsh_honcho_sdk._text import analysis
 from dsh_honcho_sdk._text.cues import compiled
@@ -39,6 +39,7 @@ _FILLER = r"""
 """
 _SYNONYMS = {
     "reply": r"\b(?:answer|respon[ds]|speak|talk)\w* | 回[复答覆] | 交流 | 沟通",
+    "change": r"\b(?:edit|updat|modif|touch|alter)(?:e|y|y?ing)?\b | 修改 | 改动",
     "chinese": "(?:简体)?中文",
     "english": "英[文语]",
     "spaces": "空格",
@@ -63,16 +64,17 @@ _GENERAL = """
 """Words that do not narrow a choice: "pnpm for installs" is all there is to choosing pnpm."""
 
 
-class Subject(NamedTuple):
+@dataclass(slots=True)
+class Subject:
     """The terms of a sentence. "Use uv, not pip, in CI" wants uv and rejects pip, within CI."""
 
     wanted: Terms
     rejected: Terms
     within: Terms
+    terms: Terms = field(init=False)
 
-    @property
-    def terms(self) -> Terms:
-        return self.wanted | self.rejected | self.within
+    def __post_init__(self) -> None:
+        self.terms = self.wanted | self.rejected | self.within
 
 
 def subject_of(sentence: str) -> Subject:
@@ -98,13 +100,18 @@ def subject_of(sentence: str) -> Subject:
 
 def repeats(later: Subject, earlier: Subject) -> bool:
     """Tell whether two sentences that do not contradict each other ask for the same."""
-    if later.wanted & earlier.rejected or later.rejected & earlier.wanted:
-        return False
-    fewer, more = sorted((later.terms, earlier.terms), key=len)
-    shared = len(fewer & more)
-    if shared == len(fewer):
-        return 2 * shared >= len(more) or shared >= 3
-    return shared >= 0.7 * len(fewer | more)
+    shared = len(later.terms & earlier.terms)
+    fewer, more = sorted((len(later.terms), len(earlier.terms)))
+    if shared < fewer:
+        is_close = shared >= 0.7 * (fewer + more - shared)
+    elif shared == 1:  # "Use uv" repeats "use uv, not pip", but "write tests" not "run tests".
+        is_same_choice = (
+            later.wanted == earlier.wanted or later.rejected == earlier.rejected != set()
+        )
+        is_close = more == 1 or (is_same_choice and later.within | earlier.within <= _general())
+    else:
+        is_close = 2 * shared >= more or shared >= 3
+    return is_close and not (later.wanted & earlier.rejected or later.rejected & earlier.wanted)
 
 
 def contradicts(later: Subject, earlier: Subject) -> bool:

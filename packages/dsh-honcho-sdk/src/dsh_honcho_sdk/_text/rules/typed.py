@@ -32,7 +32,8 @@ _DOCUMENT_LINE = r"""
     | \{\{ | \$ARGUMENTS
 """
 _INTRODUCES_PASTE = r"""
-    (?: \b(?: says? | said | wrote | reads | states | replied | suggest(?:s|ed) | translate
+    (?: \b(?: says? | said | wrote | reads | states | replied | answered | suggest(?:s|ed)
+        | translate
           | summari[sz]e | proofread | rewrite | rephrase | pasted? | following | below
           | here(?:'?s|_is|_are) | (?:review|read|check|explain|at|of|got|get|add)_th(?:is|ese)
           | readme | docs? | output | logs? | errors? | warning | e-?mail | article | template
@@ -46,7 +47,8 @@ _INTRODUCES_RULES = r"""
     \b(?: (?:my|our|ground|house|some|few|new|two|three)_(?:\w+_)?(?:rules?|preferences|conventions)
         | i(?:'?ve|_have)?_(?:already_)?(?:said|told) | from_now_on | going_forward | remember
         | all_(?:of_)?my_projects )\b
-    | ^\W*rules?\W*$ | 我.{0,3}说 | 再说一[遍次] | 记住 | 以后 | 规矩 | 约定 | 所有项目
+    | ^\W*rules?\W*$ | 我.{0,3}说 | 再说一[遍次] | 记住 | 以后 | 规矩 | 我的(?:要求|规则|习惯)
+    | 约定 | 所有项目
 """
 _BULLET = r"\s*(?:[-*•]\s+|\d{1,2}(?:[.)]\s+|[、）]|\.(?=[^\d\s])))?"
 _SENTENCE = r"""

@@ -22,6 +22,9 @@ EVERYWHERE = r"""
     | en_todos_mis_proyectos | in_all(?:en)?_meinen_projekten | dans_tous_mes_projets
     | во_всех_моих_проектах | (?:すべて|全て)のプロジェクトで
 """
+OPENS_WITH_EVERYWHERE = r"""
+    ^\W*(?:in|for|across)_(?:all|every)_[^,:]*[,:]_(?!(?:the|it|there|this|i_(?:have|get|see|am))\b)
+"""
 ONLY_HERE = r"\bnot_(?:in|for)_(?:all|every)\b | 不是所有 | 并非所有"
 
 LASTING = r"""
@@ -57,13 +60,21 @@ ALWAYS = rf"""
     | (?:^\W*|,_)(?:\w+_toujours\b(?<!est_toujours)(?!_pas)|n(?:e_|'?)\w+_jamais\b|toujours_\w+er\b)
     | \b(?:всегда|никогда_не)_\w+(?:[йи]|[йи]те|ь)\b
     | (?:必ず|常に|いつも|毎回|絶対に?).*(?:ください|こと|ように|[してっんい][てで]|するな)[。！!]?$
+    | ,_(?:always|ever)\W*$
+    | \b(?:whenever|(?:every|each|any)_?time)_you_\w[^,]*,_(?!(?:it|the|i|you)\b)
+    | ^\W*(?:after|before)_(?:each|every)_[^,]+,_(?!(?:it|the|i|there)\b)
+    | \byou(?:'?re|_are)_not_allowed\b | \bwithout_(?:asking|my_(?:approval|permission|consent))
+    | \bunless_i_(?:explicitly_)?(?:ask|say|tell) | \bsin_(?:preguntar|mi_permiso)
+    | \bsiempre_(?!que)\w+[aei]r\b | 勝手に.*ないで | 除非我
+    | (?:未经|没有)我的?(?:同意|允许|确认|许可)
 """
 REBUKE = rf"""
     \bi(?:'?ve|_have)?_(?:already_|just_)?(?:told|keep_telling)_you\b(?!_(?:about|what|it|the)\b)
     | \bi(?:'?ve|_have)?_(?:already_)?(?:said|asked_you)_(?:before,?_|already,?_)?(?:not|never|no
       |do_?n[o']?t|to_(?:never|always|stop))\b
     | \bhow_many_times_(?:do|have|must)_i\b | \bwhy_(?:do|are)_you_(?:keep|always|still)\b
-    | (?:{_OPENING}|\byou_(?:to_)?)(?:stop|quit)_(?!(?:every|any|some)thing|show|display|render|running_(?:server
+    | (?:{_OPENING}|\byou_(?:to_)?)(?:stop|quit)_(?!(?:every|any|some)thing|show|display|render
+      |running_(?:server
       |process))\w+ing\b
     | \byou_keep_\w+ing\b | \bfor_the_(?:last|\w+th|third)_time\b
     | \bdo_?n[o']?t_(?!\w+_(?:it|them)_again).{{3,60}}_(?:again|any_?more)\W*$
@@ -75,13 +86,15 @@ REBUKE = rf"""
     | \b(?:ya_)?te_(?:dije|he_dicho)_que\b | \bdeja_de_\w+r\b | \bno_vuelvas_a\b | \bhör_auf\b
     | \barrête_de\b | \bje_t'?ai_(?:déjà_)?dit\b | \bя_(?:же|уже)_(?:говорил|просил)
     | \b(?:перестань|хватит|больше_не_\w+[йи])\b | 二度と | 何度も言
+    | 我不是(?:说|讲)[了过] | ^\W*again[:,]_(?:no|do_?n[o']?t|never)\b
 """
 PREFERENCE = r"""
-    \b(?:i|we)_(?:\w+ly_|always_|much_)?prefer\b | \bi(?:'?d|_would)_(?:much_)?rather_you\b
-    | \bi(?:'?d_like|_want)_to_avoid\b | \bi_(?:hate|do_?n[o']?t_like)_(?:it_)?when_you\b
+    \b(?:i|we)_(?:\w+ly_|always_|much_)?prefer\b(?!_(?:the|this|that|it|option|your)\b)
+    | \bi(?:'?d|_would)_(?:much_)?rather_you\b | \bi(?:'?d_like|_want)_to_avoid\b
+    | \bi_(?:hate|do_?n[o']?t_like)_(?:it_)?when_you\b
     | \bwe_(?:only_use|do_?n[o']?t_use|use_.{1,40}\b(?:not|never|instead_of|here|everywhere))\b
-    | \b(?:in_this_(?:repo|project|codebase),?_we|we_(?:should_)?standardi[sz]e)\b
-    | ^\W*prefer_\w | \b(?:prefiero|ich_bevorzuge|je_préfère|предпочитаю)\b
+    | \b(?:in_this_(?:repo|project|codebase),?_we|we_(?:should_)?standardi[sz]e)\b | ^\W*prefer_\w
+    | \b(?:prefiero|ich_bevorzuge|je_préfère|предпочитаю)\b
     | 我(?:个人|比较|更|一般|还是)*(?:偏好|习惯|喜欢用|倾向于?用|不喜欢你|讨厌)
     | (?:我们|本项目|这个项目|团队|项目里)(?:项目|里|中)?
       (?:统一|只用|都用|不用|不使用|约定|规定|用.{1,20}不[是用])
@@ -106,14 +119,17 @@ PROHIBITION = rf"""
       |work)|avoid_|no_more_|stay_away|no_\w+(?:_\w+)?_in_)
     | \b(?:you|we)_(?:should|must)_?n[o']?t\b | \bi_do_?n[o']?t_want_(?!to\b)
     | \bcareful_(?:to_not|not_to|about) | \b(?:you|to)_avoid\b | \b(?:should|must)_never\b
-    | 不要 | {_CLAUSE}(?:别|不能[移删改用修动]|不得|不可以) | 禁止 | 不许 | 不准(?!确) | 不允许
-    | 避免 | \bno_(?:uses|hagas|toques|modifiques|agregues|crees)\b | ないで(?:ください)?[。！]?$
-    | \bне_(?:используй|трогай|делай)
+    | 不要 | {_CLAUSE}(?:别|不能[移删改用修动]|不得|不可以) | 禁止 | 不许 | 不准(?!确)
+    | (?:不需要|不用|无需|不必)你?(?:帮我|给我)?(?:自动|生成|写|创建|运行|启动|执行|总结|解释|测试)
+    | 不允许 | 避免 | \bno_(?:uses|hagas|toques|modifiques|agregues|crees)\b
+    | ないで(?:ください)?[。！]?$ | \bне_(?:используй|трогай|делай)
 """
 OBLIGATION = rf"""
-    \b{_MUST}\b | {_OPENING}(?:make_sure|ensure|be_sure|remember_to)\b | \bi(?:'?d_like|_want)_you_to\b
-    | 必须 | 都要 | 都得 | 都需要 | 均[要需] | 一定要 | 务必 | 记得 | 统一 | 应该 | 确保 | 保证
-    | (?<![需想])要(?:先|用|写|加|有|保持|遵|符合|放) | (?:所有|每个|任何).{{1,20}}(?:全部|都|要)
+    (?<!\bi_)(?<!\bno_)\b{_MUST}\b | {_OPENING}(?:make_sure|ensure|be_sure|remember_to)\b
+    | \bi(?:'?d_like|_want)_you_to\b | 必须 | 都要 | 都得 | 都需要 | 均[要需] | 一定要 | 务必 | 记得
+    | 统一 | 应该 | 确保 | 保证 | (?<![需想])要(?:先|用|写|加|有|保持|遵|符合|放)
+    | (?:所有|每个|任何).{{1,20}}(?:全部|都|要) | \bneeds_to\b
+    | \b(?:is|are)_(?:required|mandatory|forbidden)\b
 """
 MANNER = rf"""
     (?:{_OPENING}|\byou_(?:can|should|must)_)
@@ -128,14 +144,20 @@ IMPERATIVE = rf"""
         | test
       | create | make | read | give | format | open | include | let | confirm | push | log
         | document )_
-    | \bi(?:'?d_like|_want)_to\b | [都要请先就](?:[跑写加问给]|运行|执行|更新|提交|检查|告诉|测试|说明) | [都要]
+    | \bi(?:'?d_like|_want)_to\b
+    | [都要请先就](?:[跑写加问给]|运行|执行|更新|提交|检查|告诉|测试|说明) | [都要]
 """
 NAMES_A_PRACTICE = rf"""
-    \b(?:do_?n[o']?t|never|stop)_(?:use|using|touch|hard-?code|switch|mock|guess|assume|invent|make_up|apologi[sz]e)\b
+    \b(?:do_?n[o']?t|never|stop)_(?:use|using|touch|hard-?code|switch|mock|guess|assume|invent
+      |make_up|apologi[sz]e)\b(?!_(?:anything_else|it|that|this|the|current))
     | \bwe_(?:should|must)_?n[o']?t\b | \b(?:all|every)_(?:\w+_){{1,2}}{_MUST}\b | \bin_all_places\b
-    | \b(?:conventions?|guidelines?|principles?|standards?|best_practices?|keep_in_mind|prioriti[sz]e)\b
-    | (?:不要|别|不能|不许|不准|禁止|避免)(?:使?用|硬编码|写死|猜|编造|自动|主动|自己|自行|过度|生成|创建|启动|运行|执行)
+    | \b(?:conventions?|guidelines?|principles?|standards?|best_practices?|keep_in_mind
+      |prioriti[sz]e)\b
+    | (?:不要|别|不能|不许|不准|禁止|避免|不需要|无需)你?
+      (?:使?用|硬编码|写死|猜|编造|自动|主动|自己|自行|过度|生成|创建|启动|运行|执行)
     | 禁止 | (?:所有|每个|任何).{{1,20}}(?:全部|都|要|必须) | 遵[守循] | 原则 | 规范 | 统一使?用
+    | \b(?:should|must)_(?:always|never)\b | \b(?:every|all|each)_new_ | 一定要先 | 务必
+    | (?:注释|命令|回[复答]|代码|文档|提交信息)(?:都|全部)要?(?:使?用|写)
 """
 CONTRAST = r"""
     \buse_.{1,50}\b(?:not|never|instead_of|rather_than)\b
@@ -160,6 +182,12 @@ WORK = r"""
     | 模拟 | 编译 | 风格 | 改完
     | (?<![a-z])(?:git|commit|push|mcp|npm|pnpm|pip|uv|docker|mock|emoji|readme)(?![a-z])
 """
+GENERIC_BAN = rf"""
+    (?:{_OPENING}(?:do_?n[o']?t|avoid)_(?!\w+_(?:the|an?|this|that|these|those|it|them|my
+      |anything)\b)
+      | 不要 | 不许 | 不准 | 禁止 ) .{{0,25}}? (?:{WORK})
+"""
+"""A prohibition that names a kind of thing, as "don't add comments" does."""
 EMPHASIS = r"""
     !! | ！！ | \b(?:very|really|super)_important\b | ^\W*important\b
     | (?-i:\b(?:NOT|NEVER|ALWAYS|MUST|USE|EVERY|ONLY|DON'?T|SHOULD)\b) | \bat_all\b | 重要 | 注意
@@ -184,14 +212,18 @@ FOR_THE_MOMENT = r"""
         | temporar\w+ | for_the_moment
         | (?:in|for)_this_(?:task|pr|change|step|session|chat|one|case) | por_ahora )\b
     | \bthe_(?:plan|to-?do'?s?)\b | \bfeel_free\b | \blet_me_know_if\b | \bfor_example\b
-    | n[o']?t_(?:write|change|make|edit)_any_(?:code|changes|files)\b(?!_(?:with|before|un|to))
-    | 不要(?:修?改|写|动)(?:任何)?代码 | 这次 | 本次 | 暂时 | 先不 | 先别 | 今天(?!起|开始) | 目前 | 这一步 | 今回
+    | n[o']?t_(?:write|change|make|edit)_(?:any_)?(?:code|changes|files)\b(?!_(?:with|before|un|to
+      |comm|that|out))
+    | 不要(?:修?改|写|动)(?:任何)?代码(?![注风格]) | 这次 | 本次 | 暂时 | 先不 | 先别
+    | 今天(?!起|开始) | 目前 | 这一步 | 今回
+    | \bin_this_(?:function|file|method|class|component|commit)\b | 下次(?:打开|进入|登录|启动|访问)
 """
 POINTING = r"""
     \b(?:this|these|those|here|there|above|below|anything_else|existing|other)\b(?!_(?:repo|project
       |codebase))
-    | \b(?:it|that|them)\W*$ | \b(?:just|now|let'?s|yes|itself)\b | 这[个些里样段] | 那[个些] | 上面 | 其他
-    | 现在 | 帮我 | 截图
+    | \b(?:it|that|them)\W*$ | \b(?:just|now|let'?s|yes|itself)\b | 这[个些里样段] | 那[个些] | 上面
+    | 其他 | 现在 | 帮我 | 截图
+    | 一下 | \b(?:before|after)_you_\w+_the\b
 """
 DESCRIPTION = r"""
     \b(?: (?:docs?|readme|guide|he|she|they|it|error|message|article|linter)_(?:says?|said|told
@@ -201,6 +233,8 @@ DESCRIPTION = r"""
     | 每次.{0,25}(?:都会|就会|都是|都报|都失败|都没|都要等|都要重新|都得重新) | 总是(?:报|失败|出现)
     | [他她]们?说 | (?:文档|官方|里面?|上)(?:说|写着) | 可能 | 也许 | 要不要 | 是不是 | 能不能
     | 是否
+    | (?<!\bi)(?<!\bi've)(?<!\bi_have)(?<!already)(?<!just)_(?:says|said|tells_me|told_me)\b
+    | (?:同事|别人|有人|网上|老板|它)说 | 不能用了
 """
 QUESTION = r"""
     [?？]\W*$ | [吗呢么]\W*$ | ^\W*¿ | 为什么 | 为啥 | 怎么

@@ -1,0 +1,254 @@
+"""Which sentences are rules, which of them stand, and how they travel between machines."""
+
+import sqlite3
+from collections import Counter
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from dsh_honcho import Filter, InputError, Part
+from dsh_honcho_sdk import Admin, Provider
+from dsh_honcho_sdk._store import rules
+from dsh_honcho_sdk._text.rules import detection
+
+SENTENCES = Path(__file__).with_name("data") / "rule_sentences.txt"
+PERSONAL = "In all my projects, never commit quetzal files."
+
+
+async def say(project, *prompts):
+    """Say each prompt in a session of its own, and return the last one's record."""
+    return [await project.turn(text, "Done.", session=f"s{n}") for n, text in enumerate(prompts)][
+        -1
+    ]
+
+
+async def briefed(project):
+    return [rule.text for rule in (await project.provider.brief(project.scope, "new")).rules]
+
+
+async def forget(project, id_, **options):
+    admin = Admin(project.provider)
+    await admin.forget(plan := await admin.plan_forget(project.scope, [id_], **options))
+    if options:
+        await admin.purge(plan)
+
+
+async def sync(*projects):
+    for project in projects:
+        admin = Admin(project.provider)
+        assert (await admin.flush()).pending == 0
+        assert (await admin.sync(project.scope)).failure is None
+
+
+@pytest.mark.parametrize("languages", ["en", "zh", "es ja de fr ru"])
+def test_most_rules_are_found_with_few_false_alarms(languages):
+    counts = Counter()
+    for line in SENTENCES.read_text(encoding="utf-8").splitlines():
+        label, language, text = line.split(" ", 2)
+        if language in languages.split():
+            found = detection.in_prompt(text.replace("\\n", "\n"))
+            scores = [each.score for each in found if each.kind == detection.Kind.RULE]
+            counts[label, max(scores, default=0) >= detection.CERTAIN] += 1
+    assert counts["+", True] >= 7 * counts["+", False]
+    assert counts["-", False] >= 20 * counts["-", True]
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later"),
+    [
+        ("Always use npm.", "Always use pnpm."),
+        ("Always use npm.", "Never use npm."),
+        ("Always use npm for installs.", "From now on use yarn."),
+        ("Never use semicolons.", "Always use semicolons."),
+        ("Always use moment.", "From now on use dayjs instead of moment."),
+        ("Always use loguru for logging.", "Always use structlog for logging."),
+        ("Always indent with 2 spaces.", "Always indent with 4 spaces."),
+        ("Always indent with tabs.", "From now on, indent with spaces."),
+        ("Always answer in English.", "请用中文回复"),
+        ("以后都用npm", "以后都用pnpm"),
+        ("以后注释都用英文", "以后注释都用中文"),
+        ("以后每次都要写注释", "以后不要写注释"),
+        ("Always run the tests before you commit.", "Never run the tests before you commit."),
+    ],
+)
+async def test_a_later_rule_replaces_one_on_its_subject(project, earlier, later):
+    await say(project, earlier, later)
+    assert await briefed(project) == [later]
+
+
+@pytest.mark.parametrize(
+    "both",
+    [
+        ("Always run the tests before committing.", "Always run the linter before committing."),
+        ("Never commit secrets.", "Never commit to main."),
+        ("Always write tests.", "Always run tests."),
+        ("Always use tabs in Makefiles.", "Always use spaces in Python."),
+        ("Always write tests.", "Never write tests for generated code."),
+        ("Always use pytest for tests.", "Always use fixtures for tests."),
+        ("Always use type hints in Python.", "Always use dataclasses in Python."),
+        ("Always use uv.", "Always use ruff."),
+        ("Always reply in Chinese.", "Always write comments in English."),
+        ("Always squash commits.", "Never push commits."),
+        ("以后回复用中文", "以后注释用英文"),
+        ("每次提交前都要跑测试", "每次提交前都要更新文档"),
+    ],
+)
+async def test_rules_that_only_share_words_both_stay(project, both):
+    await say(project, *both)
+    assert sorted(await briefed(project)) == sorted(both)
+
+
+@pytest.mark.parametrize(
+    ("rule", "withdrawal"),
+    [
+        ("Always update the changelog.", "You can ignore that rule about the changelog."),
+        ("Always update the changelog.", "We no longer need to update the changelog."),
+        ("Never use lodash.", "You can use lodash again."),
+        ("Always use npm.", "We switched to pnpm."),
+        ("以后每次都要更新文档", "不用再更新文档了"),
+    ],
+)
+async def test_a_withdrawal_ends_only_its_rule(project, rule, withdrawal):
+    await say(project, rule, "Never force-push.", withdrawal)
+    assert await briefed(project) == ["Never force-push."]
+
+
+async def test_repeats_merge_and_rank_higher(project):
+    await say(
+        project, "Never edit the seeds.", "I told you not to touch the seeds!", "Always use uv."
+    )
+    first, second = await Admin(project.provider).rules(project.scope)
+    assert (first.text, first.times_said) == ("I told you not to touch the seeds!", 2)
+    assert second.times_said == 1
+
+
+async def test_an_instruction_without_a_cue_needs_several_sessions(project):
+    await say(project, "Add a footer. Keep it brief and plain. Commit and push.")
+    await say(project, "Add a search. Keep your replies brief. Commit and push.")
+    assert await briefed(project) == []
+    await say(
+        project, *(f"Fix bug {n}. Keep your replies brief. Commit and push." for n in range(3))
+    )
+    assert await briefed(project) == ["Keep your replies brief."]
+
+
+async def test_a_rule_that_cannot_stand_alone_has_the_sentence_before_it(project):
+    await say(project, "Hi. You rewrote the lock file.  Never do that again. Now fix the build.")
+    assert await briefed(project) == ["You rewrote the lock file. Never do that again."]
+
+
+async def test_only_the_users_own_words_make_rules(project):
+    await project.turn("Any advice?", "Always use npm.")
+    await project.write(Part("note", "Always use yarn.", by_agent=True), session=rules.ADDED)
+    await project.write(Part("correction", "Always use bun.", by_agent=True))
+    await project.note("Never deploy on Fridays.")
+    assert await briefed(project) == ["Never deploy on Fridays."]
+
+
+async def test_corrections_and_forgetting_end_rules(project):
+    tabs = await say(
+        project, "Always use tabs.", "Always use npm.", "Always use tabs. Never use sudo."
+    )
+    await project.write(Part("correction", "Tabs were a joke.", supersedes=tabs.source_id))
+    await project.write(Part("correction", "The user now prefers pnpm.", by_agent=True))
+    assert await briefed(project) == ["Never use sudo."]
+    await forget(project, (await say(project, "Never use eval.")).source_id)
+    assert await briefed(project) == ["Never use sudo."]
+
+
+async def test_a_removed_rule_keeps_its_conversation_and_can_come_back(project):
+    admin = Admin(project.provider)
+    await say(project, "Never use sudo.", "Always use uv. Never use sudo!")
+    await admin.remove_rule(project.scope, (await admin.rules(project.scope))[0].id)
+    assert await briefed(project) == ["Always use uv."]
+    assert len(await admin.list(project.scope, Filter(role="user"))) == 2
+    await say(project, "Never use sudo.")
+    assert [rule.times_said for rule in await admin.rules(project.scope)] == [1, 1]
+    with pytest.raises(InputError, match="exactly one rule"):
+        await admin.remove_rule(project.scope, "nothing")
+
+
+@pytest.mark.parametrize(
+    "change", ["DELETE FROM rule_scans", "UPDATE rule_scans SET version = version - 1"]
+)
+async def test_stored_history_is_scanned_again(settings, project_of, change):
+    async with Provider(settings) as provider:
+        await say(project_of(provider), "Always use uv.")
+        await say(project_of(provider, "other"), PERSONAL)
+    with closing(sqlite3.connect(settings.state_root / "memory.sqlite3")) as db:
+        db.executescript(f"DELETE FROM statements; {change}")
+    async with Provider(settings, background=False) as provider:
+        await say(project := project_of(provider), "Never use sudo.")
+        await Admin(provider).rules(project.scope)
+        assert sorted(await briefed(project)) == ["Always use uv.", PERSONAL, "Never use sudo."]
+
+
+async def test_a_project_can_override_a_personal_rule_for_itself(project, project_of):
+    await say(project_of(project.provider, "web"), "在我所有的项目里都用pnpm。以后不要用jQuery。")
+    await say(project, "Always use yarn.")
+    assert await briefed(project) == ["Always use yarn."]
+    assert await briefed(project_of(project.provider, "new")) == ["在我所有的项目里都用pnpm。"]
+
+
+@pytest.fixture
+async def machines(connect, project_of):
+    """A laptop on which a personal rule was said, and a desktop that is in another project."""
+    async with (
+        connect("laptop", background=False) as laptop,
+        connect("desktop", background=False) as opened,
+    ):
+        source = await say(laptop, f"The ocelot deal closes in May. {PERSONAL} Always use uv.")
+        await sync(laptop, desktop := project_of(opened.provider, "garden"))
+        assert await briefed(desktop) == [PERSONAL]
+        yield laptop, desktop, source
+
+
+def holding(root, word):
+    return [file for file in root.rglob("*") if file.is_file() and word in file.read_bytes()]
+
+
+async def test_only_the_sentence_of_a_personal_rule_crosses(machines, tmp_path):
+    laptop, desktop, source = machines
+    assert not holding(tmp_path / "desktop", b"ocelot")
+    assert await desktop.texts("quetzal ocelot") == []
+    with pytest.raises(InputError):
+        await Admin(desktop.provider).show(desktop.scope, source.source_id)
+    assert [rule.times_said for rule in await Admin(laptop.provider).rules(laptop.scope)] == [1, 1]
+
+
+async def test_a_running_machine_gets_personal_rules(machines, connect, project_of, until):
+    async with connect("third") as opened:
+        project = project_of(opened.provider, "kitchen")
+        await opened.provider.prepare(project.scope)
+        await until(lambda: briefed(project))
+        assert await briefed(project) == [PERSONAL]
+
+
+async def test_forgetting_the_source_erases_a_personal_rule_everywhere(machines, honcho, tmp_path):
+    laptop, desktop, source = machines
+    await forget(laptop, source.source_id, remote=True)
+    await sync(laptop, desktop)
+    assert await briefed(desktop) == await briefed(laptop) == []
+    assert not holding(tmp_path, b"quetzal")
+    sessions = honcho.workspaces["dsh"].sessions.values()
+    assert not [m for each in sessions if each.is_active for m in each.messages]
+
+
+async def test_correcting_the_source_ends_a_personal_rule_everywhere(machines):
+    laptop, desktop, source = machines
+    await laptop.write(Part("correction", "That was wrong.", supersedes=source.source_id))
+    await sync(laptop, desktop)
+    assert await briefed(desktop) == []
+
+
+async def test_commands_reach_other_machines(machines):
+    laptop, desktop, _ = machines
+    admin = Admin(desktop.provider)
+    await admin.remove_rule(desktop.scope, (await admin.rules(desktop.scope))[0].id)
+    added = await admin.add_rule(desktop.scope, "British\nspelling", everywhere=True)
+    await sync(desktop, laptop)
+    assert await briefed(laptop) == ["British spelling", "Always use uv."]
+    await forget(laptop, added.id)
+    await sync(laptop, desktop)
+    assert await briefed(desktop) == []
