@@ -131,6 +131,8 @@ class Admin:
 
     async def index_import(self, intake: Intake, stages: Stages = _silent) -> int:
         """Embed an import's rows, and return how many passages of its projects still wait."""
+        for scope in intake.counts:
+            await self.provider.rules.share(scope)
         return await self.provider.embed_all(stages("Indexing"), intake.counts, intake.passages)
 
     def export(self, project: str) -> AsyncIterator[Record | Tombstone]:

@@ -61,8 +61,8 @@ class Repeats:
 
     @property
     def importance(self) -> tuple[float, Said]:
-        score = self._best + 3 * math.log2(self.sessions)
-        return score + 2 * self.shown.everywhere, self.said[-1]
+        score = self._best / 3 + math.log2(self.sessions) + math.log2(len(self.said))
+        return score + self.shown.everywhere, self.said[-1]
 
 
 def rule_id(said: Said) -> str:
