@@ -14,7 +14,6 @@ from dsh_honcho_sdk._search.rules import read_rules, removal_text, rule_id, stan
 from dsh_honcho_sdk._store import ledger, memories, rules, tombstones
 from dsh_honcho_sdk._store.database import WRITER_PAUSE_SECONDS
 from dsh_honcho_sdk._store.keys import all_scopes, to_micros
-from dsh_honcho_sdk._text.rules.detection import may_hold_everywhere
 
 _MAX_TOKENS = 150
 _SCAN_SECONDS = 0.2
@@ -70,10 +69,11 @@ class Rules:
         await self.share(scope)
 
     async def catch_up_quietly(self, scope: Scope) -> None:
-        """Catch up in the background, one call at a time."""
+        """Catch up in the background, and work out the rules ahead of the first brief."""
         async with self._catching_up:
             with suppress(StorageError):  # Reads and writes report it.
                 await self.catch_up(scope)
+                await self._database.read_briefly(standing, scope)
 
     async def catch_up_briefly(self, scope: Scope) -> bool:
         """Scan the newest of what waits, in the time that a brief can spare. Return if any did."""
@@ -87,8 +87,8 @@ class Rules:
 
     async def share_after(self, written: Record) -> None:
         """Share at once what a write may have changed about the personal rules."""
-        if written.supersedes or (written.by_human and may_hold_everywhere(written.text)):
-            with suppress(StorageError):  # The write has succeeded, and `catch_up` tries again.
+        with suppress(StorageError):  # The write has succeeded, and `catch_up` tries again.
+            if written.supersedes or await self._database.read_briefly(rules.is_personal, written):
                 await self.share(written.scope)
 
     async def share(self, scope: Scope) -> None:

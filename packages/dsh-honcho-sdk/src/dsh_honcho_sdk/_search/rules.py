@@ -1,5 +1,6 @@
 """Works out which rules stand, by going through a project's statements in the order said."""
 
+import functools
 import json
 import math
 from collections import Counter, defaultdict
@@ -17,6 +18,7 @@ from dsh_honcho_sdk._text.rules.detection import CERTAIN, Kind
 
 _REMOVAL = "The user has removed the rules with these ids: "
 _SESSIONS_FOR_ANY_SCORE = 3
+_CACHED_PROJECTS = 8
 
 
 class Repeats:
@@ -87,6 +89,12 @@ def to_rule(db: Connection, repeats: Repeats) -> Rule:
 
 
 def standing(db: Connection, scope: Scope) -> list[Repeats]:
+    """Return the rules that hold, the most important first. They are cached without their text."""
+    return _standing(db, scope, rules.revision(db))
+
+
+@functools.lru_cache(_CACHED_PROJECTS)
+def _standing(db: Connection, scope: Scope, _revision: object) -> list[Repeats]:
     statements = sorted([*rules.of_project(db, scope), *_personal(db, scope)])
     scopes = {scope_key(db, scope), scope_key(db, rules.personal(scope))}
     ended = _ended(db, statements, scopes)

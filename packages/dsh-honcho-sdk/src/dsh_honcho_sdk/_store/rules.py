@@ -29,7 +29,7 @@ ADDED, COPIED, REMOVED = (f"dsh-honcho:rules:{name}" for name in ("added", "copi
 """The reserved sessions: rules added by command, personal rules copied for Honcho, and removals."""
 
 _SCAN_BATCH = 400
-_NEWEST_CERTAIN, _NEWEST_POSSIBLE = 400, 200
+_NEWEST_CERTAIN, _NEWEST_POSSIBLE = 1000, 200
 """How many of a project's statements are weighed. Added and personal rules always are."""
 
 _SELECT = """
@@ -133,6 +133,28 @@ def of_all_projects(db: Connection, scope: Scope) -> list[Said]:
         " AND s.scope IN (SELECT id FROM scopes WHERE (workspace, human) = (?, ?))"
     )
     return list(_read(db, select, scope.workspace, scope.human))
+
+
+def is_personal(db: Connection, record: Record) -> bool:
+    """Tell whether a memory has a statement that holds everywhere."""
+    select = (
+        "SELECT 1 FROM memories m CROSS JOIN statements s ON (s.scope, s.memory) = (m.scope, m.id)"
+        " WHERE m.scope = ? AND source_id = ? AND everywhere"
+    )
+    return bool(db.execute(select, (scope_key(db, record.scope), record.source_id)).fetchone())
+
+
+def revision(db: Connection) -> tuple[object, ...]:
+    """Return a value that changes whenever the rules of any project may have changed."""
+    return tuple(
+        db.execute(
+            "SELECT count(*), total(memory), (SELECT total(removals) FROM scopes),"
+            " (SELECT total(version + unscanned) FROM rule_scans),"
+            " (SELECT count(*) FROM forgotten),"
+            " (SELECT total(id) FROM memories INDEXED BY corrections WHERE role = 'correction')"
+            " FROM statements"
+        ).fetchone()
+    )
 
 
 def text_of(db: Connection, said: Said) -> str:

@@ -3,6 +3,7 @@
 import enum
 import re
 from collections.abc import Iterator
+from itertools import zip_longest
 from typing import NamedTuple
 
 from dsh_honcho import estimate_tokens
@@ -61,12 +62,13 @@ class Statement(NamedTuple):
 
 def in_prompt(text: str, *, is_note: bool = False) -> list[Statement]:
     """Find the statements in the user's own words. A note is meant to last, and counts for more."""
-    found = [
-        statement
-        for sentence in typed.sentences(text)
-        if estimate_tokens(sentence.words) <= _MAX_TOKENS
-        for statement in _statements(text, sentence, bonus=2 * is_note)
-    ]
+    found: list[Statement] = []
+    own = [each for each in typed.sentences(text) if estimate_tokens(each.words) <= _MAX_TOKENS]
+    for sentence, following in zip_longest(own, own[1:]):
+        if following and _has(wording.APPLIES_EVERYWHERE, following.words):
+            sentence = sentence._replace(heading=following.words)
+        if not _has(wording.APPLIES_EVERYWHERE, sentence.words):
+            found += _statements(text, sentence, bonus=2 * is_note)
     surest = sorted(found, key=lambda each: -each.score)[:_MAX_STATEMENTS]
     return sorted(surest, key=lambda each: each.start)
 
@@ -94,8 +96,8 @@ def in_lines(text: str, *, added: bool) -> list[Statement]:
     ]
 
 
-def may_hold_everywhere(text: str) -> bool:
-    return _has(wording.EVERYWHERE, text)
+def _names_all_projects(text: str) -> bool:
+    return _has(wording.EVERYWHERE, text) or _has(wording.APPLIES_EVERYWHERE, text)
 
 
 def _kind(words: str, otherwise: Kind) -> Kind:
@@ -104,14 +106,15 @@ def _kind(words: str, otherwise: Kind) -> Kind:
 
 def _statements(text: str, sentence: typed.Sentence, bonus: int) -> Iterator[Statement]:
     start, stop, words, heading, follows = sentence
-    if request := compiled(wording.REQUEST).search(words):
+    if request := compiled(wording.POLITENESS).search(words):
         words = f"{words[: request.start()]}, {words[request.end() :].rstrip('?')}"
+    words = compiled(wording.QUESTION_TAG).sub("", words)
     if _has(wording.QUESTION, words) and not _has(wording.REBUKE, words):
         return
     if _has(wording.DESCRIPTION, words):
         return
-    everywhere = _has(wording.EVERYWHERE, f"{heading} {words}") and not (
-        _has(wording.ONLY_HERE, words) or _specifies_app(words)
+    everywhere = any(map(_names_all_projects, (heading, words))) and not (
+        _has(wording.NOT_PERSONAL, words) or _specifies_app(words)
     )
     if withdrawal := compiled(wording.WITHDRAWAL).search(words):
         # "Forget the rule about npm, always use pnpm" goes on to make a rule.

@@ -32,14 +32,15 @@ _FILLER = r"""
         | feel_free | fine | may | i'?d | projects? | repo\w* | codebase | user | team | switch\w*
         | mov(?:ed|ing) | wants | correction | whenever | unless | without | much | possible | try
         | writ(?:e|ing) | thing | way )\b
-    | 从现在开始 | 以后 | 今后 | 记住 | 记得 | 一律 | 永远 | 始终 | 总是 | 每次 | 必须 | 一定 | 务必
-    | 统一 | 所有 | 任何 | 不要 | 不[用能许准得是再]+ | 禁止 | 严禁 | 避免 | 需要 | 说[过了]
-    | 多少[次遍] | [改使]?用(?!户) | 换成 | 项目 | 现在 | 规则 | 那条 | 取消 | 忽略 | 作废 | 关于
-    | 之前 | 已经 | 用户 | 严格 | 这样 | [都要再别先只在而请写把给]
+    | \b(?:from_now|about)\b | 从现在开始 | 以后 | 今后 | 记住 | 记得 | 一律 | 永远 | 始终 | 总是
+    | 每次 | 必须 | 一定 | 务必 | 统一 | 所有 | 任何 | 不要 | 不[用能许准得是再]+ | 禁止 | 严禁
+    | 避免 | 需要 | 说[过了] | 多少[次遍] | [改使]?用(?!户) | 换成 | 项目 | 现在 | 规则 | 那条
+    | 取消 | 忽略 | 作废 | 关于 | 之前 | 已经 | 用户 | 严格 | 这样 | [都要再别先只在而请写把给]
 """
 _SYNONYMS = {
     "reply": r"\b(?:answer|respon[ds]|speak|talk)\w* | 回[复答覆] | 交流 | 沟通",
     "change": r"\b(?:edit|updat|modif|touch|alter)(?:e|y|y?ing)?\b | 修改 | 改动",
+    "anytype": r"(?<=用)_?any\b | (?<=use_)any(?=\W*$|_in\b)",
     "chinese": "(?:简体)?中文",
     "english": "英[文语]",
     "spaces": "空格",

@@ -9,10 +9,9 @@ from dsh_honcho_sdk._text.cues import compiled
 _END_CHARS = 1500
 """Only so much is read at each end of a prompt. The middle of a longer one is pasted."""
 
-_ENCLOSED = r"""(?sx)
-    (```|~~~|\"\"\"|''') .*? (?:\1|\Z) | <([A-Za-z][\w-]{0,40})(?:\s[^<>]{0,200})?> .{0,4000}? </\2>
-    | <!-- .{0,2000}? --> | /\*\s .{0,2000}? \*/
-"""
+_MAX_TAGS = 200
+
+_ENCLOSED = r"(?s)(```|~~~|\"{3}|'{3}).*?(?:\1|\Z)|<!--.*?(?:-->|\Z)|(?<!\S)/\*+\s.*?(?:\*/|\Z)"
 _QUOTED = r"""
     "[^"]{1,600}" | “[^”]{1,600}” | 「[^」]{1,600}」 | 『[^』]{1,600}』 | «[^»]{1,600}»
     | „[^“]{1,600}“ | `[^`\n]{1,600}` | (?<![a-z])['‘][^\n]{1,300}?['’](?![a-z]) | https?://[!-~]+
@@ -23,13 +22,14 @@ _MACHINE_LINE = r"""
       | (?:\w*(?:error|exception|warning)|warn|info|debug|hint|fatal|help|usage|tip|警告|错误|提示)
         \s*[:：\[]
       | (?-i:INFO|WARN|WARNING|ERROR|DEBUG)\b ))
-    | [{};]\s*$ | \s=\s | => | \w:\d+:\d+ | \S\s{4,}\S | \s(?://|\#)\s
+    | [{}]\s*$ | [=()].*;\s*$ | ^\s*(?:\S+\s){1,2}=\s | => | \w:\d+:\d+ | \S\s{4,}\S | \s(?://|\#)\s
 """
 _DOCUMENT_LINE = r"""
     ^\s*(?: \#{1,6}\s | [-=]{3,}\s*$ | (?:[-*]\s|\d+\.\s)?\*\*[^*]+\*\*\s*(?:[:：-]|$)
       | \*\*[^*]+[:：]\*\* | you_are_an?\b | act_as_an?\b | 你是一[个名位]
       | (?:assistant|system|ai|agent|claude|chatgpt)\s*[:：] | dear_\w+ | (?:from|subject): )
     | \{\{ | \$ARGUMENTS
+    | (?:^|[\s:：])["“「]\S  # A quotation that goes on in later lines.
 """
 _INTRODUCES_PASTE = r"""
     (?: \b(?: says? | said | wrote | reads | states | replied | answered | suggest(?:s|ed)
@@ -49,7 +49,10 @@ _INTRODUCES_RULES = r"""
         | all_(?:of_)?my_projects )\b
     | ^\W*rules?\W*$ | 我.{0,3}说 | 再说一[遍次] | 记住 | 以后 | 规矩 | 我的(?:要求|规则|习惯)
     | 约定 | 所有项目
+    | here'?s_the_(?:thing|deal)
 """
+_OWN_VOICE = r"\b(?:from_now_on|going_forward|i_told_you)\b | (?:^|[，。])(?:以后|记住|我说过)"
+_INLINE_ERROR = r"\b(?:error|warning|exception):_[^.]+(?=\._(?:anyway|also|and|from_now_on)\b)"
 _BULLET = r"\s*(?:[-*•]\s+|\d{1,2}(?:[.)]\s+|[、）]|\.(?=[^\d\s])))?"
 _SENTENCE = r"""
     \S.*? (?: [。！？]+ | (?<!e\.g)(?<!i\.e)(?<!etc)(?<!\bvs)[.!?]+(?=\s|$)
@@ -70,39 +73,55 @@ class Sentence(NamedTuple):
 
 def sentences(text: str) -> Iterator[Sentence]:
     """Yield the sentences of `text` that are the user's own."""
-    visible = re.sub(_ENCLOSED, lambda match: "\0" * len(match[0]), text)
-    heading, in_paste, after_machine = "", False, False
-    for line in re.finditer(r"[^\n\r\0]+|\0+", visible):
-        start, stop = line.span()
-        if line[0][0] == "\0":
-            in_paste = False  # The paste was enclosed, and has ended.
-            continue
-        if not line[0].strip() or _END_CHARS < start < stop < len(text) - _END_CHARS:
-            continue
-        words = compiled(_QUOTED).sub(_masked, line[0][: 2 * _END_CHARS])
-        if compiled(_DOCUMENT_LINE).search(words) or words.count('"') % 2:
-            return
-        is_machine = bool(compiled(_MACHINE_LINE).search(words))
-        is_paragraph = visible[max(0, start - 2) : start] == "\n\n"
-        if after_machine and is_paragraph and not text[stop:].strip():
-            in_paste = False  # The last paragraph, after a log, is the user's.
-        # What follows a line of a log without a gap is part of the log.
-        after_machine = is_machine or (after_machine and not is_paragraph)
-        if in_paste or after_machine:
-            continue
+    heading = ""
+    for start, words in _typed_lines(text):
         bullet = re.match(_BULLET, words)
         first = bullet.end() if bullet else 0
         heading = heading if words[:first].strip() else ""
-        for intro in compiled(_INTRODUCES_PASTE).finditer(words):
-            if not compiled(_INTRODUCES_RULES).search(words[: intro.end()]):
-                words, in_paste = words[: intro.end()], True
-                break
         previous = None
-        for match in compiled(_SENTENCE).finditer(words.rstrip(), first):
+        for match in compiled(_SENTENCE).finditer(words, first):
             yield Sentence(start + match.start(), start + match.end(), match[0], heading, previous)
             previous = start + match.start()
-        if words.rstrip().endswith((":", "：")) and compiled(_INTRODUCES_RULES).search(words):
+        if words.endswith((":", "：")) and compiled(_INTRODUCES_RULES).search(words):
             heading = words
+
+
+def _typed_lines(text: str) -> Iterator[tuple[int, str]]:
+    """Yield the start of each line that is not pasted, and its words without its quotations."""
+    visible, end = _without_enclosed(text), len(text.rstrip())
+    in_paste = in_log = is_prose = False
+    for line in re.finditer(r"[^\n\r\0]+|\0+", visible):
+        start, stop = line.span()
+        if line[0][0] == "\0":
+            in_paste, in_log = is_prose, False  # An enclosed paste has ended.
+            continue
+        if not line[0].strip() or _END_CHARS < start < stop < end - _END_CHARS:
+            continue
+        words = compiled(_QUOTED).sub(_masked, line[0][: 2 * _END_CHARS].rstrip())
+        if compiled(_DOCUMENT_LINE).search(words):
+            return
+        if compiled(_MACHINE_LINE).search(words):
+            in_log = True
+            continue
+        is_paragraph = visible[max(0, start - 4) : start].replace("\r", "").endswith("\n\n")
+        if in_log and stop >= end and (is_paragraph or compiled(_OWN_VOICE).search(words)):
+            in_paste, in_log = is_prose, False  # The last line, after a log, is the user's.
+        in_log = in_log and not is_paragraph
+        is_prose |= in_paste and not in_log  # Nothing shows where pasted prose ends.
+        if in_paste or in_log:
+            continue
+        words = compiled(_INLINE_ERROR).sub(_masked, words)
+        intro = compiled(_INTRODUCES_PASTE).search(words)
+        if intro and not compiled(_INTRODUCES_RULES).search(words[: intro.end()]):
+            words, in_paste = words[: intro.end()], True
+        yield start, words
+
+
+def _without_enclosed(text: str) -> str:
+    """Replace code fences, block comments and elements of markup by as many NULs."""
+    tags = sorted(set(re.findall(r"</([A-Za-z][\w-]{0,40})>", text)))[:_MAX_TAGS]
+    elements = rf"|<({'|'.join(tags)})(?=[\s>]).*?(?:</\2>|\Z)" if tags else ""
+    return re.sub(_ENCLOSED + elements, lambda match: "\0" * len(match[0]), text)
 
 
 def _masked(quotation: re.Match[str]) -> str:

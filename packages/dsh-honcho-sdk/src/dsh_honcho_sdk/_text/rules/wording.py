@@ -24,8 +24,20 @@ EVERYWHERE = r"""
 """
 OPENS_WITH_EVERYWHERE = r"""
     ^\W*(?:in|for|across)_(?:all|every)_[^,:]*[,:]_(?!(?:the|it|there|this|i_(?:have|get|see|am))\b)
+    | ^[在对]于?.{0,6}项目[里中]?[，,：:]?(?!.*(?:搜索|查找|找|查询|都有|都没|都会))
 """
-ONLY_HERE = r"\bnot_(?:in|for)_(?:all|every)\b | 不是所有 | 并非所有"
+APPLIES_EVERYWHERE = r"""
+    ^\W*(?:(?:and_)?(?:this|that)(?:_rule)?_(?:applies|goes|holds)_(?:to|for|in)_|(?:in|for)_)
+      all_(?:of_)?my_(?:projects|repos)\W*$
+    | ^(?:这条?(?:规则)?)?(?:适用于我?的?所有的?项目|对?我?的?所有的?项目都(?:适用|一样|是这样))\W*$
+"""
+"""A sentence that makes the one before it personal."""
+NOT_PERSONAL = r"""
+    \bnot_(?:in|for)_(?:all|every)\b | 不是所有 | 并非所有 | 帮我 | 一下
+    | ^\W*(?:please_)?(?:update|add|run|check|put|create|make|open|fix|find|search)_(?:the
+      |an?|for)\b
+"""
+"""A denial, or a task that is to be done once in every project."""
 
 LASTING = r"""
     \b(?: from_(?:now|here)_on | (?:going|moving)_forward
@@ -105,6 +117,7 @@ PREFERENCE = r"""
     | ^请?(?:[说讲用]中文|中文回[复答])\W*$ | 回[复答]我?(?:请|都|要)*使?用[中英]文
     | 日本語で(?:答え|回答|返|話|お願い) | \b(?:responde|contesta|habla)\w*_en_español
     | \bantworte_auf_deutsch | \bréponds_en_français | \bотвечай_(?:на_русском|по-русски)
+    | \bi_(?:always|never)_use\b
 """
 RECURRING = r"""
     \b(?: whenever | (?:every|each|any)_?time | periodically | regularly | by_default
@@ -204,7 +217,7 @@ ABOUT_THE_APP = r"""
     | \b(?:botón|pantalla|página|usuario)\b
 """
 WHAT_THE_APP_DOES = r"""
-    \b(?:show|display|hide|be|open|appear|stay|redirect|see|load|work)s?\b
+    \b(?:show(?!_me)|display|hide|be|open|appear|stay|redirect|see|load|work)s?\b
     | 显示 | 展示 | 隐藏 | 跳转 | 点击 | 弹出 | 刷新 | 表示 | \b(?:mostrar|muestr\w+|aparec\w+)\b
 """
 FOR_THE_MOMENT = r"""
@@ -241,8 +254,14 @@ QUESTION = r"""
     | ^\W*(?:(?:should|do|does|did|is|are|can|could|would|will)_(?:i|we|you|it|the|there)|why|what
       |how|which)\b
 """
-REQUEST = r"\b(?:can|could|would)_you_(?:please_)?(?=always|never|stop|avoid)"
-"""A question in form only."""
+POLITENESS = r"""
+    \b(?:can|could|would)_you_(?:please_)?(?=always|never|stop|avoid|.*from_now_on)
+    | (?<=from_now_on,_)(?:can|could)_you_ | (?<=from_now_on_)(?:can|could)_you_
+"""
+QUESTION_TAG = (
+    r"(?:,_(?:ok|okay|got_it|understood)|[，,]?(?:好吗|好不好|行吗|知道吗|明白吗))[?？]?$"
+)
+"""With either of these, a sentence is a question in form only."""
 
 WITHDRAWAL = r"""
     (?<!not_)(?<!n't_)(?<!never_)
@@ -257,6 +276,7 @@ WITHDRAWAL = r"""
     | (?:以后|现在)可以[^，,]*了
     | (?:取消|忽略|忘[掉了记]|不用管|作废)[^，,]{0,20}(?:规则|规矩|要求|约定)
     | (?:规则|规矩|要求|约定)[^，,]{0,6}(?:取消|作废|不算) | \bya_no_(?:hace_falta|es_necesario)\b
+    | \bfrom_now_on,?_you_(?:can|may)\b
 """
 CHANGE = r"""
     \bwe(?:'?ve|_have|'?re|_are)?_(?:switch\w+|mov\w+|migrat\w+)_(?:from_\S+_)?(?:over_)?to\b
