@@ -88,7 +88,8 @@ class Rules:
     async def share_after(self, written: Record) -> None:
         """Share at once what a write may have changed about the personal rules."""
         with suppress(StorageError):  # The write has succeeded, and `catch_up` tries again.
-            if written.supersedes or await self._database.read_briefly(rules.is_personal, written):
+            is_personal = await self._database.read_briefly(rules.is_personal, written)
+            if is_personal or written.supersedes:
                 await self.share(written.scope)
 
     async def share(self, scope: Scope) -> None:

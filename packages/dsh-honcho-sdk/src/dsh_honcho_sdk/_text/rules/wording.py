@@ -122,8 +122,9 @@ PREFERENCE = r"""
 RECURRING = r"""
     \b(?: whenever | (?:every|each|any)_?time | periodically | regularly | by_default
         | (?:after|before)_(?:each|every|any|\w+ing_any) | (?:when|before|after)_(?:you|\w+ing)
-        | without_(?:asking|my|checking|telling|permission) | unless_i | as_(?:much|\w+)_as_possible
-        | cada_vez_que | jedes_mal | chaque_fois | каждый_раз )\b
+        | without_(?:asking|my|checking|telling|permission) | unless_i
+        | as_(?:much|little)_as_possible | (?:when|where|wherever)_possible | cada_vez_que
+        | jedes_mal | chaque_fois | каждый_раз )\b
     | 每次 | 每当 | 每[完改做写] | [前后时][，,]?(?:都|要|请|先|必须|记得|一定|务必) | 除非我 | 未经
     | 没有我的 | 尽量 | 优先使?用
 """
@@ -163,13 +164,14 @@ IMPERATIVE = rf"""
 NAMES_A_PRACTICE = rf"""
     \b(?:do_?n[o']?t|never|stop)_(?:use|using|touch|hard-?code|switch|mock|guess|assume|invent
       |make_up|apologi[sz]e)\b(?!_(?:anything_else|it|that|this|the|current))
-    | \bwe_(?:should|must)_?n[o']?t\b | \b(?:all|every)_(?:\w+_){{1,2}}{_MUST}\b | \bin_all_places\b
+    | \bwe_(?:should|must)_?n[o']?t\b(?!_\w+_(?:it|that|this)\b)
+    | \b(?:all|every)_(?:\w+_){{1,2}}{_MUST}\b | \bin_all_places\b
     | \b(?:conventions?|guidelines?|principles?|standards?|best_practices?|keep_in_mind
       |prioriti[sz]e)\b
     | (?:不要|别|不能|不许|不准|禁止|避免|不需要|无需)你?
       (?:使?用|硬编码|写死|猜|编造|自动|主动|自己|自行|过度|生成|创建|启动|运行|执行)
     | 禁止 | (?:所有|每个|任何).{{1,20}}(?:全部|都|要|必须) | 遵[守循] | 原则 | 规范 | 统一使?用
-    | \b(?:should|must)_(?:always|never)\b | \b(?:every|all|each)_new_ | 一定要先 | 务必
+    | \b(?:should|must)_(?:always|never)\b | (?<!for_)\b(?:every|all|each)_new_ | 一定要先 | 务必
     | (?:注释|命令|回[复答]|代码|文档|提交信息)(?:都|全部)要?(?:使?用|写)
 """
 CONTRAST = r"""
