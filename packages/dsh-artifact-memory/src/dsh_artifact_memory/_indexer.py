@@ -16,7 +16,7 @@ _FAILURES_PER_PASS = 20
 log = logging.getLogger("dsh_honcho.artifact_memory")
 
 
-class Indexer:
+class CardIndexer:
     """Writes cards to the provider, so that search finds them, and retries failed writes."""
 
     def __init__(

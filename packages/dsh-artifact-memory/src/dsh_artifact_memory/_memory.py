@@ -17,7 +17,7 @@ from dsh_artifact_memory._card_text import draft_of
 from dsh_artifact_memory._cards import Card
 from dsh_artifact_memory._conceal import Concealer, hex_digests
 from dsh_artifact_memory._exports import open_export
-from dsh_artifact_memory._indexer import Indexer
+from dsh_artifact_memory._indexer import CardIndexer
 from dsh_artifact_memory._objects import make_safe_folder
 from dsh_artifact_memory._record import Recorder, describe
 from dsh_artifact_memory._resolve import resolve
@@ -70,7 +70,7 @@ class _ProjectCards(NamedTuple):
     """The objects that store, index and search the cards of one scope."""
 
     store: CardStore
-    indexer: Indexer
+    indexer: CardIndexer
     search: CardSearch
 
 
@@ -265,7 +265,7 @@ class ArtifactMemory:
             # It looks up no fingerprints, because the caller may hold the project's lock.
             conceal = partial(self._concealer.conceal, is_stored=store.has_object)
             to_draft = partial(draft_of, store.scope, scope, conceal)
-            indexer = Indexer(self._memory, scope, store, self._quick, to_draft)
+            indexer = CardIndexer(self._memory, scope, store, self._quick, to_draft)
             unlogged = replace(self._admission, events=EventLog())  # A search logs no writes.
             search = CardSearch(store, unlogged, to_draft)
             self._projects[scope] = _ProjectCards(store, indexer, search)

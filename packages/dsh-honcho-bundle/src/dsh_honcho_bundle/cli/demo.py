@@ -16,8 +16,8 @@ from dsh_honcho_sdk import ProviderSettings, fetch_model
 
 commands = typer.Typer()
 
-FACT = "We deploy billing with `make ship`, and never on a Friday."
-QUESTION = "How do we deploy billing?"
+_FACT = "We deploy billing with `make ship`, and never on a Friday."
+_LATER_PROMPT = "How do we deploy billing?"
 
 
 @commands.command(epilog=examples("demo"))
@@ -40,11 +40,11 @@ def demo() -> None:
         project = root / "billing"
         project.mkdir()
         rows = [plugin_row(_write_config(root))]
-        for session, prompt in (("first", FACT), ("second", QUESTION)):
+        for session, prompt in (("first", _FACT), ("second", _LATER_PROMPT)):
             with offline_dsh(model, home=root / "dsh", cwd=project, rows=rows) as dsh:
                 _show(f"In the {session} process, you say:", prompt)
                 dsh.run(prompt, session_id=session)
-        blocks = [text for text in model.received("second") if FACT in text]
+        blocks = [text for text in model.received("second") if _FACT in text]
     if not blocks:
         raise UnavailableError(
             "demo_failed", "The second model did not receive the fact.", "Run `dsh-honcho doctor`."

@@ -6,17 +6,17 @@ from functools import cache
 from typing import Literal, NamedTuple
 from unicodedata import category
 
-Kind = Literal["password", "token", "key"]
+SecretKind = Literal["password", "token", "key"]
 """A password is chosen by a person and a token is generated. A key is often no secret at all."""
 
 # A leading `*` lets a word end a compound, and a trailing `*` lets it take an ending. An
 # underscore stands for a space, a hyphen, an underscore or nothing.
-_ENGLISH: dict[Kind, str] = {
+_ENGLISH: dict[SecretKind, str] = {
     "password": "*password *passwd *pass_phrase *passcode *pass *pwd pw",
     "token": "*secret *token *credential *credentials",
     "key": "*key *auth *authorization",
 }
-_OTHER_LANGUAGES: dict[Kind, str] = {
+_OTHER_LANGUAGES: dict[SecretKind, str] = {
     "password": """
         *passwort* *kennwort* *wachtwoord* *lösenord* *losenord* *passord* *adgangskode* *kodeord*
         *salasana* lykilorð* contraseña* contrasena* contrasenya* contrasinal clave claves senha
@@ -63,7 +63,7 @@ class Noun(NamedTuple):
     start: int
     end: int
     word: str
-    kind: Kind
+    kind: SecretKind
     english: bool
 
     @property
@@ -73,7 +73,7 @@ class Noun(NamedTuple):
 
 
 @cache
-def _vocabulary() -> dict[str, list[tuple[str, str, Kind, bool]]]:
+def _vocabulary() -> dict[str, list[tuple[str, str, SecretKind, bool]]]:
     """Group the spellings by their first letters, so that one search rules out a whole group."""
     groups = defaultdict(list)
     for words in _ENGLISH, _OTHER_LANGUAGES:
