@@ -21,7 +21,9 @@ def test_a_killed_worker_is_replaced_and_sent_the_turns_it_missed(site):
         assert dsh.say(session, FACT).end == "completed"
         worker.kill()
         wait_for(lambda: len(dsh.notices) == 2)
-        assert dsh.call(session, "memory_search", query="ship")["value"]["items"][0]["text"] == FACT
+        # A search waits only briefly for the turn that is being stored.
+        found = wait_for(lambda: dsh.call(session, "memory_search", query="ship")["value"]["items"])
+        assert found[0]["text"] == FACT
     assert site.stored(project) == [("assistant", "Noted."), ("user", FACT)]
     assert "not working" in dsh.notices[0]
     assert dsh.notices[1:] == ["dsh-honcho: Memory is working again."]
