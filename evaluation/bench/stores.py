@@ -19,11 +19,11 @@ import numpy as np
 import tomlkit
 from filelock import FileLock
 
-import dsh_honcho_sdk
 from dsh_honcho_sdk._search.arrays import Array
 from dsh_honcho_sdk._search.model import Model
 from dsh_honcho_sdk._search.model_files import TOKENIZER, find_weights, model_folder
-from dsh_honcho_sdk._store import vectors
+from dsh_honcho_sdk._store import schema, vectors
+from dsh_honcho_sdk._text import analysis
 from evaluation.bench import synthetic
 
 CACHE = Path("evaluation-results", "cache")
@@ -31,13 +31,6 @@ CACHE = Path("evaluation-results", "cache")
 PROJECT = "synthetic"
 
 _CHUNK, _EMBEDDED_TEXTS, _PASSAGE_CHARS = 10_000, 500, 600
-_FORMAT_SOURCES = (
-    "_store/schema.py",
-    "_store/passages.py",
-    "_text/analysis.py",
-    "_text/languages.py",
-    "_text/vocabulary.py",
-)
 
 
 def configure(folder: Path, **provider: str) -> Path:
@@ -124,10 +117,10 @@ class Stores:
 
 @functools.cache
 def _format() -> str:
-    """Return a cache key for the source code that determines a store's content."""
-    sdk = Path(dsh_honcho_sdk.__file__).parent
-    sources = [(sdk / name).read_bytes() for name in _FORMAT_SOURCES]
-    return digest(sources, list(synthetic.rows(PROJECT, 30)))
+    """Return a cache key for what determines a store's content."""
+    return digest(
+        Path(schema.__file__).read_bytes(), analysis.VERSION, list(synthetic.rows(PROJECT, 30))
+    )
 
 
 def digest(*values: object) -> str:
