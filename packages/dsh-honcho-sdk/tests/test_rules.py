@@ -9,6 +9,7 @@ import pytest
 
 from dsh_honcho import Filter, InputError, Part
 from dsh_honcho_sdk import Admin, Provider
+from dsh_honcho_sdk._search.rules import read_rules
 from dsh_honcho_sdk._store import rules
 from dsh_honcho_sdk._text.rules import detection
 
@@ -182,6 +183,20 @@ async def test_stored_history_is_scanned_again(settings, project_of, change):
         await say(project := project_of(provider), "Never use sudo.")
         await Admin(provider).rules(project.scope)
         assert sorted(await briefed(project)) == ["Always use uv.", PERSONAL, "Never use sudo."]
+
+
+async def test_the_plainest_rules_of_an_old_store_are_scanned_first(project):
+    def scan_without_time(db):
+        db.execute("DELETE FROM statements")
+        db.execute("DELETE FROM rule_scans")
+        return rules.scan_likeliest(db, project.scope, 0)
+
+    await say(project, "Always use uv.", "I prefer small commits.")
+    database = project.provider.parts.local.database
+    assert await database.write(scan_without_time)
+    assert [rule.text for rule in await database.read(read_rules, project.scope)] == [
+        "Always use uv."
+    ]
 
 
 async def test_a_project_can_override_a_personal_rule_for_itself(project, project_of):

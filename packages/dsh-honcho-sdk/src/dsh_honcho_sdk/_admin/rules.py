@@ -81,7 +81,7 @@ class Rules:
         with suppress(StorageError, TimeoutError):  # The brief then has the rules found so far.
             async with asyncio.timeout(1.5 * _SCAN_SECONDS):
                 for each in waiting:
-                    if await self._database.write(rules.scan_some, each, _SCAN_SECONDS):
+                    if await self._database.write(rules.scan_likeliest, each, _SCAN_SECONDS):
                         break
         return bool(waiting)
 

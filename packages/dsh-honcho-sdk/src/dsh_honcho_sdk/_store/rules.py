@@ -9,6 +9,7 @@ import json
 import struct
 import time
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import replace
 from sqlite3 import Connection
 from typing import NamedTuple
@@ -29,6 +30,7 @@ ADDED, COPIED, REMOVED = (f"dsh-honcho:rules:{name}" for name in ("added", "copi
 """The reserved sessions: rules added by command, personal rules copied for Honcho, and removals."""
 
 _SCAN_BATCH = 400
+_PLAINEST_CUES = ("always", "never", "from now on", "told you", "以后", "不要", "记住")
 _NEWEST_CERTAIN, _NEWEST_POSSIBLE = 1000, 200
 """How many of a project's statements are weighed. Added and personal rules always are."""
 
@@ -111,6 +113,24 @@ def scan_some(db: Connection, scope: Scope, seconds: float) -> bool:
                 break
     _set_unscanned(db, key, unscanned)
     return unscanned > 0
+
+
+def scan_likeliest(db: Connection, scope: Scope, seconds: float) -> bool:
+    """Like `scan_some`, but first scan the memories that open with one of the plainest cues."""
+    deadline, key = time.monotonic() + seconds, scope_key(db, scope)
+    has_cue = " OR ".join("substr(text, 1, 300) LIKE ?" for _ in _PLAINEST_CUES)
+    rows = db.execute(
+        "SELECT id, role, session, created_by_peer = ?, text FROM memories WHERE scope = ?"
+        f" AND +id <= ? AND role != 'assistant' AND ({has_cue})"
+        " AND id NOT IN (SELECT memory FROM statements WHERE scope = ?) ORDER BY created_at DESC",
+        (scope.human, key, _unscanned(db, key), *(f"%{cue}%" for cue in _PLAINEST_CUES), key),
+    )
+    with closing(rows):
+        for memory, *fields in rows:
+            _scan(db, scope, key, memory, *fields)
+            if time.monotonic() > deadline:
+                break
+    return scan_some(db, scope, deadline - time.monotonic())
 
 
 def of_project(db: Connection, scope: Scope) -> list[Said]:
