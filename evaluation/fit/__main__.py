@@ -1,14 +1,15 @@
 """Fits the ranker's weights, and prints them as `WEIGHTS` in the provider's `ranking.py`.
 
-It maximizes the softmax probability of each question's evidence among that question's candidates.
+It maximizes the softmax probability of each search's evidence among that search's candidates. It
+also reports how often search finds the evidence with the weights that `ranking.py` has now.
 """
 
 import argparse
-import re
-from collections.abc import Iterator
-from dataclasses import replace
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from sqlite3 import Connection
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -21,51 +22,37 @@ from dsh_honcho_sdk._search.model_files import TOKENIZER, find_weights, model_fo
 from dsh_honcho_sdk._search.searcher import Searcher
 from dsh_honcho_sdk._store import keys, memories, vectors
 from dsh_honcho_sdk._store.database import scratch_store
-from evaluation.histories import TUNING, History, Question, coding_history, locomo
+from evaluation.fit.data import Corpus, corpora
 
-CODING_WEIGHT = 8
-"""Makes the few coding questions weigh about as much as the many LoCoMo questions."""
+WEIGHT_OF_KIND = {"LoCoMo": 1, "coding": 6, "lookups": 6, "real sessions": 3}
+"""Makes LoCoMo, the project's own histories and the real sessions weigh about the same."""
 SHRINKAGE, STEPS, LONGEST_STEP = 0.5, 16, 2
 
 
 class Example(NamedTuple):
     signals: dict[str, Array]
     evidence: list[list[int]]
-    """For each memory that answers, the candidates that are its passages."""
+    """For each thing to find, the candidates that hold it."""
     weight: int
 
 
-def examples(
-    db: Connection, history: History, model: Model | None, weight: int
-) -> Iterator[Example]:
+def examples(db: Connection, corpus: Corpus, model: Model | None) -> Iterator[Example]:
     rows = db.execute(
         "SELECT number, source_id, substr(text, start + 1, stop - start)"
         " FROM passages p JOIN memories m ON m.id = p.memory WHERE p.scope = ?",
-        (keys.scope_key(db, history.scope),),
+        (keys.scope_key(db, corpus.scope),),
     )
-    passages, searcher = {number: rest for number, *rest in rows}, Searcher(history.scope)
-    for question in history.questions:
-        candidates = searcher.candidates(db, Query(question.text, 10), model)
+    passages, searcher = {number: rest for number, *rest in rows}, Searcher(corpus.scope)
+    for search in corpus.searches:
+        candidates = searcher.candidates(db, Query(search.text, 10), model)
         found = [passages[number] for number in candidates.numbers.tolist()]
         evidence = [
-            [at for at, (id_, text) in enumerate(found) if id_ == e and question.contains in text]
-            for e in question.evidence
+            [at for at, passage in enumerate(found) if each.is_in(*passage)]
+            for each in search.evidence
         ]
         if any(evidence) and candidates.has_meaning == bool(model):
-            yield Example(candidates.signals(), list(filter(None, evidence)), weight)
-
-
-def with_lookups(history: History) -> History:
-    """Add the terse searches that agents make: an identifier, or two words, of just one memory."""
-    texts, lookups = history.texts, []
-    for source_id, text in texts.items():
-        words = re.findall(r"[\w./-]{5,}\w", text, re.ASCII)
-        own = [word for word in words if sum(word in other for other in texts.values()) == 1]
-        if identifiers := [word for word in own if not word.isalpha()]:
-            lookups.append(Question(identifiers[0], (source_id,), identifiers[0]))
-        elif len(own) > 1:
-            lookups.append(Question(f"{own[0]} {own[1]}", (source_id,), own[0]))
-    return replace(history, questions=history.questions + lookups[::3])
+            signals = candidates.signals()
+            yield Example(signals, list(filter(None, evidence)), WEIGHT_OF_KIND[corpus.kind])
 
 
 def fit(data: list[Example]) -> dict[str, float]:
@@ -87,25 +74,47 @@ def fit(data: list[Example]) -> dict[str, float]:
     return dict(zip(names, weights.round(2).tolist(), strict=True))
 
 
+def report(db: Connection, data: Sequence[Corpus], model: Model | None) -> None:
+    """Print the share of the evidence that the first five and ten items of a search show."""
+    shares: defaultdict[tuple[str, int], list[float]] = defaultdict(list)
+    for corpus in data:
+        searcher = Searcher(corpus.scope)
+        for search in corpus.searches:
+            hits = searcher.search(db, Query(search.text, 10), model).hits
+            items = [(h.record.source_id, h.text) for hit in hits for h in (hit, *hit.corrected)]
+            for top in (5, 10):
+                shown = (any(e.is_in(*item) for item in items[:top]) for e in search.evidence)
+                shares[corpus.kind, top].append(fmean(shown))
+    for (kind, top), values in shares.items():
+        print(f"# {kind}, {'with' if model else 'no'} model, top {top}: {fmean(values):.1%}")
+
+
+def print_weights(db: Connection, data: Sequence[Corpus], model: Model) -> None:
+    with_meaning, by_words = (
+        fit([example for corpus in data for example in examples(db, corpus, each)])
+        for each in (model, None)
+    )
+    for signal, weight in with_meaning.items():
+        print(f'    "{signal}": ({weight}, {by_words.get(signal, 0.0)}),')
+
+
 def main() -> None:
     parser = argparse.ArgumentParser("python -m evaluation.fit", description=__doc__)
-    parser.add_argument("locomo", type=Path)
-    histories = [(history, 1) for history in locomo(parser.parse_args().locomo)]
-    histories += [(with_lookups(coding_history(name)), CODING_WEIGHT) for name in TUNING]
+    parser.add_argument("locomo", type=Path, help="conversations in LoCoMo's format")
+    parser.add_argument("sessions", type=Path, help="the folder of real sessions")
+    options = parser.parse_args()
+    data = list(corpora(options.locomo, options.sessions))
     fetch_model(name := ProviderSettings().embedding_model)
     model = Model(find_weights(name), model_folder(name) / TOKENIZER)
     with scratch_store() as db:
-        for history, _ in histories:
-            for draft in history.drafts:
+        for drafts in {corpus.scope: corpus.drafts for corpus in data}.values():
+            for draft in drafts:
                 memories.add(db, Admission().admit(draft).records)
         passages = vectors.missing(db, model.id, None, -1)
         vectors.add(db, model.id, passages, model.embed_passages([p.text for p in passages]))
-        with_meaning, by_words = (
-            fit([e for history, weight in histories for e in examples(db, history, each, weight)])
-            for each in (model, None)
-        )
-    for signal, weight in with_meaning.items():
-        print(f'    "{signal}": ({weight}, {by_words.get(signal, 0.0)}),')
+        print_weights(db, data, model)
+        for each in (model, None):
+            report(db, data, each)
 
 
 if __name__ == "__main__":

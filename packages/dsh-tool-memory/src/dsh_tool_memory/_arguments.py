@@ -44,6 +44,7 @@ _Since = Annotated[str, _time(end_of_day=False)]
 _Until = Annotated[str, _time(end_of_day=True)]
 _STRING = WithJsonSchema({"type": "string"})
 """An optional argument accepts `null`, but saying so in its schema would only cost tokens."""
+_QUERY_STRING = WithJsonSchema({"type": "string", "maxLength": MAX_QUERY_CHARS})
 
 
 def _optional(description: str) -> Any:
@@ -56,7 +57,7 @@ class RecallArguments(Arguments):
 
 
 class SearchArguments(Arguments):
-    query: Annotated[_Query | None, _STRING] = _optional("Words, identifiers or a sentence.")
+    query: Annotated[_Query | None, _QUERY_STRING] = _optional("Words, identifiers or a sentence.")
     id: Annotated[_Id | None, _STRING] = _optional("Instead of a query: an id to open.")
     since: Annotated[_Since | None, _STRING] = _optional("The first day (2026-03-05), or a time.")
     until: Annotated[_Until | None, _STRING] = _optional("The last day, or a time.")

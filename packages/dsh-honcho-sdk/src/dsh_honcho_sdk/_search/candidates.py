@@ -46,7 +46,9 @@ class Candidates:
     ) -> None:
         self.index, self.words = index, WordMatch(index, query)
         weights = dict(zip(self.words.used, self.words.idf.tolist(), strict=True))
-        meaning = meaning_of(summarize_query(query, weights, self.words.speakers))
+        meaning = meaning_of(
+            summarize_query(self.words.question or query, weights, self.words.speakers)
+        )
         self._asks_when = bool(_ASKS_WHEN.search(query))
         self._periods = named_periods(query, datetime.now().astimezone())
         scores = [self.words.score, *([meaning.rough] if meaning else [])]
@@ -69,13 +71,7 @@ class Candidates:
         matched, score, traits = words.matched, words.score, attributes["traits"][numbers]
         close = matched[numbers] | matched[before] | matched[after]
         answers = attributes["traits"][before] & Trait.ASKS > 0
-        is_turn = attributes["role"][numbers] <= _ASSISTANT
-        dated = traits & Trait.DATED > 0
-        # In a transcript, each line starts with its speaker. Other turns are prompt-reply pairs.
-        beside = attributes["traits"][before] | attributes["traits"][after]
-        transcript = traits & beside & Trait.LABELLED > 0
-        other_side = np.where(transcript, 0, self.other_side())
-        in_session = share(words.in_thread[attributes["thread"][numbers]], words.thread_idf)
+        other_side = self.other_side()
         signals = {
             "words": score[numbers],
             "all_terms": share(matched[numbers], words.idf) ** 4 * words.known,
@@ -83,19 +79,15 @@ class Candidates:
             "words_two_before": score[earlier],
             "terms_close_by": share(close, words.idf),
             "terms_around": share(close | matched[earlier] | matched[later], words.idf),
-            "terms_in_session": in_session * transcript,
             "words_of_other_side": score[other_side],
             "label_named": words.labelled[numbers],
             "said_then": self._in_periods(attributes["time"][numbers], timedelta()),
             "said_soon_after": self._in_periods(attributes["time"][numbers], _MENTION_DELAY),
-            "tells_when": dated & self._asks_when,
-            "dated": dated,
+            "tells_when": (traits & Trait.DATED > 0) & self._asks_when,
             "asks": traits & Trait.ASKS > 0,
-            "answers": answers,
-            "personal": traits & Trait.PERSONAL > 0,
-            "opens_session": transcript & (before == 0),
-            "prompt": ~transcript & (attributes["role"][numbers] == _USER),
-            "note": ~is_turn,
+            "opens_memory": traits & Trait.FIRST > 0,
+            "prompt": attributes["role"][numbers] == _USER,
+            "note": attributes["role"][numbers] > _ASSISTANT,
         }
         if self.has_meaning:
             own = self.cosine[numbers]
@@ -108,8 +100,7 @@ class Candidates:
             signals |= {
                 "meaning": own,
                 "meaning_before": np.where(before, self.cosine[before], own / 2),
-                "meaning_after": np.where(after, self.cosine[after], own / 2) * transcript,
-                "meaning_of_other_side": of_other_side * ~transcript,
+                "meaning_of_other_side": of_other_side,
                 "meaning_in_session": nearest[thread_of],
             }
         return signals

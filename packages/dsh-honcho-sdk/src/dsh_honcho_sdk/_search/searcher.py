@@ -28,6 +28,8 @@ if TYPE_CHECKING:
     from dsh_honcho_sdk._search.model import Model
 
 _SEEDS = 64
+_FULLER_HITS = 5
+"""So many of the best hits also show their next passage, where the answer often is."""
 
 
 class Searcher:
@@ -143,10 +145,11 @@ class Searcher:
         read: dict[str, Hit] = {}
         texts = {""}  # Blank passages are skipped like duplicates.
         for start in range(0, len(ranked), step := query.limit + 8):
-            for hit in self._read(db, ranked[start : start + step]):
-                if hit.text not in texts:
+            for span in memories.passage_spans(db, self._scope, ranked[start : start + step]):
+                if (hit := _passage(*span)).text not in texts:
                     texts.add(hit.text)
-                    read.setdefault(hit.record.source_id, hit)
+                    shown = _with_next_passage(*span) if len(read) < _FULLER_HITS else hit
+                    read.setdefault(hit.record.source_id, shown)
             if len(self._current(read, query)) > query.limit:
                 break
         return read
@@ -181,6 +184,11 @@ class Searcher:
 def _passage(record: Record, start: int, stop: int) -> Hit:
     whole = stop - start == len(record.text)
     return Hit(record, record.text if whole else record.text[start:stop].strip())
+
+
+def _with_next_passage(record: Record, start: int, stop: int) -> Hit:
+    _, length = analysis.passages(record.text[stop : stop + 2 * analysis.PASSAGE_CHARS])[0]
+    return _passage(record, start, stop + length)
 
 
 def _passages(record: Record) -> list[Hit]:

@@ -1,5 +1,6 @@
-"""Scores passages and conversations against the words of a query, with BM25."""
+"""Scores passages against the words of a query, with BM25."""
 
+import re
 from collections import Counter
 
 import numpy as np
@@ -14,6 +15,11 @@ _COMMONPLACE = frozenset(analysis.terms(vocabulary.COMMONPLACE, query=True))
 
 _MAX_TERMS = 24  # Only the rarest terms are used. Each takes one bit of a 32-bit mask.
 _SPEAKER_PASSAGES = 10
+_ASIDE = 0.3
+"""The weight of a term that is not in the question, if the query asks one among other sentences."""
+_QUESTION = re.compile(
+    r"(?:^|(?<=[.?!]\s)|(?<=[\n。？！]))(?:[^.?!\n。？！]|[.?!](?=\w)){1,400}[?？]"
+)
 _K1, _B = 0.9, 0.4  # BM25's term saturation and length normalization.
 
 
@@ -33,29 +39,24 @@ class WordMatch:
         """The share of the query's terms that some passage has."""
         self.counts = [len(postings[term]) for term in self.used]
         self.idf = idf(self.counts, len(index))
-        self.term_weight = np.array([term_weight(term) for term in self.used], np.float32)
-        self.idf *= self.term_weight
+        self.idf *= [term_weight(term) for term in self.used]
+        self.question = _question(query)
+        asked = set(analysis.terms(self.question, query=True))
+        aside = set(analysis.terms(query, query=True)) - asked if asked else ()
+        self.idf *= [_ASIDE if term in aside else 1 for term in self.used]
         self.score: Array = np.zeros(len(index), np.float32)
         """BM25, scaled so that the best passage has 1."""
         self.matched: Array = np.zeros(len(index), np.uint32)
-        self.in_thread: Array = np.zeros(len(index), np.uint32)
-        """The terms that occur anywhere in a conversation, indexed by its first passage."""
         self.labelled: Array = np.zeros(len(index), np.bool_)
         """Whether the query names the passage's label."""
 
-        thread_counts = []
         for bit, term in enumerate(self.used):
             numbers, repeats = unpack(postings[term])
             length = index.attributes["length"][numbers] * (_B / index.mean_length)
             damping = _K1 * (1 - _B + length)
             self.score[numbers] += self.idf[bit] * repeats / (repeats + damping)
             self.matched[numbers] |= 1 << bit
-            threads = index.attributes["thread"][numbers]
-            self.in_thread[threads] |= 1 << bit
-            thread_counts.append(np.count_nonzero(threads[1:] != threads[:-1]) + 1)
         self.score /= self.score.max() or 1
-        self.thread_idf = idf(np.minimum(thread_counts, index.threads), index.threads)
-        self.thread_idf *= self.term_weight
         self.speakers: set[int] = set()
         """The terms that label so many passages that they are probably speakers' names."""
         labels = index.postings([analysis.as_label(term) for term in self.used])
@@ -63,6 +64,13 @@ class WordMatch:
             self.labelled[unpack(found)[0]] = True
             if len(found) >= max(_SPEAKER_PASSAGES, len(index) // 20):
                 self.speakers.add(term)
+
+
+def _question(query: str) -> str:
+    """Return the questions among the sentences of `query`, if they name a subject of their own."""
+    question = " ".join(_QUESTION.findall(query))
+    key_terms = {term for term in analysis.terms(question, query=True) if term_weight(term) == 1}
+    return question if len(key_terms) >= 2 else ""
 
 
 def query_postings(index: WordIndex, query: str) -> tuple[dict[int, Array], Counter[int]]:
