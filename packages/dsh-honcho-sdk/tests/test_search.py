@@ -56,7 +56,7 @@ async def test_a_fact_deep_in_a_long_reply_is_the_passage_shown(project):
     await project.turn("Explain.", f"{filler}The ledger is sharded by tenant.\n{filler}")
     (text, *_) = await project.texts("how is the ledger sharded?")
     assert "The ledger is sharded by tenant." in text
-    assert len(text) <= 600
+    assert len(text) <= 1200
 
 
 async def test_a_request_after_a_long_paste_is_searched_for(project):

@@ -21,3 +21,9 @@ async def test_a_hit_goes_on_past_the_passage_that_matched(project):
     assert "Close the cursor first." in text
     assert text in reply
     assert len(text) <= 1200
+
+
+async def test_a_question_about_an_error_leaves_the_error_its_weight(project):
+    await project.note("The export raises KeyError.", "We solved a similar puzzle at lunch.")
+    query = "The export job raises KeyError. Have we solved something similar?"
+    assert (await project.texts(query))[0] == "The export raises KeyError."

@@ -40,7 +40,7 @@ class WordIndex:
         self.attributes: dict[str, Array] = {name: np.zeros(1, RECORD[name]) for name in ATTRIBUTES}
         self.following: Array = np.zeros(1, np.uint32)
         """The number of the next passage in each conversation: the inverse of `previous`."""
-        self.mean_length, self.threads = 1.0, 1
+        self.mean_length = 1.0
         self._shards: dict[int, _Shard] = {}
         """By first passage number, in ascending order."""
 
@@ -115,8 +115,6 @@ class WordIndex:
         shard.last += len(records)
 
     def _count(self) -> None:
-        number, thread = self.attributes["number"], self.attributes["thread"]
-        self.threads = 1 + int(np.count_nonzero((thread == number) & (number > 0)))
         self.mean_length = max(1.0, int(self.attributes["length"].sum()) / max(1, len(self) - 1))
 
 

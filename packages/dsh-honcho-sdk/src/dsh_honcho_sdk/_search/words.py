@@ -20,6 +20,10 @@ _ASIDE = 0.3
 _QUESTION = re.compile(
     r"(?:^|(?<=[.?!]\s)|(?<=[\n。？！]))(?:[^.?!\n。？！]|[.?!](?=\w)){1,400}[?？]"
 )
+_REFERS_BACK = re.compile(
+    r"\b(?:this|these|that|it|similar|same|here|above|wrong)\b|[这它]|类似|上面", re.IGNORECASE
+)
+"""A question such as "have we seen this error?" has its subject in the sentences around it."""
 _K1, _B = 0.9, 0.4  # BM25's term saturation and length normalization.
 
 
@@ -70,7 +74,7 @@ def _question(query: str) -> str:
     """Return the questions among the sentences of `query`, if they name a subject of their own."""
     question = " ".join(_QUESTION.findall(query))
     key_terms = {term for term in analysis.terms(question, query=True) if term_weight(term) == 1}
-    return question if len(key_terms) >= 2 else ""
+    return question if len(key_terms) >= 2 and not _REFERS_BACK.search(question) else ""
 
 
 def query_postings(index: WordIndex, query: str) -> tuple[dict[int, Array], Counter[int]]:

@@ -162,17 +162,13 @@ class Trait(enum.IntEnum):
     """Bit flags for the features of a passage's wording that ranking uses."""
 
     ASKS = 1
-    PERSONAL = 2
     DATED = 4
-    LABELLED = 8
     FIRST = 16
     """It is the first passage of its memory."""
 
 
 _TRAITS = {
-    Trait.LABELLED: re.compile(r"^\w[\w.-]*(?: [\w.-]+)?: "),
     Trait.ASKS: re.compile(r"[?？]\W{0,3}$"),
-    Trait.PERSONAL: re.compile(r"\b(?:i|my|we|our)\b|我"),
     Trait.DATED: re.compile(
         r"\b(?:yesterday|today|tomorrow|tonight|ago|recently|last|next|since|weekend"
         r"|(?:mon|tues|wednes|thurs|fri|satur|sun)day|(?:19|20)\d\d)\b|[昨今明]天|[上下][周个]"
