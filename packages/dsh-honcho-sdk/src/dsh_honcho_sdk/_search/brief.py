@@ -34,6 +34,8 @@ def _last_session(db: Connection, scope: Scope, current: str) -> tuple[Hit, ...]
     for deliveries in sessions.latest(db, scope, current)[:_SESSIONS_TRIED]:
         if last := first_with_subject(deliveries[: -_TURNS_TRIED - 1 : -1]):
             opening = first_with_subject(deliveries[:_TURNS_TRIED])[:1]
+            if opening and cues.only_resumes_work(opening[0].text, in_session=False):
+                opening = first_with_subject(deliveries[1:_TURNS_TRIED])[:1]
             return tuple(map(_shortened, dict.fromkeys([*opening, *last])))
     return ()
 

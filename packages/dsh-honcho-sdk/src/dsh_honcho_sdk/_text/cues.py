@@ -32,7 +32,7 @@ _LOOKS_BACK = rf"""
         | (?:did|didn'?t|have|had)_(?:we|i)
         | (?:what|which|why|how|where)_(?:\w+_){{0,3}}(?:did|was)
         | (?:we|i|you)_(?:\w+_)?(?:decided|agreed|ended_up|settled|chose|picked|set_up|suggested)
-        | (?:do|should)_we_(?:use|keep|have) | habíamos | damals | в_прошлый_раз )\b
+        | do_we | should_we_(?:use|keep|have) | habíamos | damals | в_прошлый_раз )\b
     | 之前 | 当时 | 当初 | 以前 | 那次 | 最[后终](?:是|用|选|定) | 还记得 | この前 | 지난번
 """
 _OVERRULES = r"""

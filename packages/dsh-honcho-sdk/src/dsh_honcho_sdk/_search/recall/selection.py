@@ -43,8 +43,10 @@ LOOKUP = Policy(best_chance=0.0, chance=0.03, exchanges=3, tokens=520)
 
 _NEW_COVERAGE, _QUESTION_COVERAGE, _NEW_WEIGHT = 0.6, 0.42, 0.9
 """How much of a prompt an exchange must have, in terms that are new to the session."""
-_SOME_COVERAGE, _SOME_WEIGHT, _SOME_NEARNESS = 0.2, 1.5, 0.35
-"""Any one of these is the least evidence for a block. Being recent is none."""
+_ENOUGH_COVERAGE, _ENOUGH_WEIGHT, _ENOUGH_NEARNESS = 0.45, 3.5, 0.32
+"""Any one of these is evidence for a block. Being recent is none."""
+_SOME_COVERAGE, _SOME_WEIGHT, _SOME_NEARNESS = 0.2, 1.2, 0.22
+"""This coverage may be one word in common, so it needs one of the other two."""
 _TEMPLATE_REPEATS = 3
 _SAME_SUBJECT = 0.8
 _SHORT_PROMPT_CHARS = 200
@@ -144,10 +146,15 @@ class Selection:
 
     def _has_evidence(self, best: list[int]) -> bool:
         relevance = self.relevance
+        coverage, nearness = relevance.coverage[best].max(), relevance.nearest[best].max()
+        weight = relevance.match.shared[relevance.rows[best]].max()
+        is_supported = (
+            weight >= _SOME_WEIGHT or nearness >= _SOME_NEARNESS or cues.looks_back(self._prompt)
+        )
         return not cues.is_routine(self._prompt) and bool(
-            relevance.coverage[best].max() >= _SOME_COVERAGE
-            or relevance.match.shared[relevance.rows[best]].max() >= _SOME_WEIGHT
-            or relevance.nearest[best].max() >= _SOME_NEARNESS
+            coverage >= (_SOME_COVERAGE if is_supported else _ENOUGH_COVERAGE)
+            or weight >= _ENOUGH_WEIGHT
+            or nearness >= _ENOUGH_NEARNESS
         )
 
     def _repeats_template(self, best: int) -> bool:
