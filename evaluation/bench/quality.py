@@ -13,7 +13,7 @@ from dsh_honcho_bundle import OpenMemory, open_memory
 from dsh_honcho_sdk._text.vocabulary import STOP_WORDS
 from evaluation.bench.rival import Rival
 from evaluation.bench.stores import configure
-from evaluation.gates.block import is_excerpt, related
+from evaluation.gates.block import entries, is_excerpt, related
 from evaluation.histories import HELD_OUT, TUNING, History, coding_history, locomo
 
 _TOP = 10
@@ -23,7 +23,9 @@ class Answer(NamedTuple):
     top: dict[str, str]
     """The text shown for each of the first ten source ids."""
     recalled: list[str] | None = None
-    """The related memories in the recall block, where recall was measured."""
+    """The texts in the recall block, where recall was measured."""
+    is_silent: bool = True
+    """Whether the block has no related memories. It may still have the brief."""
 
 
 Answers = list[dict[str, Answer]]
@@ -54,8 +56,8 @@ def score(histories: Sequence[History], answers: Answers) -> dict[str, float]:
                 excerpts = [text for text in answer.recalled if question.contains in text]
                 found = (any(is_excerpt(each, texts[id_]) for each in excerpts) for id_ in evidence)
                 recalled.append(fmean(found))
-        blocks = [answered[prompt].recalled for prompt in history.unrelated]
-        silent += [not block for block in blocks if block is not None]
+        unrelated = [answered[prompt] for prompt in history.unrelated]
+        silent += [answer.is_silent for answer in unrelated if answer.recalled is not None]
     shares = {"top 10 %": top, "recalled %": recalled, "unrelated silent %": silent}
     return {"questions": len(top)} | {name: 100 * fmean(s) for name, s in shares.items() if s}
 
@@ -82,9 +84,11 @@ async def ask_ours(histories: Sequence[History], folder: Path, **provider: str) 
 
 async def _ask(memory: OpenMemory, history: History, prompt: str) -> Answer:
     session = memory.session(uuid4().hex, project=history.scope.project)
-    recalled = related(await session.recall(prompt)) if history.unrelated else None
+    block = await session.recall(prompt) if history.unrelated else None
+    recalled = [entry.text for entry in entries(block or "") or ()] if history.unrelated else None
     found = await session.call("memory_search", {"query": prompt, "limit": _TOP})
-    return Answer({item["source_id"]: item["text"] for item in found["items"]}, recalled)
+    top = {item["source_id"]: item["text"] for item in found["items"]}
+    return Answer(top, recalled, is_silent=not related(block))
 
 
 def ask_mem0(histories: Sequence[History], folder: Path, rival: Rival) -> Answers:

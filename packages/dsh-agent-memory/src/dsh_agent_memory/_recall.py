@@ -30,7 +30,8 @@ class Composer:
                 self._rules.append(line)
                 room -= _cost([line])
         self.tokens_left -= _cost(self._rule_lines())
-        self._last_session = () if self._context.turns else brief.last_session
+        if not self._context.turns:
+            self._last_session = brief.last_session
         if _cost(self._last_session_lines()) > self._capacity * _LAST_SESSION_SHARE:
             self._last_session = ()
         self.tokens_left -= _cost(self._last_session_lines())
