@@ -19,7 +19,8 @@ def summarize_query(
     if len(query) > _WHOLE_CHARS:
 
         def density(sentence: str) -> float:
-            weight = sum(weights.get(term, 0.0) for term in set(terms(sentence, query=True)))
+            found = weights.keys() & terms(sentence, query=True, as_english=True)
+            weight = sum(weights[term] for term in found)
             is_prose = sum(map(str.isalpha, sentence)) > 0.7 * len(sentence)
             return float(weight / (len(sentence) + 40) ** 0.5 * (1 if is_prose else 0.3))
 

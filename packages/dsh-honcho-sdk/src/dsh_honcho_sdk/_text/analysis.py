@@ -36,7 +36,7 @@ _NUMBER = re.compile(r"[0-9][0-9a-f.:-]*")
 _BREAKS = ("\n\n", "\n", "。", ". ", "? ", "! ", "；", "; ", "，", " ")
 
 
-def terms(text: str, *, query: bool = False) -> list[int]:
+def terms(text: str, *, query: bool = False, as_english: bool = False) -> list[int]:
     """Hash the words of `text`, stemmed and without case, accents or stop words.
 
     An identifier or a path is indexed both whole and in parts. Scripts without spaces are indexed
@@ -44,6 +44,7 @@ def terms(text: str, *, query: bool = False) -> list[int]:
 
     A word in Latin script always gets its English stem, so it is found whichever language its text
     seems to be in. Stored text in another language also gets each word's `native_term`.
+    `as_english` saves the time that finding the language takes.
     """
     runs, words = split(text)
     found: list[int] = []
@@ -51,7 +52,7 @@ def terms(text: str, *, query: bool = False) -> list[int]:
         found += [_hash(run[at : at + 2]) for at in range(len(run) - 1)]
         if not query or len(run) == 1:
             found += map(_hash, run)
-    language = languages.detect(words)
+    language = None if as_english else languages.detect(words)
     if language in {None, languages.ENGLISH}:
         for word in words:
             found += word_terms(word)

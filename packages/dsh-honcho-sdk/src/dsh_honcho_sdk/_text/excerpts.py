@@ -26,7 +26,7 @@ _LEAD_IN = re.compile(r"\s*#{1,6} .*|.*[:：][*\s]*|\W*\d*\W*\*\*[^*]*\*\*\s*")
 _ERROR = re.compile(
     r"(?:error|exception|fatal|panic|failed|错误)(?:\W?\w*\d\W?)?[:：]", re.IGNORECASE
 )
-_SEARCHED_PASSAGES = 5
+_SEARCHED_PASSAGES = 4
 """Terms are looked for only in the best passages, so that a long reply costs no more time."""
 
 # A line scores up to 1 for its terms, and passes a share of that on to the lines around it.
@@ -78,11 +78,10 @@ def excerpt(
     chosen: set[int] = set()
     best_first = sorted(range(len(pieces)), key=lambda at: -scores[at])
     for at in best_first:
-        size, fence = estimate_tokens(texts[at]), pieces[at].fence
-        is_alone = not chosen & {at - 1, at + 1}
-        cost = size + 0.25 + is_alone * (1.5 + 3 * bool(fence))
+        is_alone, fence = at - 1 not in chosen and at + 1 not in chosen, pieces[at].fence
         if chosen and scores[at] < (_LEAST_SCORE_ALONE if is_alone else _LEAST_SCORE):
             continue
+        cost = estimate_tokens(texts[at]) + 0.25 + is_alone * (1.5 + 3 * bool(fence))
         if cost <= tokens:
             chosen.add(at)
             tokens -= cost
@@ -122,7 +121,7 @@ def _scores(
     searched = sorted(range(len(starts)), key=lambda at: -of_passage[at])[:_SEARCHED_PASSAGES]
     passages = [bisect.bisect(starts, piece.start) - 1 for piece in pieces]
     matched = [
-        weights.keys() & analysis.terms(text[piece.start : piece.stop])
+        weights.keys() & analysis.terms(text[piece.start : piece.stop], as_english=True)
         if weights and passage in searched
         else set()
         for piece, passage in zip(pieces, passages, strict=True)
@@ -143,11 +142,12 @@ def _scores(
     if emphasis.error and (errors := _errors(text, pieces)):
         scores[errors[-1]] += emphasis.error
     ends = prose or list(range(len(pieces)))
-    for distance, (first, last) in enumerate(zip(ends, reversed(ends), strict=True)):
+    for distance, (first, last) in enumerate(zip(ends[:20], reversed(ends), strict=False)):
         scores[first] += emphasis.opening * 0.75**distance
         scores[last] += emphasis.ending * 0.7**distance
     for at in prose:
-        if at + 1 < len(pieces) and _LEAD_IN.fullmatch(text, pieces[at].start, pieces[at].stop):
+        is_ahead = at + 1 < len(pieces) and scores[at] > max(scores[at + 1], _LEAST_SCORE)
+        if is_ahead and _LEAD_IN.fullmatch(text, pieces[at].start, pieces[at].stop):
             scores[at + 1] = max(scores[at + 1], 0.95 * scores[at])
     return scores
 

@@ -1,5 +1,6 @@
 """BM25 over whole exchanges, their passages and their sessions."""
 
+import itertools
 import math
 import re
 from collections import Counter
@@ -18,6 +19,8 @@ from dsh_honcho_sdk._text import analysis
 _CJK = re.compile(r"[\u3040-\u9fff]+")
 _SMALLEST_SAMPLE = 50
 """In a project with fewer exchanges, no term would look rare."""
+_FEWEST_TERMS, _MOST_POSTINGS = 6, 60_000
+"""In a large project, the commonest terms would take most of the time and say the least."""
 
 
 class _Term(NamedTuple):
@@ -49,6 +52,8 @@ class ExchangeMatch:
         self.weights: dict[int, float] = {}
         self._index, self._table = index, table
         self._terms: list[_Term] = []
+        costs = itertools.accumulate(len(postings[term]) for term in known)
+        most = min(most, max(_FEWEST_TERMS, sum(cost <= _MOST_POSTINGS for cost in costs)))
         for term in known[:most]:
             self._add(term, postings[term], counts, is_seen=term in seen)
         unknown = _unknown_weight(text, postings.keys() - known, known)

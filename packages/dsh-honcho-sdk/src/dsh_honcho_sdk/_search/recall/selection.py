@@ -100,7 +100,7 @@ class Selection:
         relevance = self.relevance
         chances = relevance.chances()
         order = np.lexsort((self.table.time[relevance.rows], chances.round(3)))[::-1].tolist()
-        order = [at for at in order[:24] if self._is_eligible(int(relevance.rows[at]))]
+        order = [at for at in order[:16] if self._is_eligible(int(relevance.rows[at]))]
         ranked = {int(relevance.rows[at]): float(chances[at]) for at in order}
         if asked_for := self._asked_for_by_time(ranked):
             rows = dict.fromkeys(asked_for, 0.5)
