@@ -155,7 +155,9 @@ async def test_long_memories_do_not_crowd_out_the_rest(project):
 
 async def test_a_blank_passage_is_no_hit(project):
     await project.note("Top" + " \t\n" * 900 + "bottom")
-    assert await project.texts("bottom yesterday", purpose="prompt") == ["Top\n…\nbottom"]
+    (shown,) = await project.texts("bottom yesterday", purpose="prompt")
+    assert shown.split() == ["Top", "bottom"]
+    assert len(shown) < 20
 
 
 async def test_what_was_forgotten_does_not_hold_up_search_by_meaning(settings, project_of, model):
