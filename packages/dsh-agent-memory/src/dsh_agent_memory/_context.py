@@ -22,7 +22,7 @@ class SessionContext:
         self._said = [text for text in texts if text and not _block.is_block(text)]
         self.has_brief = any(map(_block.has_brief, blocks))
         self.recalled_tokens = sum(map(estimate_tokens, blocks))
-        self.turns = max((len(self._said) + 1) // 2, len(blocks))
+        self._turns = max((len(self._said) + 1) // 2, len(blocks))
         self._ids = {id_ for block in blocks for id_ in _block.related_ids(block)}
         joined = "\n".join(["", *(_block.without_labels(text).strip() for text in texts), ""])
         self._text = unicodedata.normalize("NFC", joined).replace("\r\n", "\n")
@@ -39,7 +39,7 @@ class SessionContext:
         recent = self._said[:1] + self._said[1:][-_RECENT_TEXTS:]
         return Context(
             session,
-            self.turns,
+            self._turns,
             tuple(text[:_RECENT_CHARS] for text in recent),
             frozenset(self._ids),
             self.holds,

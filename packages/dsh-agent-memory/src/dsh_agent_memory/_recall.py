@@ -30,8 +30,9 @@ class Composer:
                 self._rules.append(line)
                 room -= _cost([line])
         self.tokens_left -= _cost(self._rule_lines())
-        if not self._context.turns:
-            self._last_session = brief.last_session
+        # An earlier block has told of the last session already, if only as a related memory.
+        if not self._context.recalled_tokens:
+            self._last_session = [h for h in brief.last_session if not self._context.holds(h.text)]
         if _cost(self._last_session_lines()) > self._capacity * _LAST_SESSION_SHARE:
             self._last_session = ()
         self.tokens_left -= _cost(self._last_session_lines())

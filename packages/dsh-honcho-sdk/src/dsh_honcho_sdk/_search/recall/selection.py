@@ -43,7 +43,7 @@ LOOKUP = Policy(best_chance=0.0, chance=0.03, exchanges=3, tokens=520)
 
 _NEW_COVERAGE, _QUESTION_COVERAGE, _NEW_WEIGHT = 0.6, 0.42, 0.9
 """How much of a prompt an exchange must have, in terms that are new to the session."""
-_ENOUGH_COVERAGE, _ENOUGH_WEIGHT, _ENOUGH_NEARNESS = 0.45, 3.5, 0.32
+_ENOUGH_COVERAGE, _ENOUGH_WEIGHT, _ENOUGH_NEARNESS = 0.45, 3.5, 0.3
 """Any one of these is evidence for a block. Being recent is none."""
 _SOME_COVERAGE, _SOME_WEIGHT, _SOME_NEARNESS = 0.2, 1.2, 0.22
 """This coverage may be one word in common, so it needs one of the other two."""

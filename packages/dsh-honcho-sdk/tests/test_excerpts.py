@@ -1,0 +1,72 @@
+"""How a long text is cut, and how the kind of a prompt is told."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from dsh_honcho import GAP, estimate_tokens
+from dsh_honcho_sdk._text import analysis, cues
+from dsh_honcho_sdk._text.excerpts import PASTE, REPLY, excerpt
+
+FILLER = "".join(f"Step {n} changes nothing of note in the module.\n" for n in range(60))
+LINES = [
+    "The ledger is sharded by tenant.",
+    "## Findings",
+    "Here is the change:",
+    "```python\nshard = tenant % 10\n\nreturn shard\n```",
+    "```\n\n```",
+    "",
+    "退款退回原来的卡。",
+    "A sentence that goes on. " * 15,
+    "Perfect!",
+]
+
+
+def weights_of(query):
+    return dict.fromkeys(analysis.terms(query, query=True), 1.0)
+
+
+@settings(derandomize=True, max_examples=150, deadline=None)
+@given(st.lists(st.sampled_from(LINES), min_size=1, max_size=30), st.integers(20, 200))
+def test_an_excerpt_is_verbatim_small_and_has_balanced_fences(lines, tokens):
+    text = "\n".join(lines)
+    shown = excerpt(text, tokens, REPLY, weights_of("ledger shard"))
+    assert all(line.strip() in text for line in shown.replace(GAP, "\n").splitlines())
+    assert estimate_tokens(shown) <= tokens * 1.25 + 10
+    assert shown.count("```") % 2 == 0
+
+
+def test_the_match_and_the_conclusion_are_kept():
+    text = f"{FILLER}The ledger has ten shards.\n{FILLER}So the migration is safe to run."
+    scores = [float("ledger" in text[start:stop]) for start, stop in analysis.passages(text)]
+    shown = excerpt(text, 70, REPLY, weights_of("ledger"), scores)
+    assert "The ledger has ten shards." in shown
+    assert shown.endswith("So the migration is safe to run.")
+
+
+def test_a_heading_is_not_left_without_its_text():
+    text = f"The cause was a stale cache.\n## What I changed\n{'word ' * 38}\n{FILLER}"
+    assert "## What I changed" not in excerpt(text, 25, REPLY)
+
+
+@pytest.mark.parametrize(
+    "message", ["TypeError: x is undefined", "error[E0382]: use of moved value", "fatal: no remote"]
+)
+def test_the_error_message_of_a_paste_is_kept(message):
+    frames = "".join(f"    at handler{n} (src/app/file{n}.js:{n}:7)\n" for n in range(30))
+    assert message in excerpt(f"{frames}{message}\n{frames}", 40, PASTE)
+
+
+@pytest.mark.parametrize(
+    ("cue", "yes", "no"),
+    [
+        (cues.is_routine, "perfect, commit it", "commit hooks fail on Windows paths"),
+        (cues.is_routine, "重启后端", "后端的登录接口为什么返回 403"),
+        (cues.overrules, "Actually, keep the old name.", "No problem, add the footer."),
+        (cues.looks_back, "why did we drop Redis?", "Add Redis to the compose file."),
+        (cues.announces_change, "We moved off Heroku.", "Heroku is slow today."),
+        (cues.resumes_work, "pick up where we left off", "pick a colour"),
+    ],
+)
+def test_a_prompt_is_told_by_its_wording(cue, yes, no):
+    assert (cue(yes), cue(no)) == (True, False)
