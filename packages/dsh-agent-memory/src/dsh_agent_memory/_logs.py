@@ -43,7 +43,7 @@ class LoggedTurn:
     """The folders that the session was in during the turn, if it had left its starting folder."""
 
 
-class _Exchange:
+class _TurnEvents:
     """The events of a turn, and of the cut-off turns before it."""
 
     def __init__(self) -> None:
@@ -109,12 +109,12 @@ class SessionLog:
         held: list[LoggedTurn] | None = None
         events: list[Json] = []
         here: list[str] = []
-        exchange = _Exchange()
+        exchange = _TurnEvents()
         for row in self._rows:
             found: list[LoggedTurn] = []
             try:
                 if row["type"] == "session/end-seed" and row["data"].get("inherited"):
-                    held, events, exchange = [], [], _Exchange()
+                    held, events, exchange = [], [], _TurnEvents()
                 elif row["type"] == "session/end-seed":
                     found = exchange.take()  # Live capture stored it before DSH was restarted.
                 elif row["type"] in TURN_EVENTS:

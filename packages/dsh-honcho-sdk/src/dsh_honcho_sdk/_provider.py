@@ -133,7 +133,7 @@ class Provider:
     @property
     def has_local_copy(self) -> bool:
         """Whether every memory is in the local store, so that listing and export are complete."""
-        return self._retention.mirrors
+        return self._retention.has_local_copy
 
     def check_key(self) -> None:
         """Raise `ConfigError` if Honcho is set up and its key is missing."""

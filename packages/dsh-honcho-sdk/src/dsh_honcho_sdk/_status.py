@@ -41,7 +41,7 @@ def read_status(db: Connection, scope: Scope, parts: Parts) -> Status:
     queue = int(gauges.get("queue_pending", 0))
     stalled = queue and gauges["queue_seen_at"] - gauges["queue_moved_at"] > _STALLED_SECONDS
     model_problem = embedder.problem
-    mirrored = parts.retention.mirrors
+    mirrored = parts.retention.has_local_copy
     unsearched = count and not mirrored and len(ledger.never_queued(db, destination, scope))
     holding = len(destinations.holding_forgotten(db, destination, scope))
     steps = [

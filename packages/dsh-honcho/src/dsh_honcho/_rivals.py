@@ -23,7 +23,7 @@ _COMMA = re.compile(r"[,;，；、](?=\s*[^\W\d])")
 
 
 @dataclass(frozen=True, slots=True)
-class _Change:
+class _WordEdit:
     """What one correction does to the words of its note."""
 
     removed: frozenset[str]
@@ -45,7 +45,7 @@ def unreplaced(note: str, newest_first: Sequence[Hit]) -> Iterator[Hit]:
     rejected_later: set[frozenset[str]] = set()
     texts_later: set[str] = set()
     for hit in newest_first:
-        change = _change(note_words, hit.record.text.casefold())
+        change = _word_edit(note_words, hit.record.text.casefold())
         # With many more new words, it may hold a fact of its own, which must not be hidden.
         only_a_swap = len(change.added) <= len(change.removed) + 2
         target = change.removed, change.context
@@ -59,7 +59,7 @@ def unreplaced(note: str, newest_first: Sequence[Hit]) -> Iterator[Hit]:
             rejected_later.add(change.rejected)
 
 
-def _change(word_counts: Counter[str], text: str) -> _Change:
+def _word_edit(word_counts: Counter[str], text: str) -> _WordEdit:
     old_values = (match[match.lastindex or 0] for match in _OLD_VALUE.finditer(text))
     rejected = frozenset(_words(" ".join(old_values)))
     note_words, words = frozenset(word_counts), frozenset(_words(_OLD_VALUE.sub(" ", text)))
@@ -68,9 +68,9 @@ def _change(word_counts: Counter[str], text: str) -> _Change:
     restates = 2 * len(missing) <= len(note_words) and len(missing) <= len(added) + 1
     removed = missing if restates else rejected & note_words
     if all(word_counts[word] == 1 for word in removed):
-        return _Change(removed, frozenset(), added, rejected)
+        return _WordEdit(removed, frozenset(), added, rejected)
     context = words & note_words
-    return _Change(removed if context else frozenset(), context, added, rejected)
+    return _WordEdit(removed if context else frozenset(), context, added, rejected)
 
 
 def _words(text: str) -> list[str]:

@@ -29,7 +29,7 @@ class Archive:
         """Start an import. It queues nothing for Honcho without `upload`."""
         parts = self._parts
         destination = parts.honcho().endpoint.destination if upload else None
-        if not (parts.retention.mirrors or upload):
+        if not (parts.retention.has_local_copy or upload):
             raise ConfigError(
                 "upload_needed",
                 "With localStore = false, imported memories can be kept only in Honcho.",

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from dsh_honcho import Projects, StorageError, UnavailableError
 from dsh_honcho_sdk._admin.parts import Parts
-from dsh_honcho_sdk._honcho.delivery.sessions import Sessions
+from dsh_honcho_sdk._honcho.delivery.honcho_sessions import Sessions
 from dsh_honcho_sdk._honcho.errors import HonchoError
 from dsh_honcho_sdk._store import repair
 

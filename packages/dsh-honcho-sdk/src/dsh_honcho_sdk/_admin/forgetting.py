@@ -133,7 +133,7 @@ class Forgetting:
         self, scope: Scope, source_ids: Sequence[str]
     ) -> tuple[dict[Record, str], list[Record]]:
         """Read exchanges that only Honcho has, and the messages nearest to them."""
-        if self._parts.retention.mirrors:
+        if self._parts.retention.has_local_copy:
             raise memories.unknown_source_id()
         fetched, nearby = await self._parts.online().fetch(scope, source_ids)
         if not {record.source_id for record in fetched}.issuperset(source_ids):

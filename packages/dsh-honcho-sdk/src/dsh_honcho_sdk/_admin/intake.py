@@ -153,7 +153,7 @@ class _BatchWriter:
         new = tuple(tombstones.without_blocked(db, wanted))
         if len(new) < len(wanted):  # An exchange is forgotten as a whole.
             return ["forgotten" if outcome == "added" else outcome for outcome in outcomes]
-        if self.dry_run or not self._retention.mirrors:
+        if self.dry_run or not self._retention.has_local_copy:
             self._unstored |= {(scope, r.source_id): hash(r.text) for r in new}
         if self.dry_run:
             return outcomes
@@ -181,7 +181,9 @@ class _BatchWriter:
         seen = hash(stored) if stored else self._unstored.get((record.scope, record.source_id))
         if seen is not None:
             return "conflict" if has_own_id and seen != hash(record.text) else "known"
-        return "known" if not self._retention.mirrors and self._is_sent(db, record) else "added"
+        return (
+            "known" if not self._retention.has_local_copy and self._is_sent(db, record) else "added"
+        )
 
     def _is_sent(self, db: Connection, record: Record) -> bool:
         id_, destination = record.delivery_id, self._destination or ""

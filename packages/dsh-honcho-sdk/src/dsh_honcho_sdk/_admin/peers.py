@@ -167,7 +167,7 @@ class Peers:
             copy = self._folded(db, records)
             # The original stays in Honcho, and `forget` must be able to say so.
             ledger.note_received(db, self._destination, dict.fromkeys(records))
-            if self._retention.mirrors:
+            if self._retention.has_local_copy:
                 memories.add(db, copy)
             # Another machine may be sweeping too, so Honcho is asked first.
             self._outbox.queue(db, self._destination, copy, in_doubt=True)

@@ -12,7 +12,7 @@ from sqlite3 import Connection
 from dsh_honcho import Json, Record
 from dsh_honcho_sdk._honcho import messages
 from dsh_honcho_sdk._honcho.client import PAGE, objects
-from dsh_honcho_sdk._honcho.delivery.sessions import Key, Sessions
+from dsh_honcho_sdk._honcho.delivery.honcho_sessions import Key, Sessions
 from dsh_honcho_sdk._honcho.errors import HonchoError
 from dsh_honcho_sdk._honcho.remote import Remote
 from dsh_honcho_sdk._honcho.stamps import LEASE, honcho_ids

@@ -103,7 +103,7 @@ class Rules:
                     await self._write(draft)
 
     async def _ready(self, scope: Scope) -> Scope:
-        if not self._parts.retention.mirrors:
+        if not self._parts.retention.has_local_copy:
             raise InputError(
                 "rules_need_local_store",
                 "Rules are read from the local store, and localStore is false.",

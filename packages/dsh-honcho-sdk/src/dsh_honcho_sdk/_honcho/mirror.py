@@ -73,7 +73,7 @@ class Mirror:
     async def pull_tombstones(self, scope: Scope) -> int:
         """Apply the tombstones of other machines, in one request, and count the new batches."""
         started_at, since = time.time(), self._tombstones_listed_at.get(scope)
-        listed = await self._list([scope], tombstone_sessions.FORMAT, since)
+        listed = await self._list([scope], tombstone_sessions.FORMAT_METADATA, since)
         cursors = await self._endpoint.read_state(destinations.cursors, scope)
         new = _changed(scope, listed, cursors)
         await self._take_tombstones(scope, new)

@@ -28,7 +28,7 @@ class Remote:
         self.endpoint, self._outbox, self._local = endpoint, outbox, local
         self._retention = retention
         self._reader = Reader(endpoint)
-        mirror = MessageMirror if retention.mirrors else Mirror
+        mirror = MessageMirror if retention.has_local_copy else Mirror
         self._mirror = mirror(endpoint, self._reader, outbox)
         self.worker = DeliveryWorker(endpoint, outbox, self._mirror)
         self.refresher = Refresher(
@@ -70,7 +70,7 @@ class Remote:
 
     async def _must_ask(self, scope: Scope, query: Query) -> bool:
         """Return whether to query Honcho. A prompt does so only without a local copy of `scope`."""
-        if query.purpose != "prompt" or not self._retention.mirrors:
+        if query.purpose != "prompt" or not self._retention.has_local_copy:
             return True
         if scope in self._already_asked:
             return False

@@ -26,7 +26,7 @@ _PARTIAL_ID = re.compile(r"[0-9a-f]{0,63}")
 class Retention(ABC):
     """Decides what this machine keeps, and therefore how it finds a memory."""
 
-    mirrors: bool
+    has_local_copy: bool
     """Whether the local store holds every memory, with Honcho's messages and profile copied in."""
 
     def __init__(self, local: LocalStore) -> None:
@@ -54,7 +54,7 @@ class Retention(ABC):
 class LocalCopy(Retention):
     """The default: every memory is in the local store, whether or not Honcho has it too."""
 
-    mirrors = True
+    has_local_copy = True
 
     def keep(self, db: Connection, records: Sequence[Record]) -> bool:
         return bool(memories.add(db, records))
@@ -80,7 +80,7 @@ class LocalCopy(Retention):
 class HonchoOnly(Retention):
     """A memory stays on this machine only while it is in the outbox. Cards are the exception."""
 
-    mirrors = False
+    has_local_copy = False
 
     def keep(self, db: Connection, records: Sequence[Record]) -> bool:
         # A card's text is on this machine anyway, and must be found when Honcho is down.

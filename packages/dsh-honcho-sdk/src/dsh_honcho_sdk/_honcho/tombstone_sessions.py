@@ -15,11 +15,11 @@ from dsh_honcho_sdk._honcho import messages
 from dsh_honcho_sdk._honcho.stamps import Stamp
 from dsh_honcho_sdk._store.tombstones import Tombstone
 
-FORMAT = {"format": "deepseek-honcho/tombstones-v1"}
+FORMAT_METADATA = {"format": "deepseek-honcho/tombstones-v1"}
 _BATCH = 200
 
 
-class _Entry(BaseModel):
+class _TombstoneFields(BaseModel):
     model_config = ConfigDict(defer_build=True, str_max_length=1024)
 
     source_id: str = Field(min_length=1)
@@ -57,12 +57,12 @@ def to_session(tombstones: Sequence[Tombstone], stamp: Stamp) -> Json:
         }
         for each in tombstones
     ]
-    metadata = FORMAT | messages.owner(tombstones[0].scope) | stamp.metadata()
+    metadata = FORMAT_METADATA | messages.owner(tombstones[0].scope) | stamp.metadata()
     return {"id": session_id(tombstones), "metadata": metadata | {"tombstones": entries}}
 
 
 def carries_tombstones(session: Json) -> bool:
-    return bool(FORMAT.items() <= session["metadata"].items())
+    return bool(FORMAT_METADATA.items() <= session["metadata"].items())
 
 
 def to_tombstones(scope: Scope, session: Json) -> list[Tombstone]:
@@ -70,7 +70,7 @@ def to_tombstones(scope: Scope, session: Json) -> list[Tombstone]:
     entries, found = session["metadata"].get("tombstones"), []
     for raw in entries if isinstance(entries, list) else ():
         with suppress(ValidationError, OverflowError):
-            entry = _Entry.model_validate(raw)
+            entry = _TombstoneFields.model_validate(raw)
             fields: Json = entry.model_dump() | {
                 "trace": bytes.fromhex(entry.trace),
                 "created_at": entry.created_at and entry.created_at.astimezone(UTC),

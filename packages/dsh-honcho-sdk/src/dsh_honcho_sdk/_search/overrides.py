@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from dsh_honcho import Hit, Query, Record
 from dsh_honcho_sdk._search import statements
-from dsh_honcho_sdk._search.statements import Change, Statement
+from dsh_honcho_sdk._search.statements import Change, Claim
 from dsh_honcho_sdk._text.analysis import terms
 
 _CHECKED_HITS, _CHECKED_CORRECTIONS = 20, 5
@@ -102,7 +102,7 @@ class Overrides:
                 matches.append(correction)
         return matches
 
-    def _may_apply(self, correction: Hit, sentence: Statement, old: Statement) -> bool:
+    def _may_apply(self, correction: Hit, sentence: Claim, old: Claim) -> bool:
         """A correction that names its memory holds for another only if that has the same error."""
         if not (target := self._records.get(correction.record.supersedes or "")):
             return True

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from dsh_honcho_sdk._search import relevance
 from dsh_honcho_sdk._search.arrays import Array
 from dsh_honcho_sdk._search.candidates import Candidates
+from dsh_honcho_sdk._search.cutoff import is_relevant
 from dsh_honcho_sdk._search.duplicates import sort_distinct
 
 WEIGHTS = {
@@ -40,5 +40,5 @@ def rank(candidates: Candidates) -> Array:
     scores = np.zeros(len(candidates.numbers))
     for name, values in signals.items():
         scores += WEIGHTS[name][column] * values
-    kept = relevance.is_relevant(candidates, signals["said_then"])
+    kept = is_relevant(candidates, signals["said_then"])
     return sort_distinct(candidates.index, candidates.numbers[kept], scores[kept])[0]

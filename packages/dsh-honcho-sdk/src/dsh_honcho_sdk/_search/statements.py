@@ -22,7 +22,7 @@ _MAX_OTHER_TERMS = 3
 
 
 @dataclass(frozen=True, slots=True)
-class Statement:
+class Claim:
     """One sentence."""
 
     text: str
@@ -31,17 +31,17 @@ class Statement:
     """Its terms in order, without those that any text may have. The first is mostly its subject."""
 
 
-def statements(text: str) -> list[Statement]:
+def statements(text: str) -> list[Claim]:
     """Split `text` into sentences. There is always at least one."""
     found = []
     for sentence in _SENTENCE.findall(text) or [text]:
         its_terms = dict.fromkeys(terms(sentence, query=True))
         key_terms = tuple(term for term in its_terms if term_weight(term) == 1)
-        found.append(Statement(sentence, frozenset(its_terms), key_terms))
+        found.append(Claim(sentence, frozenset(its_terms), key_terms))
     return found
 
 
-def closest(text: str, wanted: Set[int]) -> Statement:
+def closest(text: str, wanted: Set[int]) -> Claim:
     """Return the first sentence of `text` that has the most of the `wanted` terms."""
     return max(statements(text), key=lambda each: len(each.terms & wanted))
 
@@ -68,7 +68,7 @@ def is_about_lookalike(text: str, wanted: Set[str]) -> bool:
     return any(name.rstrip("0123456789") in stems for name in subjects)
 
 
-def rewords(correction: Statement, old: Statement) -> bool:
+def rewords(correction: Claim, old: Claim) -> bool:
     """Tell whether `correction` is `old` with a part changed: same subject, many of its words."""
     shared = old.terms.intersection(correction.key_terms)
     if len(shared) < 2 or 2 * len(shared) < min(len(old.key_terms), len(correction.key_terms)):
@@ -81,17 +81,17 @@ def rewords(correction: Statement, old: Statement) -> bool:
 class Change:
     """A sentence that was wrong, and the sentence that corrects it."""
 
-    wrong: Statement
-    right: Statement
+    wrong: Claim
+    right: Claim
 
     @property
     def old_value(self) -> frozenset[int]:
         return self.wrong.terms - self.right.terms
 
-    def has_old_value(self, later: Statement) -> bool:
+    def has_old_value(self, later: Claim) -> bool:
         return 2 * len(self.old_value & later.terms) >= len(self.old_value) > 0
 
-    def is_settled_by(self, later: Statement) -> bool:
+    def is_settled_by(self, later: Claim) -> bool:
         """Tell whether `later` goes back to the old value, or announces a third one."""
         subject = [term for term in self.right.key_terms if term in self.wrong.terms]
         is_brief = (

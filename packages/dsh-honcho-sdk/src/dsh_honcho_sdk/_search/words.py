@@ -10,8 +10,10 @@ from dsh_honcho_sdk._search.word_forms import other_forms
 from dsh_honcho_sdk._search.word_index import WordIndex, unpack
 from dsh_honcho_sdk._text import analysis, vocabulary
 
-CHATTER = frozenset(analysis.terms(vocabulary.CHATTER, query=True))
-_COMMONPLACE = frozenset(analysis.terms(vocabulary.COMMONPLACE, query=True))
+_GENERIC_TERMS = frozenset(
+    analysis.terms(vocabulary.CHATTER, query=True)
+    + analysis.terms(vocabulary.COMMONPLACE, query=True)
+)
 
 _MAX_TERMS = 24  # Only the rarest terms are used. Each takes one bit of a 32-bit mask.
 _SPEAKER_PASSAGES = 10
@@ -94,7 +96,7 @@ def query_postings(index: WordIndex, query: str) -> tuple[dict[int, Array], Coun
 
 def term_weight(term: int) -> float:
     """Return a term's weight apart from IDF: small talk and generic words count half."""
-    return 0.5 if term in _COMMONPLACE or term in CHATTER else 1.0
+    return 0.5 if term in _GENERIC_TERMS else 1.0
 
 
 def share(bits: Array, weights: Array) -> Array:

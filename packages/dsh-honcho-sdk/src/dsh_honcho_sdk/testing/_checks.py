@@ -5,7 +5,8 @@ import re
 from datetime import UTC, datetime
 from typing import Any
 
-from dsh_honcho_sdk.testing._wire import Json, Refusal, crash, invalid
+from dsh_honcho import Json
+from dsh_honcho_sdk.testing._wire import Refusal, crash, invalid
 
 MAX_ITEMS = 100
 """The most messages in a batch, items on a page, hits in a search and keys in metadata."""

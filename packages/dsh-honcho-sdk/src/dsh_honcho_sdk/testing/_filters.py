@@ -5,7 +5,8 @@ import operator
 from collections.abc import Callable, Collection
 from typing import Any
 
-from dsh_honcho_sdk.testing._wire import Json, Refusal, crash
+from dsh_honcho import Json
+from dsh_honcho_sdk.testing._wire import Refusal, crash
 
 Predicate = Callable[[Any], bool]
 

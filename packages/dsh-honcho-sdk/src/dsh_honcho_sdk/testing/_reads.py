@@ -6,10 +6,11 @@ import re
 from collections.abc import Collection, Iterable
 from functools import lru_cache
 
+from dsh_honcho import Json
 from dsh_honcho_sdk.testing import _checks as checks
 from dsh_honcho_sdk.testing._filters import compile_filters
 from dsh_honcho_sdk.testing._state import Resource, State, Workspace
-from dsh_honcho_sdk.testing._wire import Json, Refusal, Request, Response, invalid
+from dsh_honcho_sdk.testing._wire import Refusal, Request, Response, invalid
 
 _COLUMNS = {"id", "workspace_id", "metadata", "configuration", "created_at"}
 _MESSAGE_COLUMNS = _COLUMNS - {"id", "configuration"} | {"session_id", "peer_id", "token_count"}

@@ -5,8 +5,9 @@ import threading
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
 
+from dsh_honcho import Json
 from dsh_honcho_sdk.testing._checks import timestamp, token_count
-from dsh_honcho_sdk.testing._wire import Json, Refusal
+from dsh_honcho_sdk.testing._wire import Refusal
 
 
 @dataclass

@@ -1,8 +1,9 @@
 """The routes that create, change and delete."""
 
+from dsh_honcho import Json
 from dsh_honcho_sdk.testing import _checks as checks
 from dsh_honcho_sdk.testing._state import Resource, State, Workspace, observe_flags
-from dsh_honcho_sdk.testing._wire import Json, Refusal, Request, Response
+from dsh_honcho_sdk.testing._wire import Refusal, Request, Response
 
 
 def create_workspace(state: State, request: Request) -> Response:

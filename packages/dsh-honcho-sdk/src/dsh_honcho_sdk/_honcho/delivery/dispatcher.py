@@ -5,9 +5,9 @@ import time
 from collections import defaultdict, deque
 from collections.abc import Collection
 
+from dsh_honcho_sdk._honcho.delivery.honcho_sessions import Key, Sessions
 from dsh_honcho_sdk._honcho.delivery.outbox import Outbox
 from dsh_honcho_sdk._honcho.delivery.sender import BATCH, BLOCKED_SECONDS, RetryLater, Sender
-from dsh_honcho_sdk._honcho.delivery.sessions import Key, Sessions
 from dsh_honcho_sdk._honcho.endpoint import Endpoint
 from dsh_honcho_sdk._honcho.errors import HonchoError
 from dsh_honcho_sdk._honcho.mirror import Mirror

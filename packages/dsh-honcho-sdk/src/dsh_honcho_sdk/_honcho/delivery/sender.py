@@ -11,9 +11,9 @@ from sqlite3 import Connection
 from dsh_honcho import Record
 from dsh_honcho_sdk._honcho.circuit import backoff
 from dsh_honcho_sdk._honcho.client import PAGE, objects
+from dsh_honcho_sdk._honcho.delivery.honcho_sessions import Key, Sessions
 from dsh_honcho_sdk._honcho.delivery.outbox import Outbox
 from dsh_honcho_sdk._honcho.delivery.poison import PoisonDetector
-from dsh_honcho_sdk._honcho.delivery.sessions import Key, Sessions
 from dsh_honcho_sdk._honcho.endpoint import Endpoint
 from dsh_honcho_sdk._honcho.errors import HonchoError
 from dsh_honcho_sdk._honcho.messages import fingerprint, to_message, to_record

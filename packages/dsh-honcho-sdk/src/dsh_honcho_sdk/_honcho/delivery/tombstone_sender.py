@@ -4,8 +4,8 @@ import time
 from collections.abc import Sequence
 
 from dsh_honcho_sdk._honcho import tombstone_sessions
+from dsh_honcho_sdk._honcho.delivery.honcho_sessions import Sessions
 from dsh_honcho_sdk._honcho.delivery.sender import BLOCKED_SECONDS, RetryLater
-from dsh_honcho_sdk._honcho.delivery.sessions import Sessions
 from dsh_honcho_sdk._honcho.endpoint import Endpoint
 from dsh_honcho_sdk._honcho.errors import HonchoError
 from dsh_honcho_sdk._honcho.mirror import note_tombstone_session

@@ -10,8 +10,8 @@ from typing import Literal, NamedTuple
 from dsh_honcho import StorageError, file_lock, name_key
 from dsh_honcho_sdk._honcho.circuit import is_open
 from dsh_honcho_sdk._honcho.delivery.dispatcher import Dispatcher
+from dsh_honcho_sdk._honcho.delivery.honcho_sessions import Sessions
 from dsh_honcho_sdk._honcho.delivery.outbox import Outbox
-from dsh_honcho_sdk._honcho.delivery.sessions import Sessions
 from dsh_honcho_sdk._honcho.delivery.tombstone_sender import TombstoneSender
 from dsh_honcho_sdk._honcho.endpoint import Endpoint
 from dsh_honcho_sdk._honcho.errors import HonchoError
@@ -28,7 +28,7 @@ _FLUSH_STALL_SECONDS = 35.0
 log = logging.getLogger("dsh_honcho")
 
 
-class _Outcome(NamedTuple):
+class _RoundResult(NamedTuple):
     """How a round ended, and how many seconds to wait before the next one.
 
     `locked`: another process is delivering. `waiting`: a backoff or a late commit must pass.
@@ -74,7 +74,7 @@ class DeliveryWorker:
                 outcome = await self._round()
             except StorageError as error:
                 log.debug("Delivery waits for the disk: %s.", error.code)
-                outcome = _Outcome("stuck")
+                outcome = _RoundResult("stuck")
             with suppress(TimeoutError):
                 async with asyncio.timeout(min(outcome.seconds, _POLL_SECONDS)):
                     if outcome.state != "done":  # Do not rescan the backlog for each new turn.
@@ -120,19 +120,19 @@ class DeliveryWorker:
             await asyncio.sleep(outcome.seconds)
             outcome = await self._round(forced=outcome.state == "locked")
 
-    async def _round(self, *, forced: bool = False) -> _Outcome:
+    async def _round(self, *, forced: bool = False) -> _RoundResult:
         """Send everything that is due. `forced` ignores every backoff."""
         async with self._round_lock:
             await self._circuit.load()
             forgotten = await self._endpoint.read_state(tombstones.unsent)
             has_files = not self._outbox.pending.is_empty()
             if not (has_files or forgotten or self._sessions.has_expired_leases):
-                return _Outcome("done")
+                return _RoundResult("done")
             if self._circuit.pause and not forced:
                 return self._backing_off()
             with self._try_lock() as held:
                 if not held:
-                    return _Outcome("locked", _LOCK_RETRY_SECONDS)
+                    return _RoundResult("locked", _LOCK_RETRY_SECONDS)
                 try:
                     waits = await self._tombstones.send(forgotten, forced=forced)
                     await self._sessions.close_leases()
@@ -145,16 +145,18 @@ class DeliveryWorker:
                     await self._circuit.failed(error)
                     return self._backing_off()
             if not waits:
-                return _Outcome("done")
+                return _RoundResult("done")
             if code := next((wait.code for wait in waits if wait.code), None):
                 await self._circuit.note(code)
             seconds = min(wait.until for wait in waits) - time.monotonic()
-            return _Outcome("stuck" if all(wait.stuck for wait in waits) else "waiting", seconds)
+            return _RoundResult(
+                "stuck" if all(wait.stuck for wait in waits) else "waiting", seconds
+            )
 
-    def _backing_off(self) -> _Outcome:
+    def _backing_off(self) -> _RoundResult:
         state = self._circuit.state
         is_down = is_open(state) and state.error != "honcho_rate_limited"
-        return _Outcome("stuck" if is_down else "waiting", self._circuit.pause)
+        return _RoundResult("stuck" if is_down else "waiting", self._circuit.pause)
 
     @contextmanager
     def _try_lock(self) -> Iterator[bool]:

@@ -24,7 +24,7 @@ _IDS_AT_ONCE = 600
 
 
 @dataclass(slots=True)
-class _Session:
+class _HonchoSession:
     """The Honcho session that takes the messages of one of the host's sessions."""
 
     id: str
@@ -47,7 +47,7 @@ class Sessions:
     def __init__(self, endpoint: Endpoint, *, always_create: bool = False) -> None:
         self._may_create = always_create or endpoint.settings.session_auto_create
         self._endpoint, self._client, self._settings = endpoint, endpoint.client, endpoint.settings
-        self._known: dict[Key, _Session] = {}
+        self._known: dict[Key, _HonchoSession] = {}
         self._leases: dict[str, tuple[Key, Stamp]] = {}
         """The leases that this process has written under, by Honcho session."""
         self._avoided: set[str] = set()
@@ -136,13 +136,13 @@ class Sessions:
                 await self._stamp(key, _listed(found[id_]), None)
             del self._leases[id_]
 
-    def _choose(self, key: Key, found: dict[str, Json], taken: set[str]) -> _Session:
+    def _choose(self, key: Key, found: dict[str, Json], taken: set[str]) -> _HonchoSession:
         """Prefer the newest session that is ours, then one without an owner, then a free id."""
         scope, ids = key[0], honcho_ids(*key)
         existing = [found[id_] for id_ in ids if id_ in found and _is_usable(scope, found[id_])]
         existing.sort(key=lambda item: (messages.owned_by(scope, item), _listed(item).created_at))
         choices = [*map(_listed, reversed(existing))]
-        choices += [_Session(id_) for id_ in ids if id_ not in found]
+        choices += [_HonchoSession(id_) for id_ in ids if id_ not in found]
         unusable = taken | self._avoided
         if (chosen := next((each for each in choices if each.id not in unusable), None)) is None:
             raise HonchoError("session_deleted")
@@ -150,7 +150,7 @@ class Sessions:
         return chosen
 
     async def _stamp(
-        self, key: Key, session: _Session, last: str | None, sending: str | None = None
+        self, key: Key, session: _HonchoSession, last: str | None, sending: str | None = None
     ) -> None:
         scope, settings = key[0], self._settings
         before, stamp = session.stamp, session.stamp.next(last)
@@ -175,7 +175,7 @@ class Sessions:
         self,
         db: Connection,
         key: Key,
-        session: _Session,
+        session: _HonchoSession,
         before: Stamp | None,
         stamp: Stamp,
         sending: str | None,
@@ -223,8 +223,8 @@ class Sessions:
         }
 
 
-def _listed(item: Json) -> _Session:
-    return _Session(item["id"], item["metadata"], str(item.get("created_at")))
+def _listed(item: Json) -> _HonchoSession:
+    return _HonchoSession(item["id"], item["metadata"], str(item.get("created_at")))
 
 
 def _is_usable(scope: Scope, item: Json) -> bool:
