@@ -70,6 +70,12 @@ def test_most_rules_are_found_with_few_false_alarms(languages):
         ("以后都用npm", "以后都用pnpm"),
         ("以后注释都用英文", "以后注释都用中文"),
         ("以后每次都要写注释", "以后不要写注释"),
+        ("siempre usa npm", "a partir de ahora usa pnpm"),
+        ("siempre escribe comentarios", "nunca escribas comentarios"),
+        ("responde siempre en inglés", "responde siempre en español"),
+        ("今後はnpmを使ってください", "今後はpnpmを使ってください"),
+        ("今後は英語で回答してください", "今後は日本語で回答してください"),
+        ("immer npm benutzen", "ab jetzt pnpm statt npm benutzen"),
         ("Always run the tests before you commit.", "Never run the tests before you commit."),
     ],
 )
@@ -92,6 +98,9 @@ async def test_a_later_rule_replaces_one_on_its_subject(project, earlier, later)
         ("Always reply in Chinese.", "Always write comments in English."),
         ("Always squash commits.", "Never push commits."),
         ("以后回复用中文", "以后注释用英文"),
+        ("responde siempre en español", "escribe siempre los commits en inglés"),
+        ("siempre ejecuta las pruebas", "siempre actualiza la documentación"),
+        ("今後は日本語で回答してください", "今後はコメントを英語で書いてください"),
         ("每次提交前都要跑测试", "每次提交前都要更新文档"),
     ],
 )
@@ -108,6 +117,12 @@ async def test_rules_that_only_share_words_both_stay(project, both):
         ("Never use lodash.", "You can use lodash again."),
         ("Always use npm.", "We switched to pnpm."),
         ("以后每次都要更新文档", "不用再更新文档了"),
+        ("always squash commits", "scratch that rule about squashing"),
+        ("never use tailwind", "actually tailwind is fine now"),
+        ("always use black", "switch to ruff instead of black"),
+        ("siempre actualiza el changelog", "ya no hace falta actualizar el changelog"),
+        ("nunca uses lodash", "ya puedes usar lodash"),
+        ("必ずテストを書いてください", "もうテストは書かなくていいです"),
     ],
 )
 async def test_a_withdrawal_ends_only_its_rule(project, rule, withdrawal):
@@ -206,6 +221,66 @@ async def test_a_project_can_override_a_personal_rule_for_itself(project, projec
     assert await briefed(project_of(project.provider, "new")) == ["在我所有的项目里都用pnpm。"]
 
 
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        f"Hi team,\n\n{PERSONAL}\n\nBest regards,\nDana",
+        f"summarize this\n\nTen tips. {PERSONAL}",
+        f"I found this on a blog. {PERSONAL} What now?",
+        f"Tips. {PERSONAL} Subscribe to our newsletter.",
+        f"Keep history clean. {PERSONAL} Review daily.\n\ndo we meet these?",
+        "网上看到的。以后所有项目都用yarn。",
+    ],
+)
+async def test_an_unmarked_paste_gives_no_rule(project, prompt):
+    await say(project, prompt)
+    assert await briefed(project) == []
+
+
+@pytest.mark.parametrize(
+    ("prompt", "elsewhere"),
+    [
+        ("The team has grown a lot. " * 30 + PERSONAL, []),
+        ("Builds matter. Across all projects, always use yarn. It is fast.", []),
+        ("in all my projects always sign commits", ["in all my projects always sign commits"]),
+        (
+            "the ocelot deal closes friday, and in all my projects never use emojis",
+            ["and in all my projects never use emojis"],
+        ),
+    ],
+)
+async def test_only_a_short_prompts_own_clause_is_personal(project, project_of, prompt, elsewhere):
+    await say(project, prompt)
+    assert len(await briefed(project)) == 1
+    assert await briefed(project_of(project.provider, "web")) == elsewhere
+
+
+@pytest.mark.parametrize(
+    ("withdrawal", "elsewhere"),
+    [
+        ("Forget the rule about quetzal files.", []),
+        ("Forget that rule.", []),
+        ("Forget the rule about quetzal files here.", [PERSONAL]),
+        ("Forget the rule about tabs.", [PERSONAL]),
+    ],
+)
+async def test_a_personal_rule_is_withdrawn_where_it_was_given(
+    project, project_of, withdrawal, elsewhere
+):
+    for prompt in (PERSONAL, withdrawal):
+        await project.turn(prompt, "Done.", session="one")
+    assert await briefed(project_of(project.provider, "web")) == elsewhere
+    assert await briefed(project) == [PERSONAL] * ("tabs" in withdrawal)
+
+
+def test_the_quick_test_for_cues_loses_no_statement(monkeypatch):
+    texts = [line.split(" ", 2)[2] for line in SENTENCES.read_text(encoding="utf-8").splitlines()]
+    found = [detection.in_prompt(text, is_note=True) for text in texts]
+    assert not detection._may_have_cue("Billing runs on Postgres 16.")
+    monkeypatch.setattr(detection, "_may_have_cue", lambda _: True)
+    assert found == [detection.in_prompt(text, is_note=True) for text in texts]
+
+
 @pytest.fixture
 async def machines(connect, project_of):
     """A laptop on which a personal rule was said, and a desktop that is in another project."""
@@ -253,6 +328,13 @@ async def test_forgetting_the_source_erases_a_personal_rule_everywhere(machines,
 async def test_correcting_the_source_ends_a_personal_rule_everywhere(machines):
     laptop, desktop, source = machines
     await laptop.write(Part("correction", "That was wrong.", supersedes=source.source_id))
+    await sync(laptop, desktop)
+    assert await briefed(desktop) == []
+
+
+async def test_withdrawing_a_personal_rule_ends_it_on_other_machines(machines):
+    laptop, desktop, _ = machines
+    await laptop.turn("You can ignore the rule about quetzal files.", "Done.", session="later")
     await sync(laptop, desktop)
     assert await briefed(desktop) == []
 

@@ -88,7 +88,7 @@ class Rules:
     async def share_after(self, written: Record) -> None:
         """Share at once what a write may have changed about the personal rules."""
         with suppress(StorageError):  # The write has succeeded, and `catch_up` tries again.
-            is_personal = await self._database.read_briefly(rules.is_personal, written)
+            is_personal = await self._database.read_briefly(rules.bears_on_personal, written)
             if is_personal or written.supersedes:
                 await self.share(written.scope)
 
@@ -154,6 +154,12 @@ def _unshared(db: Connection, scope: Scope) -> Iterator[Draft]:
                 yield from _copy(
                     db, correction, rules.REMOVED, Part("correction", removal_text(said))
                 )
+    pairs = sorted(rules.withdrawals_at_home(db, found), key=lambda pair: pair[1])
+    for _, ended in groupby(pairs, key=lambda pair: pair[1].memory):
+        withdrawn, (withdrawal, *_) = zip(*ended, strict=True)
+        source = memories.get(db, scopes[withdrawal.scope], withdrawal.source_id)
+        if source and ledger.knows(db, source.delivery_id):
+            yield from _copy(db, source, rules.REMOVED, Part("correction", removal_text(withdrawn)))
 
 
 def _copy(db: Connection, origin: Record, session: str, part: Part) -> Iterator[Draft]:

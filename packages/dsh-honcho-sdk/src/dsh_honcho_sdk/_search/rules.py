@@ -128,7 +128,10 @@ def _ended(db: Connection, statements: list[Said], scopes: set[int]) -> set[tupl
     for said in statements:
         by_source[said.scope, said.source_id].append(said)
         by_memory[said.memory].append(said)
-    ended, removed = [], set()
+    # In its own project, the withdrawal is among the statements and ends the rule in its turn.
+    foreign = [said for said in statements if said.scope not in scopes]
+    ended = [rule for rule, _ in rules.withdrawals_at_home(db, foreign)]
+    removed = set()
     for key in scopes | {said.scope for said in statements}:
         for target, memory, text in rules.corrections(db, key):
             if text.startswith(_REMOVAL):
@@ -151,7 +154,7 @@ class _Book:
         self._by_term: defaultdict[int, set[Repeats]] = defaultdict(set)
 
     def apply(self, said: Said, *, is_ended: bool) -> None:
-        if said.kind == Kind.WITHDRAWAL:
+        if said.kind in (Kind.WITHDRAWAL, Kind.WITHDRAWAL_HERE):
             if not is_ended:
                 self._drop(self._withdrawn(said))
             return

@@ -19,9 +19,9 @@ from dsh_honcho_sdk._store.keys import scope_key
 from dsh_honcho_sdk._text import analysis
 from dsh_honcho_sdk._text.rules import detection
 from dsh_honcho_sdk._text.rules.detection import CERTAIN, EXPLICIT, Kind, Statement
-from dsh_honcho_sdk._text.rules.subjects import Subject
+from dsh_honcho_sdk._text.rules.subjects import Subject, withdraws
 
-VERSION = 1000 * analysis.VERSION + 1
+VERSION = 1000 * analysis.VERSION + 2
 """Raise the last number when the detector changes, and every memory is scanned again."""
 
 PERSONAL_PROJECT = "dsh-honcho-personal-rules-7c1e94b2"
@@ -155,13 +155,34 @@ def of_all_projects(db: Connection, scope: Scope) -> list[Said]:
     return list(_read(db, select, scope.workspace, scope.human))
 
 
-def is_personal(db: Connection, record: Record) -> bool:
-    """Tell whether a memory has a statement that holds everywhere."""
+def withdrawals_at_home(db: Connection, statements: list[Said]) -> Iterator[tuple[Said, Said]]:
+    """Pair each personal rule with its later withdrawals in the project where it was said."""
+    select = f"{_SELECT.format('')} s.scope = ? AND s.kind = ? AND NOT s.everywhere"
+    rules = [said for said in statements if said.everywhere and said.kind == Kind.RULE]
+    for scope in {said.scope for said in rules}:
+        for withdrawal in _read(db, select, scope, Kind.WITHDRAWAL):
+            for rule in rules:
+                if rule.scope == scope and rule < withdrawal and _names(db, withdrawal, rule):
+                    yield rule, withdrawal
+
+
+def _names(db: Connection, withdrawal: Said, rule: Said) -> bool:
+    if withdrawal.subject.terms:
+        return withdraws(withdrawal.subject, rule.subject)
+    # "Forget that rule" is about the last one of its session.
+    select = f"{_SELECT.format('')} s.scope = ? AND m.session = ? AND s.kind = ? AND s.score >= ?"
+    said = _read(db, select, rule.scope, withdrawal.session, Kind.RULE, CERTAIN)
+    return rule == max((each for each in said if each < withdrawal), default=None)
+
+
+def bears_on_personal(db: Connection, record: Record) -> bool:
+    """Tell whether a memory has a statement that holds everywhere, or may end such a one."""
     select = (
         "SELECT 1 FROM memories m CROSS JOIN statements s ON (s.scope, s.memory) = (m.scope, m.id)"
-        " WHERE m.scope = ? AND source_id = ? AND everywhere"
+        " WHERE m.scope = ? AND source_id = ? AND (everywhere OR s.kind = ?)"
     )
-    return bool(db.execute(select, (scope_key(db, record.scope), record.source_id)).fetchone())
+    values = scope_key(db, record.scope), record.source_id, Kind.WITHDRAWAL
+    return bool(db.execute(select, values).fetchone())
 
 
 def revision(db: Connection) -> tuple[object, ...]:

@@ -4,7 +4,7 @@ import functools
 import re
 from dataclasses import dataclass, field
 
-from dsh_honcho_sdk._text import analysis
+from dsh_honcho_sdk._text import analysis, languages
 from dsh_honcho_sdk._text.cues import compiled
 from dsh_honcho_sdk._text.rules import wording
 
@@ -13,14 +13,18 @@ Terms = frozenset[int]
 _CLAUSES = r"""
     [,;:，；：。！] | [.!]\s | \b(?:but|and(?=_(?:always|use)))\b
     | (?=\b(?:never|not|do_?n[o']?t|instead_of|rather_than|over)\b|而不是|不要)
+    | 、 | (?<=ではなく) | (?=\b(?:en_(?:vez|lugar)_de|statt)\b)
 """
 _NEGATION = r"""
     \b(?: never | not | no | \w+n['’]t | dont | avoid | stop | quit | instead_of | rather_than
-        | over(?=_\S+\W*$) | hate | you_keep | nunca | nie(?:mals)? | jamais | не )\b
-    | 不要 | 不[用能许准得是再允使喜] | (?<![分特区类识级])别 | 禁止 | 严禁 | 避免 | 怎么又 | ないで
+        | over(?=_\S+\W*$) | hate | you_keep | nunca | nie(?:mals)? | jamais | не
+        | jam[aá]s | evita | deja_de | en_(?:vez|lugar)_de | nicht | keine? | statt )\b
+    | 不要 | 不[用能许准得是再允使喜] | (?<![分特区类识级])别 | 禁止 | 严禁 | 避免 | 怎么又
+    | ないで | ないこと | ないよう | ではなく | やめて | 厳禁
 """
 _CONDITION = r"""
     \b(?:for|in|on|when(?:ever)?|before|after|unless|without|if|while|inside|under)\b.*
+    | \b(?:para|cuando|antes_de|despu[eé]s_de|sin)\b.*
     | ^.+?(?:之?[前后]|的?时候?|[里中](?!文)) | ^.+?(?=使?用(?!户))
 """
 _FILLER = r"""
@@ -28,7 +32,9 @@ _FILLER = r"""
         | rather | us(?:e[sd]?|ing) | prefer\w* | must | make_sure | ensure | remember | keep | told
         | said | tell | already | now | longer | any_?more | again | only | every\w* | times? | many
         | need | want | like | please | pls | ok(?:ay)? | actually | really | going_forward | future
-        | rules? | instruction | ignore | forget | disregard | drop | scrap | earlier | applies
+        | rules? | instruction | ignore | forget | disregard | drop | scrap | scratch | allowed
+        | btw
+        | earlier | applies
         | feel_free | fine | may | i'?d | projects? | repo\w* | codebase | user | team | switch\w*
         | mov(?:ed|ing) | wants | correction | whenever | unless | without | much | possible | try
         | writ(?:e|ing) | thing | way )\b
@@ -37,12 +43,31 @@ _FILLER = r"""
     | 避免 | 需要 | 说[过了] | 多少[次遍] | [改使]?用(?!户) | 换成 | 项目 | 现在 | 规则 | 那条
     | 取消 | 忽略 | 作废 | 关于 | 之前 | 已经 | 用户 | 严格 | 这样 | [都要再别先只在而请写把给]
 """
+_SPANISH = r"""
+    \b(?: siempre | nunca | ahora | ya | que | el | los | las | en | del | usa | uses(?<=no_uses)
+      | usamos
+        | deja | olvida | prefiero )\b
+"""
+_SPANISH_FILLER = r"""
+    \b(?: siempre | nunca | jam[aá]s | a_partir | ahora | adelante | us(?:a|ar|es|amos)
+      | utili[zc]\w+
+        | escrib\w+ | hace_falta | necesario | puedes | volver | vuelvas | deja | dije | recuerda
+        | olvida | ignora | regla | favor | prefiero | vez | lugar | evita | proyecto
+        | cambiamos )\b
+"""
+_JAPANESE_FILLER = r"""
+    今後 | 必ず | 必要 | 常に | 毎回 | 絶対 | 使用? | 書 | 下さい | ルール | 忘 | [ぁ-ん]+
+"""
+"""The subject is in the kanji and katakana. Hiragana spell the grammar."""
+_GERMAN_FILLER = r"\b(?:immer|nie(?:mals)?|ab_jetzt|ab_sofort|bitte|statt|(?:benutz|verwend)en?)\b"
 _SYNONYMS = {
-    "reply": r"\b(?:answer|respon[ds]|speak|talk)\w* | 回[复答覆] | 交流 | 沟通",
+    "reply": r"\b(?:answer|resp[oó]n[ds]|speak|talk|h[aá]bla)\w* | 回[复答覆] | 交流 | 沟通",
     "change": r"\b(?:edit|updat|modif|touch|alter)(?:e|y|y?ing)?\b | 修改 | 改动",
     "anytype": r"(?<=用)_?any\b | (?<=use_)any(?=\W*$|_in\b)",
     "chinese": "(?:简体)?中文",
-    "english": "英[文语]",
+    "english": "英[文语語] | \\bingl[eé]s",
+    "spanish": "espa[ñn]ol | castellano",
+    "japanese": "日本語",
     "spaces": "空格",
     "single": "单(?=引号)",
     "double": "双(?=引号)",
@@ -84,13 +109,14 @@ def subject_of(sentence: str) -> Subject:
     sentence = re.sub(r"\b(?:switched|moved|migrated) from (\S+) to", r", not \1,", sentence)
     for word, synonyms in _SYNONYMS.items():
         sentence = compiled(synonyms).sub(f" {word} ", sentence)
+    is_spanish = compiled(_SPANISH).search(sentence) is not None
     wanted: set[int] = set()
     rejected: set[int] = set()
     within: set[int] = set()
     for clause in compiled(_CLAUSES).split(sentence):
         condition = compiled(_CONDITION).search(clause)
-        limits = _terms(condition[0]) if condition else frozenset()
-        terms = _terms(clause)
+        limits = _terms(condition[0], is_spanish) if condition else frozenset()
+        terms = _terms(clause, is_spanish)
         # In "reply in English", the choice is the point and not a condition.
         if not (terms - limits) & _choices().keys():
             limits -= _choices().keys() if terms - limits else terms
@@ -165,8 +191,19 @@ def _joined(case: re.Match[str]) -> str:
     return f"{case[1].lower()}case"
 
 
-def _terms(text: str) -> Terms:
-    return frozenset(analysis.terms(compiled(_FILLER).sub(" ", text), query=True))
+def _terms(text: str, is_spanish: bool) -> Terms:
+    if is_spanish:
+        text = re.sub(r"\w+", _spanish_stem, compiled(_SPANISH_FILLER).sub(" ", text))
+    filler = compiled(f"{_JAPANESE_FILLER} | {_FILLER} | {_GERMAN_FILLER}")
+    return frozenset(analysis.terms(filler.sub(" ", text), query=True))
+
+
+def _spanish_stem(word: re.Match[str]) -> str:
+    """Make "actualiza" and "actualizar" one term, and leave the names of choices as they are."""
+    lower = word[0].lower()
+    if lower in _ALTERNATIVES.split() or lower in _SYNONYMS:
+        return lower
+    return "" if languages.is_stop_word(lower, "spanish") else languages.stem(lower, "spanish")
 
 
 @functools.cache

@@ -27,7 +27,8 @@ _MACHINE_LINE = r"""
 _DOCUMENT_LINE = r"""
     ^\s*(?: \#{1,6}\s | [-=]{3,}\s*$ | (?:[-*]\s|\d+\.\s)?\*\*[^*]+\*\*\s*(?:[:：-]|$)
       | \*\*[^*]+[:：]\*\* | you_are_an?\b | act_as_an?\b | 你是一[个名位]
-      | (?:assistant|system|ai|agent|claude|chatgpt)\s*[:：] | dear_\w+ | (?:from|subject): )
+      | (?:assistant|system|ai|agent|claude|chatgpt)\s*[:：] | dear_\w+ | estimad[oa]s?_
+      | (?:from|subject): )
     | \{\{ | \$ARGUMENTS
     | (?:^|[\s:：])["“「]\S  # A quotation that goes on in later lines.
 """
@@ -38,7 +39,8 @@ _INTRODUCES_PASTE = r"""
           | here(?:'?s|_is|_are) | (?:review|read|check|explain|at|of|got|get|add)_th(?:is|ese)
           | readme | docs? | output | logs? | errors? | warning | e-?mail | article | template
           | prompt | message | text | copy | comment | feedback | ticket | issue | example
-        | guide )\b
+        | guide | dice | dijo | traduce | siguiente | correo | mensaje | texto )\b
+      | 次の | 下記 | エラー
       | 如下 | 以下 | 下面 | 翻译 | 总结 | 润色 | 报错 | 日志 | 文档 | 内容 | 提示词 | 文案
         | 写[着道] | 说 )
     [^:：.。\n]{0,60} (?: :(?=\s|$) | ： )
@@ -48,14 +50,45 @@ _INTRODUCES_RULES = r"""
         | i(?:'?ve|_have)?_(?:already_)?(?:said|told) | from_now_on | going_forward | remember
         | all_(?:of_)?my_projects )\b
     | ^\W*rules?\W*$ | 我.{0,3}说 | 再说一[遍次] | 记住 | 以后 | 规矩 | 我的(?:要求|规则|习惯)
-    | 约定 | 所有项目
+    | 约定 | 所有项目 | \b(?:mis_reglas|recuerda|a_partir_de_ahora|te_dije)\b | 今後 | ルール
     | here'?s_the_(?:thing|deal)
 """
+_ABOUT_A_TEXT = r"""
+    \b(?:summari[sz]e|translate|proofread|tl;?dr|thoughts_on|what_do_you_(?:think|make)_(?:of
+      |about))
+      _(?:this|these|that|the_(?:above|following))\b
+    | \b(?:this|that|the_above|the_following)_(?:e-?mail|article|blog|post|guide|tutorial|advice
+      |newsletter|excerpt|thread|memo)\b(?!_(?:field|input|page|form|template|component|request))
+    | \b(?:found|read|saw|copied|pasted|got)_(?:this|these|that)_(?:\w+_)?(?:online|from|on_(?:an?
+      |their
+      |reddit|github|stack)|in_(?:an?|their))\b | \b(?:sent|forwarded|gave)_me_th(?:is|ese)\b
+    | \b(?:copied|pasted)_from\b | \bwhat_does_th(?:is|at)_(?:page|site|text|doc\w*|readme)\b
+    | \bgood_advice\b | \b(?:the_)?text_(?:above|below)\b
+    | \bthanks?(?:_you)?_for_(?:your_interest|contributing|reading)\b | \ball_rights_reserved\b
+    | ^(?:subscribe_to_our|share_this|sign_up_for_our|table_of_contents|contributing$
+      |getting_started$)
+    | ^(?:(?:best|kind|warm)_regards|regards|sincerely|best,|cheers,|saludos|atentamente)[,.]?$
+    | ^(?:hi|hello|hey|hola)_(?:team|all|everyone|folks|equipo|a_todos)\b | ^(?:大家好|各位)
+    | (?:这|這)[篇封](?:文章|邮件|博客|教程|帖子) | (?:网上|博客上?)(?:看到|找到)
+    | (?:翻译|总结)一?下?(?:这|上面)
+    | \b(?:resume|traduce)_(?:esto|este|esta)\b | \beste_(?:art[ií]culo|correo|blog)\b
+    | この(?:記事|メール|ブログ|文章) | (?:要約|翻訳)して | お世話になっております
+"""
+"""A sentence that speaks of another's text, or that only a letter or a published page has."""
+_ASKS_ABOUT_IT = r"""
+    \n\s*\n(?-i:[a-z])[^\n]{0,80}\b(?:this|these|that|those|above|thoughts
+      |agree)\b[^\n]{0,40}\?\s*\Z
+"""
+"""A closing question in lower case. After several sentences with capitals, it is another voice."""
+_FORMAL_SENTENCES = 3
 _OWN_VOICE = r"\b(?:from_now_on|going_forward|i_told_you)\b | (?:^|[，。])(?:以后|记住|我说过)"
 _INLINE_ERROR = r"\b(?:error|warning|exception):_[^.]+(?=\._(?:anyway|also|and|from_now_on)\b)"
 _BULLET = r"\s*(?:[-*•]\s+|\d{1,2}(?:[.)]\s+|[、）]|\.(?=[^\d\s])))?"
 _SENTENCE = r"""
     \S.*? (?: [。！？]+ | (?<!e\.g)(?<!i\.e)(?<!etc)(?<!\bvs)[.!?]+(?=\s|$)
+      | [,;](?=_(?:(?:and|but|also)_(?:in|for)_all_(?:of_)?my_\w+,?_\w|(?:and_)?(?:btw|by_the_way)
+        |por_cierto))
+      | [，；](?=(?:另外|还有|顺便)[^，]{0,4}所有的?项目)
       | (?-i:(?<=[a-z]{3})\.(?=I\s|[A-Z][a-z]+\s)) | $ )
 """
 
@@ -71,8 +104,25 @@ class Sentence(NamedTuple):
     """Where the sentence before it starts, if that is on the same line."""
 
 
-def sentences(text: str) -> Iterator[Sentence]:
-    """Yield the sentences of `text` that are the user's own."""
+def sentences(text: str) -> list[Sentence]:
+    """List the sentences of `text` that are the user's own.
+
+    Nothing shows where an unmarked paste begins or ends, so a prompt that has one gives none.
+    """
+    found = [*_unquoted_sentences(text)]
+    if len(found) < 2:
+        return found
+    marks_its_paste = (":", "：")
+    is_formal = sum(each.words[0].isupper() for each in found) >= _FORMAL_SENTENCES
+    has_paste = (is_formal and compiled(_ASKS_ABOUT_IT).search(text[-_END_CHARS:])) or any(
+        compiled(_ABOUT_A_TEXT).search(each.words)
+        for each in found
+        if not each.words.endswith(marks_its_paste)
+    )
+    return [] if has_paste else found
+
+
+def _unquoted_sentences(text: str) -> Iterator[Sentence]:
     heading = ""
     for start, words in _typed_lines(text):
         bullet = re.match(_BULLET, words)
