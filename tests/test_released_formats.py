@@ -18,6 +18,7 @@ from dsh_honcho import Filter, Scope
 from dsh_honcho_bundle import open_memory
 from dsh_honcho_sdk._store import reindex
 from dsh_honcho_sdk._store.keys import scope_key
+from dsh_honcho_sdk.admin import Admin
 from dsh_honcho_sdk.testing import StandInHoncho
 
 FIXTURES = Path(__file__).parent / "fixtures" / "released-0.1.0"
@@ -248,7 +249,7 @@ def test_the_outbox_is_delivered_once_and_in_order(upgraded, filled_honcho):
 
 async def test_a_delivery_with_an_unknown_outcome_is_sent_if_honcho_lacks_it(upgraded, honcho):
     async with upgraded.open() as memory:
-        assert await memory.provider.deliveries.flush() == 0
+        assert await Admin(memory.provider).deliveries.flush() == 0
     assert texts_in(honcho) == [
         "Send the first reminder after seven days.",
         "The first reminder is scheduled for day seven.",
@@ -264,7 +265,7 @@ async def test_the_export_imports_whole_into_a_new_store(new_machine):
 async def test_a_new_machine_mirrors_all_that_honcho_holds(new_machine, filled_honcho):
     async with new_machine.open() as memory:
         for project in PROJECTS:
-            await memory.provider.deliveries.pull(
+            await Admin(memory.provider).deliveries.pull(
                 memory.session("new", project=project).caller.scope
             )
         (card,) = await search(memory, "billing", "churn cohort")

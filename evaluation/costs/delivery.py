@@ -18,6 +18,7 @@ from typing import Any
 from dsh_honcho import Draft, Json, Part, Scope
 from dsh_honcho_bundle import open_memory
 from dsh_honcho_sdk import Provider, ProviderSettings, fetch_model
+from dsh_honcho_sdk.admin import Admin
 from dsh_honcho_sdk.testing import Fault, StandInHoncho
 from evaluation.costs._harness import milliseconds, run
 
@@ -119,7 +120,7 @@ async def steady(folder: Path) -> Json:
         async with _provider(folder, honcho, background=True) as provider:
             for number in range(201):
                 await provider.write(_turn(number * 100))
-                await provider.deliveries.flush()
+                await Admin(provider).deliveries.flush()
                 if number == 0:
                     first = honcho.requests().total()
         return {"requests, first turn": first, "requests a turn": honcho.requests().total() / 200}
@@ -133,8 +134,8 @@ async def backlog(folder: Path) -> Json:
             async with _provider(folder / str(turns), honcho, background=False) as provider:
                 for number in range(turns):
                     await provider.write(_turn(number))
-                seconds = await milliseconds(provider.deliveries.flush()) / 1000
-                assert not await provider.deliveries.undelivered()
+                seconds = await milliseconds(Admin(provider).deliveries.flush()) / 1000
+                assert not await Admin(provider).deliveries.undelivered()
             figures |= {f"{turns}: s": seconds, f"{turns}: requests": honcho.requests().total()}
     return figures
 
@@ -162,7 +163,7 @@ async def mirror(folder: Path) -> Json:
         async with _provider(folder / "first", honcho, background=False) as provider:
             for number in range(2000):
                 await provider.write(_turn(number))
-            await provider.deliveries.flush()
+            await Admin(provider).deliveries.flush()
         async with _provider(folder / "second", honcho, background=True) as provider:
             await provider.prepare(_SCOPE)
             while (await provider.status(_SCOPE)).memories != 4000:

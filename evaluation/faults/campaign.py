@@ -18,6 +18,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from dsh_honcho_sdk import Provider, ProviderSettings
+from dsh_honcho_sdk.admin import Admin
 from dsh_honcho_sdk.testing import Fault, Request, StandInHoncho
 from evaluation.faults.writer import SCOPE, turn
 
@@ -133,7 +134,7 @@ async def run(folder: Path, turns: int, seed: int) -> Outcome:
             damaging.cancel()
         honcho.fault = None
         async with Provider(settings, environ=_ENVIRON, background=False) as provider:
-            pending = await provider.deliveries.flush()
+            pending = await Admin(provider).deliveries.flush()
             kept = (await provider.status(SCOPE)).memories or 0
     stored = [(one["metadata"]["dsh_session_id"], one["content"]) for one in honcho.messages()]
     drafts = [turn(writer, number) for writer in range(_WRITERS) for number in range(each)]

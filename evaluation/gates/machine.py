@@ -9,6 +9,7 @@ from typing import Literal
 from dsh_honcho import Json
 from dsh_honcho_bundle import Config, OpenMemory, Session, open_memory
 from dsh_honcho_sdk import Provider
+from dsh_honcho_sdk.admin import Admin
 
 FIXTURES = Path(__file__).parents[2] / "tests" / "fixtures"
 WORKSPACES = ("synthetic_workspace", "synthetic_other_workspace")
@@ -69,7 +70,7 @@ class Machine(AsyncExitStack):
     async def flush(self) -> None:
         """Deliver everything that was written, or raise the reason why it cannot be."""
         providers = [memory.provider for memory in self._opened.values()]
-        pending = [await each.deliveries.flush() for each in providers]
+        pending = [await Admin(each).deliveries.flush() for each in providers]
         if pending and pending[-1]:  # The outbox is shared, so only the last count is final.
             raise await providers[-1].why_pending()
 

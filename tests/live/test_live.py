@@ -10,6 +10,7 @@ import pytest
 from dsh_honcho import Draft, Filter, Part, Query, Scope
 from dsh_honcho.testing.conformance import Conformance
 from dsh_honcho_sdk import Provider, ProviderSettings
+from dsh_honcho_sdk.admin import Admin
 
 ENVIRON = dict(os.environ)  # Before the fixtures take Honcho's variables away.
 BASE_URL = ENVIRON.get("HONCHO_BASE_URL", "https://api.honcho.dev").rstrip("/")
@@ -87,8 +88,8 @@ class TestContract(Conformance):
     async def memory(self, request, machine):
         async with machine(background=True, local_store=request.param) as provider:
             yield provider
-            assert await provider.deliveries.flush() == 0
-            assert await provider.deliveries.undelivered() == []
+            assert await Admin(provider).deliveries.flush() == 0
+            assert await Admin(provider).deliveries.undelivered() == []
 
 
 async def test_two_machines_share_turns_and_corrections(machine, scope):
@@ -103,20 +104,20 @@ async def test_two_machines_share_turns_and_corrections(machine, scope):
             return await desktop.history(scope, Filter()) == await laptop.history(scope, Filter())
 
         npm = await write(laptop, scope, Part("note", "We install with npm."), session=session)
-        assert await laptop.deliveries.flush() == 0
+        assert await Admin(laptop).deliveries.flush() == 0
         await desktop.prepare(scope)
         await eventually(in_step)
         for where in (session, new_id()):
             await write(
                 laptop, scope, Part("user", "Which?"), Part("assistant", markers), session=where
             )
-        assert await laptop.deliveries.flush() == 0
+        assert await Admin(laptop).deliveries.flush() == 0
         await eventually(in_step)
         assert (await laptop.search(scope, Query(markers))).remote_error is None
 
         await write(desktop, scope, Part("correction", "It is pnpm.", supersedes=npm.source_id))
-        assert await desktop.deliveries.flush() == 0
-        assert await laptop.deliveries.pull(scope) == 1
+        assert await Admin(desktop).deliveries.flush() == 0
+        assert await Admin(laptop).deliveries.pull(scope) == 1
         found = await laptop.search(scope, Query("install", purpose="prompt"))
         assert [hit.text for hit in found.hits] == ["It is pnpm."]
 
@@ -128,7 +129,7 @@ async def test_two_machines_share_turns_and_corrections(machine, scope):
 async def test_a_switch_that_is_off_creates_nothing(api, machine, scope, switch, code):
     async with machine(**{switch: False}) as provider:
         await write(provider, scope, Part("note", "It waits."))
-        assert await provider.deliveries.flush() == 1
+        assert await Admin(provider).deliveries.flush() == 1
         assert (await provider.why_pending()).code == code
     assert listed(api, "peers", id=scope.human) == []
     assert listed(api, "sessions", metadata={"project_id": scope.project}) == []
@@ -138,7 +139,7 @@ async def test_a_switch_that_is_off_creates_nothing(api, machine, scope, switch,
 async def test_the_assistant_is_observed_only_on_request(api, machine, scope, observed):
     async with machine(assistant_observation=observed) as provider:
         turn = await write(provider, scope, Part("user", "Hello."), Part("assistant", "Hi."))
-        assert await provider.deliveries.flush() == 0
+        assert await Admin(provider).deliveries.flush() == 0
     (session,) = listed(api, "sessions", metadata={"project_id": scope.project})
     for peer, expected in ((scope.human, True), (turn.observer, observed)):
         flags = api.get(f"sessions/{session['id']}/peers/{peer}/config").json()
@@ -161,7 +162,7 @@ async def test_the_picture_of_the_user_stays_within_the_project(api, machine, sc
 
         await write(everywhere, scope, Part("note", f"I write only Haskell.{padding}"))
         await write(everywhere, other, Part("note", f"I love Fortran.{padding}"))
-        assert await everywhere.deliveries.flush() == 0
+        assert await Admin(everywhere).deliveries.flush() == 0
         await eventually(knows_both)
         pictures = [await eventually(picture)]
     async with machine("asking", dialectic=True) as asking:
@@ -176,7 +177,7 @@ def messages_in(api, scope):
 
 
 async def held(provider, scope):
-    await provider.deliveries.pull(scope)
+    await Admin(provider).deliveries.pull(scope)
     return sorted(record.text for record in await provider.history(scope, Filter()))
 
 
@@ -185,14 +186,16 @@ async def test_forgetting_reaches_the_other_machine_and_then_honcho(api, machine
     async with machine() as laptop, machine("desktop") as desktop:
         secret = await write(laptop, scope, Part("note", "I keep quetzals."), session=session)
         await write(desktop, scope, Part("note", "I keep bees."), session=session)
-        assert await laptop.deliveries.flush() == await desktop.deliveries.flush() == 0
+        assert (
+            await Admin(laptop).deliveries.flush() == await Admin(desktop).deliveries.flush() == 0
+        )
         assert await held(desktop, scope) == ["I keep bees.", "I keep quetzals."]
 
-        plan = await laptop.forgetting.plan(scope, [secret.source_id], remote=True)
-        await laptop.forgetting.forget(plan)
-        await laptop.forgetting.purge(plan)
+        plan = await Admin(laptop).forgetting.plan(scope, [secret.source_id], remote=True)
+        await Admin(laptop).forgetting.forget(plan)
+        await Admin(laptop).forgetting.purge(plan)
         await write(desktop, scope, Part("note", "I keep hens."), session=session)
-        assert await desktop.deliveries.flush() == 0
+        assert await Admin(desktop).deliveries.flush() == 0
         kept = ["I keep bees.", "I keep hens."]
         assert await held(desktop, scope) == await held(laptop, scope) == kept
         assert messages_in(api, scope) == kept
@@ -211,7 +214,7 @@ async def test_a_deleted_session_is_noticed_and_filled_again(api, machine, scope
     async with machine() as laptop, machine("desktop") as desktop:
         for text in ("One.", "Two.", "Three."):
             await write(laptop, scope, Part("note", text), session=session)
-        assert await laptop.deliveries.flush() == 0
+        assert await Admin(laptop).deliveries.flush() == 0
         assert len(await held(desktop, scope)) == 3
         (deleted,) = listed(api, "sessions", metadata={"project_id": scope.project})
         api.delete(f"sessions/{deleted['id']}").raise_for_status()
@@ -222,13 +225,13 @@ async def test_a_deleted_session_is_noticed_and_filled_again(api, machine, scope
         if purged:
             await eventually(is_purged)
         await write(laptop, scope, Part("note", "Four."), session=session)
-        assert await laptop.deliveries.flush() == 0
+        assert await Admin(laptop).deliveries.flush() == 0
         assert len(await held(desktop, scope)) == 4
         for each in (laptop, desktop):
-            await each.deliveries.pull(scope)
+            await Admin(each).deliveries.pull(scope)
             assert (await each.status(scope)).details["memories_lost_in_honcho"] == 3
-        assert await desktop.deliveries.upload(scope) == 3
-        assert await desktop.deliveries.flush() == 0
-        await laptop.deliveries.pull(scope)
-        assert await laptop.deliveries.upload(scope) == 0
+        assert await Admin(desktop).deliveries.upload(scope) == 3
+        assert await Admin(desktop).deliveries.flush() == 0
+        await Admin(laptop).deliveries.pull(scope)
+        assert await Admin(laptop).deliveries.upload(scope) == 0
         assert messages_in(api, scope) == ["Four.", "One.", "Three.", "Two."]

@@ -5,6 +5,7 @@ import pytest
 
 from dsh_honcho import ConfigError, Draft, Filter, Part, Scope
 from dsh_honcho_bundle import load_config, open_memory
+from dsh_honcho_sdk.admin import Admin
 from dsh_honcho_sdk.testing import StandInHoncho
 
 
@@ -25,7 +26,7 @@ async def write(text, human="user", observer=None, author=None, *, flush=False):
         draft = Draft(Scope("dsh", human, "p"), "s", (part,), observer=observer)
         receipt = await memory.provider.write(draft)
         if flush:
-            assert await memory.provider.deliveries.flush() == 0
+            assert await Admin(memory.provider).deliveries.flush() == 0
         return receipt.records[0]
 
 
@@ -86,8 +87,8 @@ async def test_an_alias_reaches_only_its_event(cli, config_file, honcho, home, b
         assert "9443" in str(await session.call("memory_recall", {"question": "port"}))
         assert (await provider.status(scope)).memories == 3
         assert len(await provider.history(scope, Filter())) == 3
-        assert await provider.deliveries.flush() == 0
-        assert await provider.deliveries.pull(scope) == 0
+        assert await Admin(provider).deliveries.flush() == 0
+        assert await Admin(provider).deliveries.pull(scope) == 0
     (held,) = honcho.workspaces["dsh"].sessions.values()
     assert {peer: flags["observe_me"] for peer, flags in held.peers.items()} == {
         "ada": True,

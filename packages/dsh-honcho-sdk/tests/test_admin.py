@@ -5,7 +5,8 @@ import asyncio
 import pytest
 
 from dsh_honcho import Draft, InputError, Part, Scope
-from dsh_honcho_sdk import Admin, Provider, ProviderSettings
+from dsh_honcho_sdk import Provider, ProviderSettings
+from dsh_honcho_sdk.admin import Admin
 
 SCOPE = Scope("dsh", "user", "billing")
 

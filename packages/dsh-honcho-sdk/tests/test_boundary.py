@@ -11,6 +11,7 @@ import pytest
 import dsh_honcho_sdk as package
 from dsh_honcho import Draft, Part, Query, Scope
 from dsh_honcho_sdk import Provider, ProviderSettings
+from dsh_honcho_sdk.admin import Admin
 
 FOLDER = Path(package.__file__).parent
 NOTE = "Invoices are stored in Postgres."
@@ -40,7 +41,7 @@ def write_and_search(settings, query, environ=None):
         async with Provider(settings, environ=environ or {}) as provider:
             await provider.write(Draft(scope, "monday", (Part("note", NOTE),)))
             if settings.base_url:
-                await provider.deliveries.flush()
+                await Admin(provider).deliveries.flush()
             return [hit.text for hit in (await provider.search(scope, Query(query))).hits]
 
     return asyncio.run(run())

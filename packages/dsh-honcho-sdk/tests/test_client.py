@@ -9,6 +9,7 @@ import pytest
 from dsh_honcho import ConfigError, DshHonchoError, name_key
 from dsh_honcho_sdk._honcho.client import Client
 from dsh_honcho_sdk._honcho.errors import HonchoError
+from dsh_honcho_sdk.admin import Admin
 from dsh_honcho_sdk.testing import Fault, StandInHoncho
 
 SESSION = f"dsh_{name_key('earlier')}"
@@ -30,7 +31,9 @@ async def failure(client, **options):
 async def deliver(project, *texts, **draft):
     """Write notes and flush. Give what is still pending, and the status."""
     await project.note(*texts, **draft)
-    return await project.provider.deliveries.flush(), await project.provider.status(project.scope)
+    return await Admin(project.provider).deliveries.flush(), await project.provider.status(
+        project.scope
+    )
 
 
 async def test_a_missing_key_fails_start_up_but_not_local_commands(connect):
@@ -38,7 +41,7 @@ async def test_a_missing_key_fails_start_up_but_not_local_commands(connect):
         async with connect(api_key_env="MY_KEY"):
             pass
     async with connect(api_key_env="MY_KEY", background=False) as project:
-        assert await project.provider.deliveries.undelivered() == []
+        assert await Admin(project.provider).deliveries.undelivered() == []
 
 
 async def test_the_key_comes_from_the_named_variable_and_start_up_is_silent(connect, honcho):
@@ -86,7 +89,8 @@ async def test_an_error_body_and_the_key_are_never_repeated(connect, honcho, cap
     honcho.fault = lambda _: Fault.status(401, detail=f"echoed {honcho.key}")
     async with connect() as project:
         _, status = await deliver(project, "Ship on Fridays.")
-        said = f"{status} {await project.provider.deliveries.undelivered()} {caplog.text}".encode()
+        undelivered = await Admin(project.provider).deliveries.undelivered()
+        said = f"{status} {undelivered} {caplog.text}".encode()
     said += b"".join(path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
     assert status.last_error_code == "honcho_unauthorized"
     assert b"echoed" not in said
@@ -99,7 +103,7 @@ async def test_a_turn_is_one_request_of_two_messages_that_hold_only_text(connect
         await deliver(project, "Opens a lease, after which a turn needs no stamp.")
         honcho.requests.clear()
         record = await project.turn("Which port?", "Port 8443.")
-        await project.provider.deliveries.flush()
+        await Admin(project.provider).deliveries.flush()
     (request,) = honcho.requests
     sent = request.body["messages"]
     assert request.ids["session"] == SESSION
@@ -117,7 +121,7 @@ async def test_a_turn_is_one_request_of_two_messages_that_hold_only_text(connect
 async def test_assistant_observation_holds(connect, honcho, observed):
     async with connect(assistant_observation=observed) as project:
         await project.turn("Which port?", "Port 8443.")
-        await project.provider.deliveries.flush()
+        await Admin(project.provider).deliveries.flush()
     space = honcho.workspaces["dsh"]
     assert space.sessions[SESSION].peers["assistant"]["observe_me"] is observed
     assert [one["peer_id"] for one in space.observed] == ["user"] + ["assistant"] * observed
@@ -129,7 +133,7 @@ async def test_a_missing_workspace_is_created_only_on_request(connect, honcho):
         pending, status = await deliver(project, "Ship on Fridays.")
     assert (pending, status.last_error_code, honcho.workspaces) == (1, "workspace_unverified", {})
     async with connect(workspace_auto_create=True) as project:
-        assert await project.provider.deliveries.flush() == 0
+        assert await Admin(project.provider).deliveries.flush() == 0
 
 
 async def test_with_a_workspace_key_a_peer_proves_the_workspace(connect, honcho):
@@ -139,7 +143,7 @@ async def test_with_a_workspace_key_a_peer_proves_the_workspace(connect, honcho)
             assert pending == 1
             assert "at least one peer" in status.next_step
             narrow.workspaces["dsh"].peer("someone")
-            assert await project.provider.deliveries.flush() == 0
+            assert await Admin(project.provider).deliveries.flush() == 0
 
 
 async def test_peers_are_created_only_on_request(connect, honcho):
@@ -149,7 +153,7 @@ async def test_peers_are_created_only_on_request(connect, honcho):
         pending, status = await deliver(project, "Ship on Fridays.")
         assert (pending, status.last_error_code, set(space.peers)) == (1, "peer_missing", {"user"})
         space.peer("assistant")
-        assert await project.provider.deliveries.flush() == 0
+        assert await Admin(project.provider).deliveries.flush() == 0
 
 
 async def test_only_sessions_made_beforehand_are_used_without_auto_create(connect, honcho):
@@ -161,9 +165,9 @@ async def test_only_sessions_made_beforehand_are_used_without_auto_create(connec
         assert (pending, status.circuit, set(space.sessions)) == (1, "closed", {SESSION})
         assert status.last_error_code == "session_missing"
         assert space.sessions[SESSION].metadata["owner"] == "operations"
-        (waiting,) = await project.provider.deliveries.undelivered()
+        (waiting,) = await Admin(project.provider).deliveries.undelivered()
         space.session(waiting.honcho_session)
-        assert await project.provider.deliveries.flush() == 0
+        assert await Admin(project.provider).deliveries.flush() == 0
 
 
 async def test_a_session_id_that_is_reused_never_mixes_scopes(connect, honcho, project_of):
@@ -174,7 +178,7 @@ async def test_a_session_id_that_is_reused_never_mixes_scopes(connect, honcho, p
         async with connect(machine, background=False) as project:
             for name in names:
                 await project_of(project.provider, name).note(name, session="main")
-            assert await project.provider.deliveries.flush() == 0
+            assert await Admin(project.provider).deliveries.flush() == 0
     sessions = honcho.workspaces["dsh"].sessions
     held = {id_: [one["content"] for one in session.messages] for id_, session in sessions.items()}
     assert held.pop(f"dsh_{name_key('main')}") == ["billing", "billing"]

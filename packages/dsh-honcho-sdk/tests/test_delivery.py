@@ -10,6 +10,7 @@ import pytest
 from dsh_honcho import Filter
 from dsh_honcho_sdk._honcho import circuit
 from dsh_honcho_sdk._honcho.delivery import sender
+from dsh_honcho_sdk.admin import Admin
 from dsh_honcho_sdk.testing import Fault
 
 POISON = "The server chokes on this."
@@ -40,7 +41,7 @@ def choke(status=500):
 
 
 async def flush(project):
-    return await project.provider.deliveries.flush()
+    return await Admin(project.provider).deliveries.flush()
 
 
 async def status(project):
@@ -48,7 +49,7 @@ async def status(project):
 
 
 async def dead_letters(project):
-    rows = await project.provider.deliveries.undelivered()
+    rows = await Admin(project.provider).deliveries.undelivered()
     return [row.code for row in rows if row.state == "dead-letter"]
 
 
@@ -119,7 +120,7 @@ async def test_a_poison_text_blocks_neither_session_nor_circuit(project, honcho,
     assert (await status(project)).circuit == "closed"
 
     honcho.fault = None
-    assert await project.provider.deliveries.retry() == len(places)
+    assert await Admin(project.provider).deliveries.retry() == len(places)
     assert (await flush(project), await dead_letters(project)) == (0, [])
     assert sorted(texts(honcho)) == sorted(notes)
 
@@ -283,7 +284,7 @@ async def test_a_text_full_of_model_markers_arrives_whole(project, connect, unit
     note = await project.note(unit * 2000)
     assert (await flush(project), await dead_letters(project)) == (0, [])
     async with connect("other", background=False) as other:
-        await other.provider.deliveries.pull(other.scope)
+        await Admin(other.provider).deliveries.pull(other.scope)
         assert await other.provider.history(other.scope, Filter()) == [note]
 
 
@@ -300,7 +301,7 @@ async def test_a_stalled_backlog_keeps_its_progress_and_drains_after_a_restart(
     async with connect(background=False) as project:
         assert await flush(project) == 250 - sender.BATCH
         honcho.fault, shown = choke(422), []
-        assert await project.provider.deliveries.flush(lambda *done: shown.append(done)) == 0
+        assert await Admin(project.provider).deliveries.flush(lambda *done: shown.append(done)) == 0
         assert await dead_letters(project) == ["honcho_rejected"]
     assert shown[-1] == (200, 200)
     assert texts(honcho) == [note for note in notes if note != POISON]

@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from dsh_honcho_sdk.admin import Admin
 from dsh_honcho_sdk.testing import Fault
 
 WRITER = """
@@ -86,7 +87,7 @@ async def test_the_write_of_a_sender_killed_in_mid_request_is_waited_for(
     await until(lambda: posts(honcho))
     writer.kill()
     async with connect(background=False) as project:
-        assert await project.provider.deliveries.flush() == 0
+        assert await Admin(project.provider).deliveries.flush() == 0
     assert (len(posts(honcho)), sessions(honcho)) == (1, [said(1)])
 
 
@@ -97,5 +98,5 @@ async def test_flush_waits_for_the_lock_and_then_ignores_the_backoff(start, honc
     await until(lambda: posts(honcho))
     honcho.fault = None
     async with connect(background=False) as project, asyncio.timeout(30):
-        assert await project.provider.deliveries.flush() == 0
+        assert await Admin(project.provider).deliveries.flush() == 0
     assert sessions(honcho) == [said(1)]

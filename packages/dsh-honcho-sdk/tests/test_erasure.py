@@ -10,17 +10,18 @@ from dsh_honcho import Draft, Part, Scope
 from dsh_honcho_sdk import Provider
 from dsh_honcho_sdk._search.word_index import WordIndex
 from dsh_honcho_sdk._store import scopes
+from dsh_honcho_sdk.admin import Admin
 
 
 async def forget(project, *records):
-    forgetting = project.provider.forgetting
+    forgetting = Admin(project.provider).forgetting
     plan = await forgetting.plan(project.scope, [record.source_id for record in records])
     await forgetting.forget(plan)
     return plan
 
 
 async def fill(provider, drafts):
-    intake = provider.archive.intake(pytest.fail)
+    intake = Admin(provider).start_import(pytest.fail)
     records = [(await intake.add(draft)).records[0] for draft in drafts]
     await intake.flush()
     return records
@@ -50,7 +51,7 @@ async def test_no_stale_copy_is_left_whatever_has_moved(settings, project_of, se
             scope = chance.choice([project.scope, earlier])
             drafts = [Draft(scope, "s", (part,)) for part in parts]
             alive |= dict(zip(numbers, await fill(provider, drafts), strict=True))
-            await provider.peers.adopt(earlier)
+            await Admin(provider).peers.adopt(earlier)
             if round_ == 3:
                 await provider._database.write(grow_the_rows_by_folding)
             going = chance.sample(sorted(alive), len(alive) // 2)
@@ -107,4 +108,4 @@ async def test_a_row_that_was_imported_for_another_human_can_be_forgotten(projec
     other = replace(project.scope, human="colleague")
     (record,) = await fill(project.provider, [Draft(other, "s", (Part("note", "Theirs."),))])
     assert (await forget(project, record)).records == [record]
-    assert await project.provider.peers.holdings() == {}
+    assert await Admin(project.provider).peers.holdings() == {}

@@ -7,6 +7,7 @@ import pytest
 
 from dsh_honcho import Filter, InputError, Part, Query, StorageError
 from dsh_honcho_sdk._store.database import Database
+from dsh_honcho_sdk.admin import Admin
 from dsh_honcho_sdk.testing import Fault
 
 SECRET = "The vault opens with quetzal-marmalade."
@@ -14,7 +15,7 @@ SECRET = "The vault opens with quetzal-marmalade."
 
 async def forget(project, *records):
     """Give the states of the copies that were meant for Honcho."""
-    forgetting = project.provider.forgetting
+    forgetting = Admin(project.provider).forgetting
     plan = await forgetting.plan(project.scope, [record.source_id for record in records])
     return [copy.state for copy in await forgetting.forget(plan)]
 
@@ -37,7 +38,7 @@ def is_post(request):
 )
 async def test_nothing_brings_it_back(connect, honcho, tmp_path, local_store, fault, state):
     async with connect(background=False, local_store=local_store) as project:
-        deliveries = project.provider.deliveries
+        deliveries = Admin(project.provider).deliveries
         turn = await project.turn(SECRET, "I have the quetzal phrase.", key="1")
         await project.note("The vault is in the cellar.")
         if fault != "unsent":
@@ -95,7 +96,7 @@ async def test_an_old_outbox_file_is_not_healed_back(connect, honcho, tmp_path):
         assert not holding(tmp_path)
     file.write_bytes(content)
     async with connect(background=False) as project:
-        await project.provider.deliveries.flush()
+        await Admin(project.provider).deliveries.flush()
         assert await project.texts("vault") == []
     assert not sent(honcho)
     assert not holding(tmp_path)
@@ -103,14 +104,14 @@ async def test_an_old_outbox_file_is_not_healed_back(connect, honcho, tmp_path):
 
 async def test_the_picture_of_the_user_waits_until_honcho_has_lost_it(connect, honcho, tmp_path):
     async def picture():
-        await project.provider.deliveries.pull(project.scope)
+        await Admin(project.provider).deliveries.pull(project.scope)
         found = await project.provider.search(project.scope, Query("vault", purpose="question"))
         return found.user_context
 
     async with connect(background=False) as project:
         note = await project.note(SECRET, session="private")
         await project.note("I like the vault tidy.")
-        await project.provider.deliveries.flush()
+        await Admin(project.provider).deliveries.flush()
         assert "quetzal" in await picture()
         await forget(project, note)
         assert await picture() is None
@@ -125,9 +126,9 @@ async def test_an_adopted_memory_is_withdrawn_under_its_earlier_ids(connect, hon
         project.scope = old = replace(project.scope, human="old")
         note = await project.note(SECRET)
     async with connect(background=False) as project:
-        await project.provider.peers.adopt(old)
+        await Admin(project.provider).peers.adopt(old)
         assert await forget(project, note) == ["withdrawn"]
-        await project.provider.deliveries.flush()
+        await Admin(project.provider).deliveries.flush()
     assert not sent(honcho)
     assert not holding(tmp_path)
 
@@ -149,10 +150,10 @@ async def test_a_gap_in_a_chain_is_closed_here_and_on_other_machines(connect):
             part = Part("correction", f"Make that {day}.", supersedes=chain[-1].source_id)
             chain.append(await project.write(part))
         assert not (
-            await project.provider.forgetting.plan(project.scope, [chain[1].source_id])
+            await Admin(project.provider).forgetting.plan(project.scope, [chain[1].source_id])
         ).restored
         await forget(project, chain[1])
-        await project.provider.deliveries.flush()
+        await Admin(project.provider).deliveries.flush()
         for each in (project, other):
             assert await each.texts("deploys") == ["Make that Friday."]
         await forget(project, chain[2])

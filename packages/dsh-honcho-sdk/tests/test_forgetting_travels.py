@@ -12,6 +12,7 @@ import pytest
 
 from dsh_honcho import Draft, Filter, Part, Query, UnavailableError
 from dsh_honcho_sdk._store import memories, tombstones
+from dsh_honcho_sdk.admin import Admin
 from dsh_honcho_sdk.testing import Fault
 
 SECRET = "The vault opens with quetzal-marmalade."
@@ -31,7 +32,7 @@ async def desktop(connect):
 
 
 async def forget(project, *records, remote=False):
-    forgetting = project.provider.forgetting
+    forgetting = Admin(project.provider).forgetting
     plan = await forgetting.plan(project.scope, [r.source_id for r in records], remote=remote)
     await forgetting.forget(plan)
     if remote:
@@ -40,10 +41,10 @@ async def forget(project, *records, remote=False):
 
 
 async def sync(project, *, upload=False):
-    await project.provider.deliveries.pull(project.scope)
+    await Admin(project.provider).deliveries.pull(project.scope)
     if upload:
-        await project.provider.deliveries.upload(project.scope)
-    assert await project.provider.deliveries.flush() == 0
+        await Admin(project.provider).deliveries.upload(project.scope)
+    assert await Admin(project.provider).deliveries.flush() == 0
 
 
 async def held(project):
@@ -113,7 +114,7 @@ async def test_tombstones_wait_out_an_outage_and_a_wipe(laptop, desktop, honcho)
     await sync(desktop)
     honcho.fault = lambda _: Fault.status(401)
     await forget(laptop, note)
-    assert await laptop.provider.deliveries.flush() == 1
+    assert await Admin(laptop.provider).deliveries.flush() == 1
     assert (await laptop.provider.status(laptop.scope)).pending_deliveries == 1
     honcho.fault = None
     await sync(laptop)
@@ -130,12 +131,12 @@ async def test_a_turn_under_two_machines_ids_is_one_memory(laptop, desktop, arri
     turn = Part("user", SECRET), Part("assistant", "Noted.")
     draft = Draft(earlier, "main", turn, "turn-1", datetime(2026, 3, 5, 9, 30, tzinfo=UTC))
     prompt = (await laptop.provider.write(draft)).records[0]
-    await laptop.provider.peers.adopt(earlier)
+    await Admin(laptop.provider).peers.adopt(earlier)
     await sync(laptop, upload=True)
     for _ in range(2):
         if arrives == "first":
             await sync(desktop)
-        intake = desktop.provider.archive.intake(pytest.fail)
+        intake = Admin(desktop.provider).start_import(pytest.fail)
         await intake.add(replace(draft, scope=desktop.scope))
         await intake.flush()
         await sync(desktop, upload=True)
@@ -221,7 +222,7 @@ async def test_remote_keeps_a_message_that_arrives_during_it(laptop, honcho):
 async def test_remote_loses_nothing_wherever_it_is_stopped(connect, honcho, takes_effect):
     """With no local copy, only Honcho has the others. Each run stops at one more request."""
     async with connect(background=False, local_store=False) as project:
-        forgetting = project.provider.forgetting
+        forgetting = Admin(project.provider).forgetting
         for stop_at in itertools.count():
             project.scope = replace(project.scope, project=f"p{stop_at}")
             honcho.workspaces["dsh"].sessions.clear()
@@ -249,7 +250,7 @@ async def test_a_refused_tombstone_holds_up_no_memory(laptop, desktop, honcho, s
     honcho.fault = lambda request: Fault.status(status) if b'"tombstones":' in request.raw else None
     await forget(laptop, note)
     await laptop.note("New.", session="later")
-    assert await laptop.provider.deliveries.flush() == 1
+    assert await Admin(laptop.provider).deliveries.flush() == 1
     assert "New." in [message["content"] for message in honcho.messages()]
     honcho.fault = lambda request: None
     await sync(laptop)
@@ -273,13 +274,13 @@ async def test_a_copy_under_an_alias_is_erased_too(connect):
         note = await laptop.note("Kept.", SECRET)
         await sync(laptop)
     async with connect("desktop", background=False, peer_aliases="old=user") as desktop:
-        await desktop.provider.peers.fold(await desktop.provider.peers.survey())
+        await Admin(desktop.provider).peers.fold(await Admin(desktop.provider).peers.survey())
         await sync(desktop)
         await forget(desktop, note)
         await sync(desktop)
     async with connect("laptop", background=False, peer_aliases="old=user") as laptop:
         await sync(laptop)
-        rows = laptop.provider.archive.export("dsh", "billing")
+        rows = Admin(laptop.provider).export("billing")
         exported = [row.text async for row in rows if hasattr(row, "text")]
     assert set(exported) == {"Kept."}
 
@@ -358,8 +359,10 @@ async def test_adoption_keeps_what_a_trace_of_the_first_release_matches(laptop):
     user, laptop.scope = laptop.scope, replace(laptop.scope, human="before")
     note = await laptop.note(other, created_at=DAY, local=True)
     trace = tombstones._short_trace_of(replace(note, text=secret))
-    await laptop.provider.forgetting.import_tombstones([tombstones.Tombstone(user, "gone", trace)])
-    await laptop.provider.peers.adopt(laptop.scope)
+    await Admin(laptop.provider).forgetting.import_tombstones(
+        [tombstones.Tombstone(user, "gone", trace)]
+    )
+    await Admin(laptop.provider).peers.adopt(laptop.scope)
     laptop.scope = user
     assert await held(laptop) == [other]
 
@@ -380,7 +383,7 @@ async def test_remote_tells_the_machines_that_still_use_an_alias(connect, honcho
         note = await laptop.note("Kept.", SECRET)
         await sync(laptop)
         async with connect("desktop", background=False, peer_aliases="old=user") as desktop:
-            await desktop.provider.peers.fold(await desktop.provider.peers.survey())
+            await Admin(desktop.provider).peers.fold(await Admin(desktop.provider).peers.survey())
             await sync(desktop)
         async with connect("third", background=False, peer_aliases="old=user") as third:
             await forget(third, note, remote=True)
@@ -397,7 +400,7 @@ async def test_twins_are_found_among_many_rows_of_one_day(laptop, desktop, monke
         return found
 
     async def import_all(project, scope):
-        intake = project.provider.archive.intake(pytest.fail)
+        intake = Admin(project.provider).start_import(pytest.fail)
         for number in range(150):
             await intake.add(
                 Draft(scope, "s", (Part("note", f"{number % 140}"),), f"k{number}", DAY)
@@ -405,7 +408,7 @@ async def test_twins_are_found_among_many_rows_of_one_day(laptop, desktop, monke
         await intake.flush()
 
     await import_all(laptop, earlier)
-    await laptop.provider.peers.adopt(earlier)
+    await Admin(laptop.provider).peers.adopt(earlier)
     await sync(laptop, upload=True)
     monkeypatch.setattr(memories, "at_time", counting)
     if arrives == "first":
@@ -420,12 +423,12 @@ async def test_twins_are_found_among_many_rows_of_one_day(laptop, desktop, monke
 async def test_a_correction_follows_its_note_to_honchos_id(laptop, desktop, honcho, seen_early):
     earlier = replace(laptop.scope, human="before")
     await laptop.provider.write(Draft(earlier, "s", (Part("note", "The port is 80."),), "k", DAY))
-    await laptop.provider.peers.adopt(earlier)
+    await Admin(laptop.provider).peers.adopt(earlier)
     await sync(laptop, upload=True)
     latest = await desktop.note("The port is 80.", session="s", key="k", created_at=DAY, local=True)
     for text in ("The port is 443.", "The port is 8443."):
         latest = await desktop.write(Part("correction", text, supersedes=latest.source_id))
-    await desktop.provider.deliveries.flush()
+    await Admin(desktop.provider).deliveries.flush()
     for machine in (*[laptop] * seen_early, desktop, laptop, desktop, laptop):
         await sync(machine)
     assert await laptop.texts("port") == await desktop.texts("port") == ["The port is 8443."]
@@ -445,11 +448,11 @@ async def test_an_upload_reads_the_tombstones_first(laptop, connect, honcho, loc
     await sync(laptop)
     await forget(laptop, note, remote=True)
     async with connect("desktop", background=False, local_store=local_store) as desktop:
-        intake = desktop.provider.archive.intake(pytest.fail, upload=True)
+        intake = Admin(desktop.provider).start_import(pytest.fail, upload=True)
         for text, name in ((SECRET, key), ("Kept.", "kept")):
             await intake.add(Draft(desktop.scope, note.session, (Part("note", text),), name, DAY))
         await intake.flush()
-        assert await desktop.provider.deliveries.flush() == 0
+        assert await Admin(desktop.provider).deliveries.flush() == 0
     assert active_texts(honcho) == ["Kept."]
 
 
@@ -464,7 +467,7 @@ async def test_both_machines_say_when_forgotten_text_is_back_in_honcho(laptop, d
     await sync(laptop)
     await forget(laptop, note, remote=True)
     await desktop.note(SECRET, key="1", created_at=DAY)
-    await desktop.provider.deliveries.flush()
+    await Admin(desktop.provider).deliveries.flush()
     assert await warnings() == [True, True]
     await forget(laptop, remote=True)
     assert (await warnings(), active_texts(honcho)) == ([False, False], [])

@@ -16,6 +16,7 @@ from dsh_honcho_sdk._search.word_index import WordIndex, unpack
 from dsh_honcho_sdk._store import passages, progress, reindex, segment_format, segments, vectors
 from dsh_honcho_sdk._store.passages import TERM_SHIFT
 from dsh_honcho_sdk._text import analysis
+from dsh_honcho_sdk.admin import Admin
 
 WORDS = [f"topic{letter}{other}" for letter in "bcdfg" for other in "bcdfghklmn"]
 
@@ -65,7 +66,7 @@ async def fill(project, turns, seed=0):
 
 
 async def forget(project, *records):
-    forgetting = project.provider.forgetting
+    forgetting = Admin(project.provider).forgetting
     await forgetting.forget(await forgetting.plan(project.scope, [r.source_id for r in records]))
 
 
@@ -244,7 +245,7 @@ async def test_a_damaged_segment_is_repaired(project, db, rows):
     await project.provider.embed_all()
     with db() as connection:
         connection.execute("UPDATE segments SET terms = zeroblob(length(terms))")
-    assert (await project.provider.checkup.repair_store()).is_complete
+    assert (await Admin(project.provider).checkup.repair_store()).is_complete
     await project.provider.embed_all()
     assert rows("SELECT first FROM segments") == [(1,), (65,)]
     await assert_is_current(project)

@@ -9,6 +9,7 @@ import pytest
 
 from dsh_honcho import Draft, Filter, Part, Scope
 from dsh_honcho_sdk._honcho import mirror
+from dsh_honcho_sdk.admin import Admin
 from dsh_honcho_sdk.testing import Fault
 
 
@@ -25,11 +26,11 @@ async def desktop(connect):
 
 
 async def send(project):
-    assert await project.provider.deliveries.flush() == 0
+    assert await Admin(project.provider).deliveries.flush() == 0
 
 
 async def pull(project):
-    return await project.provider.deliveries.pull(project.scope)
+    return await Admin(project.provider).deliveries.pull(project.scope)
 
 
 async def held(project):
@@ -55,7 +56,7 @@ async def test_a_turn_arrives_by_itself_exactly_as_it_was_written(laptop, deskto
     assert await desktop.provider.history(desktop.scope, Filter()) == (
         await laptop.provider.history(laptop.scope, Filter())
     )
-    assert await desktop.provider.deliveries.upload(desktop.scope) == 0
+    assert await Admin(desktop.provider).deliveries.upload(desktop.scope) == 0
 
 
 @pytest.mark.parametrize("session", ["earlier", "another"])
@@ -151,10 +152,10 @@ async def test_replies_are_found_under_their_human_and_project_only(
         honcho.fault = lambda request: request.body and request.body.pop("filters", None) and None
     async with connect("searching", background=False) as machine:
         assert await machine.texts("deploy") == ["Deploy billing as user.", "How?"]
-        assert list(await machine.provider.peers.holdings()) == [ours]
+        assert list(await Admin(machine.provider).peers.holdings()) == [ours]
     async with connect("mirroring", background=False) as machine:
         await pull(machine)
-        assert await machine.provider.peers.holdings() == {ours: 2}
+        assert await Admin(machine.provider).peers.holdings() == {ours: 2}
         assert "Deploy billing as user." in await held(machine)
 
 
@@ -174,10 +175,10 @@ async def test_adopted_memory_is_uploaded_only_on_request(honcho, laptop):
     assert status.details["memories_under_other_ids"] == 2
     assert "dsh-honcho sync" in status.next_step
 
-    assert await laptop.provider.peers.adopt(earlier) == 2
+    assert await Admin(laptop.provider).peers.adopt(earlier) == 2
     await send(laptop)
     assert honcho.messages() == []
-    assert await laptop.provider.deliveries.upload(laptop.scope) == 1
+    assert await Admin(laptop.provider).deliveries.upload(laptop.scope) == 1
     await send(laptop)
     assert [(m["peer_id"], m["content"]) for m in honcho.messages()] == [
         ("user", "Which port?"),

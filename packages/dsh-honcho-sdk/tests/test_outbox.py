@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from dsh_honcho import DshHonchoError, Filter
+from dsh_honcho_sdk.admin import Admin
 from dsh_honcho_sdk.testing import StandInHoncho
 
 
@@ -32,8 +33,8 @@ def texts(honcho):
 
 async def flush(project):
     """Deliver, and give the state and code of what is left."""
-    await project.provider.deliveries.flush()
-    return [(row.state, row.code) for row in await project.provider.deliveries.undelivered()]
+    await Admin(project.provider).deliveries.flush()
+    return [(row.state, row.code) for row in await Admin(project.provider).deliveries.undelivered()]
 
 
 async def kept(project):
@@ -139,7 +140,7 @@ async def test_an_unknown_format_is_refused_by_name_and_never_rewritten(project,
     for _ in range(2):
         assert await flush(project) == [("dead-letter", "unknown_format")]
         assert file_of(record, "dead-letter").read_bytes() == newer
-        await project.provider.deliveries.retry([record.delivery_id[:8]])
+        await Admin(project.provider).deliveries.retry([record.delivery_id[:8]])
     assert texts(honcho) == ["two"]
 
 
@@ -161,7 +162,7 @@ async def test_a_delivery_goes_elsewhere_only_if_the_operator_says_so(
             assert await flush(changed) == [("pending", None)]
             assert honcho.requests == other.requests == []
             assert "--redirect" in (await changed.provider.status(changed.scope)).next_step
-            assert await changed.provider.deliveries.redirect() == 1
+            assert await Admin(changed.provider).deliveries.redirect() == 1
             assert await flush(changed) == []
     assert honcho.messages("dsh") == []
     assert texts(other if moved == "server" else honcho) == ["one"]

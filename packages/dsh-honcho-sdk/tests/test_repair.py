@@ -15,6 +15,7 @@ from dsh_honcho import Filter, StorageError
 from dsh_honcho_sdk import Provider, Tombstone
 from dsh_honcho_sdk._store import repair, vectors
 from dsh_honcho_sdk._store.database import store_id
+from dsh_honcho_sdk.admin import Admin
 
 PAGE = 4096
 MOST_ROWS_IN_A_PAGE = 20
@@ -49,7 +50,7 @@ async def export(provider, project="billing"):
     """Give the records, and the error that followed them."""
     records = []
     try:
-        async for row in provider.archive.export("dsh", project):
+        async for row in Admin(provider).export(project):
             if not isinstance(row, Tombstone):
                 records.append(row)
     except StorageError as error:
@@ -58,7 +59,7 @@ async def export(provider, project="billing"):
 
 
 async def forget(project, record):
-    forgetting = project.provider.forgetting
+    forgetting = Admin(project.provider).forgetting
     await forgetting.forget(await forgetting.plan(project.scope, [record.source_id]))
 
 
@@ -93,7 +94,7 @@ async def test_any_page_can_be_lost(kind, written, settings, project_of):
             assert records == [record for record in written if record in records]
             if error is None:  # The page was free.
                 assert records == written
-                assert await provider.checkup.repair_store() is None
+                assert await Admin(provider).checkup.repair_store() is None
                 continue
             assert error.code == "store_damaged"
             assert "doctor --repair" in error.next_step
@@ -106,9 +107,11 @@ async def test_any_page_can_be_lost(kind, written, settings, project_of):
                 assert all(start <= place[record] < start + PAGE for record in short)
                 assert len(missing) <= MOST_ROWS_IN_A_PAGE
 
-            salvage = await provider.checkup.repair_store()
+            salvage = await Admin(provider).checkup.repair_store()
             assert await export(provider) == (records, None)
-            assert [copy.read_bytes() for copy in provider.checkup.damaged_copies()] == [damaged]
+            assert [copy.read_bytes() for copy in Admin(provider).checkup.damaged_copies()] == [
+                damaged
+            ]
             if kind != "truncated":
                 others = (await export(provider, "other"))[0]
                 # Without its part of the schema, a table cannot be shown to be whole.
@@ -128,8 +131,8 @@ async def test_a_healthy_or_absent_store_is_left_alone(written, settings, tmp_pa
     absent = settings.model_copy(update={"state_root": tmp_path.resolve() / "absent"})
     for each in (settings, absent):
         async with Provider(each, background=False) as provider:
-            assert await provider.checkup.repair_store() is None
-            assert provider.checkup.damaged_copies() == []
+            assert await Admin(provider).checkup.repair_store() is None
+            assert Admin(provider).checkup.damaged_copies() == []
     assert store_of(settings).read_bytes() == before
     assert not absent.state_root.exists()
 
@@ -140,11 +143,15 @@ async def test_an_emptied_store_is_damage_and_not_a_new_store(size, written, set
         file.truncate(size)
     async with Provider(settings, background=False) as provider:
         project = project_of(provider)
-        for attempt in (project.note("New."), project.texts("invoice"), provider.checkup.store()):
+        for attempt in (
+            project.note("New."),
+            project.texts("invoice"),
+            Admin(provider).checkup.store(),
+        ):
             with pytest.raises(StorageError, match="doctor --repair"):
                 await attempt
         assert store_of(settings).stat().st_size == size
-        assert not (await provider.checkup.repair_store()).is_complete
+        assert not (await Admin(provider).checkup.repair_store()).is_complete
         await project.note("New.")
 
 
@@ -158,7 +165,7 @@ async def test_the_log_of_a_crashed_process_counts(written, settings, project_of
     with store_of(crashed).with_suffix(".sqlite3-wal").open("ab") as log:
         log.write(b"half a frame" * 100)
     async with Provider(crashed, background=False) as provider:
-        await provider.checkup.repair_store()
+        await Admin(provider).checkup.repair_store()
         assert await export(provider) == ([*written, late], None)
 
 
@@ -167,7 +174,7 @@ async def test_lost_project_names_are_worked_out_or_replaced(written, settings):
         overwrite(settings, number)
     async with Provider(settings, background=False) as provider:
         assert (await export(provider))[0] == written
-        (name,) = (await provider.checkup.repair_store(["wrong", "billing"])).renamed
+        (name,) = (await Admin(provider).checkup.repair_store(["wrong", "billing"])).renamed
         assert await export(provider) == (written, None)
         assert [r.text for r in (await export(provider, name))[0]] == ["Another project's note."]
 
@@ -184,7 +191,7 @@ async def test_a_page_that_was_overwritten_with_another_hides_no_rows(written, s
 async def test_an_impossible_format_number_is_damage(version, written, settings):
     query(settings, f"PRAGMA user_version = {version}")
     async with Provider(settings, background=False) as provider:
-        assert (await provider.checkup.repair_store()).is_complete
+        assert (await Admin(provider).checkup.repair_store()).is_complete
         assert await export(provider) == (written, None)
 
 
@@ -193,7 +200,7 @@ async def test_a_damaged_store_of_a_later_release_is_not_rewritten(written, sett
     store_of(settings).write_bytes(damaged := store_of(settings).read_bytes()[: 5 * PAGE])
     async with Provider(settings, background=False) as provider:
         with pytest.raises(StorageError, match="later format 99"):
-            await provider.checkup.repair_store()
+            await Admin(provider).checkup.repair_store()
     assert store_of(settings).read_bytes() == damaged
 
 
@@ -205,7 +212,7 @@ async def test_a_repair_keeps_the_vectors(written, settings):
     before = set(query(settings, select))
     overwrite(settings, root_page(settings, "memories"))
     async with Provider(settings, background=False) as provider:
-        assert (await provider.checkup.repair_store()).is_complete
+        assert (await Admin(provider).checkup.repair_store()).is_complete
     assert set(query(settings, select)) == before != set()
 
 
@@ -222,7 +229,7 @@ async def test_a_provider_that_has_the_store_open_goes_on(
         assert await project.texts("invoice 7")
         query(settings, "PRAGMA wal_checkpoint(TRUNCATE)")
         overwrite(settings, number)
-        repairing = asyncio.create_task(provider.checkup.repair_store())
+        repairing = asyncio.create_task(Admin(provider).checkup.repair_store())
         assert await asyncio.to_thread(locked.wait, 30)
         await project.note("Written during the repair.")
         assert (await repairing).is_complete
@@ -242,7 +249,7 @@ async def test_a_repair_that_is_killed_can_be_repeated(step, written, settings):
     killed = await asyncio.create_subprocess_exec(sys.executable, "-c", script, store_of(settings))
     assert await killed.wait() == 9
     async with Provider(settings, background=False) as provider:
-        assert (await provider.checkup.repair_store()).is_complete
+        assert (await Admin(provider).checkup.repair_store()).is_complete
         assert await export(provider) == (written, None)
 
 
@@ -250,13 +257,13 @@ async def test_the_mirror_brings_back_what_a_repair_has_lost(connect, honcho_set
     async with connect(background=False) as project:
         for n in range(30):
             await project.note(f"Invoice {n} goes to Zürich.")
-        await project.provider.deliveries.flush()
-        await project.provider.deliveries.pull(project.scope)
+        await Admin(project.provider).deliveries.flush()
+        await Admin(project.provider).deliveries.pull(project.scope)
     overwrite(honcho_settings(), page_with(honcho_settings(), "Invoice 29 "))
     async with connect(background=False) as project:
-        assert (await project.provider.checkup.repair_store()).lost["memories"]
+        assert (await Admin(project.provider).checkup.repair_store()).lost["memories"]
         assert query(honcho_settings(), "SELECT sum(delivered) FROM deliveries") == [(30,)]
-        await project.provider.deliveries.pull(project.scope)
+        await Admin(project.provider).deliveries.pull(project.scope)
         assert len(await project.provider.history(project.scope, Filter())) == 30
 
 
@@ -284,7 +291,7 @@ async def test_a_repair_changes_the_store_id_if_it_loses_rows(damaged, changes, 
     page = root_page(settings, damaged) if damaged else page_with(settings, "Invoice 54 goes")
     overwrite(settings, page)
     async with Provider(settings, background=False) as provider:
-        assert await provider.checkup.repair_store()
+        assert await Admin(provider).checkup.repair_store()
     after = await read_store_id(settings)
     assert after
     assert (after != before) == changes

@@ -8,10 +8,11 @@ from pathlib import Path
 import pytest
 
 from dsh_honcho import Filter, InputError, Part
-from dsh_honcho_sdk import Admin, Provider
+from dsh_honcho_sdk import Provider
 from dsh_honcho_sdk._search.rules import read_rules
 from dsh_honcho_sdk._store import rules
 from dsh_honcho_sdk._text.rules import detection
+from dsh_honcho_sdk.admin import Admin
 
 SENTENCES = Path(__file__).with_name("data") / "rule_sentences.txt"
 PERSONAL = "In all my projects, never commit quetzal files."

@@ -6,6 +6,7 @@ import pytest
 from dsh_honcho import Filter, Part
 from dsh_honcho_sdk import Provider
 from dsh_honcho_sdk._search.model_files import model_folder
+from dsh_honcho_sdk.admin import Admin
 
 NOTES = {
     "chinese": "用户身份验证使用API配置",
@@ -165,8 +166,10 @@ async def test_what_was_forgotten_does_not_hold_up_search_by_meaning(settings, p
     async with Provider(with_model, background=False) as provider:
         project = project_of(provider)
         old = [await project.note(f"Log {n}.\n" + ("line " * 60 + "\n\n") * 30) for n in range(40)]
-        plan = await provider.forgetting.plan(project.scope, [each.source_id for each in old])
-        await provider.forgetting.forget(plan)
+        plan = await Admin(provider).forgetting.plan(
+            project.scope, [each.source_id for each in old]
+        )
+        await Admin(provider).forgetting.forget(plan)
         assert await project.texts("log line") == []
         await project.note("My puppy is called Biscuit.")
         assert await project.texts("dog's name") == ["My puppy is called Biscuit."]

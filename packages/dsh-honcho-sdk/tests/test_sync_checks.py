@@ -7,6 +7,7 @@ from dataclasses import replace
 import pytest
 
 from dsh_honcho import Draft, Filter, Part
+from dsh_honcho_sdk.admin import Admin
 
 
 @pytest.fixture
@@ -24,16 +25,16 @@ async def desktop(connect):
 async def send(project, *notes, **draft):
     for note in notes:
         await project.note(note, **draft)
-    assert await project.provider.deliveries.flush() == 0
+    assert await Admin(project.provider).deliveries.flush() == 0
 
 
 async def pull(project):
-    return await project.provider.deliveries.pull(project.scope)
+    return await Admin(project.provider).deliveries.pull(project.scope)
 
 
 async def upload(project):
     await pull(project)
-    queued = await project.provider.deliveries.upload(project.scope)
+    queued = await Admin(project.provider).deliveries.upload(project.scope)
     await send(project)
     return queued
 

@@ -1,6 +1,11 @@
 """Turn capture and automatic recall for DeepSeek Harness."""
 
-from dsh_agent_memory._agent import AgentMemory, AgentMemorySettings, keep_turn
+from dsh_agent_memory._agent import (
+    AgentMemory,
+    AgentMemorySettings,
+    keep_turn,
+    without_stored_parts,
+)
 from dsh_agent_memory._conversation import Conversation
 from dsh_agent_memory._dsh import (
     LOG_VERSIONS,
@@ -39,4 +44,5 @@ __all__ = [
     "prompt_of",
     "recall_message",
     "texts_of",
+    "without_stored_parts",
 ]

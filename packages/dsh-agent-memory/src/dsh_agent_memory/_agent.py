@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from datetime import datetime
 from typing import Literal, TypeVar
 
@@ -10,6 +11,7 @@ from pydantic import Field
 
 from dsh_agent_memory._block import without_blocks
 from dsh_agent_memory._context import SessionContext
+from dsh_agent_memory._dsh import Turn
 from dsh_agent_memory._recall import Composer
 from dsh_honcho import (
     Briefing,
@@ -84,6 +86,20 @@ async def keep_turn(
             if error.code != "empty_text":
                 raise
     return None
+
+
+async def without_stored_parts(
+    has_seen: Callable[[Draft], Awaitable[bool]], caller: Caller, turn: Turn
+) -> Turn:
+    """Drop the earlier parts of a cut-off and continued turn, if an import stored them."""
+    stored = set()
+    for part in turn.parts[:-1]:
+        with suppress(InputError):  # What admission refuses was never stored.
+            if await keep_turn(
+                has_seen, caller, part.user, part.assistant, part.id, part.created_at
+            ):
+                stored.add(part.id)
+    return turn.without(stored)
 
 
 class AgentMemory:

@@ -23,11 +23,11 @@ from dsh_artifact_memory._record import Recorder, describe
 from dsh_artifact_memory._resolve import resolve
 from dsh_artifact_memory._roots import check_roots, home_folder
 from dsh_artifact_memory._search import CardSearch
-from dsh_artifact_memory._settings import ArtifactSettings
 from dsh_artifact_memory._threads import ThreadPool
 from dsh_honcho import (
     REDACTED,
     Admission,
+    ArtifactSettings,
     Brief,
     Briefing,
     Caller,

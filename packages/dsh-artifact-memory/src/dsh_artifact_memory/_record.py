@@ -9,9 +9,8 @@ from dsh_artifact_memory._cards import BadCard, Card, Holder, experiment_id
 from dsh_artifact_memory._catalog import Catalog
 from dsh_artifact_memory._exports import Export
 from dsh_artifact_memory._objects import Staged
-from dsh_artifact_memory._settings import ArtifactSettings
 from dsh_artifact_memory._threads import raise_if_cancelled
-from dsh_honcho import InputError, Json, Sanitizer
+from dsh_honcho import ArtifactSettings, InputError, Json, Sanitizer
 
 
 def describe(arguments: ArtifactArguments, sanitizer: Sanitizer) -> Json:

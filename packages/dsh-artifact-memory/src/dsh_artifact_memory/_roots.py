@@ -5,8 +5,7 @@ from collections.abc import Mapping
 from itertools import combinations
 from pathlib import Path
 
-from dsh_artifact_memory._settings import ArtifactSettings
-from dsh_honcho import ConfigError, check_root
+from dsh_honcho import ArtifactSettings, ConfigError, check_root
 
 _PROFILE_FILES = ("cordis.yml", "cordis.patch.yml")
 _NEXT_STEP = "Give each root a folder of its own."

@@ -10,8 +10,7 @@ from pydantic import Field, ValidationError
 from pydantic.alias_generators import to_snake
 
 from dsh_agent_memory import AgentMemorySettings
-from dsh_artifact_memory import ArtifactSettings
-from dsh_honcho import AbsolutePath, ConfigError, Id, Json, Settings, explain
+from dsh_honcho import AbsolutePath, ArtifactSettings, ConfigError, Id, Json, Settings, explain
 from dsh_honcho_bundle._text_files import BOM, read_text
 from dsh_honcho_sdk import ProviderSettings
 from dsh_tool_memory import ToolSettings

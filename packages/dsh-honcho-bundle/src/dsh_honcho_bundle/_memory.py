@@ -2,18 +2,20 @@
 
 import os
 from collections.abc import AsyncIterator, Iterable, Mapping
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from dsh_agent_memory import AgentMemory, Conversation, Turn, keep_turn
-from dsh_artifact_memory import ArtifactMemory
-from dsh_honcho import Caller, EventLog, InputError, Memory, Projects, Scope, Tool
+from dsh_agent_memory import AgentMemory, Conversation
+from dsh_honcho import Caller, EventLog, Memory, Projects, Scope, Tool
 from dsh_honcho_bundle._config import Config, load_config
 from dsh_honcho_bundle._session import Session
 from dsh_honcho_sdk import Provider
 from dsh_tool_memory import ToolMemory
+
+if TYPE_CHECKING:
+    from dsh_artifact_memory import ArtifactMemory
 
 MAX_CONTEXTS = 128
 
@@ -22,7 +24,7 @@ class OpenMemory:
     """Memory for any number of sessions and projects at once. Get it from `open_memory`."""
 
     def __init__(
-        self, config: Config, provider: Memory, artifacts: ArtifactMemory | None = None
+        self, config: Config, provider: Memory, artifacts: "ArtifactMemory | None" = None
     ) -> None:
         self.config = config
         self.provider = provider
@@ -70,29 +72,18 @@ class OpenMemory:
             conversation = self._conversation_of(Caller(scope, id, subagent))
         return Session(self.memory, conversation, self.tools)
 
-    async def without_stored_parts(self, caller: Caller, turn: Turn) -> Turn:
-        """Drop the earlier parts of a cut-off and continued turn, if an import stored them."""
-        stored = set()
-        if isinstance(self.provider, Provider):
-            has_seen = self.provider.archive.has_seen
-            for part in turn.parts[:-1]:
-                with suppress(InputError):  # What admission refuses was never stored.
-                    if await keep_turn(
-                        has_seen, caller, part.user, part.assistant, part.id, part.created_at
-                    ):
-                        stored.add(part.id)
-        return turn.without(stored)
-
 
 def create_artifact_memory(
     config: Config,
     provider: Memory,
     environ: Mapping[str, str] = os.environ,
     background: bool = False,
-) -> ArtifactMemory | None:
+) -> "ArtifactMemory | None":
     """Build artifact memory around `provider`, if it is enabled. The caller opens it."""
     if not config.artifact_memory.enabled:
         return None
+    from dsh_artifact_memory import ArtifactMemory  # Loaded only if it is enabled.
+
     return ArtifactMemory(
         provider,
         config.artifact_memory,

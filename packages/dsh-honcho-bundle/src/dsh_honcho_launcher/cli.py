@@ -36,7 +36,7 @@ SECTIONS = {
     },
     "History and files": {
         "import": (".importing", "Remember past DSH sessions, or rows of JSON Lines."),
-        "export": (".reading", "Print a project's memories as JSON Lines, which `import` reads."),
+        "export": (".exporting", "Print a project's memories as JSON Lines, which `import` reads."),
         "artifacts": (".artifacts", "List and check the files that the agent has recorded."),
     },
     "Honcho": {

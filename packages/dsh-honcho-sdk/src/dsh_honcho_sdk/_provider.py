@@ -6,7 +6,7 @@ import os
 from collections.abc import Collection, Coroutine, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from dsh_honcho import (
     Admission,
@@ -28,17 +28,11 @@ from dsh_honcho import (
     browsing,
     check_root,
 )
-from dsh_honcho_sdk._admin.archive import Archive
-from dsh_honcho_sdk._admin.checkup import Checkup
-from dsh_honcho_sdk._admin.deliveries import Deliveries
-from dsh_honcho_sdk._admin.forgetting import Forgetting
 from dsh_honcho_sdk._admin.parts import Parts
-from dsh_honcho_sdk._admin.peers import Peers
 from dsh_honcho_sdk._admin.rules import Rules
 from dsh_honcho_sdk._background import keep_running
 from dsh_honcho_sdk._honcho.delivery.outbox import Outbox
 from dsh_honcho_sdk._honcho.endpoint import Endpoint
-from dsh_honcho_sdk._honcho.remote import Remote
 from dsh_honcho_sdk._honcho.retention import HonchoOnly, LocalCopy
 from dsh_honcho_sdk._search.brief import read_brief
 from dsh_honcho_sdk._search.browsing import list_period, open_id
@@ -46,6 +40,9 @@ from dsh_honcho_sdk._search.local import LocalStore
 from dsh_honcho_sdk._settings import ProviderSettings
 from dsh_honcho_sdk._status import read_status, why_pending
 from dsh_honcho_sdk._store import memories
+
+if TYPE_CHECKING:
+    from dsh_honcho_sdk._honcho.remote import Remote
 
 _QUERY_CHARS, _OUTGOING_CHARS = 4000, 2000
 _SHORTEST_KEY = 12
@@ -87,23 +84,20 @@ class Provider:
         self._outbox = Outbox(settings.state_root, self._retention.keep)
         self._remote: Remote | None = None
         if settings.base_url:
+            from dsh_honcho_sdk._honcho import remote  # Loaded only if Honcho is configured.
+
             resolved = {"assistant_peer_id": identity.assistant}  # It joins Honcho's sessions.
             endpoint = Endpoint(
                 settings.model_copy(update=resolved), key, self._database, sanitizer
             )
-            self._remote = Remote(endpoint, self._outbox, self._local, self._retention)
+            self._remote = remote.Remote(endpoint, self._outbox, self._local, self._retention)
         if background:
             self.check_key()
         self.parts = Parts(
             settings, self.admission, self._local, self._outbox, self._retention, self._remote
         )
         """What the administration classes are built from. It is not part of the public API."""
-        self.deliveries = Deliveries(self.parts)
-        self.archive = Archive(self.parts)
-        self.forgetting = Forgetting(self.parts)
-        self.peers = Peers(self.parts)
         self.rules = Rules(self.parts)
-        self.checkup = Checkup(self.parts)
         self._tasks: set[asyncio.Task[None]] = set()
         self._recovered = False
 
@@ -225,7 +219,7 @@ class Provider:
         await self._local.indexer.catch_up(scopes)
         return waiting
 
-    def _remote_of(self, scope: Scope) -> Remote | None:
+    def _remote_of(self, scope: Scope) -> "Remote | None":
         return self._remote if scope.workspace == self._settings.workspace_id else None
 
     async def recover(self) -> None:

@@ -5,7 +5,7 @@ Providers implement it with `Admission` and `Corrections`. The rest are helpers 
 """
 
 from dsh_honcho._admission import Admission
-from dsh_honcho._artifact_admin import ArtifactAdmin
+from dsh_honcho._artifact_settings import ArtifactSettings
 from dsh_honcho._browsing import Browsing, Opened, browsing, parse_time
 from dsh_honcho._corrections import Corrections
 from dsh_honcho._errors import (
@@ -45,7 +45,7 @@ __all__ = [
     "AbsolutePath",
     "Admission",
     "Arguments",
-    "ArtifactAdmin",
+    "ArtifactSettings",
     "Brief",
     "Briefing",
     "Browsing",

@@ -4,11 +4,11 @@ import io
 from collections.abc import Callable
 from functools import cache, partial
 
-from dsh_agent_memory import SessionLog, is_log, is_root, keep_turn
+from dsh_agent_memory import SessionLog, is_log, is_root, keep_turn, without_stored_parts
 from dsh_honcho import Caller, Draft, InputError, Scope
 from dsh_honcho_bundle._importing.jsonl import ForgottenRow, LineReport, Row, read_writes
 from dsh_honcho_bundle._memory import OpenMemory
-from dsh_honcho_sdk import Intake
+from dsh_honcho_sdk.admin import Admin, Intake
 
 
 class Importer:
@@ -20,6 +20,7 @@ class Importer:
     def __init__(
         self,
         memory: OpenMemory,
+        admin: Admin,
         intake: Intake,
         report: Callable[[str, InputError], None],
         *,
@@ -27,7 +28,7 @@ class Importer:
         into: str | None,
     ) -> None:
         self._intake, self._report, self._default, self._into = intake, report, default, into
-        self._memory, self._settings = memory, memory.config.provider
+        self._admin, self._settings = admin, memory.config.provider
         self._scope = cache(partial(Scope, self._settings.workspace_id))
         self._project_of = cache(partial(memory.projects.of_session, remember=not intake.dry_run))
 
@@ -82,7 +83,7 @@ class Importer:
                 continue
             scope = self._scope(self._settings.user_peer_id, project)
             caller = Caller(scope, log.header["id"])
-            turn = await self._memory.without_stored_parts(caller, logged.turn)
+            turn = await without_stored_parts(self._admin.has_seen, caller, logged.turn)
             try:
                 await keep_turn(
                     self._intake.add, caller, turn.user, turn.assistant, turn.id, turn.created_at

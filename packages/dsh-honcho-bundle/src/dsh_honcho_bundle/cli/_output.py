@@ -8,9 +8,8 @@ from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, suppress
 from datetime import datetime
 
-from dsh_honcho import Json, Progress, Record
+from dsh_honcho import Progress, Record
 from dsh_honcho_bundle._errors import presentable
-from dsh_honcho_sdk import FlushResult
 
 # Control characters other than tab and line feed, and invisible marks that reorder or break a line.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]")
@@ -170,17 +169,3 @@ def local_time(time: datetime) -> str:
 
 def _preview(text: str) -> str:
     return text if len(text) <= _PREVIEW_CHARS else f"{text[:_PREVIEW_CHARS]}…"
-
-
-def flush_summary(result: FlushResult) -> str:
-    dead = f"; {result.dead:,} set aside (`dsh-honcho outbox list`)" if result.dead else ""
-    return f"Delivered {result.delivered:,}; {result.pending:,} pending{dead}."
-
-
-def flush_json(result: FlushResult) -> Json:
-    return {
-        "delivered": result.delivered,
-        "pending_deliveries": result.pending,
-        "dead_letter_count": result.dead,
-        "error_code": result.failure and result.failure.code,
-    }

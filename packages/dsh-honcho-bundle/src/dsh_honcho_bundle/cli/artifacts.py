@@ -14,7 +14,7 @@ from dsh_honcho_bundle._config import load_config
 from dsh_honcho_bundle._session import Session
 from dsh_honcho_bundle.cli._options import AsJson
 from dsh_honcho_bundle.cli._output import counted, progress, say, say_json, say_table, warn
-from dsh_honcho_bundle.cli._project import in_project
+from dsh_honcho_bundle.cli._project import in_session
 from dsh_honcho_launcher.options import ConfigFile, Project, examples, pass_config_down
 
 commands = typer.Typer()
@@ -78,7 +78,7 @@ def _with_artifacts(
             )
         return await action(session.memory, session.caller.scope.project)
 
-    return in_project(load_config(config_file), project, work)
+    return in_session(load_config(config_file), project, work)
 
 
 def _row(card: Json) -> tuple[str, ...]:

@@ -21,6 +21,7 @@ from dsh_honcho_bundle.cli._output import counted, say, say_json
 from dsh_honcho_bundle.cli.install import DshHome, patch_file_in
 from dsh_honcho_launcher.options import ConfigFile, examples
 from dsh_honcho_sdk import Provider, ProviderSettings
+from dsh_honcho_sdk.admin import Admin
 
 commands = typer.Typer()
 
@@ -78,7 +79,7 @@ async def _check_memory(config_file: Path | None, dsh_home: Path, repair: bool) 
         why = "It needs a valid configuration."
         skipped = (Check(name, "skipped", why) for name in _CHECKS_NEEDING_CONFIGURATION)
         return [failed("configuration", error), *skipped]
-    settings, checkup = config.provider, provider.checkup
+    settings, checkup = config.provider, Admin(provider).checkup
     async with provider:
         key = _check_key(provider, settings, dsh_home)
         checks = [
@@ -111,9 +112,10 @@ async def _run_check(name: str, check: Awaitable[Check | None], success: str = "
 
 
 async def _check_model(provider: Provider, name: str) -> Check:
+    checkup = Admin(provider).checkup
     success = name or "None is configured: search goes by words."
-    check = await _run_check("model", provider.checkup.model(), success)
-    if check.status == "failed" and not provider.checkup.can_embed():
+    check = await _run_check("model", checkup.model(), success)
+    if check.status == "failed" and not checkup.can_embed():
         return replace(check, status="warning")  # Search by words is all that such a system has.
     return check
 
@@ -121,7 +123,7 @@ async def _check_model(provider: Provider, name: str) -> Check:
 async def _repair_store(provider: Provider, config: Config) -> Check:
     settings = config.provider
     configured = filter(None, (settings.project_id, *config.projects.values()))
-    salvage = await provider.checkup.repair_store(configured)
+    salvage = await Admin(provider).checkup.repair_store(configured)
     if salvage is None:
         return Check("repair", "skipped", "The store needs no repair.")
     detail = f"The store has been rebuilt: {salvage}."
@@ -224,7 +226,7 @@ def _check_key_name(name: str) -> Iterator[Check]:
 
 
 async def _check_outbox(provider: Provider) -> Check:
-    states = [row.state for row in await provider.deliveries.undelivered()]
+    states = [row.state for row in await Admin(provider).deliveries.undelivered()]
     dead = states.count("dead-letter")
     detail = f"{len(states) - dead:,} pending, {dead:,} set aside."
     if dead:

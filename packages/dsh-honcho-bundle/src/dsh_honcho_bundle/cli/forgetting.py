@@ -10,6 +10,7 @@ import typer
 from dsh_honcho import InputError, Json
 from dsh_honcho_bundle._config import load_config
 from dsh_honcho_bundle._rows import to_row
+from dsh_honcho_bundle.cli._admin import in_project, in_store
 from dsh_honcho_bundle.cli._options import AsJson
 from dsh_honcho_bundle.cli._output import (
     can_ask,
@@ -22,9 +23,8 @@ from dsh_honcho_bundle.cli._output import (
     short_id,
     warn,
 )
-from dsh_honcho_bundle.cli._project import in_project, in_store
 from dsh_honcho_launcher.options import ConfigFile, Project, examples
-from dsh_honcho_sdk import Admin, ForgetPlan, HonchoCopy
+from dsh_honcho_sdk.admin import Admin, ForgetPlan, HonchoCopy
 
 commands = typer.Typer()
 
@@ -163,15 +163,15 @@ def _say_copies(copies: Sequence[HonchoCopy]) -> None:
 
 
 async def _note_remaining_copies(admin: Admin, project: str) -> None:
-    for destination in await admin.provider.forgetting.other_destinations(project):
+    for destination in await admin.forgetting.other_destinations(project):
         note(
             f"{destination}, which you used earlier, may still hold forgotten text, and machines "
             "that use it may keep their copies. To delete it there, restore that baseURL, "
             "workspaceId and userPeerId, and run `dsh-honcho forget --remote`."
         )
-    for damaged in admin.provider.checkup.damaged_copies():
+    for damaged in admin.checkup.damaged_copies():
         note(f"{damaged}, which `doctor --repair` kept, may hold the text too. Delete it.")
-    if await admin.provider.deliveries.unsent_tombstones():
+    if await admin.deliveries.unsent_tombstones():
         note(
             "Honcho has not been told yet, so your other machines keep their copies. "
             "A running DSH tells it by itself, and `dsh-honcho flush` does so now."

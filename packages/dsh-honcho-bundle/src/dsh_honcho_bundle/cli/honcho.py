@@ -9,13 +9,12 @@ import typer
 from dsh_honcho import Json
 from dsh_honcho_bundle._config import Config, load_config
 from dsh_honcho_bundle._session import Session
+from dsh_honcho_bundle.cli._admin import flush_json, flush_summary, in_project, in_store
 from dsh_honcho_bundle.cli._options import AsJson
 from dsh_honcho_bundle.cli._output import (
     can_ask,
     counted,
     counted_memories,
-    flush_json,
-    flush_summary,
     note,
     progress,
     say,
@@ -24,9 +23,8 @@ from dsh_honcho_bundle.cli._output import (
     short_id,
     warn,
 )
-from dsh_honcho_bundle.cli._project import in_project, in_store
 from dsh_honcho_launcher.options import ConfigFile, Project, examples, pass_config_down
-from dsh_honcho_sdk import Admin, SyncResult
+from dsh_honcho_sdk.admin import Admin, SyncResult
 
 commands = typer.Typer()
 
@@ -101,7 +99,7 @@ def _outbox_group(context: typer.Context, config_file: ConfigFile = None) -> Non
 @outbox.command("list", epilog=examples("outbox list", "outbox list --json"))
 def list_(as_json: AsJson = False, config_file: ConfigFile = None) -> None:
     """List dead letters and pending deliveries, without their text."""
-    rows = in_store(load_config(config_file), lambda admin: admin.provider.deliveries.undelivered())
+    rows = in_store(load_config(config_file), lambda admin: admin.deliveries.undelivered())
     if as_json:
         say_json([asdict(row) for row in rows])
     elif rows:
@@ -141,7 +139,7 @@ def retry(
         raise typer.BadParameter("--redirect covers the whole outbox, so it takes no ids.")
 
     async def work(admin: Admin) -> tuple[int, int]:
-        deliveries = admin.provider.deliveries
+        deliveries = admin.deliveries
         retried = await deliveries.retry(ids or [])
         return retried, await deliveries.redirect() if redirect else 0
 

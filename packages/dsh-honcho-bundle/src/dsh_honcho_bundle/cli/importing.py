@@ -16,12 +16,11 @@ from dsh_honcho import InputError, Json, Scope, UnavailableError
 from dsh_honcho_bundle._config import Config, load_config
 from dsh_honcho_bundle._importing.importer import Importer
 from dsh_honcho_bundle._memory import OpenMemory, create_artifact_memory
+from dsh_honcho_bundle.cli._admin import flush_json, flush_summary, in_store
 from dsh_honcho_bundle.cli._options import AsJson
 from dsh_honcho_bundle.cli._output import (
     counted,
     counted_memories,
-    flush_json,
-    flush_summary,
     note,
     progress,
     say,
@@ -29,9 +28,9 @@ from dsh_honcho_bundle.cli._output import (
     short_id,
     warn,
 )
-from dsh_honcho_bundle.cli._project import in_store
 from dsh_honcho_launcher.options import ConfigFile, examples
-from dsh_honcho_sdk import Admin, Intake, fetch_model
+from dsh_honcho_sdk import fetch_model
+from dsh_honcho_sdk.admin import Admin, Intake
 
 commands = typer.Typer()
 
@@ -124,7 +123,7 @@ def import_(
         memory = OpenMemory(config, provider, create_artifact_memory(config, provider))
         admin = Admin(provider, memory.artifacts)
         intake = admin.start_import(problems.report, dry_run=dry_run, upload=upload)
-        importer = Importer(memory, intake, problems.report, default=project, into=into)
+        importer = Importer(memory, admin, intake, problems.report, default=project, into=into)
         await _read(importer, list(_files(paths, problems)), problems)
         await intake.finish()
         if intake.counts and not dry_run:

@@ -9,12 +9,12 @@ import typer
 from dsh_honcho import EventLog, Json
 from dsh_honcho_bundle._config import Config, load_config
 from dsh_honcho_bundle._memory import open_memory
+from dsh_honcho_bundle.cli._admin import flush_summary, in_store
 from dsh_honcho_bundle.cli._options import AsJson, Limit
 from dsh_honcho_bundle.cli._output import (
     can_ask,
     counted,
     counted_memories,
-    flush_summary,
     note,
     progress,
     say,
@@ -22,9 +22,8 @@ from dsh_honcho_bundle.cli._output import (
     say_table,
     warn,
 )
-from dsh_honcho_bundle.cli._project import in_store
 from dsh_honcho_launcher.options import ConfigFile, examples
-from dsh_honcho_sdk import Admin, FlushResult, Peer, Survey
+from dsh_honcho_sdk.admin import Admin, FlushResult, Peer, Survey
 
 commands = typer.Typer()
 
@@ -100,7 +99,7 @@ def events(limit: Limit = 10_000, as_json: AsJson = False, config_file: ConfigFi
 
 
 async def _survey(admin: Admin) -> Survey:
-    return await admin.provider.peers.survey(progress("Reading Honcho's sessions"))
+    return await admin.peers.survey(progress("Reading Honcho's sessions"))
 
 
 def _is_stray(peer: Peer, is_folded: bool) -> bool:

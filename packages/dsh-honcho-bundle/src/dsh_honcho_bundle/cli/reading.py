@@ -1,6 +1,5 @@
 """The commands that show what is remembered, and the health of memory."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime
@@ -10,13 +9,13 @@ import typer
 
 from dsh_honcho import Filter, Found, Query, Record, Status
 from dsh_honcho_bundle._config import config_path, load_config
-from dsh_honcho_bundle._rows import RoleName, to_row, tombstone_row
+from dsh_honcho_bundle._rows import RoleName, to_row
 from dsh_honcho_bundle._session import Session
 from dsh_honcho_bundle.cli._options import AsJson, Limit, OnlyRole, OnlySession, Since, Until
 from dsh_honcho_bundle.cli._output import note, say, say_json, say_memories, say_previews, warn
-from dsh_honcho_bundle.cli._project import in_project
+from dsh_honcho_bundle.cli._project import in_session
 from dsh_honcho_launcher.options import ConfigFile, Project, examples
-from dsh_honcho_sdk import Admin
+from dsh_honcho_sdk import Provider
 from dsh_tool_memory import describe_found, describe_status
 
 commands = typer.Typer()
@@ -38,7 +37,7 @@ def search(
 ) -> None:
     """Search memories, best match first."""
     asked = Query(query, limit, filter=_filter(since, until, role, session))
-    found = in_project(
+    found = in_session(
         load_config(config_file), project, lambda _, cli: cli.memory.search(cli.caller.scope, asked)
     )
     if as_json:
@@ -66,7 +65,7 @@ def recall(
     They are shown even while automatic recall is off.
     """
 
-    async def work(_: Admin, session: Session) -> str | None:
+    async def work(_: Provider, session: Session) -> str | None:
         # Recall hides failures, and its deadline assumes a loaded index and model. Searching first
         # raises any error and loads both.
         await session.memory.search(session.caller.scope, Query(prompt))
@@ -76,7 +75,7 @@ def recall(
     if config.agent_memory.recall == "off":
         note("Recall is off, so DSH gets no block. `dsh-honcho install --recall` turns it on.")
     switched_on = config.agent_memory.model_copy(update={"recall": "first-root-step"})
-    block = in_project(config.model_copy(update={"agent_memory": switched_on}), project, work)
+    block = in_session(config.model_copy(update={"agent_memory": switched_on}), project, work)
     if as_json:
         say_json({"block": block})
     elif block:
@@ -99,11 +98,11 @@ def list_(
     """List memories, newest first, including replaced ones."""
     config, only = load_config(config_file), _filter(since, until, role, session)
 
-    async def work(admin: Admin, cli: Session) -> tuple[list[Record], bool]:
-        listed = await admin.list(cli.caller.scope, only, limit=limit + 1)
-        return listed, admin.provider.has_local_copy
+    async def work(provider: Provider, cli: Session) -> tuple[list[Record], bool]:
+        listed = await provider.history(cli.caller.scope, only, limit=limit + 1)
+        return listed, provider.has_local_copy
 
-    records, is_complete = in_project(config, project, work)
+    records, is_complete = in_session(config, project, work)
     shown = records[:limit]
     if as_json:
         say_json([to_row(record) for record in shown])
@@ -117,44 +116,19 @@ def list_(
         warn(f"These are the newest {limit}. Raise --limit for more.")
 
 
-@commands.command(epilog=examples("export > memory.jsonl", "export --project billing"))
-def export(
-    project: Project = None,
-    as_json: Annotated[bool, typer.Option("--json", hidden=True)] = True,
-    config_file: ConfigFile = None,
-) -> None:
-    """Print a project's memories as JSON Lines, which `import` reads.
-
-    If the store is damaged, it prints what can be read, says what is missing, and fails.
-    """
-
-    async def work(admin: Admin, session: Session) -> None:
-        scope, count = session.caller.scope, 0
-        async for row in admin.export(scope.project):
-            fields = to_row(row) if isinstance(row, Record) else tombstone_row(row)
-            say(json.dumps(fields, ensure_ascii=False))
-            count += isinstance(row, Record)
-        if not admin.provider.has_local_copy:
-            note("With localStore = false, memories are in Honcho, which export leaves out.")
-        elif not count:
-            note(f"{scope.project} has no memories.")
-
-    in_project(load_config(config_file), project, work)
-
-
 @commands.command(epilog=examples("status", "status --project billing --json"))
 def status(
     project: Project = None, as_json: AsJson = False, config_file: ConfigFile = None
 ) -> None:
     """Show the settings in effect and the health of memory."""
 
-    async def read(_: Admin, session: Session) -> tuple[str, Status]:
+    async def read(_: Provider, session: Session) -> tuple[str, Status]:
         scope = session.caller.scope
         return scope.project, await session.memory.status(scope)
 
     config, file = load_config(config_file), config_path(config_file)
     notices: list[str] = []
-    project, health = in_project(config, project, read, notices.append)
+    project, health = in_session(config, project, read, notices.append)
     if notices:
         health = replace(health, next_step=" ".join(filter(None, [health.next_step, *notices])))
     if as_json:

@@ -6,9 +6,9 @@ import typer
 
 from dsh_honcho import Json, Rule
 from dsh_honcho_bundle._config import load_config
+from dsh_honcho_bundle.cli._admin import in_project
 from dsh_honcho_bundle.cli._options import AsJson
 from dsh_honcho_bundle.cli._output import local_time, say, say_json, warn
-from dsh_honcho_bundle.cli._project import in_project
 from dsh_honcho_launcher.options import ConfigFile, Project, examples, pass_config_down
 
 commands = typer.Typer()

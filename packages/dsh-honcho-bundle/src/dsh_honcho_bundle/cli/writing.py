@@ -11,9 +11,9 @@ from dsh_honcho_bundle._config import load_config
 from dsh_honcho_bundle._session import Session
 from dsh_honcho_bundle.cli._options import AsJson
 from dsh_honcho_bundle.cli._output import note, say, say_json, short_id
-from dsh_honcho_bundle.cli._project import in_project
+from dsh_honcho_bundle.cli._project import in_session
 from dsh_honcho_launcher.options import ConfigFile, Project, examples
-from dsh_honcho_sdk import Admin
+from dsh_honcho_sdk import Provider
 from dsh_tool_memory import describe_receipt
 
 commands = typer.Typer()
@@ -59,13 +59,13 @@ def _write(config_file: Path | None, project: str | None, part: Part) -> Receipt
     """Store `part`, whose text may be "-" and whose `supersedes` may be the start of an id."""
     text = _read_input() if part.text == "-" else part.text
 
-    async def write(admin: Admin, session: Session) -> Receipt:
+    async def write(provider: Provider, session: Session) -> Receipt:
         scope, prefix = session.caller.scope, part.supersedes
-        replaced = None if prefix is None else await admin.provider.expand_id(scope, prefix)
+        replaced = None if prefix is None else await provider.expand_id(scope, prefix)
         whole = Part(part.role, text, supersedes=replaced)
         return await session.memory.write(Draft(scope, session.caller.session, (whole,)))
 
-    return in_project(load_config(config_file), project, write)
+    return in_session(load_config(config_file), project, write)
 
 
 def _read_input() -> str:

@@ -17,6 +17,7 @@ from dsh_agent_memory import (
     prompt_of,
     recall_message,
     texts_of,
+    without_stored_parts,
 )
 from dsh_honcho import (
     ConfigError,
@@ -32,6 +33,8 @@ from dsh_honcho_bundle import OpenMemory, Session
 from dsh_honcho_bundle.dsh._health import LastWarning, ProblemReporter, cause_of, problem_in
 from dsh_honcho_bundle.dsh._report import report
 from dsh_honcho_bundle.dsh._wire import Wire
+from dsh_honcho_sdk import Provider
+from dsh_honcho_sdk.admin import Admin
 
 CATCH_UP_SECONDS = 0.25
 LAST_CAPTURES_SECONDS = 10.0
@@ -141,8 +144,8 @@ class Worker:
         _check_host(exchange[0]["header"])
         for turn in completed_turns(event for request in exchange for event in request["events"]):
             session = self._session(*exchange)
-            if not session.excluded:
-                turn = await self._memory.without_stored_parts(session.caller, turn)
+            if not session.excluded and isinstance(provider := self._memory.provider, Provider):
+                turn = await without_stored_parts(Admin(provider).has_seen, session.caller, turn)
             if await session.capture(
                 user=turn.user,
                 assistant=turn.assistant,

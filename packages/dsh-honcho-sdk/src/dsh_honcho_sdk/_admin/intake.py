@@ -9,7 +9,8 @@ from itertools import zip_longest
 from sqlite3 import Connection
 from typing import Literal
 
-from dsh_honcho import ArtifactAdmin, Draft, EventLog, InputError, Receipt, Record, Scope
+from dsh_honcho import Draft, EventLog, InputError, Receipt, Record, Scope
+from dsh_honcho_sdk._admin.artifacts import ArtifactAdmin
 from dsh_honcho_sdk._admin.earlier import EarlierIds
 from dsh_honcho_sdk._admin.forgetting import Forgetting
 from dsh_honcho_sdk._admin.parts import Parts

@@ -1,10 +1,11 @@
 """What administration needs from artifact memory."""
 
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
-from dsh_honcho._scope import Scope
+from dsh_honcho import Scope
 
 
+@runtime_checkable
 class ArtifactAdmin(Protocol):
     """Artifact memory implements this, and the bundle passes it to the provider's `Admin`."""
 

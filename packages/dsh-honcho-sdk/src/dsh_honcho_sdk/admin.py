@@ -7,7 +7,8 @@ from collections.abc import AsyncIterator, Callable, Collection, Iterable
 from dataclasses import dataclass
 
 from dsh_honcho import (
-    ArtifactAdmin,
+    ConfigError,
+    Draft,
     DshHonchoError,
     Filter,
     InputError,
@@ -17,14 +18,32 @@ from dsh_honcho import (
     Scope,
     UnavailableError,
 )
-from dsh_honcho_sdk._admin.forgetting import ForgetPlan
+from dsh_honcho_sdk._admin.artifacts import ArtifactAdmin
+from dsh_honcho_sdk._admin.checkup import Checkup
+from dsh_honcho_sdk._admin.deliveries import Deliveries
+from dsh_honcho_sdk._admin.forgetting import ForgetPlan, Forgetting
 from dsh_honcho_sdk._admin.intake import Intake, Report
-from dsh_honcho_sdk._admin.peers import Survey
+from dsh_honcho_sdk._admin.peers import Peer, Peers, Survey
 from dsh_honcho_sdk._honcho.delivery.erasure import HonchoCopy
 from dsh_honcho_sdk._provider import Provider
-from dsh_honcho_sdk._store import memories
+from dsh_honcho_sdk._store import memories, tombstones
+from dsh_honcho_sdk._store.repair import Owner, reading_around_damage
 from dsh_honcho_sdk._store.rules import personal
 from dsh_honcho_sdk._store.tombstones import Tombstone
+
+__all__ = [
+    "Admin",
+    "ArtifactAdmin",
+    "FlushResult",
+    "ForgetPlan",
+    "HonchoCopy",
+    "Intake",
+    "Peer",
+    "Survey",
+    "SyncResult",
+]
+
+_EXPORT_PAGE = 500
 
 Stages = Callable[[str], Progress | None]
 """Called with the name of each stage of long work. It returns that stage's progress callback."""
@@ -73,7 +92,10 @@ class Admin:
 
     def __init__(self, provider: Provider, artifacts: ArtifactAdmin | None = None) -> None:
         self.provider, self._artifacts = provider, artifacts
-        self._settings, self._identity = provider.parts.settings, provider.admission.identity
+        self._parts = parts = provider.parts
+        self._settings, self._identity = parts.settings, parts.admission.identity
+        self.checkup, self.deliveries = Checkup(parts), Deliveries(parts)
+        self.forgetting, self.peers = Forgetting(parts), Peers(parts)
 
     async def list(
         self, scope: Scope, filter: Filter | None = None, limit: int = 50
@@ -84,7 +106,7 @@ class Admin:
     async def show(self, scope: Scope, id: str) -> tuple[Record, ...]:
         """Return the stored memory whose id starts with `id`, with the rest of its exchange."""
         await self.provider.recover()
-        read, scope = self.provider.parts.local.database.read, self._identity.scope(scope)
+        read, scope = self._parts.local.database.read, self._identity.scope(scope)
         record = await read(memories.with_prefix, scope, id)
         return await read(memories.of_delivery, scope, record.delivery_id)
 
@@ -108,26 +130,39 @@ class Admin:
         self, scope: Scope, ids: Iterable[str], *, remote: bool = False
     ) -> ForgetPlan:
         """Work out what forgetting `ids` would erase. With `remote`, plan a `purge` too."""
-        return await self.provider.forgetting.plan(scope, ids, remote=remote)
+        return await self.forgetting.plan(scope, ids, remote=remote)
 
     async def forget(self, plan: ForgetPlan) -> builtins.list[HonchoCopy]:
         """Erase the plan's memories here, and return what is known of their copies in Honcho."""
-        return await self.provider.forgetting.forget(plan)
+        return await self.forgetting.forget(plan)
 
     async def purge(self, plan: ForgetPlan) -> None:
         """Delete the forgotten text in Honcho too. Call it after `forget`."""
-        await self.provider.forgetting.purge(plan)
+        await self.forgetting.purge(plan)
 
     def start_import(
         self, report: Report, *, dry_run: bool = False, upload: bool = False
     ) -> Intake:
         """Start an import. Add drafts to the result, `finish` it, and call `index_import`."""
-        intake = self.provider.archive.intake(
-            report, dry_run=dry_run, upload=upload, artifacts=self._artifacts
-        )
+        parts = self._parts
+        destination = parts.honcho().endpoint.destination if upload else None
+        if not (self.provider.has_local_copy or upload):
+            raise ConfigError(
+                "upload_needed",
+                "With localStore = false, imported memories can be kept only in Honcho.",
+                "Add --upload to send them there.",
+            )
         if upload and not dry_run:
             self.provider.check_key()
-        return intake
+        return Intake(parts, report, self._artifacts, destination, dry_run)
+
+    async def has_seen(self, draft: Draft) -> bool:
+        """Return whether any of `draft` was stored before, even if it is now moved or forgotten."""
+        has_honcho = self._parts.remote is not None
+        trial = self.start_import(lambda *_: None, dry_run=True, upload=has_honcho)
+        await trial.add(draft)
+        await trial.flush()
+        return any(counts["known"] or counts["forgotten"] for counts in trial.counts.values())
 
     async def index_import(self, intake: Intake, stages: Stages = _silent) -> int:
         """Embed an import's rows, and return how many passages of its projects still wait."""
@@ -135,14 +170,27 @@ class Admin:
             await self.provider.rules.share(scope)
         return await self.provider.embed_all(stages("Indexing"), intake.counts, intake.passages)
 
-    def export(self, project: str) -> AsyncIterator[Record | Tombstone]:
-        """Yield a project's memories, whatever their peers, and then its tombstones."""
-        return self.provider.archive.export(self._settings.workspace_id, project)
+    async def export(self, project: str) -> AsyncIterator[Record | Tombstone]:
+        """Yield a project's memories, in order of insertion, and then its tombstones.
+
+        It covers all peers, and leaves out cards. A damaged store yields what can be read, and then
+        raises `StorageError`.
+        """
+        workspace = self._settings.workspace_id
+        owner = Owner(workspace, self._identity.user, [project])
+        async with reading_around_damage(self._parts.local.database, owner) as read:
+            ids = await read(memories.project_row_ids, workspace, project)
+            for start in range(0, len(ids), _EXPORT_PAGE):
+                page = ids[start : start + _EXPORT_PAGE]
+                for record in await read(memories.project_rows, workspace, project, page):
+                    yield record
+            for tombstone in await read(tombstones.of_project, workspace, project):
+                yield tombstone
 
     async def other_identities(self) -> dict[str, dict[Scope, int]]:
         """Count the memories that are not the configured user's, by `WORKSPACE/PEER` and scope."""
         others: defaultdict[str, dict[Scope, int]] = defaultdict(dict)
-        for scope, count in (await self.provider.peers.holdings()).items():
+        for scope, count in (await self.peers.holdings()).items():
             if (scope.workspace, scope.human) != (self._settings.workspace_id, self._identity.user):
                 others[f"{scope.workspace}/{scope.human}"][scope] = count
         return dict(others)
@@ -159,7 +207,7 @@ class Admin:
         adopted = 0
         for scope in (scope for ids in others if ids in identities for scope in others[ids]):
             await self._adopt_cards(scope)
-            adopted += await self.provider.peers.adopt(scope)
+            adopted += await self.peers.adopt(scope)
         if adopted:
             await self.provider.embed_all(stages("Indexing"))
         return adopted
@@ -167,11 +215,11 @@ class Admin:
     async def sweep(self, survey: Survey, stages: Stages = _silent) -> FlushResult | None:
         """Fold aliases into their canonical peers, and flush if Honcho answered the survey."""
         aliases = self._identity.folds()
-        for scope in await self.provider.peers.holdings():
+        for scope in await self.peers.holdings():
             is_users_alias = aliases.get(scope.human) == self._identity.user
             if is_users_alias and scope.workspace == self._settings.workspace_id:
                 await self._adopt_cards(scope)
-        await self.provider.peers.fold(survey)
+        await self.peers.fold(survey)
         await self.provider.embed_all(stages("Indexing"))
         is_online = self._settings.base_url and not survey.honcho_error
         return await self.flush(stages) if is_online else None
@@ -184,13 +232,13 @@ class Admin:
         try:
             # Pulling comes first, so that what Honcho already has is not uploaded.
             if self._settings.base_url or upload:
-                result.pulled, result.erased = await provider.deliveries.refresh(scope)
+                result.pulled, result.erased = await self.deliveries.refresh(scope)
             if upload:
                 if self._artifacts:
                     await self._artifacts.reconcile(scope)  # A crash can leave a card unindexed.
-                result.queued = await provider.deliveries.upload(scope)
+                result.queued = await self.deliveries.upload(scope)
                 await provider.rules.catch_up(self._identity.scope(scope))
-                result.queued += await provider.deliveries.upload(personal(scope))
+                result.queued += await self.deliveries.upload(personal(scope))
                 result.flushed = await self.flush(stages)
                 result.failure = result.flushed.failure
         except DshHonchoError as error:
@@ -203,7 +251,7 @@ class Admin:
 
     async def flush(self, stages: Stages = _silent) -> FlushResult:
         """Send every project's pending deliveries now."""
-        deliveries = self.provider.deliveries
+        deliveries = self.deliveries
         before = {row.delivery_id: row.state for row in await deliveries.undelivered()}
         pending = await deliveries.flush(stages("Delivering"))
         after = {row.delivery_id: row.state for row in await deliveries.undelivered()}

@@ -1,10 +1,10 @@
-"""The `[artifactMemory]` table."""
+"""The `[artifactMemory]` table. The bundle reads it without loading artifact memory."""
 
 from typing import Self
 
 from pydantic import Field, model_validator
 
-from dsh_honcho import AbsolutePath, Settings
+from dsh_honcho._settings import AbsolutePath, Settings
 
 _GIB = 1024**3
 
