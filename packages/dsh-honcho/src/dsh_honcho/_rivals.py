@@ -8,18 +8,20 @@ from dataclasses import dataclass
 from dsh_honcho._memory import Hit
 from dsh_honcho._privacy.private_parts import WORD
 
+# These patterns are rarely needed, so `re` compiles them on first use.
+
 # Words that announce a change, or that vary freely between two wordings of one fact.
-_FILLER = re.compile(
+_FILLER = (
     r"\b(?:a|an|the|we|now|actually|instead|currently|correction|sorry|these days|again)\b,?"
     r"|我们|现在|目前|已经|其实|更正|[的了]|改(?=[用从在])"
 )
-_OLD_VALUE = re.compile(
+_OLD_VALUE = (
     r"(?:\b(?:instead of|rather than|not|no longer)|而不是|不是|不再用|不用)\s*([^\s,，;；。]+)"
     r"|\b(?:switched|moved|migrated|changed)\s+from\s+(\S+)(?=\s+to\b)"
     r"|[从由把]\s*([^,，;；。]{1,20}?)\s*(?=[改换][成为到])"
 )
 # A comma may set off a second fact, as "and" does.
-_COMMA = re.compile(r"[,;，；、](?=\s*[^\W\d])")
+_COMMA = r"[,;，；、](?=\s*[^\W\d])"
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,9 +62,9 @@ def unreplaced(note: str, newest_first: Sequence[Hit]) -> Iterator[Hit]:
 
 
 def _word_edit(word_counts: Counter[str], text: str) -> _WordEdit:
-    old_values = (match[match.lastindex or 0] for match in _OLD_VALUE.finditer(text))
+    old_values = (match[match.lastindex or 0] for match in re.finditer(_OLD_VALUE, text))
     rejected = frozenset(_words(" ".join(old_values)))
-    note_words, words = frozenset(word_counts), frozenset(_words(_OLD_VALUE.sub(" ", text)))
+    note_words, words = frozenset(word_counts), frozenset(_words(re.sub(_OLD_VALUE, " ", text)))
     added, missing = words - note_words, note_words - words
     # It keeps at least half of the note, and puts something in the place of the rest.
     restates = 2 * len(missing) <= len(note_words) and len(missing) <= len(added) + 1
@@ -74,4 +76,4 @@ def _word_edit(word_counts: Counter[str], text: str) -> _WordEdit:
 
 
 def _words(text: str) -> list[str]:
-    return re.findall(WORD, _COMMA.sub(" and ", _FILLER.sub(" ", text).strip(" ,，:：")))
+    return re.findall(WORD, re.sub(_COMMA, " and ", re.sub(_FILLER, " ", text).strip(" ,，:：")))

@@ -3,20 +3,25 @@
 The provider chooses one of the two implementations. No other code reads the setting.
 """
 
+from __future__ import annotations
+
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from sqlite3 import Connection
+from typing import TYPE_CHECKING
 
 from dsh_honcho import Filter, Found, InputError, Query, Record, Scope, StorageError
 from dsh_honcho_sdk._honcho.delivery.outbox import Outbox
 from dsh_honcho_sdk._honcho.endpoint import Endpoint
 from dsh_honcho_sdk._honcho.receiver import Receiver
-from dsh_honcho_sdk._honcho.remote_query import Answer
 from dsh_honcho_sdk._search.local import LocalStore
 from dsh_honcho_sdk._store import destinations, memories, tombstones
+
+if TYPE_CHECKING:
+    from dsh_honcho_sdk._honcho.remote_query import Answer
 
 _PENDING_SEARCHED = 200
 """How many of the newest pending deliveries a search reads when there is no local store."""
