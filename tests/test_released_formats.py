@@ -265,7 +265,7 @@ async def test_the_export_imports_whole_into_a_new_store(new_machine):
 async def test_a_new_machine_mirrors_all_that_honcho_holds(new_machine, filled_honcho):
     async with new_machine.open() as memory:
         for project in PROJECTS:
-            await Admin(memory.provider).deliveries.pull(
+            await Admin(memory.provider).deliveries.refresh(
                 memory.session("new", project=project).caller.scope
             )
         (card,) = await search(memory, "billing", "churn cohort")

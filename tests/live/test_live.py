@@ -117,7 +117,7 @@ async def test_two_machines_share_turns_and_corrections(machine, scope):
 
         await write(desktop, scope, Part("correction", "It is pnpm.", supersedes=npm.source_id))
         assert await Admin(desktop).deliveries.flush() == 0
-        assert await Admin(laptop).deliveries.pull(scope) == 1
+        assert (await Admin(laptop).deliveries.refresh(scope)).added == 1
         found = await laptop.search(scope, Query("install", purpose="prompt"))
         assert [hit.text for hit in found.hits] == ["It is pnpm."]
 
@@ -177,7 +177,7 @@ def messages_in(api, scope):
 
 
 async def held(provider, scope):
-    await Admin(provider).deliveries.pull(scope)
+    await Admin(provider).deliveries.refresh(scope)
     return sorted(record.text for record in await provider.history(scope, Filter()))
 
 
@@ -228,10 +228,10 @@ async def test_a_deleted_session_is_noticed_and_filled_again(api, machine, scope
         assert await Admin(laptop).deliveries.flush() == 0
         assert len(await held(desktop, scope)) == 4
         for each in (laptop, desktop):
-            await Admin(each).deliveries.pull(scope)
+            await Admin(each).deliveries.refresh(scope)
             assert (await each.status(scope)).details["memories_lost_in_honcho"] == 3
         assert await Admin(desktop).deliveries.upload(scope) == 3
         assert await Admin(desktop).deliveries.flush() == 0
-        await Admin(laptop).deliveries.pull(scope)
+        await Admin(laptop).deliveries.refresh(scope)
         assert await Admin(laptop).deliveries.upload(scope) == 0
         assert messages_in(api, scope) == ["Four.", "One.", "Three.", "Two."]

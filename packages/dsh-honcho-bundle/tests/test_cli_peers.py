@@ -88,7 +88,7 @@ async def test_an_alias_reaches_only_its_event(cli, config_file, honcho, home, b
         assert (await provider.status(scope)).memories == 3
         assert len(await provider.history(scope, Filter())) == 3
         assert await Admin(provider).deliveries.flush() == 0
-        assert await Admin(provider).deliveries.pull(scope) == 0
+        assert (await Admin(provider).deliveries.refresh(scope)).added == 0
     (held,) = honcho.workspaces["dsh"].sessions.values()
     assert {peer: flags["observe_me"] for peer, flags in held.peers.items()} == {
         "ada": True,

@@ -284,7 +284,7 @@ async def test_a_text_full_of_model_markers_arrives_whole(project, connect, unit
     note = await project.note(unit * 2000)
     assert (await flush(project), await dead_letters(project)) == (0, [])
     async with connect("other", background=False) as other:
-        await Admin(other.provider).deliveries.pull(other.scope)
+        await Admin(other.provider).deliveries.refresh(other.scope)
         assert await other.provider.history(other.scope, Filter()) == [note]
 
 

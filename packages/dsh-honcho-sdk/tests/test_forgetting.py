@@ -50,7 +50,7 @@ async def test_nothing_brings_it_back(connect, honcho, tmp_path, local_store, fa
         await project.turn(SECRET, "I have the quetzal phrase.", key="1")
         await deliveries.retry()
         await deliveries.flush()
-        await deliveries.pull(project.scope)
+        await deliveries.refresh(project.scope)
         assert await deliveries.upload(project.scope) == 0
         assert await project.texts("vault quetzal") == ["The vault is in the cellar."]
         assert sent(honcho).count(SECRET) == (state == "held")
@@ -104,7 +104,7 @@ async def test_an_old_outbox_file_is_not_healed_back(connect, honcho, tmp_path):
 
 async def test_the_picture_of_the_user_waits_until_honcho_has_lost_it(connect, honcho, tmp_path):
     async def picture():
-        await Admin(project.provider).deliveries.pull(project.scope)
+        await Admin(project.provider).deliveries.refresh(project.scope)
         found = await project.provider.search(project.scope, Query("vault", purpose="question"))
         return found.user_context
 

@@ -41,7 +41,7 @@ async def forget(project, *records, remote=False):
 
 
 async def sync(project, *, upload=False):
-    await Admin(project.provider).deliveries.pull(project.scope)
+    await Admin(project.provider).deliveries.refresh(project.scope)
     if upload:
         await Admin(project.provider).deliveries.upload(project.scope)
     assert await Admin(project.provider).deliveries.flush() == 0

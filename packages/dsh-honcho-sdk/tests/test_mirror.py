@@ -30,7 +30,7 @@ async def send(project):
 
 
 async def pull(project):
-    return await Admin(project.provider).deliveries.pull(project.scope)
+    return (await Admin(project.provider).deliveries.refresh(project.scope)).added
 
 
 async def held(project):

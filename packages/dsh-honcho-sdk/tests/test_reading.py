@@ -113,7 +113,7 @@ async def test_the_picture_of_the_user_reaches_as_far_as_allowed(
         honcho.supports_scopes = False
         honcho.fault = on(Fault.status(404), "get_scope")
     async with connect(background=False, user_context=reach) as project:
-        await Admin(project.provider).deliveries.pull(project.scope)
+        await Admin(project.provider).deliveries.refresh(project.scope)
         for purpose in ("prompt", "question"):
             picture = (await ask(project, "How do we deploy?", purpose)).user_context or ""
             assert [fact for fact in (FACT, ELSEWHERE) if fact in picture] == expected
@@ -121,7 +121,7 @@ async def test_the_picture_of_the_user_reaches_as_far_as_allowed(
 
 async def test_a_global_picture_is_not_shown_once_the_setting_is_narrowed(told, connect):
     async with connect(background=False, user_context="global") as project:
-        await Admin(project.provider).deliveries.pull(project.scope)
+        await Admin(project.provider).deliveries.refresh(project.scope)
     async with connect(background=False) as project:
         assert (await ask(project, "How do we deploy?", "prompt")).user_context is None
 
@@ -153,7 +153,7 @@ async def test_without_a_local_store_no_delivered_text_stays(honcho, connect, ho
         note = await project.note(FACT)
         assert await project.texts("deploy") == [FACT]
         await Admin(project.provider).deliveries.flush()
-        await Admin(project.provider).deliveries.pull(project.scope)
+        await Admin(project.provider).deliveries.refresh(project.scope)
         assert await project.texts("deploy", purpose="prompt") == [FACT]
         assert await project.provider.expand_id(project.scope, note.source_id) == note.source_id
         with pytest.raises(InputError):
@@ -177,7 +177,7 @@ async def test_no_secret_leaves_or_is_kept(honcho, told, connect, honcho_setting
     text = f"deploy with {token} and {honcho.key} <|endoftext|>"
     honcho.representation = honcho.chat_answer = text
     async with connect(dialectic=True) as project:
-        await Admin(project.provider).deliveries.pull(project.scope)
+        await Admin(project.provider).deliveries.refresh(project.scope)
         seen = [await ask(project, text, purpose) for purpose in ("prompt", "search", "question")]
         seen += [await ask(project, "x " * pad + text) for pad in (985, 1500)]
         assert not any(found.remote_error for found in seen)
@@ -209,11 +209,11 @@ async def test_failures_are_told_from_an_empty_result(honcho, connect, fault, co
 async def test_a_queue_that_never_shrinks_is_reported(honcho, told, connect, monkeypatch):
     honcho.queue_stuck = True
     async with connect(background=False) as project:
-        await Admin(project.provider).deliveries.pull(project.scope)
+        await Admin(project.provider).deliveries.refresh(project.scope)
         assert "yet to derive" in (await status(project)).next_step
         later = SimpleNamespace(time=lambda: time.time() + 3600, monotonic=time.monotonic)
         monkeypatch.setattr(refresher, "time", later)
-        await Admin(project.provider).deliveries.pull(project.scope)
+        await Admin(project.provider).deliveries.refresh(project.scope)
         health = await status(project)
     assert (health.last_error_code, health.details["honcho_queue_pending"]) == (None, 2)
     assert "deriver" in health.next_step

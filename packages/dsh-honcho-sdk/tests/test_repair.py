@@ -258,12 +258,12 @@ async def test_the_mirror_brings_back_what_a_repair_has_lost(connect, honcho_set
         for n in range(30):
             await project.note(f"Invoice {n} goes to Zürich.")
         await Admin(project.provider).deliveries.flush()
-        await Admin(project.provider).deliveries.pull(project.scope)
+        await Admin(project.provider).deliveries.refresh(project.scope)
     overwrite(honcho_settings(), page_with(honcho_settings(), "Invoice 29 "))
     async with connect(background=False) as project:
         assert (await Admin(project.provider).checkup.repair_store()).lost["memories"]
         assert query(honcho_settings(), "SELECT sum(delivered) FROM deliveries") == [(30,)]
-        await Admin(project.provider).deliveries.pull(project.scope)
+        await Admin(project.provider).deliveries.refresh(project.scope)
         assert len(await project.provider.history(project.scope, Filter())) == 30
 
 

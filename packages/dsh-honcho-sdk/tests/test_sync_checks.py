@@ -29,7 +29,7 @@ async def send(project, *notes, **draft):
 
 
 async def pull(project):
-    return await Admin(project.provider).deliveries.pull(project.scope)
+    return (await Admin(project.provider).deliveries.refresh(project.scope)).added
 
 
 async def upload(project):

@@ -180,9 +180,7 @@ class Provider:
 
     async def why_pending(self) -> DshHonchoError:
         """Return an error that explains why a flush has left deliveries pending."""
-        return await self._database.read(
-            why_pending, self._remote.endpoint if self._remote else None
-        )
+        return await self._database.read(why_pending, self.parts)
 
     async def history(self, scope: Scope, filter: Filter, limit: int = 50) -> list[Record]:
         """List the memories of `scope`, replaced ones too, newest first."""

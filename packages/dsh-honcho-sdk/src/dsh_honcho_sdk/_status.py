@@ -8,7 +8,6 @@ from dsh_honcho_sdk._admin.parts import Parts
 from dsh_honcho_sdk._background import recent_failure
 from dsh_honcho_sdk._honcho import tombstone_sessions
 from dsh_honcho_sdk._honcho.circuit import is_open
-from dsh_honcho_sdk._honcho.endpoint import Endpoint
 from dsh_honcho_sdk._honcho.errors import EXPLANATIONS, HonchoError
 from dsh_honcho_sdk._store import destinations, ledger, memories, scopes, tombstones
 from dsh_honcho_sdk._store.database import store_id
@@ -89,8 +88,8 @@ def read_status(db: Connection, scope: Scope, parts: Parts) -> Status:
     )
 
 
-def why_pending(db: Connection, endpoint: Endpoint | None) -> DshHonchoError:
-    destination = endpoint.destination if endpoint else ""
+def why_pending(db: Connection, parts: Parts) -> DshHonchoError:
+    destination = parts.remote.endpoint.destination if parts.remote else ""
     here = any(entry.destination == destination for entry in ledger.undelivered(db))
     here = here or bool(tombstones.unsent(db, destination))
     if here and (code := destinations.circuit_state(db, destination, "write").error):

@@ -8,12 +8,11 @@ from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, suppress
 from datetime import datetime
 
-from dsh_honcho import Progress, Record
+from dsh_honcho import Progress, Record, short_id
 from dsh_honcho_bundle._errors import presentable
 
 # Control characters other than tab and line feed, and invisible marks that reorder or break a line.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]")
-_DIGEST = re.compile(r"[0-9a-f]{64}")
 _PREVIEW_CHARS = 300
 _MAX_WRAPPED_ROWS = 200
 """Wrapping takes over a millisecond a row, so a longer table is left to the terminal."""
@@ -25,11 +24,6 @@ _progress_bar = ExitStack()
 def escape_controls(text: str) -> str:
     """Replace each character that a terminal would interpret with its JSON escape."""
     return _CONTROL.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
-
-
-def short_id(source_id: str) -> str:
-    """Shorten a generated id to a prefix that commands accept. An imported id stays whole."""
-    return source_id[:8] if _DIGEST.fullmatch(source_id) else source_id
 
 
 def say(text: str) -> None:

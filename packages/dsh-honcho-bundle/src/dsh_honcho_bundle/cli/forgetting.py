@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from dsh_honcho import InputError, Json
+from dsh_honcho import InputError, Json, short_id
 from dsh_honcho_bundle._config import load_config
 from dsh_honcho_bundle._rows import to_row
 from dsh_honcho_bundle.cli._admin import in_project, in_store
@@ -20,7 +20,6 @@ from dsh_honcho_bundle.cli._output import (
     say,
     say_json,
     say_previews,
-    short_id,
     warn,
 )
 from dsh_honcho_launcher.options import ConfigFile, Project, examples

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from dsh_honcho import Json
+from dsh_honcho import Json, short_id
 from dsh_honcho_bundle._config import Config, load_config
 from dsh_honcho_bundle._session import Session
 from dsh_honcho_bundle.cli._admin import flush_json, flush_summary, in_project, in_store
@@ -20,7 +20,6 @@ from dsh_honcho_bundle.cli._output import (
     say,
     say_json,
     say_table,
-    short_id,
     warn,
 )
 from dsh_honcho_launcher.options import ConfigFile, Project, examples, pass_config_down

@@ -12,7 +12,7 @@ from typing import Annotated, Any
 import typer
 
 from dsh_agent_memory import find_logs
-from dsh_honcho import InputError, Json, Scope, UnavailableError
+from dsh_honcho import InputError, Json, Scope, UnavailableError, short_id
 from dsh_honcho_bundle._config import Config, load_config
 from dsh_honcho_bundle._importing.importer import Importer
 from dsh_honcho_bundle._memory import OpenMemory, create_artifact_memory
@@ -25,7 +25,6 @@ from dsh_honcho_bundle.cli._output import (
     progress,
     say,
     say_json,
-    short_id,
     warn,
 )
 from dsh_honcho_launcher.options import ConfigFile, examples

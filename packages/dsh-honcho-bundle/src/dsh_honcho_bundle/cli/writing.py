@@ -6,11 +6,11 @@ from typing import Annotated
 
 import typer
 
-from dsh_honcho import Draft, InputError, Part, Receipt
+from dsh_honcho import Draft, InputError, Part, Receipt, short_id
 from dsh_honcho_bundle._config import load_config
 from dsh_honcho_bundle._session import Session
 from dsh_honcho_bundle.cli._options import AsJson
-from dsh_honcho_bundle.cli._output import note, say, say_json, short_id
+from dsh_honcho_bundle.cli._output import note, say, say_json
 from dsh_honcho_bundle.cli._project import in_session
 from dsh_honcho_launcher.options import ConfigFile, Project, examples
 from dsh_honcho_sdk import Provider

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from dsh_honcho import Progress, Record, Scope, is_id
 from dsh_honcho_sdk._honcho import messages
 from dsh_honcho_sdk._honcho.endpoint import Endpoint
-from dsh_honcho_sdk._store import scopes
+from dsh_honcho_sdk._store import memories, scopes
 
 
 @dataclass(slots=True)
@@ -48,7 +48,7 @@ async def take_census(
             elif record.scope.human in folds.values():
                 copies.add((record.scope, record.source_id))
     for delivery in aliased.values():
-        records = tuple(sorted(delivery.values(), key=lambda record: record.role == "assistant"))
+        records = memories.prompt_first(delivery.values())
         if not all(
             (r.scope, r.source_id) in copies for r in scopes.without_aliases(records, folds)
         ):

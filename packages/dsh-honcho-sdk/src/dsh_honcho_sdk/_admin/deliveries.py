@@ -74,10 +74,6 @@ class Deliveries:
                 await flushing
         return await self._count_pending()
 
-    async def pull(self, scope: Scope) -> int:
-        """Call `refresh`, and return the number of new memories."""
-        return (await self.refresh(scope)).added
-
     async def refresh(self, scope: Scope) -> Pulled:
         """Fetch Honcho's memories of `scope`, and record those that it has lost, for `upload`."""
         return await self._parts.online().refresher.refresh(self._identity.scope(scope))

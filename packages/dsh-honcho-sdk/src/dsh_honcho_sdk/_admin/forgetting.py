@@ -63,7 +63,7 @@ class Forgetting:
         unstored = await self._database.read(_only_in_outbox, self._outbox, scope)
         exchanges, gone, unknown = await self._database.read(_resolve_all, scope, ids, unstored)
         fetched, nearby = await self._fetch(scope, unknown) if unknown else ({}, [])
-        exchanges += _exchanges(fetched)
+        exchanges += memories.by_delivery(fetched).values()
         records = [record for exchange in exchanges for record in exchange]
         if any(record.role == "card" for record in records):
             raise InputError(
@@ -145,14 +145,6 @@ class Forgetting:
         return fetched, nearby
 
 
-def _exchanges(records: Iterable[Record]) -> list[Exchange]:
-    """Group records by delivery, each once."""
-    deliveries: dict[str, dict[str, Record]] = {}
-    for record in records:
-        deliveries.setdefault(record.delivery_id, {})[record.source_id] = record
-    return [tuple(delivery.values()) for delivery in deliveries.values()]
-
-
 def _only_in_outbox(db: Connection, outbox: Outbox, scope: Scope) -> list[Record]:
     ids = [e.delivery_id for e in ledger.undelivered(db) if e.scope == scope]
     ids = [id_ for id_ in ids + outbox.unrecorded(db) if not memories.of_delivery(db, scope, id_)]
@@ -177,7 +169,7 @@ def _resolve_all(
                 gone.append(source_id)
             case None:
                 unknown.append(prefix)
-    in_outbox = {exchange[0].delivery_id: exchange for exchange in _exchanges(unstored)}
+    in_outbox = memories.by_delivery(unstored)
     deliveries = dict.fromkeys((record.scope, record.delivery_id) for record in named)
     exchanges = [memories.of_delivery(db, *key) or in_outbox[key[1]] for key in deliveries]
     twins = _twins(db, exchanges, in_outbox.values())

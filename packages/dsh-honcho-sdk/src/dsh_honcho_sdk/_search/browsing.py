@@ -1,7 +1,6 @@
 """Opens a memory by its id, and lists a period. Both read the store, and need no index."""
 
 import sys
-from collections.abc import Iterable
 from sqlite3 import Connection
 
 from dsh_honcho import Corrections, Filter, Found, Hit, Opened, Record, Scope
@@ -16,7 +15,9 @@ def open_id(db: Connection, scope: Scope, prefix: str) -> Opened:
     wanted = memories.with_prefix(db, scope, prefix)
     if wanted.role == "card":  # Only artifact memory can present a card.
         raise memories.unknown_source_id()
-    session = _exchanges(memories.newest(db, scope, Filter(session=wanted.session), sys.maxsize))
+    session = memories.by_delivery(
+        memories.newest(db, scope, Filter(session=wanted.session), sys.maxsize)
+    )
     at = list(session).index(wanted.delivery_id)
     nearby = list(session.values())[max(0, at - _NEIGHBOURS) : at + _NEIGHBOURS + 1]
     records = tuple(record for exchange in reversed(nearby) for record in exchange)
@@ -35,20 +36,10 @@ def open_id(db: Connection, scope: Scope, prefix: str) -> Opened:
 def list_period(db: Connection, scope: Scope, filter: Filter, limit: int) -> Found:
     """List the newest exchange first. Each hit shows the first passage of its memory."""
     newest = memories.newest(db, scope, filter, limit + 2)  # The last may be half an exchange.
-    records = [record for exchange in _exchanges(newest).values() for record in exchange]
+    records = [record for exchange in memories.by_delivery(newest).values() for record in exchange]
     corrections = Corrections(map(_first_passage, memories.corrections(db, scope)))
     hits = corrections.apply(map(_first_passage, records))
     return Found(tuple(hits[:limit]), truncated=len(records) > limit or len(hits) > limit)
-
-
-def _exchanges(records: Iterable[Record]) -> dict[str, list[Record]]:
-    """Group records by their delivery, with a prompt before its reply."""
-    grouped: dict[str, list[Record]] = {}
-    for record in records:
-        grouped.setdefault(record.delivery_id, []).append(record)
-    for exchange in grouped.values():
-        exchange.sort(key=lambda record: record.role == "assistant")
-    return grouped
 
 
 def _first_passage(record: Record) -> Hit:

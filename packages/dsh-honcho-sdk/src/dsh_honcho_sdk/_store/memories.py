@@ -113,7 +113,18 @@ def exists(db: Connection, scope: Scope) -> bool:
 
 def of_delivery(db: Connection, scope: Scope, delivery_id: str) -> tuple[Record, ...]:
     """Read the records of one delivery, with a prompt before its reply."""
-    records = _select(db, scope, "delivery_id = ?", delivery_id)
+    return prompt_first(_select(db, scope, "delivery_id = ?", delivery_id))
+
+
+def by_delivery(records: Iterable[Record]) -> dict[str, tuple[Record, ...]]:
+    """Group records by their delivery id, each record once and a prompt before its reply."""
+    grouped: dict[str, dict[str, Record]] = {}
+    for record in records:
+        grouped.setdefault(record.delivery_id, {})[record.source_id] = record
+    return {id_: prompt_first(group.values()) for id_, group in grouped.items()}
+
+
+def prompt_first(records: Iterable[Record]) -> tuple[Record, ...]:
     return tuple(sorted(records, key=lambda record: record.role == "assistant"))
 
 
