@@ -16,10 +16,10 @@ _DAYS_AGO = {"today": 0, "yesterday": 1}
 
 @dataclass(frozen=True, slots=True)
 class Opened:
-    """One exchange or note, among its neighbours."""
+    """One exchange or note, together with those just before and after it."""
 
     delivery_id: str
-    """That of the exchange which was asked for."""
+    """The delivery id of the exchange that was asked for."""
     records: tuple[Record, ...]
     """The exchange and those around it in its session, in the order in which they were said."""
     corrections: tuple[Hit, ...] = ()

@@ -16,13 +16,15 @@ _MAX_NEWER_SIBLINGS = 3
 class Corrections:
     """Applies the corrections of one scope to search results.
 
-    A corrected note is replaced by the last correction of each chain that starts at it, newest
-    first. One of those is hidden only if a later one clearly replaces it. All corrections of a turn
-    are shown, and the turn is shown beneath the newest.
+    A corrected note is hidden, and its corrections are shown instead, newest first. A correction
+    can itself be corrected, and only the end of such a chain is shown. If a note has several
+    corrections, all are shown unless a later one clearly changes the same fact.
+
+    A corrected turn may hold other facts, so it stays, beneath the newest of its corrections.
     """
 
     def __init__(self, history: Iterable[Hit]) -> None:
-        """`history` holds every correction and every memory that one supersedes, as written."""
+        """`history` holds every correction, and every memory that a correction supersedes."""
         oldest_first = sorted(history, key=lambda hit: hit.record.created_at)
         records = {hit.record.source_id: hit.record for hit in oldest_first}
         replaces: dict[str, str] = {}
@@ -37,7 +39,7 @@ class Corrections:
             elif record.supersedes is not None:
                 replaces[source_id] = record.supersedes
         self._origins = _origins(replaces)
-        # A correction beats what it supersedes even if its machine's clock was behind.
+        # Follow `supersedes` and not the times, because a machine's clock may have been behind.
         replaced = set(replaces.values())
         families: defaultdict[str, list[Hit]] = defaultdict(list)
         for hit in reversed(oldest_first):
@@ -45,7 +47,7 @@ class Corrections:
                 families[self._origin(hit.record.source_id)].append(hit)
         self._standing: dict[str, list[Hit]] = {}
         for origin, family in families.items():
-            # A cycle has no last correction, so its newest member is used.
+            # If corrections supersede each other in a cycle, the newest one is used.
             ends = [hit for hit in family if hit.record.source_id not in replaced] or family[:1]
             self._standing[origin] = _without_rivals(ends, origin, records)
 
@@ -55,7 +57,7 @@ class Corrections:
         return [hit for standing in self._standing.values() for hit in standing]
 
     def apply(self, hits: Iterable[Hit]) -> list[Hit]:
-        """Put the current corrections in the place of each corrected hit, and list each once."""
+        """Replace each corrected hit with its current corrections. No memory is listed twice."""
         shown: dict[str, Hit] = {}
         for hit in map(self._as_corrected, hits):
             overriding = [
@@ -70,13 +72,13 @@ class Corrections:
             if overriding:
                 above = kept[0]
                 beneath = tuple(dict.fromkeys((*above.corrected, hit)))[:_MAX_BENEATH]
-                # The corrections join the turn's group, whose other turns need it to make sense.
+                # The corrections join the turn's group, since the rest of the group relies on them.
                 for each in (replace(above, corrected=beneath), *kept[1:]):
                     shown[each.record.source_id] = replace(each, group=hit.group)
         return list(shown.values())
 
     def _as_corrected(self, hit: Hit) -> Hit:
-        """Map a hit to the corrected record with the same text, if the hit predates the fix."""
+        """Treat an exact copy of a corrected memory as that memory, if it predates the correction."""
         if hit.record.role != "correction" and hit.record.text in self._corrected_texts:
             target, corrected_at = self._corrected_texts[hit.record.text]
             if hit.record.created_at < corrected_at:
@@ -86,7 +88,8 @@ class Corrections:
     def _current(self, hit: Hit) -> list[Hit]:
         standing = self._standing.get(self._origin(hit.record.source_id), [hit])
         for at, current in enumerate(standing):
-            if current.record == hit.record:  # Its siblings must not push it out of the results.
+            # Limit the newer corrections in front of it, or it could drop out of the results.
+            if current.record == hit.record:
                 return [*standing[: min(at, _MAX_NEWER_SIBLINGS)], hit, *standing[at + 1 :]]
         return standing
 
@@ -95,7 +98,10 @@ class Corrections:
 
 
 def _without_rivals(ends: list[Hit], origin: str, records: dict[str, Record]) -> list[Hit]:
-    """Drop those of `ends`, the last corrections of chains from `origin`, that others replace."""
+    """Drop each correction in `ends` for which a later one changes the same fact.
+
+    `ends` are the last corrections of all chains that start at the memory `origin`.
+    """
     if len(ends) == 1:
         return ends
     siblings: defaultdict[str, list[Hit]] = defaultdict(list)

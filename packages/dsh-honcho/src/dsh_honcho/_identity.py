@@ -48,10 +48,11 @@ class Identity:
         return "unexpected" if self._roster else "undeclared_roster"
 
     def folds(self) -> dict[str, str]:
-        """Return the aliases that can be applied to stored memories idempotently.
+        """Return the aliases that `sweep` may apply to stored memories, each with its canonical id.
 
-        Stored ids may have been resolved already. So nothing is folded out of the user or the
-        assistant, and an id that is both an alias and canonical is folded only into those two.
+        Applying them twice must change nothing. So the user's and the assistant's ids never count
+        as aliases. An id that is both an alias and another alias's target counts only if it maps to
+        the user or the assistant.
         """
         ours, canonical = {self.user, self.assistant}, set(self._aliases.values())
         pairs = {alias: to for alias, to in self._aliases.items() if alias not in ours}

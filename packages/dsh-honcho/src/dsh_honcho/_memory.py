@@ -38,13 +38,13 @@ class Context:
 
     session: str = ""
     turns: int = 0
-    """How many earlier turns of the session it sees."""
+    """How many earlier turns of the session the model sees."""
     recent: tuple[str, ...] = ()
     """The starts of the session's first prompt, and of its latest prompts and replies."""
     recalled: frozenset[str] = frozenset()
-    """The `short_id` of each memory that it has been given as related."""
+    """The `short_id` of each memory that recall has already given to the model."""
     sees: Callable[[str], bool] = lambda text: False
-    """Tells whether it sees a stored text."""
+    """Tells whether a stored text is already in the model's context."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +66,7 @@ class Query:
     """Whether experiment cards may be among the hits. Only artifact memory can present them."""
     context: Context = Context()
     max_tokens: int = 1200
-    """For automatic recall: the hits' texts should fit in so many tokens together."""
+    """For automatic recall: the most tokens that the hits' texts should take together."""
 
     def admits(self, record: Record) -> bool:
         """Tell whether `record` may be a hit."""
@@ -85,7 +85,7 @@ class Hit:
     card: dict[str, Any] | None = None
     """For an experiment card, the fields to display, starting with its `experiment_id`."""
     group: str | None = None
-    """Hits with one group are shown together, such as an exchange and the turns that settle it."""
+    """Hits with the same value are shown together, such as an exchange and its follow-up turns."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -30,7 +30,7 @@ class Brief:
     """What a session should know before its first prompt, whatever that prompt says."""
 
     rules: tuple[Rule, ...] = ()
-    """The most important first."""
+    """The user's standing rules, the most important first."""
     last_session: tuple[Hit, ...] = ()
     """How the project's last session began and ended, in the order in which it was said."""
 
@@ -45,7 +45,7 @@ class Briefing(Protocol):
 
 
 def estimate_tokens(text: str) -> float:
-    """Count a quarter of a token for an ASCII character, and a whole one for a Chinese one."""
+    """Estimate tokens: a quarter for each ASCII character, and one for each Chinese character."""
     others = len(text) - len(text.encode("ascii", "ignore"))
     return (len(text.encode(errors="replace")) + others) / 4
 

@@ -31,16 +31,20 @@ class _WordEdit:
     removed: frozenset[str]
     """Empty if the correction neither restates the note nor names what is wrong in it."""
     context: frozenset[str]
-    """If a removed word occurs twice in the note, the kept words, which tell which one is meant."""
+    """The note's words that the correction keeps, if a removed word occurs twice in the note.
+
+    They show which of the two occurrences was changed.
+    """
     added: frozenset[str]
     rejected: frozenset[str]
     """The words that it calls wrong, as in "pnpm, not yarn"."""
 
 
 def unreplaced(note: str, newest_first: Sequence[Hit]) -> Iterator[Hit]:
-    """Return the corrections of `note` that no later one clearly replaces.
+    """Yield the corrections of `note` that no later correction clearly replaces.
 
-    To do so, it must change the same words of the note, or reject what the earlier one put in.
+    A later correction replaces an earlier one if it changes the same words of the note, or if it
+    rejects the words that the earlier one added.
     """
     note_words = Counter(_words(note.casefold()))
     removed_later: set[tuple[frozenset[str], frozenset[str]]] = set()
@@ -48,7 +52,7 @@ def unreplaced(note: str, newest_first: Sequence[Hit]) -> Iterator[Hit]:
     texts_later: set[str] = set()
     for hit in newest_first:
         change = _word_edit(note_words, hit.record.text.casefold())
-        # With many more new words, it may hold a fact of its own, which must not be hidden.
+        # A correction that adds many words may state a fact of its own, so it is never hidden.
         only_a_swap = len(change.added) <= len(change.removed) + 2
         target = change.removed, change.context
         overruled = target in removed_later or change.added in rejected_later
@@ -66,7 +70,7 @@ def _word_edit(word_counts: Counter[str], text: str) -> _WordEdit:
     rejected = frozenset(_words(" ".join(old_values)))
     note_words, words = frozenset(word_counts), frozenset(_words(re.sub(_OLD_VALUE, " ", text)))
     added, missing = words - note_words, note_words - words
-    # It keeps at least half of the note, and puts something in the place of the rest.
+    # A restatement keeps at least half of the note, and replaces the rest.
     restates = 2 * len(missing) <= len(note_words) and len(missing) <= len(added) + 1
     removed = missing if restates else rejected & note_words
     if all(word_counts[word] == 1 for word in removed):

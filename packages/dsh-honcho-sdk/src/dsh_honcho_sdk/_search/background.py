@@ -36,9 +36,10 @@ async def work_when_woken(step: Callable[[], Awaitable[object]], woken: asyncio.
             while await step():
                 pass
         except BacklogLockedError:
-            retry_seconds = _RETRY_SECONDS  # The other process may exit halfway.
+            # The process that holds the lock may exit before it has finished.
+            retry_seconds = _RETRY_SECONDS
         except StorageError:
-            pass  # Reads and writes report it, and the next wake retries.
+            pass  # The caller's own reads and writes report the error. The next wake retries.
         with suppress(TimeoutError):
             async with asyncio.timeout(retry_seconds):
                 await woken.wait()

@@ -35,7 +35,8 @@ def open_id(db: Connection, scope: Scope, prefix: str) -> Opened:
 
 def list_period(db: Connection, scope: Scope, filter: Filter, limit: int) -> Found:
     """List the newest exchange first. Each hit shows the first passage of its memory."""
-    newest = memories.newest(db, scope, filter, limit + 2)  # The last may be half an exchange.
+    # Read extra records, because the limit may separate a prompt from its reply.
+    newest = memories.newest(db, scope, filter, limit + 2)
     records = [record for exchange in memories.by_delivery(newest).values() for record in exchange]
     corrections = Corrections(map(_first_passage, memories.corrections(db, scope)))
     hits = corrections.apply(map(_first_passage, records))

@@ -1,4 +1,4 @@
-"""Decides which candidates are relevant at all. Ranking alone would always put one first."""
+"""Drops candidates that are unrelated to the query, since ranking only puts them in order."""
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from dsh_honcho_sdk._search.candidates import Candidates
 _RELATED, _WEAKLY_RELATED = 0.25, 0.2
 """Cosine thresholds. A weakly related passage is returned only if another candidate is relevant."""
 _SHORT_TERMS, _PER_MISSING_TERM = 3, 0.09
-"""A text as short as "Done." is somewhat near every short query, so it needs a higher cosine."""
+"""A very short text, such as "Done.", resembles every short query, so its cosine is reduced."""
 
 
 def is_relevant(candidates: Candidates, said_then: Array) -> Array:

@@ -22,9 +22,9 @@ if TYPE_CHECKING:
 
 _BATCH = 8
 _LARGE_BACKLOG = 1000
-"""Of a larger backlog, a search waits only for what has just been written."""
+"""If more passages than this lack a vector, a search waits only for the newest ones."""
 _RETRY_SECONDS = 0.005
-"""A command tries for the backlog lock much more often than a background task, so it takes over."""
+"""A command retries the backlog lock this often, so that it wins over background tasks."""
 _STALLED_SECONDS = 15.0
 """A command stops waiting for a process that holds the lock this long, such as a suspended one."""
 
@@ -44,7 +44,8 @@ class Embedder:
         self._loading, self._embedding = threading.Lock(), asyncio.Lock()
         self._wanted = asyncio.Event()
         self._reached: dict[int, tuple[int, vectors.Moment]] = {}
-        """By scope: the latest memory of its backlog, and how far back that has been embedded."""
+        """For each scope: its backlog's newest memory, and the time that embedding has got back to.
+        """
 
     @property
     def model(self) -> "Model | None":
@@ -172,7 +173,7 @@ class Embedder:
         latest_memory, until = self._reached.get(scope, (0, vectors.END_OF_TIME))
         if backlog.latest_memory > latest_memory:
             until = vectors.END_OF_TIME
-        # Skipping all that has been embedded takes a while, so only a first batch does that.
+        # Resume at `until`, because skipping the passages that have a vector is slow.
         batch, until = await database.read_slowly(
             vectors.missing_by_time, model, scope, limit, until
         )

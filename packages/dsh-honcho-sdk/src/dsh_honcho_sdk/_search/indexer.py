@@ -20,9 +20,9 @@ from dsh_honcho_sdk._store.keys import all_scopes, scope_key
 from dsh_honcho_sdk._text import analysis
 
 _REINDEXED_AT_ONCE = 50
-"""About 30 ms of work, which is as long as a search has to wait for the reindex."""
+"""The passages in one step: about 30 ms of work, which a search may have to wait for."""
 _FEW_OUTDATED = 2000
-"""About a second of work. A scope's first search waits for so many, and takes no lock for them."""
+"""Up to this many outdated passages (a second of work) are reindexed before a first search."""
 
 _Write = Callable[[Connection], None]
 

@@ -33,7 +33,7 @@ class LocalStore:
         self.database = Database(path)
         self.embedder = Embedder(model, self.database)
         self.indexer = Indexer(self.database, self.embedder)
-        # A new connection may be to a new file, so it gets new indexes.
+        # The indexes are cached per connection, since a new connection may open another file.
         self._searcher = functools.lru_cache(_LOADED_SCOPES)(lambda _, scope: _new_searcher(scope))
         self._searched: set[Scope] = set()
         self._last_searched: Scope | None = None

@@ -21,7 +21,7 @@ from dsh_honcho_sdk._text.prose import prose
 _QUERY_TOKENS = 32  # Embedding the query takes most of a search's time.
 _PASSAGE_TOKENS = 128
 _EXTRACT_TOKENS = 56
-"""The limit for a passage of several lines. Its start tells its subject, and tokens cost time."""
+"""The token limit for a passage of several lines, whose start usually gives its subject."""
 _MULTILINGUAL_VOCABULARY = 60_000
 _OTHER_SCRIPTS = re.compile("[\u0370-\u1dff\u2e80-\ud7ff\uff00-\uffef]+")
 _DIGEST = re.compile(r"\w{32,}", re.ASCII)
@@ -49,7 +49,8 @@ class Model:
     def check(self) -> int:
         """Return the vector size. Raise if a short, long or unusual text cannot be embedded."""
         longest = self._encode(_SAMPLE * 40, _PASSAGE_TOKENS)
-        last_token = self._tokenizer.get_vocab_size() - 1  # The weights may know fewer tokens.
+        # The weights may cover fewer tokens than the tokenizer has.
+        last_token = self._tokenizer.get_vocab_size() - 1
         sizes = {len(self._embed(ids)) for ids in (longest, [longest[0], last_token, longest[-1]])}
         if len(sizes) > 1 or min(sizes) < _MIN_DIMENSIONS:
             raise ValueError(f"its vectors must have one size, of {_MIN_DIMENSIONS} or more")
@@ -83,7 +84,8 @@ class Model:
         return bytes(len(self._embed_or_zeros("", _PASSAGE_TOKENS)))
 
     def _readable(self, text: str) -> str:
-        text = _DIGEST.sub(" ", text)  # A hash has no meaning, and would use up the tokens.
+        # Hashes are removed: they mean nothing to the model, and would use up the token limit.
+        text = _DIGEST.sub(" ", text)
         if self._multilingual:
             return text
         # To an English model all Chinese or German texts look alike, and so would all be relevant.

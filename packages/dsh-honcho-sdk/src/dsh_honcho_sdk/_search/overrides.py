@@ -1,7 +1,8 @@
-"""Puts the later word first: a correction above what it corrects, and a newer statement above it.
+"""Ranks newer information above the older information that it contradicts.
 
-`Corrections` handles the memory that a correction supersedes. This handles those that it does not
-name.
+A correction goes above the memories that it corrects, and a later statement on the same subject
+goes above the correction. `Corrections` handles the memory that a correction names in `supersedes`.
+This module handles the memories that it does not name.
 """
 
 from collections import defaultdict
@@ -18,9 +19,10 @@ _MOST_OF_QUERY = 0.75
 
 
 class Overrides:
-    """Matches hits to the current corrections of one scope.
+    """Finds which of a scope's current corrections apply to each hit.
 
-    `passages` has a hit for each passage of those, and `history` has what they supersede.
+    `passages` has a hit for each passage of the current corrections. `history` has all corrections
+    and the memories that they supersede.
     """
 
     def __init__(self, passages: Sequence[Hit] = (), history: Iterable[Record] = ()) -> None:
@@ -32,7 +34,7 @@ class Overrides:
                 self._by_term[term].append(at)
 
     def without_lookalikes(self, hits: list[Hit], query: Query) -> list[Hit]:
-        """If the query names an id, drop what was found only because its id is similar."""
+        """If the query names an id such as `PAY-4100`, drop hits that are about a similar id."""
         if not (wanted := statements.names(query.text)):
             return hits
         texts: defaultdict[str, str] = defaultdict(str)
@@ -81,7 +83,7 @@ class Overrides:
     def _corrections_on_subject(
         self, hit: Hit, asked: frozenset[int], found: set[str]
     ) -> list[Hit]:
-        """Return the corrections that speak of the same thing as the part of `hit` asked about."""
+        """Return the corrections on the subject of the sentence in `hit` that best fits the query."""
         its_terms, its_names = set(terms(hit.text, query=True)), statements.names(hit.text)
         matched, old = asked & its_terms, statements.closest(hit.text, asked)
         matches = []
@@ -103,7 +105,10 @@ class Overrides:
         return matches
 
     def _may_apply(self, correction: Hit, sentence: Claim, old: Claim) -> bool:
-        """A correction that names its memory holds for another only if that has the same error."""
+        """Tell whether `correction` may apply to `old`, although it supersedes another memory.
+
+        That is so only if `old` has the same error as that memory.
+        """
         if not (target := self._records.get(correction.record.supersedes or "")):
             return True
         change = Change(statements.closest(target.text, sentence.terms), sentence)
@@ -125,7 +130,7 @@ class Overrides:
         return changes[:_CHAIN_LINKS]
 
     def _superseded(self, record: Record) -> list[Record]:
-        """Follow a chain of corrections a few links back."""
+        """List the memory that `record` supersedes, the one which that supersedes, and a few more."""
         chain = [record]
         while len(chain) <= _CHAIN_LINKS and (old := self._records.get(chain[-1].supersedes or "")):
             chain.append(old)
@@ -140,7 +145,7 @@ class Overrides:
 
 
 def _put_above(hits: list[Hit], above: Callable[[Hit], list[Hit]], query: Query) -> list[Hit]:
-    """Put what `above` gives for a hit before that hit, and before the rest of its group."""
+    """Insert the hits that `above(hit)` returns in front of each hit and its group."""
     found = {hit.record.source_id: hit for hit in hits}
     leading: defaultdict[str, list[Hit]] = defaultdict(list)
     for hit in hits[:_CHECKED_HITS]:

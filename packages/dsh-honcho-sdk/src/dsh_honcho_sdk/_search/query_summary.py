@@ -12,9 +12,10 @@ _SENTENCE_END = re.compile(r"(?<=[.?!;])\s+|\n+|(?<=[。？！；])")
 def summarize_query(
     query: str, weights: Mapping[int, float], speakers: Set[int] = frozenset()
 ) -> str:
-    """Return `query` if it is short, or else the key words of its most telling sentences.
+    """Return `query` if it is short, or else the key words of its most informative sentences.
 
-    `weights` are those of its terms. Speakers' names are left out: they would dominate the vector.
+    `weights` gives the weight of each query term. The terms in `speakers` are left out, because a
+    speaker's name would dominate the vector.
     """
     if len(query) > _WHOLE_CHARS:
 

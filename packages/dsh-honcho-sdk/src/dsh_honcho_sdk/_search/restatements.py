@@ -1,4 +1,4 @@
-"""Finds what was said on a correction's subject after the correction."""
+"""Finds later statements on the subject of a correction, which may make it out of date."""
 
 from collections.abc import Callable
 
@@ -28,7 +28,7 @@ def last_restatement(
     correction: Record,
     change: Change,
 ) -> Hit | None:
-    """Return the last prompt or note that says again what `correction` changed, or changes it."""
+    """Return the latest prompt or note that restores the old value, or gives yet another one."""
     numbers = _later_passages(index, correction, change)
     its_names = statements.names(f"{change.wrong.text}\n{change.right.text}")
     cosines: Array | None = None
@@ -38,7 +38,8 @@ def last_restatement(
             continue
         if change.is_settled_by(later):
             return hit
-        # To the model "production is on 5432" is near "staging is on 5432". Other words are not.
+        # The model finds "production is on 5432" close to "staging is on 5432". So meaning is used
+        # only if the two sentences share no words except the old value.
         if change.has_old_value(later) and later.terms & change.wrong.terms <= change.old_value:
             if cosines is None and (meaning := meaning_of(change.wrong.text)):
                 cosines = meaning.exact(numbers)

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 _SEEDS = 64
 _FULLER_HITS = 5
-"""So many of the best hits also show their next passage, where the answer often is."""
+"""This many of the best hits also show their next passage, which often holds the answer."""
 
 
 class Searcher:
@@ -49,7 +49,7 @@ class Searcher:
             hits = self._corrected(db, self._best(db, ranked.tolist(), query), query, model)
             if len(hits) > query.limit or len(ranked) < seeds // 2:
                 return Found(tuple(hits[: query.limit]), truncated=len(hits) > query.limit)
-            seeds *= 8  # The best passages came from a few long memories.
+            seeds *= 8  # Too few hits: the best passages all belong to a few long memories.
 
     def candidates(
         self, db: Connection, query: Query, model: "Model | None", seeds: int = _SEEDS
@@ -60,7 +60,7 @@ class Searcher:
         return Candidates(self._index, query.text, meaning_of, self._allowed(db, query), seeds)
 
     def selection(self, db: Connection, query: Query, model: "Model | None") -> Selection:
-        """Weigh the exchanges for a prompt. A turn waits, so only some new vectors are loaded."""
+        """Score the exchanges for automatic recall. To save time, it loads only some new vectors."""
         self.refresh(db, model)
         self._exchanges = self._exchanges or Exchanges(self._index)
         meaning_of, allowed = functools.partial(self._meaning, db, model), self._allowed(db, query)

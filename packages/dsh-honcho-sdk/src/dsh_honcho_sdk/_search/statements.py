@@ -23,12 +23,12 @@ _MAX_OTHER_TERMS = 3
 
 @dataclass(frozen=True, slots=True)
 class Claim:
-    """One sentence."""
+    """One sentence of a memory, with its search terms."""
 
     text: str
     terms: frozenset[int]
     key_terms: tuple[int, ...]
-    """Its terms in order, without those that any text may have. The first is mostly its subject."""
+    """Its terms in order, without generic ones. The first is usually the sentence's subject."""
 
 
 def statements(text: str) -> list[Claim]:
@@ -52,9 +52,10 @@ def names(text: str) -> set[str]:
 
 
 def is_about_lookalike(text: str, wanted: Set[str]) -> bool:
-    """Tell whether `text` has none of the `wanted` names, and is about one with another number.
+    """Tell whether `text` is about a lookalike of a `wanted` name: `PAY-4101` for `PAY-4100`.
 
-    A name later in a sentence is more often a value, as in "Staging runs in eu-west-2".
+    A text that has a wanted name never is. Except for tickets, only a name that opens a sentence
+    counts, since a later one is usually a value, as in "Staging runs in eu-west-2".
     """
     if not wanted or wanted & names(text):
         return False
@@ -69,11 +70,11 @@ def is_about_lookalike(text: str, wanted: Set[str]) -> bool:
 
 
 def rewords(correction: Claim, old: Claim) -> bool:
-    """Tell whether `correction` is `old` with a part changed: same subject, many of its words."""
+    """Tell whether `correction` restates `old` with a change: same subject, many shared words."""
     shared = old.terms.intersection(correction.key_terms)
     if len(shared) < 2 or 2 * len(shared) < min(len(old.key_terms), len(correction.key_terms)):
         return False
-    # "pnpm installs packages" changes only its first word. Other subjects differ in more.
+    # The first word may differ if it is the only change, as from "npm" to "pnpm installs it".
     return correction.key_terms[0] in shared or len(shared) >= len(correction.key_terms) - 1
 
 

@@ -27,13 +27,16 @@ class VectorIndex:
         """One array for each 64 dimensions, indexed by passage number."""
         self._is_loaded: Array = np.zeros(0, np.bool_)
         self._loaded_ranges: list[progress.Range] = []
-        """What had been embedded when the index was last complete."""
+        """The ranges of passages that had a vector when loading last finished."""
 
     def __bool__(self) -> bool:
         return bool(self._signs)
 
     def load(self, db: Connection, model: int) -> bool:
-        """Load new signs: all that segments hold, and the newest others. Return if more remain."""
+        """Load the sign bits of new vectors: all from segments, and a batch of the newest others.
+
+        Return whether more remain to be loaded.
+        """
         embedded = progress.done(db, self._scope, vectors.job(model))
         if embedded == self._loaded_ranges:
             return False

@@ -9,7 +9,7 @@ from dsh_honcho_sdk._search.word_index import WordIndex, unpack
 from dsh_honcho_sdk._text import analysis, languages, spelling
 
 _SHORT_QUERY_WORDS = 12
-"""A query of up to this many words may be in any language, whatever it seems to be in."""
+"""A query with at most this many words is too short for its language to be detected."""
 _INFLECTED_WORDS, _UNKNOWN_WORDS, _MISTYPED_WORDS = 100, 24, 4
 """How many words are tried at most, so that a long prompt takes no longer."""
 
@@ -17,7 +17,7 @@ _INFLECTED_WORDS, _UNKNOWN_WORDS, _MISTYPED_WORDS = 100, 24, 4
 def other_forms(
     index: WordIndex, query: str, postings: dict[int, Array]
 ) -> dict[int, tuple[int, Array]]:
-    """Map some of the terms in `postings` to the term and the postings to use in their place."""
+    """For each query term that has a better form in the index, return that term and its postings."""
     _, written = analysis.split(query)
     language = languages.detect(written)
     words = {

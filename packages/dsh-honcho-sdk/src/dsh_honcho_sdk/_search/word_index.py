@@ -22,10 +22,10 @@ class _Shard:
     """What has been loaded of a shard. It is loaded again when its `source` changes."""
 
     source: tuple[Segment | None, bool]
-    """Its segment, and whether it has outdated passages."""
+    """The shard's segment, and whether the shard has passages that need reindexing."""
     last: int
     runs: list[SegmentRun | UnmergedRun] = field(default_factory=list)
-    """In the order of their passages."""
+    """The shard's runs of postings, in the order of their passage numbers."""
 
 
 class WordIndex:
@@ -42,7 +42,7 @@ class WordIndex:
         """The number of the next passage in each conversation: the inverse of `previous`."""
         self.mean_length = 1.0
         self._shards: dict[int, _Shard] = {}
-        """By first passage number, in ascending order."""
+        """The loaded shards, keyed by their first passage number, in ascending order."""
 
     def __len__(self) -> int:
         return len(self.following)
@@ -65,7 +65,7 @@ class WordIndex:
         return has_changed
 
     def read_ahead(self) -> bool:
-        """Read one more segment whole, to spare later queries. Return whether there was one."""
+        """Load one more segment completely, to speed up later queries. Return if there was one."""
         runs = (run for shard in self._shards.values() for run in shard.runs)
         return any(run.read_rest(self._db) for run in runs if isinstance(run, SegmentRun))
 

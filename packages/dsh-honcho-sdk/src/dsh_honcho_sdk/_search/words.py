@@ -1,4 +1,4 @@
-"""Scores passages against the words of a query, with BM25."""
+"""Scores passages against the words of a query, with the BM25 ranking function."""
 
 import re
 from collections import Counter
@@ -18,21 +18,22 @@ _GENERIC_TERMS = frozenset(
 _MAX_TERMS = 24  # Only the rarest terms are used. Each takes one bit of a 32-bit mask.
 _SPEAKER_PASSAGES = 10
 _ASIDE = 0.3
-"""The weight of a term that is not in the question, if the query asks one among other sentences."""
+"""If a query has a question among other sentences, terms outside it get this weight."""
 _QUESTION = re.compile(
     r"(?:^|(?<=[.?!]\s)|(?<=[\n。？！]))(?:[^.?!\n。？！]|[.?!](?=\w)){1,400}[?？]"
 )
 _REFERS_BACK = re.compile(
     r"\b(?:this|these|that|it|similar|same|here|above|wrong)\b|[这它]|类似|上面", re.IGNORECASE
 )
-"""A question such as "have we seen this error?" has its subject in the sentences around it."""
+"""Matches a question that refers to nearby sentences, such as "have we seen this error?"."""
 _K1, _B = 0.9, 0.4  # BM25's term saturation and length normalization.
 
 
 class WordMatch:
     """How well each passage matches a query's terms.
 
-    The arrays are indexed by passage number. A set of terms is a bit mask over `used`.
+    The arrays are indexed by passage number. In `matched`, bit N is set if the passage has the term
+    `used[N]`.
     """
 
     def __init__(self, index: WordIndex, query: str) -> None:
@@ -42,7 +43,7 @@ class WordMatch:
         self.used = known[:_MAX_TERMS]
         """The query terms that are scored, rarest first."""
         self.known = len(known) / (len(self.terms) or 1)
-        """The share of the query's terms that some passage has."""
+        """The fraction of the query's terms that occur anywhere in the index."""
         self.counts = [len(postings[term]) for term in self.used]
         self.idf = idf(self.counts, len(index))
         self.idf *= [term_weight(term) for term in self.used]
@@ -54,7 +55,7 @@ class WordMatch:
         """BM25, scaled so that the best passage has 1."""
         self.matched: Array = np.zeros(len(index), np.uint32)
         self.labelled: Array = np.zeros(len(index), np.bool_)
-        """Whether the query names the passage's label."""
+        """Whether the passage starts with a label, such as "Ada: ", that the query mentions."""
 
         for bit, term in enumerate(self.used):
             numbers, repeats = unpack(postings[term])
@@ -64,7 +65,8 @@ class WordMatch:
             self.matched[numbers] |= 1 << bit
         self.score /= self.score.max() or 1
         self.speakers: set[int] = set()
-        """The terms that label so many passages that they are probably speakers' names."""
+        """The query terms that start so many passages as a label that they are probably speakers.
+        """
         labels = index.postings([analysis.as_label(term) for term in self.used])
         for term, found in zip(self.used, labels, strict=True):
             self.labelled[unpack(found)[0]] = True
@@ -73,16 +75,17 @@ class WordMatch:
 
 
 def _question(query: str) -> str:
-    """Return the questions among the sentences of `query`, if they name a subject of their own."""
+    """Return the sentences of `query` that are questions, or "" if they make no sense alone."""
     question = " ".join(_QUESTION.findall(query))
     key_terms = {term for term in analysis.terms(question, query=True) if term_weight(term) == 1}
     return question if len(key_terms) >= 2 and not _REFERS_BACK.search(question) else ""
 
 
 def query_postings(index: WordIndex, query: str) -> tuple[dict[int, Array], Counter[int]]:
-    """Return the postings of each term of `query`, and how often the query has the term.
+    """Return the postings of each term of `query`, and how often the term occurs in the query.
 
-    A word that the index has only in another form, such as without its typo, gets that form's term.
+    If the index has a word only in another form, such as another inflection or the correct
+    spelling, the term of that form is used instead.
     """
     counts = Counter(analysis.terms(query, query=True))
     postings = dict(zip(counts, index.postings(list(counts)), strict=True))
@@ -95,12 +98,12 @@ def query_postings(index: WordIndex, query: str) -> tuple[dict[int, Array], Coun
 
 
 def term_weight(term: int) -> float:
-    """Return a term's weight apart from IDF: small talk and generic words count half."""
+    """Return the factor for a term's IDF: 0.5 for small talk and generic words, and otherwise 1."""
     return 0.5 if term in _GENERIC_TERMS else 1.0
 
 
 def share(bits: Array, weights: Array) -> Array:
-    """Return the share of the total of `weights` that each bit mask of terms covers."""
+    """For each bit mask of terms, return its terms' fraction of the total of `weights`."""
     return weigh(bits, weights / (weights.sum() or 1))
 
 

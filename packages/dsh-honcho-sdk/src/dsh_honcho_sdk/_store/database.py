@@ -20,7 +20,7 @@ T = TypeVar("T")
 _Stamp = list[tuple[int, int]]
 
 POSSIBLE_FORMATS = range(1, 1000)
-"""Any other format number in the header is damage, not the work of a later release."""
+"""The format numbers that a release could write. Any other number means a damaged header."""
 
 WRITER_PAUSE_SECONDS = 0.11
 """Bulk work pauses this long between transactions, so that other writers get the lock."""
@@ -71,7 +71,7 @@ class _Connection:
         self._db: sqlite3.Connection | None = None
         self._file: tuple[int, int] | None = None
         self._copied: _Stamp | None = None
-        """The state of the store's files, if `_db` is only a copy of them in memory."""
+        """If `_db` is an in-memory copy, the state of the store's files when it was made."""
         self._closing: Future[None] | None = None
 
     async def __call__(

@@ -36,7 +36,7 @@ class Cursor(NamedTuple):
     last_message: str | None = None
     """Honcho's id of the last message read. It reveals a session that was deleted and recreated."""
     awaiting: str | None = None
-    """What the stamp announced that has not been read yet, if anything. See `Stamp.last`."""
+    """The delivery that the stamp announced and the mirror has yet to read. See `Stamp.last`."""
 
 
 class UnpurgedCopy(NamedTuple):

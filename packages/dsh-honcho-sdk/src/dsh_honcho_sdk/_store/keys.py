@@ -12,7 +12,7 @@ _DERIVED_ID = re.compile(r"[0-9a-f]{64}")
 
 
 def is_derived(source_id: str) -> bool:
-    """Return whether we derived the id, rather than taking it from an imported row."""
+    """Return whether the id was derived by admission, and not supplied by an imported row."""
     return _DERIVED_ID.fullmatch(source_id) is not None
 
 

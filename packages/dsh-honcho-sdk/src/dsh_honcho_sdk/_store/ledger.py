@@ -35,9 +35,12 @@ class Entry(NamedTuple):
     scope: Scope
     session: str
     in_doubt_until: float | None
-    """None if it is certainly not in Honcho. Otherwise it may be there, or arrive by this time."""
+    """None if the delivery is certainly not in Honcho.
+
+    Otherwise an earlier attempt may have stored it, or may still do so until this time.
+    """
     code: str | None
-    """Why it was set aside, if it was."""
+    """The error code, if the delivery was set aside as a dead letter."""
 
 
 class Withdrawn(NamedTuple):

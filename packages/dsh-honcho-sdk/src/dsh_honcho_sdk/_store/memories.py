@@ -20,7 +20,7 @@ _COLUMNS = (
     "m.session, m.source_id, m.delivery_id, m.role, m.text, m.created_at, m.created_by_peer,"
     " m.observer, m.supersedes, m.shared"
 )
-"""What `_to_record` reads, from `memories m`."""
+"""The columns of `memories m` that `_to_record` expects."""
 
 _OF_PROJECT = "m.scope = s.id AND s.workspace = ? AND s.project = ? AND m.role != 'card'"
 
@@ -252,7 +252,10 @@ def newest(db: Connection, scope: Scope, filter: Filter, limit: int) -> list[Rec
 
 
 def count_corrections(db: Connection, scope: int) -> tuple[int, int]:
-    """Count the corrections, and those of their targets that are stored: one may arrive later."""
+    """Count the corrections, and how many of the memories that they supersede are stored.
+
+    The second count can grow alone, because a memory may arrive after its correction.
+    """
     corrections, targets = db.execute(
         "SELECT count(*), count(target.id) FROM memories m INDEXED BY corrections"
         " LEFT JOIN memories target ON target.scope = m.scope AND target.source_id = m.supersedes"

@@ -34,7 +34,7 @@ TERM_SHIFT = NUMBER_BITS + COUNT_BITS
 """A posting is 64 bits: term, passage number, count. Sorting postings inverts the index."""
 
 TOKENIZING = f"terms {analysis.VERSION}"
-"""The job, in `progress`, of indexing passages with this version of the tokenizer."""
+"""The name under which `progress` records the passages indexed by this tokenizer version."""
 
 _ATTRIBUTES = struct.Struct("<" + "".join(ATTRIBUTES.values()))
 _MAX_COUNT = 2**COUNT_BITS - 1
@@ -118,7 +118,10 @@ def counters(db: Connection, scope: int) -> tuple[int, int]:
 
 
 def removed_between(db: Connection, scope: int, known: int, current: int) -> list[int] | None:
-    """List the passages removed after removal `known`, or None if the index must be reloaded."""
+    """List the passages removed since the removal count was `known`.
+
+    Return None if that is not on record, in which case the index must be reloaded.
+    """
     select = "SELECT passages FROM removals WHERE scope = ? AND serial > ?"
     rows = db.execute(select, (scope, known)).fetchall()
     if len(rows) != current - known:
@@ -192,7 +195,7 @@ def packed_postings_of(db: Connection, scope: int, source_ids: Sequence[str]) ->
 def _extend_thread(
     db: Connection, scope: int, record: Record, first: int, last: int
 ) -> tuple[int, int]:
-    """Extend a session's thread. Return its first passage, and what was its last until now."""
+    """Append passages to a session. Return its first passage and its previous last passage."""
     thread, previous = db.execute(
         "SELECT first_passage, last_passage FROM threads WHERE scope = ? AND session = ?",
         (scope, record.session),

@@ -68,7 +68,7 @@ def check(db: sqlite3.Connection) -> None:
     """Read the whole store, and raise `DatabaseError` if any of it is damaged."""
     if db.execute("PRAGMA integrity_check(1)").fetchall() != [("ok",)]:
         raise sqlite3.DatabaseError("it fails SQLite's integrity check")
-    # That check does not look inside values. Reading a row fails if its text is not UTF-8.
+    # SQLite's check does not look inside values. Reading a row finds text that is not UTF-8.
     for (table,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
         if table not in _SEARCH_INDEX:
             deque(db.execute(f'SELECT * FROM "{table}"'), maxlen=0)

@@ -107,7 +107,7 @@ def copy_rows(pages: Pages, db: sqlite3.Connection) -> dict[str, int | None]:
 
 def _copy_table(db: sqlite3.Connection, table: _Tree, *indexes: _Tree) -> int | None:
     """Insert a table's rows, and count those that are lost."""
-    db.execute(f"DELETE FROM {table.name}")  # A migration may have put some in.
+    db.execute(f"DELETE FROM {table.name}")  # A migration may have inserted rows already.
     if table.rowid:  # Appending in order leaves no stale copy of a text for `forget` to miss.
         table.rows.sort(key=lambda row: row[-1])
     # An index that holds all the required columns stands in for the rows that the table has lost.

@@ -14,7 +14,7 @@ from dsh_honcho_sdk._store import progress
 
 SHARD_PASSAGES = 2**15
 UNMERGED_PASSAGES = 2**11
-"""A shard gets a new segment once it has this many passages that its segment lacks."""
+"""A shard's segment is rebuilt once this many of the shard's passages are not in it."""
 BLOCK_BYTES = 4000
 """Postings are stored in blocks that each fill one page of the store."""
 

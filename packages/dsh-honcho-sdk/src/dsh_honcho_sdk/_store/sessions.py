@@ -1,4 +1,4 @@
-"""Reads about whole sessions."""
+"""Queries about whole sessions: where one starts, and which are the latest."""
 
 from sqlite3 import Connection
 
@@ -6,7 +6,7 @@ from dsh_honcho import Scope
 from dsh_honcho_sdk._store.keys import scope_key
 
 _NEWEST_MEMORIES = 2000
-"""No index leads to a session's memories, so `latest` looks through so many."""
+"""Memories are not indexed by session, so `latest` scans this many of the newest."""
 
 
 def thread(db: Connection, scope: Scope, session: str) -> int:

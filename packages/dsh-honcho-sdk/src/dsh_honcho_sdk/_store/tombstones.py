@@ -29,8 +29,8 @@ class Tombstone:
     trace: bytes = b""
     """A digest that recognizes the memory under another id. See `trace_of`."""
     supersedes: str | None = None
-    """The id that a correction of this memory supersedes instead."""
-    # A store of version 1 did not keep these.
+    """Where a correction of the forgotten memory is redirected: the id that it then supersedes."""
+    # The remaining fields are None in a tombstone written with store format 1.
     session: str | None = None
     created_at: datetime | None = None
     delivery_id: str | None = None
@@ -162,13 +162,16 @@ def covers(db: Connection, record: Record) -> bool:
 
 
 def blocks(db: Connection, record: Record) -> bool:
-    """Return whether `record` may be forgotten: reason to refuse it, but never to delete it."""
+    """Return whether `record` may have been forgotten.
+
+    A match can be wrong, so it is enough to refuse a new record, but not to delete a stored one.
+    """
     traces = trace_of(record), _short_trace_of(record)
     return has(db, record.scope, record.source_id) or _has_traces(db, record, *traces)
 
 
 def _has_traces(db: Connection, record: Record, *traces: bytes) -> bool:
-    """Look for any of a record's traces in its project. They do not count once it is stored."""
+    """Return whether the project has a tombstone with one of `traces`, and lacks the record."""
     select = f"SELECT 1 FROM {_JOINED} WHERE trace = ? AND project = ?"
     stored = "SELECT 1 FROM memories WHERE scope = ? AND source_id = ?"
     return (

@@ -26,7 +26,7 @@ class Twins:
     def __init__(self) -> None:
         self._last_rows: dict[tuple[Scope, datetime], int] = {}
         self._ids: dict[tuple[Scope, int], list[str]] = {}
-        """The ids that have not been taken, by scope and hash of their content."""
+        """The stored ids that are not matched to a new record yet, by scope and hash of content."""
 
     def take(self, db: Connection, record: Record) -> Iterator[Record]:
         """Yield the twins of a record that is not stored, oldest first. None is yielded twice."""

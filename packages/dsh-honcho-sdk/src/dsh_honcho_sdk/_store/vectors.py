@@ -10,7 +10,7 @@ from dsh_honcho_sdk._store import passages, progress
 from dsh_honcho_sdk._store.keys import all_scopes, scope_key
 
 JUST_WRITTEN = 64
-"""This many of a scope's last passages count as just written."""
+"""A scope's newest passages, up to this many, are embedded before any backlog."""
 
 Moment = tuple[int, int]
 """A memory's time and row id, which order memories by when they were said."""
@@ -32,7 +32,7 @@ class Backlog(NamedTuple):
     size: int
     just_written: int
     latest_memory: int
-    """The row id of the last one's memory, which orders the writes of all scopes."""
+    """The row id of the memory that holds the newest such passage. Higher means written later."""
 
 
 def job(model: int) -> str:
@@ -67,9 +67,9 @@ def missing(db: Connection, model: int, scope: int | None, limit: int) -> list[U
 def missing_by_time(
     db: Connection, model: int, scope: int, limit: int, until: Moment
 ) -> tuple[list[Unembedded], Moment]:
-    """Return the passages to embed that were said last up to `until`, and where to go on from.
+    """Return the newest passages without a vector up to `until`, and the next call's `until`.
 
-    An import stores sessions in any order, so passage numbers do not tell which are recent.
+    They are ordered by time, since an import can store sessions in any order.
     """
     rows = db.execute(
         "SELECT number, substr(text, start + 1, stop - start), created_at, m.id"

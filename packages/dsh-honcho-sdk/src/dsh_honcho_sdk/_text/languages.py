@@ -18,7 +18,7 @@ OTHER_LATIN = tuple(name for name in vocabulary.MARKERS if name != ENGLISH)
 
 _SCRIPTS = {"CYRILLIC": "russian", "GREEK": "greek", "ARABIC": "arabic", "DEVANAGARI": "hindi"}
 _STOP_LISTS = {"russian": ("russian", "ukrainian"), "czech": (), "greek": (), "swedish": ()}
-"""The library's lists for a language, where they are not just the list of the same name."""
+"""Which of the `stop_words` library's lists a language uses, if not the one of its own name."""
 
 _ACCENT = re.compile("[\u0300-\u036f\u064b-\u0652]")
 _PLAIN = str.maketrans("øØłŁđĐı", "oOlLdDi")

@@ -1,11 +1,14 @@
-"""Picks the prose out of a passage. Logs, code and tables are found by their words alone."""
+"""Extracts the prose of a passage for embedding. Logs, code and tables are left out."""
 
 import re
 
 _SHORT_CHARS = 160
 _MIN_LETTER_SHARE = 0.6
 _FENCED = re.compile(r"^[ \t]*```\w.*?(?:```|\Z)", re.MULTILINE | re.DOTALL)
-"""A fence that names its language. A bare one may be closing a block from the passage before."""
+"""Matches a code block whose fence names a language.
+
+A bare fence does not count, since it may close a block that began in the previous passage.
+"""
 _NOT_PROSE = re.compile(
     r"""
     ^\s*(?:[|<{}$@]|//|at\ \S+\ \(|File\ "|(?:from\ \S+\ )?import\ \S)  # Tables, code and stacks.

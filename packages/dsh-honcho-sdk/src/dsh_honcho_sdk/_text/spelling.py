@@ -7,7 +7,7 @@ import string
 from importlib.resources import files
 
 _SHORTEST, _SHORTEST_FOR_ANY_EDIT, _LONGEST = 6, 7, 24
-"""Among short names, one edit often gives another name, as with OpenAI and OpenAPI."""
+"""The word lengths that are corrected. One edit often turns a short name into another name."""
 
 
 def may_be_mistyped(word: str) -> bool:
@@ -54,5 +54,5 @@ def is_english(word: str) -> bool:
 
 @functools.cache
 def _dictionary() -> bytes:
-    """Read a JSON object that has one word a line, in order. Parsing it would delay a recall."""
+    """Return the dictionary as unparsed JSON, one sorted word a line. Parsing it would be slow."""
     return gzip.decompress((files("spellchecker") / "resources" / "en.json.gz").read_bytes())

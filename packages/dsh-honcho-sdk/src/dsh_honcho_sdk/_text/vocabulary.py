@@ -86,8 +86,10 @@ MARKERS = {
     ),
     "turkish": ("bir için ile değil nasıl neden hangi çok daha olarak nedir", "ve bu mi mı ne"),
 }
-"""Frequent function words that show a language: clear ones, then those that English text or code
-may have too."""
+"""For each language, two lists of frequent function words that identify it.
+
+Words in the first list are unambiguous. Those in the second also occur in English or in code.
+"""
 
 MORE_STOP_WORDS = {
     "german": "beim gibt mal wurden",
@@ -150,7 +152,7 @@ CHATTER = """
 """
 """Small talk. A prompt that has only these words gets no automatic recall.
 
-That of Japanese, Korean and Russian is among their stop words, which load only when needed.
+Japanese, Korean and Russian small talk is in those languages' stop words instead.
 """
 
 COMMONPLACE = """

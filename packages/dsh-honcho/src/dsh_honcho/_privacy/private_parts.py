@@ -11,12 +11,12 @@ CODE = r"(?<!`)`{3,}+.*?`{3,}|(?<!~)~{3,}+.*?~{3,}|`[^`\n]+`"
 """Markdown's fenced blocks and inline code. It needs `re.DOTALL`."""
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 WORD = rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+"
-"""A word, or one character of an unspaced script. It is slow to compile, so `re` does it on use."""
+"""Matches a word, or one character of a script without spaces. It is compiled on first use."""
 
 _TAG = r"""<(?P<closing>/)?\s?(?i:private)(?:\s+[\w-]+=(?:"[^"<]*"|'[^'<]*'))*\s*>"""
 _TAGS = re.compile(_TAG)
 _CODE_OR_TAG = f"(?s)(?P<code>{CODE})|{_TAG}"
-# In code, a closed pair is only a mention if it is an XML flag, or is quoted on its own.
+# Inside code, a pair of tags is ignored only if it is an XML flag or is quoted on its own.
 _MENTION = r"(?i)\A`<private>[^<]*</private>`\Z|<private>(?:true|false|[01])</private>"
 _TYPE_ARGUMENT = re.compile(r"(?<=[A-Za-z0-9_])<Private>")
 _COMMON_WORDS = (

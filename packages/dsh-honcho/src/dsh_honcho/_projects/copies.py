@@ -80,9 +80,10 @@ def is_copied_link(checkout: Checkout) -> bool:
 
 
 def move_stamp(checkout: Checkout) -> int | None:
-    """Return a value that recognizes a repository after a move to another file system.
+    """Return a value that identifies a repository after a move to another file system.
 
-    It is the modification time of git's config, or None if that is coarse enough to be guessed.
+    It is the modification time of git's config. If that time is so coarse that an archive's author
+    could guess it, the result is None.
     """
     with suppress(OSError):
         modified = (checkout.git / "config").stat().st_mtime_ns

@@ -150,8 +150,8 @@ def _bind_repository(known: Bindings, key: str, checkout: Checkout) -> str:
 def _keeps_project(known: Bindings, bound: Binding) -> bool:
     """Tell whether a folder keeps its project when its remote changes.
 
-    It does only if its binding is an `author` and had the project's latest remote. So one project
-    never splits into two.
+    It does only if its binding has `author` set and its old remote was the project's latest. This
+    keeps one project from splitting into two.
     """
     remotes = [digest for digest, project in known.remotes.items() if project == bound.project]
     return bound.remote is None or (bound.author and remotes[-1:] in ([], [bound.remote]))

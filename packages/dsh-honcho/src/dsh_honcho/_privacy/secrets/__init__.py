@@ -28,7 +28,8 @@ def find_secrets(text: str) -> list[Span]:
     """Return where the secrets in `text` are. Spans may overlap, and are in no order."""
     for space in _OTHER_SPACES:
         text = text.replace(space, " ")
-    lower = text.replace("İ", "i").lower()  # That one letter would grow, and shift every offset.
+    # Lower-casing this letter would lengthen the text, and shift every offset.
+    lower = text.replace("İ", "i").lower()
     spans = [*prefixed_tokens(text), *placed_secrets(text, lower), *named_secrets(text, lower)]
     return [*spans, *_wrapped_lines(text, spans), *_repeats(text, spans)]
 

@@ -53,7 +53,7 @@ def named_secrets(text: str, lower: str) -> Iterator[Span]:
             name, start = _Name(noun, link, text), link.end()
             if name.hinted and not name.flag and compiled(r"[a-z]+[.,]?\s").match(lower, start):
                 continue  # Prose, which is by far the commonest case.
-            # Only a secret is read to its end, and it is then skipped: nothing long is read twice.
+            # To keep time linear, only a secret is read to its end, and the scan resumes after it.
             limit = start + 2 * LONGEST_NON_SECRET
             if not (value := compiled(VALUE).match(text, start, limit)):
                 continue
