@@ -20,7 +20,9 @@ class Conversation:
         self._seen: deque[str] = deque()
         self._seen_chars = 0
         self._blocks: list[str] = []
-        """These are never dropped, or a long session would get its brief and its budget twice."""
+        """The recall blocks given so far. They are all kept, so that recall never repeats the brief
+        or exceeds the session's token budget.
+        """
 
     async def capture(
         self, user: str, assistant: str, turn_id: str | None, created_at: datetime | None

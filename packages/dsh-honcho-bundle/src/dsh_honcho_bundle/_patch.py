@@ -87,7 +87,10 @@ def _field(node: Node, name: str) -> Node | None:
 
 
 def _plugin_rows(root: SequenceNode | None) -> Iterator[tuple[Node, SequenceNode, Node]]:
-    """Yield each of the plugin's rows as (entry, the entry's `insert` list, row)."""
+    """Find this plugin's rows in DSH's patch file.
+
+    For each, yield the patch entry that holds it, that entry's `insert` list, and the row itself.
+    """
     for entry in root.value if root else ():
         if isinstance(rows := _field(entry, "insert"), SequenceNode):
             for row in rows.value:

@@ -78,7 +78,7 @@ class Corrections:
         return list(shown.values())
 
     def _as_corrected(self, hit: Hit) -> Hit:
-        """Treat an exact copy of a corrected memory as that memory, if it predates the correction."""
+        """Treat an exact copy of a corrected memory as that memory, if it predates the fix."""
         if hit.record.role != "correction" and hit.record.text in self._corrected_texts:
             target, corrected_at = self._corrected_texts[hit.record.text]
             if hit.record.created_at < corrected_at:

@@ -27,7 +27,7 @@ def in_store(config: Config, work: Callable[[Admin], Awaitable[T]]) -> T:
 def in_project(
     config: Config, project: str | None, work: Callable[[Admin, Session], Awaitable[T]]
 ) -> T:
-    """Run `work` on `project`, or else on the working folder's."""
+    """Run `work` on `project`, which defaults to the project of the working folder."""
 
     async def run(provider: Provider, session: Session) -> T:
         artifacts = session.memory if isinstance(session.memory, ArtifactAdmin) else None

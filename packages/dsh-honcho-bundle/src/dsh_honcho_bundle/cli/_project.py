@@ -22,7 +22,7 @@ def in_session(
     work: Callable[[Provider, Session], Awaitable[T]],
     notify: Callable[[str], None] = note,
 ) -> T:
-    """Run `work` on `project`, or else on the working folder's.
+    """Run `work` on `project`, which defaults to the project of the working folder.
 
     If that folder is a copy of a repository and has a separate project, `notify` is called with
     instructions for linking the two.

@@ -83,7 +83,7 @@ class Overrides:
     def _corrections_on_subject(
         self, hit: Hit, asked: frozenset[int], found: set[str]
     ) -> list[Hit]:
-        """Return the corrections on the subject of the sentence in `hit` that best fits the query."""
+        """Return the corrections about the sentence of `hit` that best fits the query."""
         its_terms, its_names = set(terms(hit.text, query=True)), statements.names(hit.text)
         matched, old = asked & its_terms, statements.closest(hit.text, asked)
         matches = []
@@ -130,14 +130,14 @@ class Overrides:
         return changes[:_CHAIN_LINKS]
 
     def _superseded(self, record: Record) -> list[Record]:
-        """List the memory that `record` supersedes, the one which that supersedes, and a few more."""
+        """List the memories that `record` supersedes, directly or through a few corrections."""
         chain = [record]
         while len(chain) <= _CHAIN_LINKS and (old := self._records.get(chain[-1].supersedes or "")):
             chain.append(old)
         return chain[1:]
 
     def _with_superseded(self, hit: Hit) -> str:
-        """Return a hit's text, with the sentences that it corrects: they may name its subject."""
+        """Return a hit's text and the sentences that it corrects, which may name its subject."""
         if not (chain := self._superseded(hit.record)):
             return hit.text
         its_terms = set(terms(hit.text, query=True))

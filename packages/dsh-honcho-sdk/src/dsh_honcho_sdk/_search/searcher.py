@@ -60,7 +60,7 @@ class Searcher:
         return Candidates(self._index, query.text, meaning_of, self._allowed(db, query), seeds)
 
     def selection(self, db: Connection, query: Query, model: "Model | None") -> Selection:
-        """Score the exchanges for automatic recall. To save time, it loads only some new vectors."""
+        """Score the exchanges for automatic recall. To save time, not all new vectors load."""
         self.refresh(db, model)
         self._exchanges = self._exchanges or Exchanges(self._index)
         meaning_of, allowed = functools.partial(self._meaning, db, model), self._allowed(db, query)

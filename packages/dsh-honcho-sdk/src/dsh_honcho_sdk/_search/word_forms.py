@@ -17,7 +17,7 @@ _INFLECTED_WORDS, _UNKNOWN_WORDS, _MISTYPED_WORDS = 100, 24, 4
 def other_forms(
     index: WordIndex, query: str, postings: dict[int, Array]
 ) -> dict[int, tuple[int, Array]]:
-    """For each query term that has a better form in the index, return that term and its postings."""
+    """Map each query term that has a better form in the index to that form and its postings."""
     _, written = analysis.split(query)
     language = languages.detect(written)
     words = {
