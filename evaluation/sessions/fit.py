@@ -70,7 +70,7 @@ class _Store:
             features = selection.relevance.features()
             yield Example(
                 {name: np.broadcast_to(values, len(rows)) for name, values in features.items()},
-                np.array([target(selection.records(row)) for row in rows]),
+                np.array([target(selection.turns.records(row)) for row in rows]),
                 weight * share,
             )
 

@@ -128,6 +128,57 @@ async def test_a_follow_up_that_settles_it_comes_too(
     assert "commit it" not in related
 
 
+@pytest.mark.parametrize(
+    "after",
+    [
+        ["hmm, I'd rather have the second one"],
+        ["why?", "no, Hetzner, it costs less"],
+        ["Hetzner please"],
+        ["太贵了，用后面那个吧"],
+    ],
+)
+async def test_a_choice_is_shown_with_the_turn_that_settled_it(history, around, after):
+    asked = ("Should the runners be on Azure or Hetzner?", "I recommend Azure.")
+    other = ("No module named yaml", "Install PyYAML.")
+    await history.session(asked, *((text, "As you say.") for text in after), other)
+    related = await history.related("where do the runners run?")
+    assert in_order(related, "I recommend Azure", after[-1])
+    assert "PyYAML" not in related
+
+
+async def test_a_later_statement_needs_no_word_of_change(history, around):
+    await history.session(("Who sends our postcards?", "Lob does, in mail/cards.py."))
+    await history.session(("Lob got too dear, we signed with Stannp.", "Ported."), days_ago=17)
+    assert in_order(await history.related("send a postcard on signup"), "Lob does", "Stannp")
+
+
+@pytest.mark.parametrize(
+    ("order", "prompt"),
+    [
+        ("wipe the staging bucket", "add a lifecycle policy to the staging bucket"),
+        ("drop the coupons table", "add an index to the coupons table"),
+        ("把测试库清空", "给测试库加一张表"),
+    ],
+)
+async def test_an_old_order_is_not_shown_alone(history, around, order, prompt):
+    await history.session((order, "Done."))
+    assert order not in await history.recall(prompt)
+
+
+async def test_a_date_in_passing_does_not_replace_the_subject(history):
+    await history.other_work()
+    await history.session(("Switch the thumbnails to WebP.", "Converted."), days_ago=1)
+    assert "SPF" in await history.related("Emails landed in spam yesterday, any idea why?")
+    assert not await history.related("Who won the football match yesterday?")
+
+
+async def test_a_question_about_this_problem_uses_the_turn_before(history):
+    await history.other_work()
+    await history.session(("Switch the thumbnails to WebP.", "Converted."), days_ago=1)
+    context = [await history.recall("Hello."), "Our emails land in spam.", "I am looking into it."]
+    assert "SPF" in await history.related("have we seen this before?", context)
+
+
 @pytest.mark.parametrize("apart", [False, True])
 async def test_decisions_come_in_the_order_in_which_they_were_made(history, around, apart):
     turns = [
@@ -184,7 +235,9 @@ async def test_the_last_of_many_values_comes_last(history, around, wordings, apa
     [
         ("What did we do yesterday?", 1),
         ("What did we do three days ago?", 3),
+        ("Summarize yesterday's work for standup", 1),
         ("昨天做了什么", 1),
+        ("let's pick this back up", 2),
         ("where were we?", 2),
         ("继续上次的工作", 2),
         ("continue", 2),
@@ -207,15 +260,18 @@ async def test_any_first_prompt_is_told_of_the_last_session_in_brief(history):
         ("Switch the thumbnails to WebP.", "Converted all 412."),
         ("Keep the originals too.", "They are in the archive bucket."),
         ("delete that session", "Deleted."),
+        ("ok I'm off to dinner, see you tomorrow", "Enjoy!"),
         days_ago=1,
     )
     block = await history.recall("Tell me about penguins.")
     assert in_order(block, "[Last session", "WebP", "Keep the originals", "archive bucket")
-    assert not re.search("Related|Hello|delete that|412", block)
+    assert not re.search("Related|Hello|delete that|dinner|412", block)
     assert not await history.recall("And about puffins?", [block, "Tell me.", "They are birds."])
 
 
-@pytest.mark.parametrize("prompt", ["thanks", "yes, do it", "continue", "commit it", "好的，继续"])
+@pytest.mark.parametrize(
+    "prompt", ["thanks", "still broken", "yes, do it", "continue", "commit it", "好的，继续"]
+)
 async def test_a_follow_up_gets_nothing(history, prompt):
     await history.other_work()
     await history.session(("continue", "Done."), ("commit it", "Committed."), ("thanks", "Sure."))
@@ -241,7 +297,7 @@ async def test_a_new_subject_within_a_session_is_looked_up(history, prompt, answ
 
 
 @pytest.mark.parametrize(
-    "prompt", ["Tell me about penguins.", "Write a haiku about autumn.", "Add a map of Saturn."]
+    "prompt", ["Tell me about penguins.", "Write a haiku about autumn.", "Draw a progress bar."]
 )
 async def test_an_unrelated_prompt_gets_no_history(history, prompt):
     await history.other_work()

@@ -62,7 +62,7 @@ def test_the_error_message_of_a_paste_is_kept(message):
     [
         (cues.is_routine, "perfect, commit it", "commit hooks fail on Windows paths"),
         (cues.is_routine, "重启后端", "后端的登录接口为什么返回 403"),
-        (cues.overrules, "Actually, keep the old name.", "No problem, add the footer."),
+        (cues.overrules, "No, keep the old name.", "No module named yaml"),
         (cues.looks_back, "why did we drop Redis?", "Add Redis to the compose file."),
         (cues.announces_change, "We moved off Heroku.", "Heroku is slow today."),
         (cues.resumes_work, "pick up where we left off", "pick a colour"),
@@ -70,3 +70,9 @@ def test_the_error_message_of_a_paste_is_kept(message):
 )
 def test_a_prompt_is_told_by_its_wording(cue, yes, no):
     assert (cue(yes), cue(no)) == (True, False)
+
+
+def test_the_cause_outlasts_many_lines_that_match():
+    checks = "".join(f"Checked part {n} of the worker: memory is flat.\n" for n in range(20))
+    text = f"{checks}## Root cause\nThe cache had no limit.\nTests pass.\nLint is clean."
+    assert "The cache had no limit." in excerpt(text, 90, REPLY, weights_of("worker memory"))

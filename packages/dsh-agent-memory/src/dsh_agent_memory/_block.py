@@ -36,7 +36,9 @@ class Line(NamedTuple):
     text: str = ""
 
     def __str__(self) -> str:
-        return f"[{self.label}] {self.text}" if self.text else f"[{self.label}]"
+        # A code fence works only at the start of a line.
+        space = "\n" if self.text.startswith(("```", "~~~")) else " " * bool(self.text)
+        return f"[{self.label}]{space}{self.text}"
 
 
 RULES = Line("Standing rules, in the user's own words. Follow them unless the request differs.")

@@ -27,14 +27,15 @@ def _last_session(db: Connection, scope: Scope, current: str) -> tuple[Hit, ...]
         for delivery in deliveries:
             exchange = memories.of_delivery(db, scope, delivery)
             is_current = corrected.isdisjoint(record.source_id for record in exchange)
-            if is_current and not cues.is_routine(exchange[0].text):
+            prompt = exchange[0].text
+            if is_current and not (cues.is_routine(prompt) or cues.is_one_off_order(prompt)):
                 return exchange
         return ()
 
     for deliveries in sessions.latest(db, scope, current)[:_SESSIONS_TRIED]:
         if last := first_with_subject(deliveries[: -_TURNS_TRIED - 1 : -1]):
             opening = first_with_subject(deliveries[:_TURNS_TRIED])[:1]
-            if opening and cues.only_resumes_work(opening[0].text, in_session=False):
+            if opening and not cues.subject_of_recap(opening[0].text):
                 opening = first_with_subject(deliveries[1:_TURNS_TRIED])[:1]
             return tuple(map(_shortened, dict.fromkeys([*opening, *last])))
     return ()

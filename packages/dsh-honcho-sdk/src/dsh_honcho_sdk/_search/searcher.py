@@ -15,6 +15,7 @@ from dsh_honcho_sdk._search.ranking import rank
 from dsh_honcho_sdk._search.recall.excerpting import to_hits
 from dsh_honcho_sdk._search.recall.exchanges import Exchanges
 from dsh_honcho_sdk._search.recall.selection import Selection
+from dsh_honcho_sdk._search.recall.turns import Turns
 from dsh_honcho_sdk._search.restatements import last_restatement
 from dsh_honcho_sdk._search.statements import Change
 from dsh_honcho_sdk._search.vector_index import VectorIndex
@@ -64,7 +65,8 @@ class Searcher:
         self.refresh(db, model)
         self._exchanges = self._exchanges or Exchanges(self._index)
         meaning_of, allowed = functools.partial(self._meaning, db, model), self._allowed(db, query)
-        return Selection(db, self._scope, self._index, self._exchanges, query, meaning_of, allowed)
+        turns = Turns(db, self._scope, self._index, self._exchanges, query.context, allowed)
+        return Selection(turns, query, meaning_of)
 
     def _recall(self, db: Connection, query: Query, model: "Model | None") -> Found:
         selection = self.selection(db, query, model)

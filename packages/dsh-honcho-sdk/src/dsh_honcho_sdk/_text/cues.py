@@ -6,24 +6,38 @@ The patterns are verbose and ignore case, and `_` in them stands for a space.
 import functools
 import re
 
-from dsh_honcho_sdk._text import analysis, vocabulary
+from dsh_honcho_sdk._text import analysis, dates, vocabulary
 
 _OPENING_CHARS = 300
-_SHORT_CHARS = 240
+_SHORT_CHARS, _ONE_CLAUSE_CHARS = 240, 60
+_FEW_WORDS, _FEW_PAIRS = 2, 5
+"""So few new terms are no subject. In Chinese, a term is a pair of characters."""
 
 _LAST_TIME = r"\b(?:last|previous)_(?:time|session|chat|conversation)\b | 上次 | 上回 | 前回"
 _RESUMES = rf"""
     {_LAST_TIME}
-    | \b(?: continue | resume | carry_on | pick(?:ing)?_(?:\w+_)?up | left_off | working_on
-        | where_(?:were|was|are)_(?:we|i) | where_did_(?:we|i)_(?:stop|leave|get_to) | progress
-        | next_(?:task|step)s? | what(?:'?s|_is)_(?:next|left) | remaining | catch_me_up
-        | contin[uú]\w+ | seguimos | weiter\w* | продолж\w+ )\b
-    | 继续 | 繼續 | 接着 | 接下来 | 下一步 | 到哪 | 进度 | 続き | 계속 | 이어서
+    | (?:^|[.,!:]|\b(?:let'?s|please|you|we|to|and|now|ok|okay))\W{{0,3}}(?:continue|resume)\b
+    | \b(?: carry_on | pick(?:ing)?_(?:(?:this|it|that|things)_)?(?:back_)?up | left_off
+        | (?:were|was|been)_(?:\w+_)?working_on | where_(?:were|was|are)_(?:we|i)
+        | where_did_(?:we|i)_(?:stop|leave|get_to) | (?:our|my|current)_progress | progress_so_far
+        | next_(?:task|step)s? | what(?:'?s|_is)_(?:next|left|still_open) | catch_me_up
+        | remaining_(?:work|tasks|steps|items)
+        | contin[uú](?:a|ar|amos|emos) | seguimos | weiter(?:machen)? | продолж\w+ )\b
+    | 继续 | 繼續 | 接着 | 接下来 | 下一步 | 到哪 | 进度(?!条) | 続き | 계속 | 이어서
 """
-_RESUME_WORDS = "stop leave left session today yesterday task back 工作 任务 做到 昨天 之前"
+_RECAP = r"""
+    \b(?: (?:we|i|you)_(?:do|did|done|talk\w*|discuss\w*) | work(?:ed|ing)? | happen\w* | stop\w*
+        | summar\w+ | recap | changes? | changed | stand-?up | status | accomplish\w* )\b
+    | [做干聊改忙]了? | 总结 | 回顾 | 工作 | 任务 | 一下
+"""
+_RECAP_WORDS = "leave left session task back list morning 之前 我们"
+_PRECEDENT = rf"{_LAST_TIME} | \b(?:before|previously|in_the_past|familiar)\b | 以前 | 之前"
+_PRECEDENT_WORDS = (
+    "seen see hit had solve handle deal happen problem issue look 遇到过 见过 解决 处理"
+)
 _ASKS = r"""
     [?？¿] | ^\W*(?: what | which | where | when | why | who | how | tell_me )\b
-    | 什么 | 哪 | 怎么 | 为何 | 多少 | 是否
+    | 什么 | 哪 | 怎么 | 为何 | 多[少久] | 是否 | 如何 | [吗啥]
 """
 _LOOKS_BACK = rf"""
     {_LAST_TIME}
@@ -32,19 +46,32 @@ _LOOKS_BACK = rf"""
         | (?:did|didn'?t|have|had)_(?:we|i)
         | (?:what|which|why|how|where)_(?:\w+_){{0,3}}(?:did|was)
         | (?:we|i|you)_(?:\w+_)?(?:decided|agreed|ended_up|settled|chose|picked|set_up|suggested)
+        | what(?:'?s|_is)_(?:the|our)_current
         | do_we | should_we_(?:use|keep|have) | habíamos | damals | в_прошлый_раз )\b
-    | 之前 | 当时 | 当初 | 以前 | 那次 | 最[后终](?:是|用|选|定) | 还记得 | この前 | 지난번
+    | 之前 | 当时 | 当初 | 以前 | 那次 | 最[后终](?:是|用|选|定) | 现在(?:是多|用的) | 还记得
+    | この前 | 지난번
 """
 _OVERRULES = r"""
-    ^\W*(?:(?:ok(?:ay)?|hm+|oh|ah|well|sorry)\W+)?
-    (?: no+\b(?!_problem) | nope | nah | not_(?:that|this|quite) | wait\b | actually | wrong
-      | scratch_that | never_?mind | on_second_thought | the_other_one | revert | undo | go_back
-      | i_(?:meant|changed_my_mind) | make_(?:it|that)_\d
-      | (?:set|bump|raise|lower|change|increase|reduce)_(?:it|that)_(?:\w+_)?to\b
+    ^\W*(?:(?:ok(?:ay)?|hm+|oh|ah|well|sorry|actually|wait)\W+)*
+    (?: no+(?:$|[,.!;:]|_-|_(?:i|we|you|it|that|the|use|let'?s|don'?t|not|wait)\b) | nope | nah
+      | not_(?:that|this|quite) | scratch_that | never_?mind | on_second_thought | the_other_one
+      | (?:revert|undo)(?:\W*$|_(?:it|that|this)) | go_back | i_(?:meant|changed_my_mind)
       | (?:that|it|this)_(?:did|does)_?n[o']?t_(?:work|help|fix)
       | mejor\b | nein\b | non\b | нет\b | いや | 違う | やっぱり | 아니
-      | 不对 | 不是 | 不[，,。\s] | 不行 | 算了 | 等等
-      | 还是[用改换] | 撤[销回] | 回[滚退] | 另一个 )
+      | 不对 | 不是 | 不[，,。\s] | 不行 | 算了 | 还是[用改换] | 撤[销回] | 回[滚退] )
+"""
+_RECONSIDERS = r"""
+    \b(?: actually | wait | wrong | rather | prefer | instead | too_\w+ | former | latter
+        | (?:first|second|third|last|other)_(?:one|option|way) | option_\w
+        | make_(?:it|that) | (?:set|bump|raise|lower|change|increase|reduce)_(?:it|that)
+        | still(?:_\w+)? | same_(?:error|problem|thing) )\b
+    | 等等 | 另一[个种] | [前后]面?[那者]个? | 第[一二三][个种]
+    | 太.{1,2}了 | 还是 | [改换调][成到为]
+"""
+_FAREWELL = r"""
+    \b(?: (?:good_?)?bye | good_?night | see_you | i'?m_off | call_it_a_(?:day|night)
+        | (?:all|it|done|enough)_for_(?:today|tonight|now) )\b
+    | 先到这 | 到此为止 | 下班 | 明天再 | 晚安 | 再见 | 收工
 """
 _CHANGES = r"""
     \b(?: instead | no_longer | any_?more | (?:is|are|it'?s)_(?:\w+_){0,3}now | now_(?:uses?|runs)
@@ -62,6 +89,14 @@ _ORDER = r"""
          | fix )\b
       | 提交 | 推送 | 删[除掉] | 重启 | 重新 | 运行 | 执行 | 继续 | 撤销 )
 """
+_OPERATION = r"""
+    ^\W*(?:(?: ok(?:ay)? | now | please | then | just | can_you | 请 | 帮我 )\W*)*
+    (?:(?: delete | wipe | purge | truncate | clear | empty | reset | kill | restart | reboot | tag
+         | commit | push | merge | rebase | revert | (?:open|create|make)_an?_(?:pr|pull_request)
+         | bump_the_version | drop(?=.*\b(?:table|database|db|schema|collection)s?\b) )
+       _?(?:\b[^,;:?]*)$
+      | [^，；：？]{0,16}(?:清空|删[除掉]|重置|重启)[^，；：？]{0,16}$ )
+"""
 _ORDER_WORDS = """
     git commit push merge delete remove kill stop restart rerun run retry revert undo implement
     apply change everything session branch server backend frontend plan test plz pls
@@ -77,14 +112,30 @@ def resumes_work(prompt: str) -> bool:
     return bool(compiled(_RESUMES).search(prompt[:_OPENING_CHARS]))
 
 
-def only_resumes_work(prompt: str, *, in_session: bool) -> bool:
-    """Tell whether a prompt asks for the last session, and names no subject of its own.
+def asks_for_recap(prompt: str) -> bool:
+    """Tell whether a prompt asks what was done, as "summarize yesterday's work" does."""
+    return bool(compiled(_RECAP).search(prompt))
 
-    Within a session, "continue" is about that session, and only "last time" is not.
-    """
-    if not compiled(_LAST_TIME if in_session else _RESUMES).search(prompt):
+
+def asks_for_last_session(prompt: str) -> bool:
+    """Tell whether a prompt names the last session. "Continue" may mean the current one."""
+    return bool(compiled(_LAST_TIME).search(prompt)) and asks(prompt)
+
+
+def subject_of_recap(prompt: str) -> set[int]:
+    """Return the terms of a prompt, without dates and the words that ask for earlier work."""
+    rest = compiled(f"{_RESUMES} | {_RECAP}").sub(" ", dates.without_dates(prompt))
+    return _subject(rest, _RECAP_WORDS, vocabulary.COMMONPLACE)
+
+
+def asks_for_precedent(prompt: str) -> bool:
+    """Tell whether a prompt is only a question such as "have we seen this before?"."""
+    if len(prompt) > _ONE_CLAUSE_CHARS or not asks(prompt):
         return False
-    return not _subject(compiled(_RESUMES).sub(" ", prompt), _RESUME_WORDS, vocabulary.COMMONPLACE)
+    rest, mentions = compiled(_PRECEDENT).subn(" ", prompt)
+    is_about_this = re.search(r"\b(?:it|this|that)\b|[这那]|过|解决", rest)
+    left = _subject(rest, _PRECEDENT_WORDS, vocabulary.COMMONPLACE)
+    return bool(mentions and is_about_this) and len(left) <= 2 * (not prompt.isascii())
 
 
 def asks(prompt: str) -> bool:
@@ -102,6 +153,27 @@ def overrules(prompt: str) -> bool:
     return len(prompt) <= _SHORT_CHARS and bool(compiled(_OVERRULES).search(prompt))
 
 
+def settles(prompt: str, earlier: str) -> bool:
+    """Tell whether a prompt decides or changes the exchange `earlier`, and has no other subject.
+
+    It overrules it, reconsiders it ("I'd rather have the second one") or picks a word from it.
+    """
+    if len(prompt) > _SHORT_CHARS or overrules(prompt):
+        return overrules(prompt)
+    rest, reconsiders = compiled(_RECONSIDERS).subn(" ", prompt)
+    subject = _subject(re.sub(r"\d+", " ", rest), vocabulary.COMMONPLACE)
+    new = subject.difference(analysis.terms(earlier))
+    if reconsiders:
+        return len(new) <= (_FEW_WORDS if prompt.isascii() else _FEW_PAIRS)
+    return bool(subject) and not (new or asks(prompt) or is_routine(prompt))
+
+
+def only_reacts(prompt: str) -> bool:
+    """Tell whether a prompt has no subject but the turn before it, as "still broken" has."""
+    rest = compiled(_RECONSIDERS).sub(" ", prompt[: _SHORT_CHARS + 1])
+    return len(prompt) <= _SHORT_CHARS and not subject_of_recap(rest)
+
+
 def announces_change(text: str) -> bool:
     """Tell whether a text says that something is now done another way."""
     return overrules(text) or bool(compiled(_CHANGES).search(text[:_OPENING_CHARS]))
@@ -111,10 +183,17 @@ def is_routine(prompt: str) -> bool:
     """Tell whether a prompt is chatter or a one-off order, such as "thanks" or "commit it"."""
     if len(prompt) > _SHORT_CHARS:
         return False
+    if len(prompt) <= _ONE_CLAUSE_CHARS and compiled(_FAREWELL).search(prompt):
+        return True
     if not compiled(_ORDER).search(prompt):
         return not _subject(prompt)
     # In Chinese, a few pairs of characters straddle two words and mean nothing.
     return len(_subject(prompt, _ORDER_WORDS, vocabulary.COMMONPLACE)) <= 2 * (not prompt.isascii())
+
+
+def is_one_off_order(prompt: str) -> bool:
+    """Tell whether a prompt only orders an operation, such as "wipe the staging bucket"."""
+    return len(prompt) <= _ONE_CLAUSE_CHARS and bool(compiled(_OPERATION).search(prompt))
 
 
 def is_mostly_pasted(prompt: str) -> bool:

@@ -33,11 +33,11 @@ _AGO = re.compile(
     r"(?:(?P<days>days? ago|天[之以]?前)|weeks? ago|(?:周|个?星期)[之以]?前)"
 )
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
-_WEEKDAY = re.compile(rf"\b(?:did .{{1,40}}on|last) (?P<name>{'|'.join(_WEEKDAYS)})\b")
+_WEEKDAY = re.compile(rf"\b(?:on|last|from) (?P<name>{'|'.join(_WEEKDAYS)})\b")
 _NAMED_DAYS = {
     re.compile("day before yesterday|前天"): (2, 2),
     re.compile("yesterday|last night|昨[天晚日]"): (1, 1),
-    re.compile("this morning|earlier today|did .{1,20} today|今天(?:早上|上午|做了)"): (0, 0),
+    re.compile("this morning|earlier today|(?<=do |ne )today|今天(?=早上|上午|[做干]了)"): (0, 0),
     re.compile("last week|上周|上个?星期"): (14, 1),
     re.compile("last month|上个月"): (62, 7),
 }
@@ -58,6 +58,14 @@ def named_periods(query: str, now: datetime) -> list[Period]:
         midnight = now.replace(hour=0, minute=0, second=0, microsecond=0)
         return [(midnight - timedelta(days[0]), midnight - timedelta(days[1] - 1))]
     return []
+
+
+def without_dates(query: str) -> str:
+    """Return `query` in lower case, without the expressions that `named_periods` reads."""
+    query = query.lower()
+    for pattern in (*_DATES, _AGO, _WEEKDAY, *_NAMED_DAYS):
+        query = pattern.sub(" ", query)
+    return query
 
 
 def _days_before(query: str, now: datetime) -> tuple[int, int] | None:

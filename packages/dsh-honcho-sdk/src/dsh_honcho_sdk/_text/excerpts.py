@@ -13,7 +13,7 @@ _LONG_LINE = 200
 _SENTENCE = re.compile(r".{1,300}?(?:[.!?](?=\s)|[。！？；]|$)|.{1,200}(?=\s)|.{1,200}")
 _FENCE = re.compile(r"\s*(`{3,}|~{3,})[^`]*$")
 _BLANK_LINES = re.compile(r"\n(?:[^\S\n]*\n){3,}")
-_EMPTY_CODE = re.compile(r"\s*^(`{3,}|~{3,})\w*\s+^\1$", re.MULTILINE)
+_EMPTY_CODE = re.compile(r"\n?^(`{3,}|~{3,})\w*\n{1,3}\1$", re.MULTILINE)
 _FILLER = re.compile(
     r"[\W_]*$|\W*(?:(?:perfect|great|excellent|good|sure|ok|okay|now|完美|很好|好的)\W*)*"
     r"(?:$|let(?: me|'s)\b|i'll help|(?:\w+ )?would you (?:like|prefer)|(?:do|if) you want"
@@ -23,6 +23,11 @@ _FILLER = re.compile(
 )
 _LEAD_IN = re.compile(r"\s*#{1,6} .*|.*[:：][*\s]*|\W*\d*\W*\*\*[^*]*\*\*\s*")
 """A heading, or a line that ends in a colon. It is of little use without the next."""
+_VERDICT = re.compile(
+    r"\W{0,8}(?:(?:the |my )?(?:root cause|cause|fix|solution|conclusion|recommendation|findings?"
+    r"|problem|issue|bug)(?:\W*$|\W*:| (?:is|was)\b)|.{0,2}(?:结论|原因|解决方案))",
+    re.IGNORECASE,
+)
 _ERROR = re.compile(
     r"(?:error|exception|fatal|panic|failed|错误)(?:\W?\w*\d\W?)?[:：]", re.IGNORECASE
 )
@@ -31,21 +36,25 @@ _SEARCHED_PASSAGES = 4
 
 # A line scores up to 1 for its terms, and passes a share of that on to the lines around it.
 _SHARE_FORWARD, _SHARE_BACKWARD = 0.6, 0.35
-_PASSAGE_BONUS, _CODE_FACTOR, _FILLER_FACTOR = 0.15, 0.6, 0.2
+_PASSAGE_BONUS, _CODE_FACTOR, _FILLER_FACTOR, _REPEAT_FACTOR = 0.15, 0.6, 0.2, 0.8
 _LEAST_SCORE, _LEAST_SCORE_ALONE = 0.05, 0.25
 """What a line needs beside a chosen line, and what it needs to stand between two gaps."""
 _FRAGMENT_TOKENS = 5
 
 
 class Emphasis(NamedTuple):
-    """What counts beside a match: the first and last lines of prose, and an error message."""
+    """How much some lines count, beside those that match."""
 
     opening: float
     ending: float
+    verdict: float = 0
+    """For a line that gives a cause, a fix or a conclusion."""
     error: float = 0
+    """For the last error message."""
 
 
-PROMPT, REPLY, PASTE = Emphasis(1.2, 0.3), Emphasis(0.4, 0.4), Emphasis(0.8, 0.8, error=1.5)
+PROMPT, PASTE = Emphasis(1.2, 0.3), Emphasis(0.8, 0.8, error=1.5)
+REPLY = Emphasis(0.4, 0.4, verdict=0.6)
 
 
 class _Piece(NamedTuple):
@@ -96,7 +105,9 @@ def excerpt(
 
 def _pieces(text: str) -> Iterator[_Piece]:
     fence, marks = "", ""
-    for line in re.finditer(r"[^\n]*\S[^\n]*", text):
+    for line in re.finditer(r"[^\n]+", text):
+        if line[0].isspace():
+            continue
         found = _FENCE.match(line[0])
         if found and not fence:
             fence, marks = line[0].strip(), found[1]
@@ -105,8 +116,8 @@ def _pieces(text: str) -> Iterator[_Piece]:
         elif len(line[0]) <= _LONG_LINE:
             yield _Piece(*line.span(), fence)
         else:
-            for sentence in _SENTENCE.finditer(text, *line.span()):
-                yield _Piece(*sentence.span(), fence)
+            sentences = _SENTENCE.finditer(text, *line.span())
+            yield from (_Piece(*each.span(), fence) for each in sentences if each[0].strip())
 
 
 def _scores(
@@ -129,6 +140,12 @@ def _scores(
     # A term that is on many lines of this text does little to tell them apart.
     counts = Counter(term for terms in matched for term in terms)
     scores = _spread([sum(weights[t] / counts[t] ** 0.3 for t in terms) for terms in matched])
+    # The same goes for a line that only repeats the terms of earlier lines.
+    repeats: Counter[frozenset[int]] = Counter()
+    for at, terms in enumerate(map(frozenset, matched)):
+        if terms:
+            scores[at] *= _REPEAT_FACTOR ** max(0, repeats[terms] - 2)
+            repeats[terms] += 1
     best_passage = max(of_passage) or 1
     prose = []
     for at, (start, stop, fence) in enumerate(pieces):
@@ -139,6 +156,7 @@ def _scores(
             scores[at] *= _FILLER_FACTOR
         else:
             prose.append(at)
+            scores[at] += emphasis.verdict * bool(_VERDICT.match(text, start, stop))
     if emphasis.error and (errors := _errors(text, pieces)):
         scores[errors[-1]] += emphasis.error
     ends = prose or list(range(len(pieces)))

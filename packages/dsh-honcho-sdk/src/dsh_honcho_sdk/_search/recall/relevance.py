@@ -15,33 +15,29 @@ from dsh_honcho import Context
 from dsh_honcho_sdk._search.arrays import Array
 from dsh_honcho_sdk._search.candidates import Meaning
 from dsh_honcho_sdk._search.query_summary import summarize_query
-from dsh_honcho_sdk._search.recall.exchanges import Exchanges
 from dsh_honcho_sdk._search.recall.matching import ExchangeMatch
-from dsh_honcho_sdk._search.word_index import WordIndex
+from dsh_honcho_sdk._search.recall.turns import Turns
 from dsh_honcho_sdk._text import analysis, cues
 
 _PROMPT_TERMS, _CONTEXT_TERMS = 40, 20
 _BY_WORDS, _BY_MEANING, _NEWEST = 40, 24, 6
 """How many candidates each kind of evidence brings."""
+_PERIOD_BONUS = 1.0
 
 
 class Relevance:
-    """The candidate exchanges for one prompt. Arrays are in the order of `rows`.
-
-    `allowed` says which exchanges may be candidates, and `current` lists the current session's.
-    """
+    """The candidate exchanges for one prompt. Arrays are in the order of `rows`."""
 
     def __init__(
         self,
-        index: WordIndex,
-        table: Exchanges,
+        turns: Turns,
         prompt: str,
         context: Context,
         meaning_of: Callable[[str], Meaning | None],
-        allowed: Array,
-        current: Array,
     ) -> None:
-        self._table, self._prompt, self._context, self._current = table, prompt, context, current
+        index, table, allowed = turns.index, turns.table, turns.allowed
+        self._table, self._current = table, turns.current
+        self._prompt, self._context = prompt, context
         seen = {term for text in context.recent for term in analysis.terms(text)}
         self.match = match = ExchangeMatch(index, table, prompt, _PROMPT_TERMS, seen)
         # A short prompt says little by itself, but the session says what the work is about.
@@ -72,9 +68,10 @@ class Relevance:
         """The share of the prompt's terms, by weight, that each exchange has."""
         self.unseen_coverage: Array = match.shared_unseen[self.rows] / match.total
 
-    def chances(self) -> Array:
+    def chances(self, favoured: Array) -> Array:
+        """`favoured` marks the exchanges of a period that the prompt names."""
         weights = _weights()
-        log_odds = np.zeros(len(self.rows))
+        log_odds = favoured[self.rows] * _PERIOD_BONUS
         for name, values in self.features().items():
             log_odds += weights[name] * values
         chances: Array = 1 / (1 + np.exp(-log_odds))

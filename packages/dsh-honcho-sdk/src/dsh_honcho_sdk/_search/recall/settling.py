@@ -1,0 +1,92 @@
+"""Finds what an exchange must not be shown without: its cause, its follow-ups, the later word."""
+
+import re
+from collections.abc import Callable, Container, Iterable
+
+import numpy as np
+
+from dsh_honcho import Record
+from dsh_honcho_sdk._search.arrays import Array
+from dsh_honcho_sdk._search.recall.matching import ExchangeMatch
+from dsh_honcho_sdk._search.recall.turns import Turns
+from dsh_honcho_sdk._text import cues
+
+_SAME_SUBJECT = 0.8
+_FOLLOW_UPS_SHOWN, _TURNS_STEPPED_OVER = 3, 2
+_SHORT_FACT_CHARS = 300
+_NAME = re.compile(r"(?<=[^.!?] )[A-Z]\w+|\d{3,}|`[^`]+`")
+"""A proper name, a long number or a piece of code."""
+
+
+def cause(turns: Turns, row: int) -> int:
+    """Find the earlier turn that says what `row` is about, or return 0 if it says so itself."""
+    prompt = turns.records(row)[0]
+    if prompt.role != "user" or (turns.has_subject(row) and not cues.settles(prompt.text, "")):
+        return 0
+    return next(filter(turns.has_subject, turns.walk(row, turns.table.before)), 0)
+
+
+def follow_ups(turns: Turns, row: int, shown: Container[int]) -> tuple[int, ...]:
+    """List the turns after `row` that settle it, stepping over a "why?" or a "thanks"."""
+    found, stepped_over = [], 0
+    said = "\n".join(record.text[:400] for record in turns.records(row))
+    for later in turns.walk(row, turns.table.after):
+        if later in shown:
+            break
+        if cues.settles(turns.prompt(later), said):
+            found.append(later)
+        elif turns.has_subject(later) or (stepped_over := stepped_over + 1) > _TURNS_STEPPED_OVER:
+            break
+    return tuple(found[-_FOLLOW_UPS_SHOWN:])
+
+
+def latest_on_subject(turns: Turns, hit: int, match: ExchangeMatch, among: Iterable[int]) -> int:
+    """Find the latest exchange that says as much about the prompt as `hit` does, or return 0."""
+    table, is_later = turns.table, _later_than(turns, hit)
+
+    def best_passage(row: int) -> float:
+        return float(match.by_passage[table.first[row] :][: table.passages[row]].max())
+
+    found = (
+        row
+        for row in among
+        if is_later[row]
+        and match.shared[row] >= match.shared[hit] * _SAME_SUBJECT > 0
+        and best_passage(row) >= best_passage(hit) * _SAME_SUBJECT
+    )
+    return max(found, key=lambda row: (table.time[row], row), default=0)
+
+
+def later_changes(turns: Turns, hit: int) -> list[int]:
+    """Find where the user later said something new of what `hit` names: the latest and the best."""
+    texts = [record.text[:400] for record in turns.records(hit)]
+
+    def announces_change(record: Record) -> bool:
+        return record.role != "assistant" and cues.announces_change(record.text)
+
+    def is_statement(record: Record) -> bool:
+        return record.role == "user" and not cues.asks(record.text)
+
+    found = _later_naming(turns, hit, "\n".join(texts), announces_change)
+    if sum(map(len, texts)) <= _SHORT_FACT_CHARS:
+        # To name the answer again is enough: "Twilio got too expensive."
+        answer = texts[1:] if cues.asks(texts[0]) else _NAME.findall(texts[0])
+        found += _later_naming(turns, hit, " ".join(answer), is_statement)
+    latest = sorted(found, key=lambda row: (turns.table.time[row], row))[-1:]
+    return list(dict.fromkeys([*latest, *found[:1]]))
+
+
+def _later_naming(turns: Turns, hit: int, text: str, counts: Callable[[Record], bool]) -> list[int]:
+    """List the later exchanges whose prompts have rare terms of `text`, best first."""
+    named = ExchangeMatch(turns.index, turns.table, text, 24)
+    scores = named.by_passage[turns.table.first] * _later_than(turns, hit)
+    matching = np.flatnonzero(scores >= (0.3 if named.total < 5 else 0.1 * named.total))
+    best = matching[np.argsort(-scores[matching])[:4]].tolist()
+    return [row for row in best if counts(turns.records(row)[0]) and turns.is_eligible(row)]
+
+
+def _later_than(turns: Turns, row: int) -> Array:
+    time, first = turns.table.time, turns.table.first
+    is_later: Array = (time > time[row]) | (time == time[row]) & (first > first[row])
+    is_later &= turns.allowed
+    return is_later

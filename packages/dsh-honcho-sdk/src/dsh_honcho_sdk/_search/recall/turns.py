@@ -1,0 +1,83 @@
+"""Reads the exchanges that one prompt considers, and judges each by its wording."""
+
+import functools
+from collections.abc import Iterator
+from sqlite3 import Connection
+
+import numpy as np
+
+from dsh_honcho import Context, Record, Scope
+from dsh_honcho_sdk._search.arrays import Array
+from dsh_honcho_sdk._search.recall.exchanges import Exchanges
+from dsh_honcho_sdk._search.word_index import WordIndex
+from dsh_honcho_sdk._store import memories, sessions
+from dsh_honcho_sdk._text import cues
+
+_TEMPLATE_REPEATS, _LONGEST_WALK = 3, 12
+_REPLY_THAT_STANDS_ALONE = 300
+"""In characters. A shorter reply to an order says only that the order was carried out."""
+
+
+class Turns:
+    """The exchanges of a project, as one session may see them. A row is one of `table`."""
+
+    def __init__(
+        self,
+        db: Connection,
+        scope: Scope,
+        index: WordIndex,
+        table: Exchanges,
+        context: Context,
+        allowed_passages: Array,
+    ) -> None:
+        self._db, self._scope, self._context = db, scope, context
+        self.index, self.table = index, table
+        self.records = functools.cache(self._read)
+        """Gives the records of an exchange: a prompt and its reply, or one text."""
+        thread = sessions.thread(db, scope, context.session)
+        self.current: Array = np.flatnonzero((table.thread == thread) & table.is_turn)
+        """The rows of the current session."""
+        self.allowed: Array = allowed_passages[table.first] & table.is_recallable
+        if all(map(self._is_in_context, self.current[:3].tolist())):
+            self.allowed[self.current] = False  # Nothing of it has been compacted away.
+
+    def prompt(self, row: int) -> str:
+        return self.records(row)[0].text
+
+    def walk(self, row: int, step: Array) -> Iterator[int]:
+        """Yield the turns before or after `row`, nearest first."""
+        for _ in range(_LONGEST_WALK):
+            if not self.allowed[row := int(step[row])]:
+                return
+            yield row
+
+    def has_subject(self, row: int) -> bool:
+        return not (cues.is_routine(self.prompt(row)) or self.is_template(row))
+
+    def is_template(self, row: int) -> bool:
+        """Tell whether a prompt was sent many times word for word, as a saved command is."""
+        shapes, text = self._shapes, self.prompt(row)
+        alike = np.flatnonzero(shapes == shapes[row])[-_TEMPLATE_REPEATS:].tolist()
+        copies = sum(self.prompt(each)[:100] == text[:100] for each in alike)
+        return copies == _TEMPLATE_REPEATS and not cues.is_mostly_pasted(text)
+
+    def is_eligible(self, row: int) -> bool:
+        """Rule out chatter, one-off orders and what the model still sees."""
+        first, *replies = self.records(row)
+        if first.session == self._context.session and self._is_in_context(row):
+            return False
+        if not first.is_turn or any(len(each.text) >= _REPLY_THAT_STANDS_ALONE for each in replies):
+            return True
+        return not (cues.is_routine(first.text) or cues.is_one_off_order(first.text))
+
+    @functools.cached_property
+    def _shapes(self) -> Array:
+        shapes: Array = self.index.attributes["shape"][self.table.first]
+        return shapes
+
+    def _is_in_context(self, row: int) -> bool:
+        return self._context.sees(self.prompt(row))
+
+    def _read(self, row: int) -> list[Record]:
+        numbers = [int(n) for n in (self.table.first[row], self.table.reply[row]) if n]
+        return [record for record, _, _ in memories.passage_spans(self._db, self._scope, numbers)]
