@@ -75,3 +75,11 @@ def test_status_loads_nothing_that_is_switched_off(cli):
     imported = imported_by(cli, "status")
     assert "dsh_honcho_sdk" in imported
     assert not imported & {"mcp", "httpx", "ruamel.yaml", "tomlkit"}
+
+
+@pytest.mark.parametrize("arguments", [["status"], ["list"], ["record", "Invoices: Postgres."]])
+def test_everyday_commands_load_no_administration_artifacts_or_delivery(cli, arguments):
+    imported = imported_by(cli, *arguments)
+    assert "dsh_honcho_sdk" in imported
+    unused = {"dsh_honcho_sdk.admin", "dsh_artifact_memory", "dsh_honcho_sdk._honcho.remote"}
+    assert not imported & unused
