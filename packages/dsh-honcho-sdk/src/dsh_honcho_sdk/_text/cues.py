@@ -26,8 +26,9 @@ _RESUMES = rf"""
     | 继续 | 繼續 | 接着 | 接下来 | 下一步 | 到哪 | 进度(?!条) | 続き | 계속 | 이어서
 """
 _RECAP = r"""
-    \b(?: (?:we|i|you)_(?:do|did|done|talk\w*|discuss\w*) | work(?:ed|ing)? | happen\w* | stop\w*
-        | summar\w+ | recap | changes? | changed | stand-?up | status | accomplish\w* )\b
+    \bdid_(?=we\b|i\b|you\b)
+    | \b(?: (?:we|i|you)_(?:do|did|done|talk\w*|discuss\w*) | work(?:ed|ing)? | happen\w*
+        | stop\w* | summar\w+ | recap | changes? | changed | stand-?up | status | accomplish\w* )\b
     | [做干聊改忙]了? | 总结 | 回顾 | 工作 | 任务 | 一下
 """
 _RECAP_WORDS = "leave left session task back list morning 之前 我们"

@@ -134,5 +134,5 @@ def _unknown_weight(text: str, unknown: Set[int], known: Sequence[int]) -> float
     """Weigh the terms that the project lacks. They suggest that the text is on another subject."""
     words = set(analysis.terms(_CJK.sub(" ", text), query=True))
     # Most pairs of characters straddle two words. If no pair is known, only the language is new.
-    of_pair = 0 if words.issuperset(known) else 0.25
+    of_pair = 0 if words.issuperset(known) else 0.15
     return sum(term_weight(term) * (0.5 if term in words else of_pair) for term in unknown)

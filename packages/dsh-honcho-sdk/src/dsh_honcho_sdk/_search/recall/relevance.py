@@ -22,11 +22,14 @@ from dsh_honcho_sdk._text import analysis, cues
 _PROMPT_TERMS, _CONTEXT_TERMS = 40, 20
 _BY_WORDS, _BY_MEANING, _NEWEST = 40, 24, 6
 """How many candidates each kind of evidence brings."""
-_PERIOD_BONUS = 1.0
+_PERIOD_BONUS = 1.5
 
 
 class Relevance:
-    """The candidate exchanges for one prompt. Arrays are in the order of `rows`."""
+    """The candidate exchanges for one prompt. Arrays are in the order of `rows`.
+
+    `in_period` marks the exchanges of a period that the prompt asks about.
+    """
 
     def __init__(
         self,
@@ -34,10 +37,11 @@ class Relevance:
         prompt: str,
         context: Context,
         meaning_of: Callable[[str], Meaning | None],
+        in_period: Array,
     ) -> None:
         index, table, allowed = turns.index, turns.table, turns.allowed
         self._table, self._current = table, turns.current
-        self._prompt, self._context = prompt, context
+        self._prompt, self._context, self._in_period = prompt, context, in_period
         seen = {term for text in context.recent for term in analysis.terms(text)}
         self.match = match = ExchangeMatch(index, table, prompt, _PROMPT_TERMS, seen)
         # A short prompt says little by itself, but the session says what the work is about.
@@ -49,6 +53,7 @@ class Relevance:
         by_words = _scaled(self._words) + _scaled(self._passage) + 0.5 * _scaled(self._subject)
         newest = np.where(allowed, table.time - table.time.min() + 1, 0)
         rows = [_best(by_words * allowed, _BY_WORDS), _best(newest, _NEWEST)]
+        rows.append(_best((by_words + 1) * (allowed & in_period), _BY_MEANING))
         if meaning := meaning_of(summarize_query(prompt, match.weights)):
             nearest = np.maximum.reduceat(meaning.rough, table.first) * allowed
             rows.append(_best(nearest, _BY_MEANING))
@@ -68,10 +73,9 @@ class Relevance:
         """The share of the prompt's terms, by weight, that each exchange has."""
         self.unseen_coverage: Array = match.shared_unseen[self.rows] / match.total
 
-    def chances(self, favoured: Array) -> Array:
-        """`favoured` marks the exchanges of a period that the prompt names."""
+    def chances(self) -> Array:
         weights = _weights()
-        log_odds = favoured[self.rows] * _PERIOD_BONUS
+        log_odds = self._in_period[self.rows] * _PERIOD_BONUS
         for name, values in self.features().items():
             log_odds += weights[name] * values
         chances: Array = 1 / (1 + np.exp(-log_odds))

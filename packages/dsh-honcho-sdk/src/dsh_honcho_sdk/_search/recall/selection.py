@@ -70,12 +70,12 @@ class Selection:
         self._leans_on_session = bool(query.context.recent) and cues.asks_for_precedent(query.text)
         if self._leans_on_session:
             self._prompt = "\n".join(text[:300] for text in query.context.recent[-2:])
-        self.relevance = Relevance(turns, self._prompt, self._context, meaning_of)
+        self._in_period = self._named_period()
+        self.relevance = Relevance(turns, self._prompt, self._context, meaning_of, self._in_period)
         self.policy = OPENING
         # After compaction the model may see no turn of a session that is under way.
         self._is_under_way = self._context.turns > 0 or len(turns.current) > 0
         self._resumes = not self._is_under_way and cues.resumes_work(self._prompt)
-        self._in_period = self._named_period()
 
     def choose(self) -> list[Choice]:
         """Return what to show, most important first."""
@@ -93,7 +93,7 @@ class Selection:
     def _related(self) -> dict[int, float]:
         """Return the chance of each exchange that earns its place."""
         relevance, turns = self.relevance, self.turns
-        chances = relevance.chances(favoured=self._in_period)
+        chances = relevance.chances()
         order = np.lexsort((turns.table.time[relevance.rows], chances.round(3)))[::-1].tolist()
         order = [at for at in order[:16] if turns.is_eligible(int(relevance.rows[at]))]
         if not order or not (self._resumes or self._has_evidence(order[:3])):
@@ -145,6 +145,7 @@ class Selection:
         )
         return not cues.is_routine(self._prompt) and bool(
             coverage >= (_SOME_COVERAGE if is_supported else _ENOUGH_COVERAGE)
+            or self._in_period[relevance.rows[best]].any()
             or weight >= _ENOUGH_WEIGHT
             or nearness >= _ENOUGH_NEARNESS
         )
@@ -169,10 +170,10 @@ class Selection:
         return list(distinct.values())
 
     def _named_period(self) -> Array:
-        """Mark the exchanges of the day, week or month that a short prompt names."""
+        """Mark the exchanges of the day, week or month whose work a short prompt asks about."""
         time = self.turns.table.time
         within: Array = np.zeros(len(time), np.bool_)
-        if len(self._prompt) <= _SHORT_PROMPT_CHARS:
+        if len(self._prompt) <= _SHORT_PROMPT_CHARS and cues.asks_for_recap(self._prompt):
             for start, stop in named_periods(self._prompt, datetime.now().astimezone()):
                 within |= (time >= to_micros(start)) & (time < to_micros(stop))
         return within
@@ -185,7 +186,7 @@ class Selection:
         weights = self.relevance.match.weights
         if sum(weights.get(term, 0) for term in cues.subject_of_recap(prompt)) >= _SUBJECT_WEIGHT:
             return []
-        if self._in_period.any() and cues.asks_for_recap(prompt):
+        if self._in_period.any():
             within = self._in_period & turns.allowed
         elif self._resumes or cues.asks_for_last_session(prompt):
             others = turns.allowed & table.is_turn
