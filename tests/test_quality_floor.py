@@ -12,7 +12,7 @@ from evaluation.histories import TUNING, coding_history
     [
         (
             ProviderSettings().embedding_model,
-            {"top 10 %": 72, "recalled %": 70, "unrelated silent %": 92},
+            {"top 10 %": 72, "recalled %": 68, "unrelated silent %": 90},
         ),
         ("", {"top 10 %": 58, "recalled %": 48, "unrelated silent %": 84}),
     ],

@@ -1,5 +1,6 @@
 """Small histories, and what a new session is told of them. Each runs with and without the model."""
 
+import random
 import re
 import time
 from datetime import UTC, datetime, timedelta
@@ -302,6 +303,33 @@ async def test_a_new_subject_within_a_session_is_looked_up(history, prompt, answ
 async def test_an_unrelated_prompt_gets_no_history(history, prompt):
     await history.other_work()
     assert not await history.related(prompt)
+
+
+async def test_no_mix_of_odd_turns_makes_recall_fail(history, caplog):
+    prompts = [
+        "1",
+        "8080",
+        "?",
+        "no",
+        "why?",
+        "continue",
+        "🙂",
+        "```",
+        TRACEBACK,
+        "the cache",
+        "缓存",
+    ]
+    prompts += ["what did we do yesterday?", "is the cache 8080?", "make it 20", "delete the cache"]
+    replies = ["", "Done.", "The cache is on 8080. " * 40, "```\ncache\n"]
+    pick = random.Random(1)
+    blocks = []
+    for number in range(150):
+        session = history.memory.session(f"session {number // 4}", project="shop")
+        prompt = pick.choice(prompts)
+        blocks.append(await session.recall(prompt) or "")
+        await session.capture(user=prompt, assistant=pick.choice(replies))
+    assert "skipped" not in caplog.text
+    assert sum("[Related" in block for block in blocks) > 10
 
 
 @pytest.mark.skipif(not hasattr(time, "tzset"), reason="The time zone cannot be changed here.")

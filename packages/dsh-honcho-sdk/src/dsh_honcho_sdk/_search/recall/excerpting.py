@@ -7,7 +7,7 @@ from dsh_honcho_sdk._search.recall.selection import Choice, Selection
 from dsh_honcho_sdk._text import cues
 from dsh_honcho_sdk._text.excerpts import PASTE, PROMPT, REPLY, excerpt
 
-_LABEL_TOKENS = 12
+_LABEL_TOKENS, _SMALL_BUDGET = 12, 300
 _FEWEST_TOKENS, _MOST_TOKENS = 60, 520
 _PROMPT_TOKENS, _CAUSE_TOKENS, _FOLLOW_UP_TOKENS = 50, 35, 60
 
@@ -16,17 +16,15 @@ def to_hits(selection: Selection, choices: Sequence[Choice], max_tokens: int) ->
     """Return the hits of each choice in the order in which they were said, best choice first."""
     left: float = min(max_tokens, selection.policy.tokens)
     shares = [choice.chance**0.6 for choice in choices]
-    # The less likely the best exchange is to help, the less is spent on all of them.
-    left *= (
-        min(1, 0.55 + 1.2 * max(each.chance for each in choices)) if choices and left > 300 else 1
-    )
+    if choices and left > _SMALL_BUDGET:
+        # The less likely the best exchange is to help, the less is spent on all of them.
+        left *= min(1, 0.55 + 1.2 * max(choice.chance for choice in choices))
     hits: list[Hit] = []
     for at, choice in enumerate(choices):
         if hits and left < _FEWEST_TOKENS / 2:
             break
-        tokens = min(
-            max(left * shares[at] / sum(shares[at:]), min(_FEWEST_TOKENS, left)), _MOST_TOKENS
-        )
+        share = left * shares[at] / sum(shares[at:])
+        tokens = min(max(share, min(_FEWEST_TOKENS, left)), _MOST_TOKENS)
         group = selection.turns.records(choice.row)[0].source_id
         for record, text in _excerpts(selection, choice, tokens - _LABEL_TOKENS):
             hits.append(Hit(record, text, group=group))
@@ -35,7 +33,7 @@ def to_hits(selection: Selection, choices: Sequence[Choice], max_tokens: int) ->
 
 
 def _excerpts(selection: Selection, choice: Choice, tokens: float) -> Iterator[tuple[Record, str]]:
-    relevance, table = selection.relevance, selection.turns.table
+    relevance, turns, table = selection.relevance, selection.turns, selection.turns.table
     weights = relevance.match.weights
 
     def cut(record: Record, row: int, tokens: float) -> str:
@@ -50,12 +48,12 @@ def _excerpts(selection: Selection, choice: Choice, tokens: float) -> Iterator[t
         return excerpt(record.text, max(tokens, 15), emphasis, weights, scores)
 
     if choice.cause:
-        prompt, *replies = selection.turns.records(choice.cause)
+        prompt, *replies = turns.records(choice.cause)
         yield prompt, cut(prompt, choice.cause, _CAUSE_TOKENS)
         # "No, the other one" means nothing without the reply that it turns down.
-        if cues.settles(selection.turns.prompt(choice.row), ""):
+        if cues.settles(turns.prompt(choice.row), ""):
             yield from ((reply, cut(reply, choice.cause, _FOLLOW_UP_TOKENS)) for reply in replies)
-    first, *replies = selection.turns.records(choice.row)
+    first, *replies = turns.records(choice.row)
     reply_tokens = sum(estimate_tokens(reply.text) for reply in replies)
     # A pasted error is cut short even if there is room: what helps is the fix.
     spare = 0 if replies and cues.is_mostly_pasted(first.text) else tokens - reply_tokens
@@ -65,6 +63,4 @@ def _excerpts(selection: Selection, choice: Choice, tokens: float) -> Iterator[t
         (reply, cut(reply, choice.row, tokens - estimate_tokens(text))) for reply in replies
     )
     for row in choice.follow_ups:
-        yield from (
-            (each, cut(each, row, _FOLLOW_UP_TOKENS)) for each in selection.turns.records(row)
-        )
+        yield from ((each, cut(each, row, _FOLLOW_UP_TOKENS)) for each in turns.records(row))

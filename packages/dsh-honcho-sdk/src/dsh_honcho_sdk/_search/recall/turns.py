@@ -57,7 +57,8 @@ class Turns:
     def is_template(self, row: int) -> bool:
         """Tell whether a prompt was sent many times word for word, as a saved command is."""
         shapes, text = self._shapes, self.prompt(row)
-        alike = np.flatnonzero(shapes == shapes[row])[-_TEMPLATE_REPEATS:].tolist()
+        is_alike = (shapes == shapes[row]) & self.table.is_turn
+        alike = np.flatnonzero(is_alike)[-_TEMPLATE_REPEATS:].tolist()
         copies = sum(self.prompt(each)[:100] == text[:100] for each in alike)
         return copies == _TEMPLATE_REPEATS and not cues.is_mostly_pasted(text)
 
