@@ -11,7 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from dsh_honcho_sdk import fetch_model
-from evaluation.bench import chart, in_dsh, quality, synthetic, timing
+from evaluation.bench import in_dsh, quality, synthetic, timing
 from evaluation.bench.rival import Rival
 from evaluation.bench.stores import CACHE, Stores
 from evaluation.bench.timing import Table
@@ -41,7 +41,6 @@ def _arguments() -> argparse.Namespace:
     add(
         "--output", type=Path, default=CACHE.with_name("bench.json"), metavar="FILE", help="as JSON"
     )
-    add("--chart", type=Path, metavar="FILE", help="also draw an SVG chart")
     return parser.parse_args()
 
 
@@ -108,8 +107,6 @@ def main() -> None:
         report = {"machine": machine, "seconds": seconds, "tables": tables}
         options.output.write_text(json.dumps(report, indent=2) + "\n", encoding="utf-8")
     print(f"{machine}. Seconds taken: {seconds}")
-    if options.chart:
-        options.chart.write_text(chart.draw(tables), encoding="utf-8")
 
 
 if __name__ == "__main__":
