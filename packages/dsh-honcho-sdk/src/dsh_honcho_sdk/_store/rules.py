@@ -21,7 +21,7 @@ from dsh_honcho_sdk._text.rules import detection
 from dsh_honcho_sdk._text.rules.detection import CERTAIN, EXPLICIT, Kind, Statement
 from dsh_honcho_sdk._text.rules.subjects import Subject, withdraws
 
-VERSION = 1000 * analysis.VERSION + 2
+DETECTOR_VERSION = 1000 * analysis.VERSION + 3
 """Raise the last number when the detector changes, and every memory is scanned again."""
 
 PERSONAL_PROJECT = "dsh-honcho-personal-rules-7c1e94b2"
@@ -261,12 +261,12 @@ def _unscanned(db: Connection, scope: int, below: int = 2**62) -> int:
     """Return the row id up to which the scope's memories have still to be scanned."""
     select = "SELECT unscanned FROM rule_scans WHERE scope = ? AND version = ?"
     newest = "SELECT coalesce(max(+id), 0) FROM memories WHERE scope = ? AND +id < ?"
-    row = db.execute(select, (scope, VERSION)).fetchone()
+    row = db.execute(select, (scope, DETECTOR_VERSION)).fetchone()
     return int((row or db.execute(newest, (scope, below)).fetchone())[0])
 
 
 def _set_unscanned(db: Connection, scope: int, memory: int) -> None:
-    db.execute("REPLACE INTO rule_scans VALUES (?, ?, ?)", (scope, VERSION, memory))
+    db.execute("REPLACE INTO rule_scans VALUES (?, ?, ?)", (scope, DETECTOR_VERSION, memory))
 
 
 def _pack(subject: Subject) -> bytes:
