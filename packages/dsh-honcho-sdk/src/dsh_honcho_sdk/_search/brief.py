@@ -32,7 +32,7 @@ def _last_session(db: Connection, scope: Scope, current: str) -> tuple[Hit, ...]
                 return exchange
         return ()
 
-    for deliveries in sessions.latest(db, scope, current)[:_SESSIONS_TRIED]:
+    for deliveries in sessions.latest(db, scope, current, _SESSIONS_TRIED):
         if last := first_with_subject(deliveries[: -_TURNS_TRIED - 1 : -1]):
             opening = first_with_subject(deliveries[:_TURNS_TRIED])[:1]
             if opening and not cues.subject_of_recap(opening[0].text):

@@ -83,6 +83,8 @@ class WordIndex:
 
     def postings(self, terms: list[int]) -> list[Array]:
         """Return each term's postings in the order of their passages, to be read with `unpack`."""
+        if not terms:
+            return []
         shifted = np.array(terms, np.uint64) << TERM_SHIFT
         by_run = [run.find(self._db, shifted) for s in self._shards.values() for run in s.runs]
         if len(by_run) <= 1:

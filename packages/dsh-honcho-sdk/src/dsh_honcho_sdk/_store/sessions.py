@@ -1,12 +1,13 @@
 """Queries about whole sessions: where one starts, and which are the latest."""
 
+from contextlib import closing
 from sqlite3 import Connection
 
 from dsh_honcho import Scope
 from dsh_honcho_sdk._store.keys import scope_key
 
-_NEWEST_MEMORIES = 2000
-"""Memories are not indexed by session, so `latest` scans this many of the newest."""
+_FEWEST_PROMPTS, _MOST_PROMPTS = 100, 1000
+"""Memories are not indexed by session, so `latest` scans the newest. Sessions may overlap."""
 
 
 def thread(db: Connection, scope: Scope, session: str) -> int:
@@ -16,18 +17,20 @@ def thread(db: Connection, scope: Scope, session: str) -> int:
     return int(row[0]) if row else 0
 
 
-def latest(db: Connection, scope: Scope, current: str) -> list[list[str]]:
-    """List the latest sessions other than `current`, newest first.
+def latest(db: Connection, scope: Scope, current: str, count: int) -> list[list[str]]:
+    """List the `count` latest sessions other than `current`, newest first.
 
     A session is given as the delivery ids of its prompts, in the order in which they were said.
     """
     rows = db.execute(
-        "SELECT session, delivery_id FROM (SELECT session, delivery_id, role FROM memories"
-        " WHERE scope = ? ORDER BY created_at DESC, id DESC LIMIT ?)"
-        " WHERE role = 'user' AND session != ?",
-        (scope_key(db, scope), _NEWEST_MEMORIES, current),
+        "SELECT session, delivery_id FROM memories WHERE scope = ? AND role = 'user'"
+        " AND session != ? ORDER BY created_at DESC, id DESC LIMIT ?",
+        (scope_key(db, scope), current, _MOST_PROMPTS),
     )
     found: dict[str, list[str]] = {}
-    for session, delivery_id in rows:
-        found.setdefault(session, []).insert(0, delivery_id)
-    return list(found.values())
+    with closing(rows):
+        for scanned, (session, delivery_id) in enumerate(rows):
+            if len(found) > count and scanned >= _FEWEST_PROMPTS:
+                break
+            found.setdefault(session, []).insert(0, delivery_id)
+    return list(found.values())[:count]

@@ -78,7 +78,7 @@ def later_changes(turns: Turns, hit: int) -> list[int]:
 
 def _later_naming(turns: Turns, hit: int, text: str, counts: Callable[[Record], bool]) -> list[int]:
     """List the later exchanges whose prompts have rare terms of `text`, best first."""
-    named = ExchangeMatch(turns.index, turns.table, text, 24)
+    named = ExchangeMatch(turns.index, turns.table, text, 16)
     scores = named.by_passage[turns.table.first] * _later_than(turns, hit)
     matching = np.flatnonzero(scores >= (0.3 if named.total < 5 else 0.1 * named.total))
     best = matching[np.argsort(-scores[matching])[:4]].tolist()
