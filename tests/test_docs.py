@@ -147,8 +147,6 @@ def test_the_commands_of_a_page_succeed_in_order(page, home):
                 arguments.append("--help")
             case ["doctor", *_]:
                 run("install")
-            case ["rules", "remove", _]:
-                arguments[-1] = json.loads(run("rules", "list", "--json"))[0]["id"]
             case ["forget", source_id, *_] | ["correct", *_, "--supersedes", source_id]:
                 row = {"project": "billing", "session": "past", "role": "note", "text": "Old."}
                 row |= {"created_at": "2026-03-05", "source_id": source_id}
