@@ -131,18 +131,6 @@ async def test_a_withdrawal_ends_only_its_rule(project, rule, withdrawal):
     assert await briefed(project) == ["Never force-push."]
 
 
-@pytest.mark.parametrize("rule", ["I do the commits myself", "回答不要太长"])
-async def test_the_classifier_finds_a_rule_that_the_cues_miss(project, rule):
-    await say(project, rule, "commit the changes", "不要圆角")
-    assert await briefed(project) == [rule]
-
-
-async def test_the_classifier_makes_no_rule_personal(project, project_of):
-    await say(project, "in all my projects i do the commits myself")
-    assert len(await briefed(project)) == 1
-    assert await briefed(project_of(project.provider, "web")) == []
-
-
 async def test_repeats_merge_and_rank_higher(project):
     await say(
         project, "Never edit the seeds.", "I told you not to touch the seeds!", "Always use uv."

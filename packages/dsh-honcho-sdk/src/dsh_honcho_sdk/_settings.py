@@ -48,7 +48,8 @@ class ProviderSettings(Settings):
     agent_peer_ids: tuple[str, ...] = Field(
         default=(),
         description='The other legitimate agents, like `["reviewer", "planner"]`. With any, '
-        "an unlisted peer is reported. If absent, `HONCHO_AGENT_PEER_IDS`, with commas.",
+        "an unlisted peer is reported. If absent, the comma-separated list in "
+        "`HONCHO_AGENT_PEER_IDS` is used.",
     )
     peer_aliases: tuple[str, ...] = Field(
         default=(),

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from dsh_honcho import estimate_tokens
 from dsh_honcho_sdk._text.cues import compiled
-from dsh_honcho_sdk._text.rules import classifier, endings, typed, wording
+from dsh_honcho_sdk._text.rules import endings, typed, wording
 from dsh_honcho_sdk._text.rules.subjects import Subject, subject_of
 
 CERTAIN = 6
@@ -21,8 +21,6 @@ _MAX_TOKENS = 80
 _MAX_STATEMENTS = 20
 _TOKENS_PER_DOUBT = 22
 """Rules are short. A sentence loses a point for each so many tokens."""
-_CLASSIFIED_TOKENS = 25
-"""The classifier is asked only about short sentences. On longer ones it is too often wrong."""
 _SHORT_HEADING = 50
 """A heading such as "My rules:" makes a rule of each item. A longer one only counts for them."""
 _PERSONAL_CHARS, _PERSONAL_SENTENCES = 600, 2
@@ -178,8 +176,6 @@ def _statements(text: str, sentence: typed.Sentence, bonus: int) -> Iterator[Sta
     score += bonus * (score >= POSSIBLE)
     if score < CERTAIN and _has(endings.CHANGE, words):
         yield Statement(start, stop, Kind.CHANGE, CERTAIN, False, subject_of(text[start:stop]))
-    elif score < CERTAIN and _may_be_classified(words) and classifier.is_rule(words, len(text)):
-        score, everywhere = CERTAIN, False  # Only the cues make a rule personal.
     if score < POSSIBLE:
         return
     subject = subject_of(text[start:stop])
@@ -211,15 +207,6 @@ def _score(words: str, heading: str, *, everywhere: bool) -> int:
     if markers := markers + everywhere:
         return CERTAIN + 2 * markers + evidence
     return instruction + evidence + 3 * bool(heading)
-
-
-def _may_be_classified(words: str) -> bool:
-    """Tell whether the classifier may make a rule of a sentence that the cues have missed."""
-    return (
-        0 < estimate_tokens(words) <= _CLASSIFIED_TOKENS
-        and not words.endswith((":", "："))
-        and not any(_has(cue, words) for cue in (wording.FOR_THE_MOMENT, wording.ABOUT_THE_APP))
-    )
 
 
 def _specifies_app(words: str) -> bool:
