@@ -76,3 +76,10 @@ def test_the_cause_outlasts_many_lines_that_match():
     checks = "".join(f"Checked part {n} of the worker: memory is flat.\n" for n in range(20))
     text = f"{checks}## Root cause\nThe cache had no limit.\nTests pass.\nLint is clean."
     assert "The cache had no limit." in excerpt(text, 90, REPLY, weights_of("worker memory"))
+
+
+def test_a_brace_is_not_shown_without_its_code():
+    code = f"```json\n{{\n{'field, ' * 25}\n}}\n```"
+    shown = excerpt(f"The ledger returns this:\n{code}\nSo the ledger is fine.", 30, REPLY)
+    assert "So the ledger is fine." in shown
+    assert "```" not in shown

@@ -98,7 +98,10 @@ def excerpt(
             return cut_to_tokens(texts[at].strip(), tokens)
     for at in sorted(chosen - {best_first[0]}, reverse=True):
         is_fragment = at - 1 not in chosen and estimate_tokens(texts[at]) < _FRAGMENT_TOKENS
-        if at + 1 not in chosen and (is_fragment or _LEAD_IN.fullmatch(texts[at])):
+        dangles = at + 1 not in chosen and (is_fragment or _LEAD_IN.fullmatch(texts[at]))
+        has_code_beside = any(pieces[each].fence for each in chosen & {at - 1, at + 1})
+        is_lone_brace = not (has_code_beside or any(map(str.isalnum, texts[at])))
+        if dangles or (pieces[at].fence and is_lone_brace):
             chosen.remove(at)
     return _joined(text, pieces, sorted(chosen or best_first[:1]))
 
