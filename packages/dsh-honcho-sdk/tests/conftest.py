@@ -111,3 +111,15 @@ def until():
                 await asyncio.sleep(0.01)
 
     return wait
+
+
+@pytest.fixture
+async def laptop(connect):
+    async with connect("laptop", background=False) as project:
+        yield project
+
+
+@pytest.fixture
+async def desktop(connect):
+    async with connect("desktop", background=False) as project:
+        yield project

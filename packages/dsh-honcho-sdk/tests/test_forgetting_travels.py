@@ -19,18 +19,6 @@ SECRET = "The vault opens with quetzal-marmalade."
 DAY = datetime(2026, 3, 5, tzinfo=UTC)
 
 
-@pytest.fixture
-async def laptop(connect):
-    async with connect("laptop", background=False) as project:
-        yield project
-
-
-@pytest.fixture
-async def desktop(connect):
-    async with connect("desktop", background=False) as project:
-        yield project
-
-
 async def forget(project, *records, remote=False):
     forgetting = Admin(project.provider).forgetting
     plan = await forgetting.plan(project.scope, [r.source_id for r in records], remote=remote)

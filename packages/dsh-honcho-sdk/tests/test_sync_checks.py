@@ -10,18 +10,6 @@ from dsh_honcho import Draft, Filter, Part
 from dsh_honcho_sdk.admin import Admin
 
 
-@pytest.fixture
-async def laptop(connect):
-    async with connect("laptop", background=False) as project:
-        yield project
-
-
-@pytest.fixture
-async def desktop(connect):
-    async with connect("desktop", background=False) as project:
-        yield project
-
-
 async def send(project, *notes, **draft):
     for note in notes:
         await project.note(note, **draft)
