@@ -20,7 +20,7 @@ from dsh_honcho_sdk._search.recall.turns import Turns
 from dsh_honcho_sdk._text import analysis, cues
 
 _PROMPT_TERMS, _CONTEXT_TERMS = 40, 20
-_BY_WORDS, _BY_MEANING, _NEWEST = 40, 24, 6
+_BY_WORDS, _BY_MEANING, _IN_PERIOD, _NEWEST = 40, 24, 24, 6
 """How many candidates each kind of evidence brings."""
 _PERIOD_BONUS = 1.5
 
@@ -53,7 +53,7 @@ class Relevance:
         by_words = _scaled(self._words) + _scaled(self._passage) + 0.5 * _scaled(self._subject)
         newest = np.where(allowed, table.time - table.time.min() + 1, 0)
         rows = [_best(by_words * allowed, _BY_WORDS), _best(newest, _NEWEST)]
-        rows.append(_best((by_words + 1) * (allowed & in_period), _BY_MEANING))
+        rows.append(_best((by_words + 1) * (allowed & in_period), _IN_PERIOD))
         if meaning := meaning_of(summarize_query(prompt, match.weights)):
             nearest = np.maximum.reduceat(meaning.rough, table.first) * allowed
             rows.append(_best(nearest, _BY_MEANING))
@@ -86,7 +86,7 @@ class Relevance:
         table, match, rows, has_meaning = self._table, self.match, self.rows, self._has_meaning
         words, is_turn = _scaled(self._words), table.is_turn[rows]
         age = np.log1p(table.sessions_since(rows, self._current)) * is_turn
-        turns = self._context.turns
+        turns, looks_back = self._context.turns, cues.looks_back(self._prompt)
         in_session = match.by_session[table.session[rows]]
         return {
             "bias": 1.0,
@@ -102,11 +102,11 @@ class Relevance:
             "nearest_of_all": np.exp(15 * (self.nearest - self.nearest.max(initial=0.35))),
             "sessions_since": age,
             "sessions_since_on_resume": age * cues.resumes_work(self._prompt),
-            "sessions_since_on_looking_back": age * cues.looks_back(self._prompt),
+            "sessions_since_on_looking_back": age * looks_back,
             "ends_session": table.following[rows] == 0,
             "length": np.log1p(table.length[rows]) / 3 * is_turn + 1.6 * ~is_turn,
             "prompt_weight": math.log1p(match.total),
-            "looks_back": float(cues.looks_back(self._prompt)),
+            "looks_back": float(looks_back),
             "later_prompt": float(turns > 0),
             "turns_so_far": math.log1p(turns),
         }

@@ -74,15 +74,14 @@ class Selection:
         self.relevance = Relevance(turns, self._prompt, self._context, meaning_of, self._in_period)
         self.policy = OPENING
         # After compaction the model may see no turn of a session that is under way.
-        self._is_under_way = self._context.turns > 0 or len(turns.current) > 0
-        self._resumes = not self._is_under_way and cues.resumes_work(self._prompt)
+        is_under_way = self._context.turns > 0 or len(turns.current) > 0
+        self._resumes = not is_under_way and cues.resumes_work(self._prompt)
 
     def choose(self) -> list[Choice]:
         """Return what to show, most important first."""
         choices: list[Choice] = []
-        for row, chance in (
-            dict.fromkeys(self._asked_for_by_time(), 0.5) or self._related()
-        ).items():
+        chances = dict.fromkeys(self._asked_for_by_time(), 0.5) or self._related()
+        for row, chance in chances.items():
             if not any(row in (each.cause, *each.follow_ups) for each in choices):
                 shown = {each.row for each in choices}
                 cause = settling.cause(self.turns, row)
