@@ -49,6 +49,9 @@ def types(session: nox.Session) -> None:
 @nox.session
 def tests(session: nox.Session) -> None:
     """Run every test. Arguments after `--` go to pytest."""
+    # The tests start hundreds of processes. With PYTHONDONTWRITEBYTECODE set, as it is in many
+    # containers, each of them would compile the source again.
+    session.run("python", "-m", "compileall", "-q", *(package / "src" for package in PACKAGES))
     session.run("pytest", "-q", "--numprocesses", "3", "--dist", "worksteal", *session.posargs)
 
 

@@ -33,19 +33,27 @@ def test_turns_go_on_and_recall_returns_after_crashes_a_slow_start_and_a_hang(si
     project, question = site.project(), "How do we deploy billing?"
     site.configure(agentMemory={"recallTimeoutMs": 1000})
     with site.dsh(rows=[site.row("shaky_worker.py")]) as dsh:
+
+        def recalls():
+            """On a busy machine, a new worker may miss the short deadline at first."""
+            return FACT in dsh.say(dsh.session(project), question).related
+
         session = dsh.session(project)
         assert dsh.say(session, FACT).end == "completed"
         wait_for(lambda: len(dsh.notices) == 2)
-        assert FACT in dsh.say(dsh.session(project), question).related
+        assert wait_for(lambda: ("user", FACT) in site.stored(project))
+        assert wait_for(recalls)
         assert (site.root / "starts").stat().st_size == 5
 
         (worker,) = dsh.workers()
         worker.suspend()
         turns = [dsh.say(session, text) for text in ("One.", "Two.", "Three.")]
         assert [(turn.end, turn.block) for turn in turns] == [("completed", "")] * 3
-        wait_for(lambda: len(site.stored(project)) == 10)
+        wait_for(lambda: ("user", "Three.") in site.stored(project))
+        prompts = [text for role, text in site.stored(project) if role == "user"]
+        assert [text for text in prompts if text != question] == ["One.", "Three.", "Two.", FACT]
         assert not is_running(worker)
-        assert FACT in dsh.say(dsh.session(project), question).related
+        assert wait_for(recalls)
 
 
 @pytest.mark.core

@@ -36,7 +36,8 @@ from dsh_honcho_bundle.dsh._wire import Wire
 from dsh_honcho_sdk import Provider
 from dsh_honcho_sdk.admin import Admin
 
-CATCH_UP_SECONDS = 0.25
+CATCH_UP_SHARE = 1 / 6
+"""The share of `recallTimeoutMs` for which a read waits for the turn that has just ended."""
 LAST_CAPTURES_SECONDS = 10.0
 MAX_RETRY_SECONDS = 5.0
 
@@ -95,7 +96,8 @@ class Worker:
         with self._running[request["id"]]:
             # A turn that has just ended should be found, but no read waits for a failing disk.
             if "capture" not in self._health.problems:
-                with anyio.move_on_after(CATCH_UP_SECONDS):
+                timeout = self._memory.config.agent_memory.recall_timeout_ms / 1000
+                with anyio.move_on_after(timeout * CATCH_UP_SHARE):
                     await self._last_capture.wait()
             try:
                 reply = {"result": await self._handlers[request["op"]](request)}
