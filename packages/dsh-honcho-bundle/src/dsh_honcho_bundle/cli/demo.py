@@ -61,7 +61,7 @@ def _write_config(root: Path) -> Path:
             "capture": "completed-root-turns",
             "recall": "first-root-step",
             # Nobody types as fast as a script: on a busy machine the worker is still starting.
-            "recallTimeoutMs": 10_000,
+            "recallTimeoutMs": 30_000,
         },
     }
     config.write_text(tomlkit.dumps(settings), encoding="utf-8")

@@ -3,6 +3,7 @@
 import asyncio
 import email.utils
 import itertools
+import ssl
 import time
 from collections.abc import AsyncIterator
 from contextlib import suppress
@@ -114,9 +115,12 @@ class Client:
         """Return None if the environment names a proxy or certificates that cannot be used."""
         import httpx  # With its certificates this takes 0.2 s, so it is done on a thread.
 
+        # Plain HTTP needs no certificates, so it gets a context that trusts none.
+        is_plain = self._base_url.startswith("http://")
         with suppress(OSError, ImportError, ValueError, httpx.InvalidURL):
             return httpx.AsyncClient(
                 headers=self._headers,
+                verify=ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if is_plain else True,
                 timeout=None,
                 follow_redirects=False,
                 # Honcho closes a connection after five idle seconds, which could break a write.

@@ -1,8 +1,11 @@
 """Opens the store, and runs its transactions off the event loop."""
 
 import asyncio
+import atexit
+import functools
 import os
 import sqlite3
+import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -28,6 +31,7 @@ WRITER_PAUSE_SECONDS = 0.11
 _BUSY_SECONDS = 30
 _SMALLEST_PAGE_BYTES = 512
 _IDLE_LOG_BYTES = 2**23
+_EMPTY_STORE_LOCK = threading.Lock()
 
 
 class Database:
@@ -140,8 +144,19 @@ class _Connection:
 def scratch_store() -> Iterator[sqlite3.Connection]:
     """Yield an empty store that exists only in memory."""
     with closing(sqlite3.connect(":memory:")) as db:
-        db.executescript(f"PRAGMA temp_store = MEMORY; {pending_migrations(db)} DELETE FROM store;")
+        with _EMPTY_STORE_LOCK:
+            _empty_store().backup(db)
+        db.execute("PRAGMA temp_store = MEMORY")
         yield db
+
+
+@functools.cache
+def _empty_store() -> sqlite3.Connection:
+    """Return a store to copy, which is much quicker than running the migrations again."""
+    db = sqlite3.connect(":memory:", check_same_thread=False)
+    db.executescript(f"PRAGMA temp_store = MEMORY; {pending_migrations(db)} DELETE FROM store;")
+    atexit.register(db.close)
+    return db
 
 
 def store_id(db: sqlite3.Connection) -> str | None:
