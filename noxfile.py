@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from runpy import run_path
 from tempfile import TemporaryDirectory
@@ -42,8 +43,9 @@ def lint(session: nox.Session) -> None:
 @nox.session
 def types(session: nox.Session) -> None:
     """Check the source with strict mypy, for this platform and for Windows."""
-    session.run("mypy")
-    session.run("mypy", "--platform", "win32", "--cache-dir", ".mypy_cache/win32")
+    platforms = [(), ("--platform", "win32", "--cache-dir", ".mypy_cache/win32")]
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda options: session.run("mypy", *options), platforms))
 
 
 @nox.session
@@ -51,8 +53,14 @@ def tests(session: nox.Session) -> None:
     """Run every test. Arguments after `--` go to pytest."""
     # The tests start hundreds of processes. With PYTHONDONTWRITEBYTECODE set, as it is in many
     # containers, each of them would compile the source again.
-    session.run("python", "-m", "compileall", "-q", *(package / "src" for package in PACKAGES))
-    session.run("pytest", "-q", "--numprocesses", "3", "--dist", "worksteal", *session.posargs)
+    sources = [package / "src" for package in PACKAGES]
+    session.run("python", "-m", "compileall", "-q", "evaluation", *sources)
+    session.run(
+        *("pytest", "-q", "--numprocesses", "3", "--dist", "worksteal"),
+        "--hypothesis-profile=ci",  # It has no time limits, which a busy machine would miss.
+        *session.posargs,
+        env={"OPENBLAS_NUM_THREADS": "1"},  # The tests already keep every core busy.
+    )
 
 
 @nox.session

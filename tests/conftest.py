@@ -1,8 +1,13 @@
 """No test reads or changes the user's own configuration or memory."""
 
+import gc
 import os
 
 import pytest
+
+
+def pytest_configure():
+    gc.set_threshold(50_000)  # With Python's default, much of a run goes on collecting garbage.
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -16,6 +21,7 @@ def _own_folders(tmp_path_factory):
         patch.setenv("XDG_CONFIG_HOME", str(home / "config"))
         patch.setenv("XDG_DATA_HOME", str(home / "data"))
         patch.setenv("DSH_TELEMETRY_DISABLED", "1")
+        patch.setenv("NODE_COMPILE_CACHE", str(home / "node"))  # DSH starts sooner.
         yield
 
 

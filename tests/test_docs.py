@@ -38,6 +38,8 @@ embeddingModel = ""
 baseURL = "{honcho}"
 apiKeyEnv = ""
 workspaceAutoCreate = true
+searchTimeoutMs = 8000
+drainTimeoutMs = 10000
 
 [agentMemory]
 capture = "completed-root-turns"

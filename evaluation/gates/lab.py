@@ -12,7 +12,7 @@ from pathlib import Path
 from dsh_honcho import DshHonchoError, Json
 from dsh_honcho_bundle import Session
 from dsh_honcho_sdk.testing import StandInHoncho
-from evaluation.gates.machine import FIXTURES, WORKSPACES, Elsewhere, Machine, Target
+from evaluation.gates.machine import FIXTURES, PATIENCE_MS, WORKSPACES, Elsewhere, Machine, Target
 
 KIB, MIB = 1 << 10, 1 << 20
 VERSION = "synthetic_snapshot_1"
@@ -39,7 +39,11 @@ class Lab(Machine):
         super().__init__(
             Target(honcho.url, "", WORKSPACES),
             root,
-            agentMemory={"capture": "completed-root-turns", "recall": "first-root-step"},
+            agentMemory={
+                "capture": "completed-root-turns",
+                "recall": "first-root-step",
+                "recallTimeoutMs": PATIENCE_MS,
+            },
             artifactMemory=switches | roots,
         )
         self.honcho = honcho

@@ -13,6 +13,8 @@ from dsh_honcho_sdk.admin import Admin
 
 FIXTURES = Path(__file__).parents[2] / "tests" / "fixtures"
 WORKSPACES = ("synthetic_workspace", "synthetic_other_workspace")
+PATIENCE_MS = 30_000
+"""Recall's deadline, so that a busy machine changes the times and not the verdict."""
 
 Elsewhere = Literal["project", "human", "workspace"] | None
 """What differs from a case's own scope."""

@@ -10,7 +10,7 @@ from dsh_honcho_sdk.testing import StandInHoncho
 from evaluation.gates import artifact_cases, memory_cases
 from evaluation.gates.figures import artifact_costs, spread, traffic
 from evaluation.gates.lab import open_lab
-from evaluation.gates.machine import WORKSPACES, Machine, Target
+from evaluation.gates.machine import PATIENCE_MS, WORKSPACES, Machine, Target
 
 _MODES = {
     "local_store": (
@@ -21,8 +21,6 @@ _MODES = {
     "honcho_only": ("bare", {"local_store": False}),
 }
 """Each way of asking: its folder, and its options."""
-_PATIENCE_MS = 5000
-"""Recall's deadline, so that a busy machine changes the times and not the verdict."""
 
 _ARTIFACT_GATES = {
     "isolation": ["isolation"],
@@ -45,7 +43,7 @@ async def evaluate_memory(
         baseline = await memory_cases.ask(target, root / "seeded", cases, recall=False)
         modes = {
             mode: await memory_cases.ask(
-                target, root / folder, cases, timeout_ms=_PATIENCE_MS, **options
+                target, root / folder, cases, timeout_ms=PATIENCE_MS, **options
             )
             for mode, (folder, options) in _MODES.items()
         }

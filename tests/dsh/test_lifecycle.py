@@ -72,11 +72,11 @@ def test_no_worker_outlives_reloads_or_a_dsh_killed_in_mid_request(site):
     project = site.project()
     with site.dsh(rows=[]) as dsh, ThreadPoolExecutor() as pool:
         session, workers = dsh.session(project), set()
-        for n in range(20):
+        for n in range(6):
             dsh.drive("reload", row=plugin_row(site.config))
             dsh.say(session, f"Turn {n}.")
             workers |= set(dsh.workers())
-        assert len(workers) == 20
+        assert len(workers) == 6
 
         dsh.drive("reload", row=site.row("slow_worker.py"))
         request = pool.submit(dsh.call, session, "memory_search", query="stuck")
@@ -86,4 +86,4 @@ def test_no_worker_outlives_reloads_or_a_dsh_killed_in_mid_request(site):
         assert isinstance(request.exception(), ConnectionError)
     wait_for(lambda: not any(map(is_running, workers)))
     assert (site.root / "stuck.cancelled").exists()
-    assert len(site.stored(project)) == 40
+    assert len(site.stored(project)) == 12

@@ -55,7 +55,7 @@ def test_dsh_loads_the_configuration_and_the_skill(site, service, name):
     with site.dsh(cwd=project, rows=[], env=env) as dsh:
         session = dsh.session(project)
         search = {"query": "deploys", "session_id": "billing"}
-        wait_for(lambda: not dsh.call(session, "mcp__honcho__search", **search)["isError"], 20)
+        wait_for(lambda: not dsh.call(session, "mcp__honcho__search", **search)["isError"])
         turn = dsh.say(
             session,
             "When do we deploy?",

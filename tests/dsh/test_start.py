@@ -31,12 +31,9 @@ def test_the_first_prompt_has_tools_and_recall_and_edits_need_no_reinstall(site)
     assert len(site.stored(project)) == 2
 
 
-def test_the_first_prompt_is_recalled_by_meaning_with_default_settings(site):
-    fetch_model(ProviderSettings().embedding_model)
-    site.config.write_text(
-        f"provider.stateRoot = '{site.state}'\nagentMemory.recall = 'first-root-step'\n",
-        encoding="utf-8",
-    )
+def test_the_first_prompt_is_recalled_by_meaning_with_the_default_model(site):
+    fetch_model(model := ProviderSettings().embedding_model)
+    site.configure(provider={"embeddingModel": model})
     project, fact = site.project(), "Dogs are allowed in the office."
     command = [Path(sys.executable).with_name("dsh-honcho"), "--config", site.config]
     subprocess.run([*command, "record", fact], cwd=project, check=True)

@@ -53,7 +53,12 @@ def test_a_slow_tool_stalls_nobody_and_stops_when_dsh_says(site):
         wait_for((site.root / "stuck.cancelled").exists)
         assert "aborted" not in dsh.say(dsh.session(project), "A word on kestrels?").block
 
-        late = dsh.call(session, "memory_recall", question="late")
-        assert late["isError"]
-        assert "timed out" in late["content"][0]["text"]
+        def times_out_in_the_provider():
+            """On a busy machine, a call may time out before the worker has begun it."""
+            late = dsh.call(session, "memory_recall", question="late")
+            assert late["isError"]
+            assert "timed out" in late["content"][0]["text"]
+            return (site.root / "late.started").exists()
+
+        wait_for(times_out_in_the_provider)
         wait_for((site.root / "late.cancelled").exists)

@@ -38,12 +38,13 @@ _OLD_PLUGINS = {
 }
 
 
-def wait_for(condition, seconds=60):
+def wait_for(condition):
     """Give the first true value of `condition()`."""
-    deadline = time.monotonic() + seconds
+    deadline, pause = time.monotonic() + 60, 0.02
     while not (value := condition()):
         assert time.monotonic() < deadline, "gave up waiting"
-        time.sleep(0.02)
+        time.sleep(pause)
+        pause = min(1.3 * pause, 0.25)  # Some conditions open the store, or start a process.
     return value
 
 
@@ -101,8 +102,11 @@ class Site:
 
     def on_disk(self, text):
         """Tell whether any file of the store holds `text`."""
-        files = (path for path in self.state.rglob("*") if path.is_file())
-        return any(text.encode() in path.read_bytes() for path in files)
+        for path in self.state.rglob("*"):
+            with suppress(FileNotFoundError):  # A running worker's temporary files come and go.
+                if path.is_file() and text.encode() in path.read_bytes():
+                    return True
+        return False
 
     @contextmanager
     def dsh(self, *, cwd=None, rows=None, env=None):

@@ -20,7 +20,8 @@ CALLER = Caller(SCOPE, "today")
 
 def agent(memory, **changes):
     switches = {"capture": "completed-root-turns", "recall": "first-root-step"}
-    return AgentMemory(memory, AgentMemorySettings(**switches, **changes))
+    settings = switches | {"recall_timeout_ms": 60_000} | changes
+    return AgentMemory(memory, AgentMemorySettings(**settings))
 
 
 def noon(day):
@@ -325,7 +326,7 @@ async def test_nothing_relevant_means_no_block():
     assert await agent(memory).recall(CALLER, "port?") is None
     (query,) = memory.queries
     assert (query.text, query.purpose) == ("port?", "prompt")
-    assert 1 < query.timeout < 1.5
+    assert 40 < query.timeout < 55  # It is most of the minute that recall has.
 
 
 @pytest.mark.parametrize(

@@ -31,7 +31,9 @@ def test_it_imports_no_sibling_but_the_contract():
 
 
 def test_a_captured_turn_is_recalled_in_the_next_session():
-    settings = AgentMemorySettings(capture="completed-root-turns", recall="first-root-step")
+    settings = AgentMemorySettings(
+        capture="completed-root-turns", recall="first-root-step", recall_timeout_ms=60_000
+    )
     agent, scope = AgentMemory(FakeMemory(), settings), Scope("dsh", "user", "billing")
 
     async def two_sessions():

@@ -1,13 +1,19 @@
 """A home of its own for each test, and the installed command."""
 
 import contextlib
+import io
 import json
 import os
 import shutil
 import subprocess
+import sys
 import sysconfig
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+
+from dsh_honcho_launcher.cli import app
 
 
 @pytest.fixture(autouse=True)
@@ -37,14 +43,19 @@ def home(tmp_path, monkeypatch):
 
 @pytest.fixture
 def config_file(home):
-    """Write a configuration that searches by words, with capture and recall on unless `off`."""
+    """Write a configuration that searches by words, with capture and recall on unless `off`.
+
+    Its deadlines are the longest allowed, so that a busy machine changes no result.
+    """
 
     def write(provider="", tables="", off=False):
-        switches = '[agentMemory]\ncapture = "completed-root-turns"\nrecall = "first-root-step"\n'
+        drain = "" if "drainTimeoutMs" in provider else "drainTimeoutMs = 10000\n"
+        switches = 'capture = "completed-root-turns"\nrecall = "first-root-step"\n'
         file = home / "config.toml"
         file.write_text(
-            f"[provider]\nstateRoot = '{home / 'state'}'\nembeddingModel = ''\n{provider}\n"
-            f"{'' if off else switches}{tables}",
+            f"[provider]\nstateRoot = '{home / 'state'}'\nembeddingModel = ''\n"
+            f"searchTimeoutMs = 8000\n{drain}{provider}\n"
+            f"[agentMemory]\nrecallTimeoutMs = 60000\n{'' if off else switches}{tables}",
             encoding="utf-8",
         )
         return file
@@ -52,9 +63,35 @@ def config_file(home):
     return write
 
 
-class Cli:
-    """Runs the installed `dsh-honcho`."""
+class Runner:
+    def json(self, *arguments, **options):
+        return json.loads(self(*arguments, "--json", **options).stdout)
 
+
+class InlineCli(Runner):
+    """Runs a command in this process, to set up or inspect state without the cost of a start."""
+
+    def __call__(self, *arguments, input=""):
+        arguments, stdout, stderr = list(map(str, arguments)), io.StringIO(), io.StringIO()
+        with (
+            tempfile.TemporaryFile("w+", encoding="utf-8") as stdin,
+            pytest.MonkeyPatch.context() as patch,
+            ThreadPoolExecutor() as pool,  # A command starts an event loop, and so may its test.
+        ):
+            stdin.write(input)
+            stdin.seek(0)
+            for name, stream in {"stdin": stdin, "stdout": stdout, "stderr": stderr}.items():
+                patch.setattr(sys, name, stream)
+            with pytest.raises(SystemExit) as exited:
+                pool.submit(app, arguments, prog_name="dsh-honcho").result()
+        assert exited.value.code == 0, stderr.getvalue()
+        return subprocess.CompletedProcess(arguments, 0, stdout.getvalue(), stderr.getvalue())
+
+
+class Cli(Runner):
+    """Runs the installed `dsh-honcho`. The command that a test is about goes through this."""
+
+    inline = InlineCli()
     executable = shutil.which("dsh-honcho", path=sysconfig.get_path("scripts"))
 
     def __call__(self, *arguments, status=0, input="", env=None, cwd=None):
@@ -70,9 +107,6 @@ class Cli:
         assert done.returncode == status, done.stderr
         assert "Traceback" not in done.stderr
         return done
-
-    def json(self, *arguments, **options):
-        return json.loads(self(*arguments, "--json", **options).stdout)
 
     def on_terminal(self, *arguments, typed="", env=None):
         """Give all that the command writes to a terminal."""

@@ -43,8 +43,10 @@ def machine(home, cli):
         lines = [
             f"[provider]\nstateRoot = '{root / 'state'}'\nembeddingModel = ''\n{provider}",
             f"workspaceId = 'team'\nuserPeerId = '{human}'\nprojectId = 'billing'",
+            "searchTimeoutMs = 8000\ndrainTimeoutMs = 10000",
             f"baseURL = '{honcho.url}'" if honcho else "",
             "[agentMemory]\ncapture = 'completed-root-turns'\nrecall = 'first-root-step'",
+            "recallTimeoutMs = 60000",
             f"[artifactMemory]\nartifactRoot = '{root / 'artifacts'}'",
             f"rlmArtifactRoot = '{root / 'rlm'}'",
             *(f"{switch} = true" for switch in ["enabled", *switches.split()]),
@@ -97,18 +99,18 @@ async def test_without_honcho_a_card_is_found_but_neither_listed_nor_recalled(cl
     recorded = await record()
     assert recorded["index_state"] == "disabled"
     for query in ("cohort churn", recorded["artifact_id"], recorded["experiment_id"], "f" * 64):
-        (item,) = cli.json("search", query)["items"]
+        (item,) = cli.inline.json("search", query)["items"]
         assert item["kind"] == "experiment-card"
         assert item["experiment_id"] == recorded["experiment_id"]
     assert recorded["experiment_id"] in "".join(cli("search", "churn").stdout.split())
     assert Path((await resolve(item))["path"]).read_bytes() == CONTENT
 
-    cli("record", "Churn by cohort is reviewed on Mondays.")
+    cli.inline("record", "Churn by cohort is reviewed on Mondays.")
     assert [row["role"] for row in cli.json("list")] == ["note"]
     block = cli.json("recall", "What is our churn by cohort?")["block"]
     assert "Mondays" in block
     assert "subscribers" not in block
-    assert cli.json("search", "churn", "--project", "another")["items"] == []
+    assert cli.inline.json("search", "churn", "--project", "another")["items"] == []
 
 
 async def test_the_operator_lists_and_verifies_and_nothing_is_deleted(cli, machine, home):
@@ -145,8 +147,8 @@ async def test_honcho_gets_the_card_and_never_what_names_the_bytes(cli, machine,
     cli("search", DIGEST)
     cli("recall", f"Open {recorded['artifact_id']}.")
     shortened = recorded["artifact_id"][:16]
-    cli("record", f"The table is {path}, digest {DIGEST}, id {shortened}…")
-    cli("flush")
+    cli.inline("record", f"The table is {path}, digest {DIGEST}, id {shortened}…")
+    cli.inline("flush")
 
     card, note = honcho.messages()
     assert card["peer_id"] == "assistant"
@@ -164,12 +166,12 @@ async def test_honcho_gets_the_card_and_never_what_names_the_bytes(cli, machine,
 async def test_another_machine_sees_the_card_without_its_bytes(cli, machine, honcho, provider):
     machine(honcho=honcho, provider=provider)
     recorded = await record()
-    cli("flush")
-    (here,) = cli.json("search", "churn")["items"]
+    cli.inline("flush")
+    (here,) = cli.inline.json("search", "churn")["items"]
 
     machine("laptop", honcho, provider)
     if not provider:
-        cli("sync")
+        cli.inline("sync")
     (there,) = cli.json("search", "churn")["items"]
     assert there["experiment_id"] == recorded["experiment_id"]
     assert (here["local_available"], there["local_available"]) == (True, False)
@@ -223,9 +225,9 @@ async def test_an_adopted_card_is_uploaded_once(cli, machine, honcho, was_online
     await record()
     machine(honcho=honcho)
     cli("sync", "--adopt", "team/user")
-    (item,) = cli.json("search", "churn")["items"]
+    (item,) = cli.inline.json("search", "churn")["items"]
     assert Path((await resolve(item))["path"]).read_bytes() == CONTENT
-    cli("flush")
+    cli.inline("flush")
     assert len(honcho.messages()) == was_online
     cli("sync", "--upload")
     assert len(honcho.messages()) == was_online + 1

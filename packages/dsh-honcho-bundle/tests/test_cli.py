@@ -79,7 +79,7 @@ def test_times_are_read_as_typed_and_ambiguous_ones_refused():
 
 def test_recall_shows_the_block_even_while_switched_off(cli, config_file):
     config_file(off=True)
-    cli("record", "Billing runs on Postgres.")
+    cli.inline("record", "Billing runs on Postgres.")
     done = cli("recall", "What does billing run on?")
     assert "Billing runs on Postgres." in done.stdout
     assert "Recall is off" in done.stderr
@@ -87,7 +87,9 @@ def test_recall_shows_the_block_even_while_switched_off(cli, config_file):
 
 
 def test_stored_text_cannot_act_on_the_terminal(cli):
-    cli("record", "trap \x1b]0;title\x07 \x9b2J \u202egnp.exe [bold]loud[/bold] [/oops] :smile:")
+    cli.inline(
+        "record", "trap \x1b]0;title\x07 \x9b2J \u202egnp.exe [bold]loud[/bold] [/oops] :smile:"
+    )
     screens = [cli(*command).stdout for command in (["search", "trap"], ["list", "--json"])]
     screens += [cli("recall", "trap").stdout, cli.on_terminal("list", env={"NO_COLOR": "1"})]
     for screen in screens:
@@ -133,7 +135,7 @@ def test_an_excluded_folder_beats_the_project_option(cli, config_file, home):
 
 
 def test_status_says_where_things_are_and_quotes_nothing(cli, home):
-    cli("record", "Private.")
+    cli.inline("record", "Private.")
     screen = cli("status").stdout
     assert str(home / "state") in screen
     assert str(home / "config.toml") in screen

@@ -53,7 +53,7 @@ def id_of(rows, text):
 async def test_it_previews_the_exchange_and_its_repeats_and_asks(cli):
     repeat = "As I said, THE VAULT opens with Quetzal \x1b[2J."
     await capture((SECRET, "Noted."), (repeat, "Noted."), ("The vault is cold.", "Noted."))
-    id_ = id_of(cli.json("list"), SECRET)[:8]
+    id_ = id_of(cli.inline.json("list"), SECRET)[:8]
 
     refused = cli("forget", id_, "--json", status=1)
     preview = json.loads(refused.stdout)
@@ -67,7 +67,7 @@ async def test_it_previews_the_exchange_and_its_repeats_and_asks(cli):
     assert all(part in screen for part in (SECRET, "As I said", "Nothing was forgotten"))
     assert "\x1b[2J" not in screen
     assert "Forgot 2 memories" in cli.on_terminal("forget", id_, typed="y\n")
-    assert len(cli.json("list")) == 4
+    assert len(cli.inline.json("list")) == 4
     assert "already forgotten" in cli("forget", id_).stdout
 
 
@@ -81,7 +81,7 @@ def test_no_byte_is_left_while_another_process_has_the_store_open(cli, home):
 
         assert hits("quetzal") == 2
         assert holding(home)
-        cli("forget", cli.json("search", "marmalade")["items"][0]["source_id"], "--yes")
+        cli("forget", cli.inline.json("search", "marmalade")["items"][0]["source_id"], "--yes")
         assert not holding(home)
         assert hits("quetzal") == 0
         assert hits("filler")
@@ -95,9 +95,9 @@ async def test_a_delivered_and_a_queued_memory(cli, config_file, home):
         )
         await capture((SECRET, "Noted."))
         await capture(("The vault is elsewhere.", "Noted."), project="other")
-        cli("flush")
+        cli.inline("flush")
         await capture(("The quetzal sleeps in the vault.", "Noted."))
-        rows = cli.json("list", "--role", "user")
+        rows = cli.inline.json("list", "--role", "user")
         (session,) = {m["session_id"] for m in honcho.messages() if m["content"] == SECRET}
 
         said = cli("forget", *(row["source_id"][:8] for row in rows), "--yes").stdout
@@ -105,24 +105,24 @@ async def test_a_delivered_and_a_queued_memory(cli, config_file, home):
         assert f"Honcho still holds {rows[1]['source_id'][:8]}" in said
         assert f"{honcho.url}/v3/workspaces/team/sessions/{session}" in said
 
-        cli("sync", "--upload")
-        assert cli.json("search", "vault")["items"] == []
-        assert len(cli.json("list", "--project", "other")) == 2
+        cli.inline("sync", "--upload")
+        assert cli.inline.json("search", "vault")["items"] == []
+        assert len(cli.inline.json("list", "--project", "other")) == 2
         assert len(honcho.messages()) == 4
         assert not holding(home)
 
 
 def test_a_correction_is_undone_and_no_import_brings_it_back(cli, home):
-    note = cli.json("record", "The vault is open.")["source_id"]
-    correction = cli.json("correct", SECRET, "--supersedes", note)["source_id"]
-    rows = [json.loads(line) for line in cli("export").stdout.splitlines()]
+    note = cli.inline.json("record", "The vault is open.")["source_id"]
+    correction = cli.inline.json("correct", SECRET, "--supersedes", note)["source_id"]
+    rows = [json.loads(line) for line in cli.inline("export").stdout.splitlines()]
     without_id = {key: value for key, value in rows[-1].items() if key != "source_id"}
     file = home / "rows.jsonl"
     file.write_text("\n".join(map(json.dumps, [*rows, without_id])), encoding="utf-8")
 
     assert texts(cli.json("forget", correction, "--yes")["restored"]) == ["The vault is open."]
     cli("import", file)
-    assert texts(cli.json("search", "vault")["items"]) == ["The vault is open."]
+    assert texts(cli.inline.json("search", "vault")["items"]) == ["The vault is open."]
     assert not holding(home)
 
 
@@ -132,10 +132,10 @@ async def test_remote_previews_and_then_replaces_the_session(cli, config_file):
             f"baseURL = '{honcho.url}'\nworkspaceId = 'team'\nuserPeerId = 'ada'\napiKeyEnv = ''"
         )
         await capture((SECRET, "Noted."), ("The vault is cold.", "Brr."))
-        id_ = id_of(cli.json("list"), SECRET)
+        id_ = id_of(cli.inline.json("list"), SECRET)
         preview = cli("forget", id_, "--remote", status=1).stdout
         assert "with 2 forgotten messages. Its 2 other messages will be sent again" in preview
-        assert len(cli.json("list")) == 4
+        assert len(cli.inline.json("list")) == 4
         assert "Deleted 1 session in Honcho" in cli("forget", id_, "--remote", "--yes").stdout
         honcho.purge()
         assert [message["content"] for message in honcho.messages()] == [
@@ -147,21 +147,21 @@ async def test_remote_previews_and_then_replaces_the_session(cli, config_file):
 async def test_forgetting_travels_in_an_export(cli, config_file, home):
     await capture((SECRET, "Noted."), ("The vault is cold.", "Brr."))
     before = cli("export").stdout
-    cli("forget", id_of(cli.json("list"), SECRET), "--yes")
+    cli("forget", id_of(cli.inline.json("list"), SECRET), "--yes")
     after = cli("export").stdout
     assert "quetzal" not in after
     assert [json.loads(row)["role"] for row in after.splitlines()][2:] == ["forgotten"] * 2
 
     (home / "state").rename(home / "first machine")
-    cli("import", "-", input=before)
-    cli("import", "-", "--into", "moved", input=before)
+    cli.inline("import", "-", input=before)
+    cli.inline("import", "-", "--into", "moved", input=before)
     assert cli.json("import", "-", "--dry-run", input=after)["erased"] == 2
     assert "2 erased as forgotten elsewhere" in cli("import", "-", input=after).stdout
-    assert cli.json("import", "-", input=before)["forgotten"] == 2
+    assert cli.inline.json("import", "-", input=before)["forgotten"] == 2
     assert cli("export").stdout == after
     # A memory that was moved to another project, and forgotten where it came from, stays.
-    assert len(cli.json("import", "-", "--into", "moved", input=after)["not_erased"]) == 2
-    advice = cli("import", "-", "--into", "moved", input=after).stderr.split("`")[1]
+    assert len(cli.inline.json("import", "-", "--into", "moved", input=after)["not_erased"]) == 2
+    advice = cli.inline("import", "-", "--into", "moved", input=after).stderr.split("`")[1]
     assert "Forgot 2 memories" in cli(*advice.split()[1:], "--yes").stdout
 
 
@@ -175,11 +175,11 @@ async def test_it_names_each_workspace_that_still_holds_the_text(cli, config_fil
         use("first")
         await capture((SECRET, "Noted."))
         use("second")
-        cli("sync", "--adopt", "first/ada")
-        done = cli("forget", id_of(cli.json("list"), SECRET), "--remote", "--yes")
+        cli.inline("sync", "--adopt", "first/ada")
+        done = cli("forget", id_of(cli.inline.json("list"), SECRET), "--remote", "--yes")
         assert f"{honcho.url}/v3/workspaces/first, which you used earlier" in done.stderr
         use("first")
-        assert "`dsh-honcho forget --remote` deletes it" in cli("sync").stderr
+        assert "`dsh-honcho forget --remote` deletes it" in cli.inline("sync").stderr
         assert "earlier" not in cli("forget", "--remote", "--yes").stderr
         honcho.purge()
         assert not any(each.messages for each in honcho.workspaces["first"].sessions.values())

@@ -28,11 +28,11 @@ def test_the_cut_off_turn_is_not_stored_again(cli, home, forgotten):
         header = {"type": "session", "version": 4, "id": "s", "cwd": str(home / "project")}
         log.write_text("".join(json.dumps(row) + "\n" for row in [header, *rows]), "utf-8")
         cli("import", log)
-        return {row["text"]: row["source_id"] for row in cli.json("list")}
+        return {row["text"]: row["source_id"] for row in cli.inline.json("list")}
 
     first = import_log(CUT_OFF)
     assert first.keys() == {"Use ClickHouse.", "One"}
     if forgotten:
-        cli("forget", first["One"], "--yes")
+        cli.inline("forget", first["One"], "--yes")
     kept = set() if forgotten else first.keys()
     assert import_log(CUT_OFF + CONTINUED).keys() == {*kept, "continue", "Finished."}

@@ -68,7 +68,7 @@ async def test_a_dead_letter_is_listed_and_retried(cli, honcho, turn_on, monkeyp
     assert (state, code) == ("dead-letter", "honcho_rejected")
     assert "Refused" not in table
     assert cli.json("outbox", "retry", short_id, "--config", file)["retried"] == 1
-    cli("flush", "--config", file)
+    cli.inline("flush", "--config", file)
     assert texts(honcho) == ["Taken.", "Refused."]
 
 
@@ -81,7 +81,7 @@ async def test_a_delivery_changes_its_destination_only_on_request(cli, honcho, t
     assert row["destination"].endswith("/other")
     cli("outbox", "retry", row["delivery_id"], "--redirect", status=2)
     assert "Redirected 1 delivery" in cli("outbox", "retry", "--redirect").stdout
-    cli("flush")
+    cli.inline("flush")
     assert (texts(honcho), texts(honcho, "other")) == (["Waiting."], [])
 
 
@@ -104,6 +104,13 @@ async def test_sync_asks_on_a_terminal_and_the_default_is_no(cli, config_file):
     config_file("userPeerId = 'ada'")
     assert "Left 1 memory under dsh/user" in cli.on_terminal("sync", typed="\n")
     assert "Adopted 1 memory" in cli.on_terminal("sync", typed="y\n")
+
+
+def test_a_request_does_not_load_the_command_line_of_httpx(cli, honcho, turn_on):
+    turn_on()
+    imported = cli("sync", "--json", env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr.split()
+    assert "httpx" in imported
+    assert "pygments" not in imported
 
 
 def test_an_outage_is_not_taken_for_success(cli, honcho, turn_on):

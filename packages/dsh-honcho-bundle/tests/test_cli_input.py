@@ -33,17 +33,17 @@ def test_a_copied_repository_is_apart_and_the_user_is_told_how_to_link_it(cli, h
 def test_input_past_the_limit_is_refused_and_nothing_is_kept(cli, command):
     refused = cli(command, "-", input="word " * (2**24 // 5 + 1), status=1)
     assert "[input_too_large]" in refused.stderr
-    assert cli.json("list") == []
+    assert cli.inline.json("list") == []
 
 
 def test_input_below_the_limit_is_read_to_its_end(cli):
     cli("record", "-", input=" " * 5 * 2**20 + "Deploys go out on Tuesdays.")
-    assert [row["text"] for row in cli.json("list")] == ["Deploys go out on Tuesdays."]
+    assert [row["text"] for row in cli.inline.json("list")] == ["Deploys go out on Tuesdays."]
 
 
 def test_import_reads_the_role_of_a_tombstone_in_any_case(cli):
-    cli("record", "Deploys go out on Tuesdays.", "--project", "billing")
-    (memory,) = cli.json("list", "--project", "billing")
+    cli.inline("record", "Deploys go out on Tuesdays.", "--project", "billing")
+    (memory,) = cli.inline.json("list", "--project", "billing")
     tombstone = json.dumps(memory | {"role": " Forgotten", "text": ""})
     assert cli.json("import", "-", input=tombstone)["erased"] == 1
 

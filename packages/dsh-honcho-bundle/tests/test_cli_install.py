@@ -55,10 +55,10 @@ def test_uninstall_restores_a_linked_patch_file_and_keeps_the_data(cli, home):
     (home / "cordis.patch.yml").symlink_to(real)
     cli("install", "--dsh-home", home)
     assert b"deepseek-honcho" in real.read_bytes()
-    cli("record", "Kept.")
+    cli.inline("record", "Kept.")
     cli("uninstall", env={"DSH_HOME": str(home)})
     assert (real.read_bytes(), real.stat().st_mode & 0o777) == (saved, 0o644)
-    assert len(cli.json("list")) == 1
+    assert len(cli.inline.json("list")) == 1
     assert "Nothing to remove" in cli("uninstall", "--dsh-home", home).stdout
 
 

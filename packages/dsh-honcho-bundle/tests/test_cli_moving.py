@@ -21,7 +21,7 @@ def jsonl(*rows):
 
 def exported(cli):
     """Give the exported memories, without the tombstones."""
-    rows = map(json.loads, cli("export", "--project", "billing").stdout.splitlines())
+    rows = map(json.loads, cli.inline("export", "--project", "billing").stdout.splitlines())
     return [each for each in rows if each["role"] != "forgotten"]
 
 
@@ -50,7 +50,7 @@ def test_export_import_export_gives_the_same_rows(cli, home):
     notes = cli("import", "-", input=rows).stderr
     assert "about bob" in notes
     assert "--project billing" in notes
-    (hit,) = cli.json("search", "staging port", "--project", "billing")["items"]
+    (hit,) = cli.inline.json("search", "staging port", "--project", "billing")["items"]
     assert hit["text"] == "Staging is on port 6000."
 
     first = cli("export", "--project", "billing").stdout
@@ -74,7 +74,7 @@ def test_a_longer_file_adds_only_its_new_rows_and_forgotten_ones_stay_out(cli):
     assert counts(cli.json("import", "-", input=longer)) == (3, 2, 0)
 
     reply = next(each for each in exported(cli) if each["role"] == "assistant")
-    cli("forget", reply["source_id"], "--yes", "--project", "billing")
+    cli.inline("forget", reply["source_id"], "--yes", "--project", "billing")
     report = cli.json("import", "-", input=longer)
     assert (report["added"], report["known"], report["forgotten"]) == (0, 3, 2)
 
@@ -161,7 +161,9 @@ def test_without_a_local_store_import_needs_an_upload(cli, config_file, honcho, 
 
 def test_without_a_local_store_an_imported_id_can_be_corrected(cli, config_file, honcho):
     config_file(honcho.settings + "localStore = false\nprojectId = 'billing'")
-    cli("import", "--upload", "-", input=jsonl(row("Port 5433.", "note", source_id="note-1")))
+    cli.inline(
+        "import", "--upload", "-", input=jsonl(row("Port 5433.", "note", source_id="note-1"))
+    )
     assert "replacing note-1" in cli("correct", "Port 6000.", "--supersedes", "note-1").stdout
 
 
@@ -175,7 +177,7 @@ def test_a_row_keeps_its_project_unless_all_are_to_move(cli):
 
 def test_the_id_that_a_table_shows_names_one_memory(cli):
     rows = (row(f"Note {n}.", "note", source_id=f"note-2026-00{n}") for n in (1, 2))
-    cli("import", "-", input=jsonl(*rows))
+    cli.inline("import", "-", input=jsonl(*rows))
     newest = cli("list", "--project", "billing").stdout.splitlines()[1].split()[0]
     cli("forget", newest, "--yes", "--project", "billing")
     assert [each["text"] for each in exported(cli)] == ["Note 1."]
@@ -208,15 +210,15 @@ def test_history_is_there_once_and_stays_forgotten_when_it_moves(
     cli, config_file, home, history, settings, move, import_first
 ):
     config_file("projectId = 'billing'\nuserPeerId = 'me'")
-    cli("import", *history)
+    cli.inline("import", *history)
     before = exported(cli)
-    cli("forget", before[2]["source_id"], "--yes")
+    cli.inline("forget", before[2]["source_id"], "--yes")
 
     config_file(f"projectId = 'billing'\n{settings}")
     if import_first:
-        cli("import", *history)
+        cli.inline("import", *history)
     cli(*move.split())
-    report = cli.json("import", *history)
+    report = cli.inline.json("import", *history)
     assert (report["added"], report["known"], report["forgotten"]) == (0, 4, 2)
     assert [each["text"] for each in exported(cli)] == ["Use tabs."] * 2 + ["Go on."] * 2
     files = (path for path in (home / "state").rglob("*") if path.is_file())
@@ -229,18 +231,18 @@ def test_what_a_sweep_took_from_honcho_is_known_and_can_be_forgotten(
 ):
     settings = f"{honcho.settings}projectId = 'billing'\nlocalStore = {local_store}\n"
     config_file(settings.replace("'ada'", "'me'"))
-    cli("import", "--upload", *history)
+    cli.inline("import", "--upload", *history)
     (home / "state").rename(home / "another-machine")
     config_file(f"{settings}peerAliases = 'me=ada'")
     cli("sweep", "--yes")
-    assert counts(cli.json("import", "--upload", *history)) == (0, 6, 0)
+    assert counts(cli.inline.json("import", "--upload", *history)) == (0, 6, 0)
 
-    found = cli.json("search", "marmalade")["items"]
-    copies = cli.json("forget", found[0]["source_id"], "--yes")["honcho"]
+    found = cli.inline.json("search", "marmalade")["items"]
+    copies = cli.inline.json("forget", found[0]["source_id"], "--yes")["honcho"]
     assert [copy["state"] for copy in copies] == ["held", "held"]
     assert cli.json("sweep", "--yes")["folded"] == 0
-    assert cli.json("import", "--upload", *history)["added"] == 0
-    assert "marmalade" not in str(cli.json("search", "marmalade")["items"])
+    assert cli.inline.json("import", "--upload", *history)["added"] == 0
+    assert "marmalade" not in str(cli.inline.json("search", "marmalade")["items"])
     assert len(honcho.messages()) == 12
 
 
@@ -253,17 +255,17 @@ def test_a_sweep_loses_nothing_to_an_id_that_both_peers_use(cli, config_file, ho
         for id_ in "123"
     ]
     fix = row("me fix", "correction", observed="me", supersedes="1")
-    cli("import", "-", input=jsonl(*rows, fix))
-    cli("forget", "2", "--yes")
+    cli.inline("import", "-", input=jsonl(*rows, fix))
+    cli.inline("forget", "2", "--yes")
     config_file(settings.replace("'ada'", "'me'"))
-    cli("forget", "3", "--yes")
+    cli.inline("forget", "3", "--yes")
 
     config_file(f"{settings}peerAliases = 'me=ada'")
     cli("sweep", "--yes")
     after = {each["text"]: each for each in exported(cli)}
     assert list(after) == ["ada 1", "ada 3", "me 1", "me 2", "me fix"]
     assert after["me fix"]["supersedes"] == after["me 1"]["source_id"] != "1"
-    cli("sync", "--upload")
+    cli.inline("sync", "--upload")
     assert [each["content"] for each in honcho.messages()] == list(after)
 
 
@@ -282,4 +284,6 @@ def test_an_import_leaves_out_what_is_not_to_be_remembered(cli):
     ]
     lines = "\n".join(map(json.dumps, rows))
     assert cli.json("import", "-", input=lines)["private"] == 1
-    assert [each["text"] for each in cli.json("list", "--project", "billing")] == ["Use Postgres."]
+    assert [each["text"] for each in cli.inline.json("list", "--project", "billing")] == [
+        "Use Postgres."
+    ]

@@ -174,7 +174,7 @@ async def test_sweep_sends_nothing_private_or_forgotten(cli, config_file, honcho
     await write("Deploy in private.", "me")
     config_file(online(honcho, "me"))
     regretted = await write("Deploy with regret.", "me", flush=True)
-    cli("forget", regretted.source_id, "--yes", "--project", "p")
+    cli.inline("forget", regretted.source_id, "--yes", "--project", "p")
     config_file(f"{online(honcho)}peerAliases = 'me=user'")
     assert cli.json("sweep", "--yes")["folded"] == 1
     assert await found("deploy") == ["Deploy in private."]

@@ -30,7 +30,9 @@ async def test_a_rule_opens_the_next_session_whatever_its_prompt(config_file, ho
 def test_rules_are_added_listed_exported_and_removed(cli, config_file, home):
     added = cli.json("rules", "add", "Tabs, please", "--project", "api")
     cli("rules", "add", "British spelling", "--everywhere")
-    exported = "".join(cli("export", "--project", p).stdout for p in ("api", PERSONAL_PROJECT))
+    exported = "".join(
+        cli.inline("export", "--project", p).stdout for p in ("api", PERSONAL_PROJECT)
+    )
     assert [json.loads(line)["role"] for line in exported.splitlines()] == ["note", "note"]
 
     (home / "rules.jsonl").write_text(exported, encoding="utf-8")

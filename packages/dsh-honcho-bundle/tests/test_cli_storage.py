@@ -20,7 +20,7 @@ def store(cli, home):
     """A store with 300 notes in the project `billing`."""
     row = {"project": "billing", "session": "s", "role": "note", "created_at": "2026-01-05T09:00Z"}
     lines = [json.dumps(row | {"text": f"Invoice {n} is overdue."}) for n in range(300)]
-    cli("import", "-", input="\n".join(lines))
+    cli.inline("import", "-", input="\n".join(lines))
     return home / "state" / "memory.sqlite3"
 
 
@@ -46,14 +46,16 @@ def test_a_zeroed_page_costs_only_its_own_rows(cli, store):
 
 
 def test_a_store_without_its_first_pages_keeps_its_project_and_tombstones(cli, home):
-    cli("forget", cli.json("record", "The door is behind the fern.")["source_id"], "--yes")
-    cli("record", "Invoices go out on Fridays.")
+    cli.inline(
+        "forget", cli.inline.json("record", "The door is behind the fern.")["source_id"], "--yes"
+    )
+    cli.inline("record", "Invoices go out on Fridays.")
     with (home / "state" / "memory.sqlite3").open("r+b") as file:
         file.write(bytes(3 * PAGE))
     rows = map(json.loads, cli("export", status=1).stdout.splitlines())
     assert [row["role"] for row in rows] == ["note", "forgotten"]
     cli("doctor", "--repair")
-    assert "Fridays" in cli("search", "invoices").stdout
+    assert "Fridays" in cli.inline("search", "invoices").stdout
 
 
 def leave_a_log(store):

@@ -134,7 +134,10 @@ async def test_a_stuck_or_broken_call_is_an_error_that_quotes_nothing(config_fil
             raise ValueError(draft.parts[0].text)
 
     async with open_memory(config_file(), provider=Faulty()) as memory:
-        tools = [replace(tool, timeout=0.05) for tool in memory.tools]
+        tools = [
+            replace(tool, timeout=0.05) if tool.name == "memory_search" else tool
+            for tool in memory.tools
+        ]
         async with Client(_server(memory.session("s", project="billing"), tools)) as client:
             assert (await refusal(client, "memory_search", query="kestrels"))["code"] == "timeout"
             broken = await refusal(client, "memory_record", note="Kestrels nest in the barn.")

@@ -121,7 +121,9 @@ def test_only_a_root_session_that_may_read_is_prepared(start, settings, header, 
 
 
 def test_a_recall_that_keeps_failing_is_told_once_and_so_is_its_end(start):
-    worker = start(settings="agentMemory.recall = 'first-root-step'")
+    worker = start(
+        settings="agentMemory.recall = 'first-root-step'\nagentMemory.recallTimeoutMs = 60000"
+    )
     for text in ("locked", "locked", "locked", "fine"):
         prompt = {"source": {"kind": "user"}, "content": [{"type": "text", "text": text}]}
         assert ask(worker, "recall", messages=[prompt], surface=[])["result"] is None

@@ -59,6 +59,7 @@ async def project(settings):
 @pytest.fixture
 async def project_with_meaning(settings, model):
     async with Provider(settings.model_copy(update={"embedding_model": model})) as provider:
+        await provider.embed_all()  # This loads the model, for which a search waits only briefly.
         yield Project(provider)
 
 
@@ -81,6 +82,7 @@ def honcho_settings(honcho, tmp_path):
             "user_peer_id": "user",
             "late_commit_ms": 300,
             "drain_timeout_ms": 0,
+            "search_timeout_ms": 8000,
         }
         return ProviderSettings(**usual | changes)
 

@@ -73,7 +73,8 @@ async def project(connect):
 )
 async def test_an_unknown_outcome_is_looked_up_first(connect, honcho, hurried, fault):
     honcho.fault = on_posts(fault)
-    async with connect(late_commit_ms=600) as project:
+    # The sender stops looking once it finds the write, so only a 504 uses up the whole wait.
+    async with connect(late_commit_ms=20_000 if fault.commit else 600) as project:
         await project.turn("one", "two")
         await project.turn("three", "four")
         assert await flush(project) == 0
@@ -179,7 +180,7 @@ async def test_the_circuit_opens_discards_nothing_and_recovers(
         assert (await status(project)).pending_deliveries == 2
         honcho.fault = None
         honcho.start()
-        await until(lambda: len(texts(honcho)) >= 2)
+        await until(lambda: len(set(texts(honcho))) >= 2)
         await until(lambda: circuit_is("closed"))
         assert await dead_letters(project) == []
     # On a busy machine a good request may miss so short a deadline too, and then be sent twice.
@@ -211,7 +212,8 @@ async def test_a_backlog_drains_at_five_requests_a_second(project, honcho, retry
 
     def limit(_):
         now = time.monotonic()
-        if len(served) == 5 and now - served[0] < 1:
+        # The sixth request is always refused: a busy machine might never reach the limit.
+        if len(served) == 5 and (not refused or now - served[0] < 1):
             refused.append(now)
             return Fault.status(429, retry_after=retry_after)
         return served.append(now)

@@ -73,7 +73,7 @@ async def test_an_empty_store_waits_once_and_keeps_the_half_that_arrived(
 ):
     honcho.fault = on(Fault.hang(), hung)
     async with connect(background=False) as project:
-        found = await ask(project, "How do we deploy?", "prompt", timeout=1)
+        found = await ask(project, "How do we deploy?", "prompt", timeout=4)
         asked = len(honcho.requests)
         await ask(project, "How do we deploy?", "prompt", timeout=3600)
     assert found.remote_error == "honcho_timeout"

@@ -50,7 +50,7 @@ def test_a_roster_in_one_string_is_refused():
         Identity(agents="planner")
 
 
-@settings(derandomize=True, database=None)
+@settings(derandomize=True, database=None, deadline=None)
 @given(st.dictionaries(st.sampled_from("abcde"), st.sampled_from("abcde")))
 def test_folding_twice_is_folding_once(pairs):
     identity = Identity("a", "b", aliases=pairs)
