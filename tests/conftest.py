@@ -1,9 +1,12 @@
 """No test reads or changes the user's own configuration or memory."""
 
+import functools
 import gc
 import os
 
 import pytest
+
+from dsh_honcho_sdk._search.model_files import ModelFiles
 
 
 def pytest_configure():
@@ -22,6 +25,14 @@ def _own_folders(tmp_path_factory):
         patch.setenv("XDG_DATA_HOME", str(home / "data"))
         patch.setenv("DSH_TELEMETRY_DISABLED", "1")
         patch.setenv("NODE_COMPILE_CACHE", str(home / "node"))  # DSH starts sooner.
+        yield
+
+
+@pytest.fixture(scope="module")
+def one_loaded_model():
+    """Load the embedding model once for a module's providers, not once for each of them."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(ModelFiles, "load", functools.cache(ModelFiles.load))
         yield
 
 

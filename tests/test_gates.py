@@ -23,6 +23,8 @@ from evaluation.gates import memory_cases
 from evaluation.gates.machine import FIXTURES, WORKSPACES, Target
 from evaluation.gates.reports import evaluate_artifacts, evaluate_memory
 
+pytestmark = pytest.mark.usefixtures("one_loaded_model")
+
 BY_WORDS = {"embeddingModel": ""}
 
 

@@ -8,6 +8,8 @@ from dsh_honcho import Draft, Part
 from dsh_honcho_bundle import Config, open_memory
 from dsh_honcho_sdk import ProviderSettings, fetch_model
 
+pytestmark = pytest.mark.usefixtures("one_loaded_model")
+
 FRIDAYS, MONDAYS = "We deploy on Fridays.", "We deploy on Mondays."
 
 

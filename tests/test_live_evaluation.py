@@ -19,6 +19,8 @@ from evaluation.live.server import Server
 from evaluation.live.variables import SWITCHES
 from evaluation.live.workspaces import provision
 
+pytestmark = pytest.mark.usefixtures("one_loaded_model")
+
 KEY = "made-up-" + "k7" * 12
 CRITICAL = ("correction", "freshness", "injection", "outage")
 

@@ -6,6 +6,8 @@ from dsh_honcho_sdk import ProviderSettings, fetch_model
 from evaluation.bench.quality import ask_ours, score
 from evaluation.histories import TUNING, coding_history
 
+pytestmark = pytest.mark.usefixtures("one_loaded_model")
+
 
 @pytest.mark.parametrize(
     ("model", "floors"),

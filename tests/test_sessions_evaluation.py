@@ -13,6 +13,8 @@ from evaluation.sessions.projects import LabelledRule, Need, Project, Question
 from evaluation.sessions.replay import Blocks, replay
 from evaluation.sessions.specstory import Turn, read_history
 
+pytestmark = pytest.mark.usefixtures("one_loaded_model")
+
 FIXTURES = Path(__file__).parent / "fixtures" / "sessions"
 FLOORS = {"resume": 1, "rules": 0.8, "real rules": 0.8, "silent": 0.85}
 CEILINGS = {"characters a turn": 700, "worst session": 6000}

@@ -14,6 +14,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from dsh_honcho_launcher.cli import app
+from dsh_honcho_sdk._search.model_files import ModelFiles
+
+_load, _loaded = ModelFiles.load, {}
 
 
 @pytest.fixture(autouse=True)
@@ -39,6 +42,18 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("DSH_TELEMETRY_DISABLED", "1")
     monkeypatch.chdir(home / "project")
     return home
+
+
+@pytest.fixture(autouse=True)
+def _one_loaded_model(monkeypatch):
+    """Load the embedding model once in this process, although each test has its own cache."""
+
+    def load(files):
+        if files.weights not in _loaded:
+            _loaded[files.weights] = _load(files)
+        return _loaded[files.weights]
+
+    monkeypatch.setattr(ModelFiles, "load", load)
 
 
 @pytest.fixture

@@ -1,11 +1,15 @@
 import asyncio
+import functools
 from contextlib import asynccontextmanager
 
 import pytest
 
 from dsh_honcho import Draft, Part, Query, Scope
 from dsh_honcho_sdk import Provider, ProviderSettings, fetch_model
+from dsh_honcho_sdk._search.model_files import ModelFiles
 from dsh_honcho_sdk.testing import StandInHoncho
+
+_load_once = functools.cache(ModelFiles.load)
 
 
 class Project:
@@ -57,7 +61,8 @@ async def project(settings):
 
 
 @pytest.fixture
-async def project_with_meaning(settings, model):
+async def project_with_meaning(settings, model, monkeypatch):
+    monkeypatch.setattr(ModelFiles, "load", _load_once)
     async with Provider(settings.model_copy(update={"embedding_model": model})) as provider:
         await provider.embed_all()  # This loads the model, for which a search waits only briefly.
         yield Project(provider)
