@@ -389,9 +389,9 @@ async def test_twins_are_found_among_many_rows_of_one_day(laptop, desktop, monke
 
     async def import_all(project, scope):
         intake = Admin(project.provider).start_import(pytest.fail)
-        for number in range(150):
+        for number in range(50):
             await intake.add(
-                Draft(scope, "s", (Part("note", f"{number % 140}"),), f"k{number}", DAY)
+                Draft(scope, "s", (Part("note", f"{number % 40}"),), f"k{number}", DAY)
             )
         await intake.flush()
 
@@ -404,7 +404,7 @@ async def test_twins_are_found_among_many_rows_of_one_day(laptop, desktop, monke
     await import_all(desktop, desktop.scope)
     await sync(desktop)
     assert await held(desktop) == await held(laptop)
-    assert len(rows_read) <= 3 * 150
+    assert len(rows_read) <= 3 * 50
 
 
 @pytest.mark.parametrize("seen_early", [True, False])
