@@ -11,7 +11,7 @@ from dsh_honcho import Filter, InputError, Part
 from dsh_honcho_sdk import Provider
 from dsh_honcho_sdk._search.rules import read_rules
 from dsh_honcho_sdk._store import rules
-from dsh_honcho_sdk._text.rules import detection
+from dsh_honcho_sdk._text.rules import detection, wording
 from dsh_honcho_sdk.admin import Admin
 
 SENTENCES = Path(__file__).with_name("data") / "rule_sentences.txt"
@@ -77,6 +77,8 @@ def test_most_rules_are_found_with_few_false_alarms(languages):
         ("今後はnpmを使ってください", "今後はpnpmを使ってください"),
         ("今後は英語で回答してください", "今後は日本語で回答してください"),
         ("immer npm benutzen", "ab jetzt pnpm statt npm benutzen"),
+        ("Always run the tests.", "I run the tests myself."),
+        ("每次都要写文档", "不用再写文档了"),
         ("Always run the tests before you commit.", "Never run the tests before you commit."),
     ],
 )
@@ -140,14 +142,43 @@ async def test_repeats_merge_and_rank_higher(project):
     assert second.times_said == 1
 
 
+@pytest.mark.parametrize(
+    "prompts",
+    [
+        (
+            "dont start the server",
+            "why do you keep starting the server?",
+            "I start the server myself",
+        ),
+        ("不要启动服务", "你为什么又启动服务了", "不用再启动服务了"),
+    ],
+)
+async def test_a_rebuke_repeats_the_rule_that_was_broken(project, prompts):
+    await say(project, *prompts)
+    assert [rule.times_said for rule in await Admin(project.provider).rules(project.scope)] == [3]
+
+
+@pytest.mark.parametrize(
+    ("prompt", "rules"),
+    [
+        ("fix the login button, dont start the dev server", ["dont start the dev server"]),
+        ("页面还是白屏，为什么会这样，你再看看，不要启动服务", ["不要启动服务"]),
+        ("把登录改一下 不要写文档 不要写测试", ["不要写文档 不要写测试"]),
+        ("页面还是白屏，为什么会这样，这次不用管样式，不要启动服务", []),
+        ("if the page is hidden, should it poll, or never restart the server?", []),
+    ],
+)
+async def test_a_rule_is_parted_from_the_task_in_its_sentence(project, prompt, rules):
+    await say(project, prompt)
+    assert await briefed(project) == rules
+
+
 async def test_an_instruction_without_a_cue_needs_several_sessions(project):
-    await say(project, "Add a footer. Keep it brief and plain. Commit and push.")
-    await say(project, "Add a search. Keep your replies brief. Commit and push.")
+    await say(project, "Add a footer. Keep it small and plain. Commit and push.")
+    await say(project, "Add a search. Keep the diffs small. Commit and push.")
     assert await briefed(project) == []
-    await say(
-        project, *(f"Fix bug {n}. Keep your replies brief. Commit and push." for n in range(3))
-    )
-    assert await briefed(project) == ["Keep your replies brief."]
+    await say(project, *(f"Fix bug {n}. Keep the diffs small. Commit and push." for n in range(3)))
+    assert await briefed(project) == ["Keep the diffs small."]
 
 
 async def test_a_rule_that_cannot_stand_alone_has_the_sentence_before_it(project):
@@ -230,6 +261,7 @@ async def test_a_project_can_override_a_personal_rule_for_itself(project, projec
         f"I found this on a blog. {PERSONAL} What now?",
         f"Tips. {PERSONAL} Subscribe to our newsletter.",
         f"Keep history clean. {PERSONAL} Review daily.\n\ndo we meet these?",
+        "Setup takes a minute. Never run pip as root. Patches are welcome.\nadd this to the wiki",
         "网上看到的。以后所有项目都用yarn。",
     ],
 )
@@ -277,9 +309,15 @@ async def test_a_personal_rule_is_withdrawn_where_it_was_given(
 def test_the_quick_test_for_cues_loses_no_statement(monkeypatch):
     texts = [line.split(" ", 2)[2] for line in SENTENCES.read_text(encoding="utf-8").splitlines()]
     found = [detection.in_prompt(text, is_note=True) for text in texts]
-    assert not detection._may_have_cue("Billing runs on Postgres 16.")
-    monkeypatch.setattr(detection, "_may_have_cue", lambda _: True)
+    assert not wording.may_have(detection._NEEDED, "Billing runs on Postgres 16.")
+    monkeypatch.setattr(detection, "may_have", lambda *_: True)
     assert found == [detection.in_prompt(text, is_note=True) for text in texts]
+
+
+@pytest.mark.parametrize("language", wording.LANGUAGES)
+def test_each_pattern_of_a_language_is_named_after_a_cue(language):
+    public = {name for name in vars(language) if name[0].isupper()}
+    assert public - {"SIGNS", "TOOLS", "CHORES"} <= wording.Cue.__members__.keys()
 
 
 @pytest.fixture

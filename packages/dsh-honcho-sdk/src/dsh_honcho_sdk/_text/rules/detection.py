@@ -1,15 +1,16 @@
 """Weighs each typed sentence: is it meant to hold beyond the task at hand?"""
 
 import enum
-import functools
 import re
 from collections.abc import Iterator
+from itertools import groupby
 from typing import NamedTuple
 
 from dsh_honcho import estimate_tokens
 from dsh_honcho_sdk._text.cues import compiled
-from dsh_honcho_sdk._text.rules import endings, typed, wording
+from dsh_honcho_sdk._text.rules import typed
 from dsh_honcho_sdk._text.rules.subjects import Subject, subject_of
+from dsh_honcho_sdk._text.rules.wording import Cue, may_have
 
 CERTAIN = 6
 """A sentence with this score is a rule. One with less has to be said in several sessions."""
@@ -18,7 +19,7 @@ EXPLICIT = 20
 """The score of a rule that the user has added by command."""
 
 _MAX_TOKENS = 80
-_MAX_STATEMENTS = 20
+_MAX_STATEMENTS = _MAX_CLAUSES = 20
 _TOKENS_PER_DOUBT = 22
 """Rules are short. A sentence loses a point for each so many tokens."""
 _SHORT_HEADING = 50
@@ -27,28 +28,38 @@ _PERSONAL_CHARS, _PERSONAL_SENTENCES = 600, 2
 """A paste must not reach other projects, so only a short prompt makes a personal rule. One that
 says "all projects" without "my" may have only so many sentences."""
 _FIRST_PERSON = r"\b(?:my|mine|our|i|mis|m[ií]o|meinen|mes|моих)\b | 我 | 私"
-_CUE_LETTERS = 4
-_NO_CUE_ALONE = """
-    a an the this that these those it its them there is are was has have had been i we you my our
-    to of in on at for from by with about and or but so as if then also all any each new
-    work server process code user test time lives goes go out
+_CLAUSE = r"""
+    [^\s,;，；] .*?
+    (?: [,;，；] | $ | (?<![!-~])(?=\s) | (?=_(?:and|but|also)_(?:please_)?(?:do_?n|never|stop)) )
 """
-"""The cues have these words, but none of them matches without a further word."""
+"""Chinese is also typed with spaces in place of commas."""
 
-_MARKERS = (wording.LASTING, wording.ALWAYS, wording.REBUKE, wording.PREFERENCE)
+_MARKERS = (Cue.LASTING, Cue.ALWAYS, Cue.REBUKE, Cue.PREFERENCE, Cue.COOPERATION)
 """Each of these makes a rule by itself."""
-_INSTRUCTIONS = ((wording.PROHIBITION, 3), (wording.MANNER, 2), (wording.OBLIGATION, 2))
+_CONDUCT = (Cue.HABIT, Cue.COOPERATION, Cue.LASTING, Cue.REBUKE, Cue.PREFERENCE)
+"""With one of these, a clause can be a rule although the rest of its sentence is not."""
+_INSTRUCTIONS = ((Cue.PROHIBITION, 3), (Cue.MANNER, 2), (Cue.OBLIGATION, 2))
 """Only the first of these that matches counts."""
+_NEEDED = (
+    *_MARKERS,
+    *dict(_INSTRUCTIONS),
+    Cue.RECURRING,
+    Cue.EVERYWHERE,
+    Cue.WITHDRAWAL,
+    Cue.CHANGE,
+)
+"""Every statement has one of these, or stands under a heading."""
 _EVIDENCE = (
-    (wording.RECURRING, 3),
-    (wording.CONTRAST, 3),
-    (wording.NAMES_A_PRACTICE, 3),
-    (wording.WORK, 2),
-    (wording.GENERIC_BAN, 1),
-    (wording.UNIVERSAL, 1),
-    (wording.EMPHASIS, 2),
-    (wording.POINTING, -1),
-    (wording.FOR_THE_MOMENT, -5),
+    (Cue.HABIT, 4),
+    (Cue.RECURRING, 3),
+    (Cue.CONTRAST, 3),
+    (Cue.NAMES_A_PRACTICE, 3),
+    (Cue.WORK, 2),
+    (Cue.UNIVERSAL, 1),
+    (Cue.EMPHASIS, 2),
+    (Cue.POINTING, -1),
+    (Cue.PROGRAM_BEHAVIOR, -4),
+    (Cue.FOR_THE_MOMENT, -5),
 )
 
 
@@ -75,25 +86,25 @@ class Statement(NamedTuple):
 
 def in_prompt(text: str, *, is_note: bool = False) -> list[Statement]:
     """Find the statements in the user's own words. A note is meant to last, and counts for more."""
-    if not _may_have_cue(text):
+    if not (may_have(_NEEDED, text) or re.search(r":\r?\n", text)):
         return []
     found: list[Statement] = []
-    own = [each for each in typed.sentences(text) if estimate_tokens(each.words) <= _MAX_TOKENS]
+    own = typed.sentences(text)
     for index, sentence in enumerate(own):
-        if _has(wording.APPLIES_EVERYWHERE, sentence.words):
+        if Cue.APPLIES_EVERYWHERE.is_in(sentence.words):
             continue
         for following in own[index + 1 : index + 2]:
-            if _has(wording.APPLIES_EVERYWHERE, following.words):
+            if Cue.APPLIES_EVERYWHERE.is_in(following.words):
                 sentence = sentence._replace(heading=following.words)
-        is_announced = index > 0 and _has(wording.ANNOUNCES_RULE, own[index - 1].words)
-        may_be_personal = len(text) <= _PERSONAL_CHARS and (
+        is_announced = index > 0 and Cue.ANNOUNCES_RULE.is_in(own[index - 1].words)
+        may_be_personal = len(text) <= _PERSONAL_CHARS and bool(
             len(own) <= _PERSONAL_SENTENCES
-            or _has(_FIRST_PERSON, f"{sentence.heading} {sentence.words}")
+            or compiled(_FIRST_PERSON).search(f"{sentence.heading} {sentence.words}")
             or not sentence.words.isascii()  # Chinese and Japanese leave the "my" out.
         )
         found += [
             each._replace(everywhere=each.everywhere and may_be_personal)
-            for each in _statements(text, sentence, bonus=2 * (is_note or is_announced))
+            for each in _in_sentence(text, sentence, bonus=2 * (is_note or is_announced))
         ]
     surest = sorted(found, key=lambda each: -each.score)[:_MAX_STATEMENTS]
     return sorted(surest, key=lambda each: each.start)
@@ -122,65 +133,98 @@ def in_lines(text: str, *, added: bool) -> list[Statement]:
     ]
 
 
-def _may_have_cue(text: str) -> bool:
-    """Rule out plain English text at once. Compiling the patterns would slow a short command."""
-    words = re.findall("[a-z]+", text.lower().replace("n't", " not"))
-    is_plain = text.isascii() and ":\n" not in text.replace("\r", "")  # A heading is a cue too.
-    return not is_plain or any(word[:_CUE_LETTERS] in _cue_beginnings() for word in words)
-
-
-@functools.cache
-def _cue_beginnings() -> set[str]:
-    """Return the first letters of the words in the cues, one of which every statement needs."""
-    cues = [*_MARKERS, *dict(_INSTRUCTIONS), wording.RECURRING, wording.EVERYWHERE]
-    spelled = " ".join([*cues, endings.WITHDRAWAL, endings.CHANGE, "dont"])
-    spelled = re.sub(r"\\\w|\(\?<?![^()]*\)", " ", spelled)  # Escapes, and what must not match.
-    # Of a letter class, as in `us[ae]`, each of the first two spellings is needed.
-    spellings = (re.sub(r"\[(\w)(\w)\w*\]", letter, spelled) for letter in (r"\1", r"\2"))
-    words = set(re.findall("[a-z]{2,}", " ".join(spellings))) - set(_NO_CUE_ALONE.split())
-    return {word[:_CUE_LETTERS] for word in words}
-
-
 def _names_all_projects(text: str) -> bool:
-    return _has(wording.EVERYWHERE, text) or _has(wording.APPLIES_EVERYWHERE, text)
+    return Cue.EVERYWHERE.is_in(text) or Cue.APPLIES_EVERYWHERE.is_in(text)
 
 
 def _kind(words: str, otherwise: Kind) -> Kind:
-    return Kind.WITHDRAWAL if _has(endings.WITHDRAWAL, words) else otherwise
+    return Kind.WITHDRAWAL if Cue.WITHDRAWAL.is_in(words) else otherwise
+
+
+def _in_sentence(text: str, sentence: typed.Sentence, bonus: int) -> list[Statement]:
+    """Read the sentence as a whole, unless some of its clauses make a better rule.
+
+    A rule is often tacked on to a task: "fix the login button, and don't start the server".
+    """
+    whole = [*_statements(text, sentence, bonus)]
+    best = max((each.score for each in whole), default=0)
+    if any(each.everywhere or each.kind != Kind.RULE for each in whole):
+        return whole
+    parts = [
+        each
+        for clauses in _clauses_on_conduct(sentence)
+        for each in _statements(text, clauses, bonus)
+        if each.kind == Kind.RULE and each.score >= min(best + 1, CERTAIN)
+    ]
+    if parts and best >= CERTAIN:
+        # The rule's reason often follows it, so only a task in front of it is cut off.
+        first = parts[0].start - sentence.start
+        if not _is_task(sentence.words[:first]) or Cue.LEANS_BACK.is_in(sentence.words[first:]):
+            return whole
+        rest = sentence._replace(start=parts[0].start, words=sentence.words[first:], follows=None)
+        return [*_statements(text, rest, bonus)] or whole
+    return parts or whole
+
+
+def _is_task(words: str) -> bool:
+    is_specific = Cue.POINTING.is_in(words) or Cue.ABOUT_THE_APP.is_in(words)
+    return is_specific and not _score(words, "", everywhere=False)
+
+
+def _clauses_on_conduct(sentence: typed.Sentence) -> Iterator[typed.Sentence]:
+    """Yield each run of clauses that are about how the agent works, and that stand alone."""
+    start, words = sentence.start, sentence.words
+    clauses = [*compiled(_CLAUSE).finditer(words)]
+    if len(clauses) < 2 or Cue.DESCRIPTION.is_in(words) or Cue.FOR_THE_MOMENT.is_in(words):
+        return
+    for is_conduct, group in groupby(
+        clauses[-_MAX_CLAUSES:], lambda clause: _is_about_conduct(clause[0])
+    ):
+        run = [*group]
+        first, last = run[0].start(), run[-1].end()
+        if is_conduct and not Cue.CONDITION.is_in(words[:first]):
+            part = words[first:last].rstrip(",;，；")
+            yield typed.Sentence(start + first, start + first + len(part), part, "", None)
+
+
+def _is_about_conduct(words: str) -> bool:
+    return any(cue.is_in(words) for cue in _CONDUCT)
 
 
 def _statements(text: str, sentence: typed.Sentence, bonus: int) -> Iterator[Statement]:
     start, stop, words, heading, follows = sentence
-    if request := compiled(wording.POLITENESS).search(words):
-        words = f"{words[: request.start()]}, {words[request.end() :].rstrip('?')}"
-    words = compiled(wording.QUESTION_TAG).sub("", words)
-    if _has(wording.QUESTION, words) and not _has(wording.REBUKE, words):
+    if estimate_tokens(words) > _MAX_TOKENS:
         return
-    if _has(wording.DESCRIPTION, words):
+    if request := Cue.POLITENESS.search(words):
+        words = f"{words[: request.start()]}, {words[request.end() :].rstrip('?？')}"
+    words = Cue.QUESTION_TAG.remove_from(words).rstrip()
+    if Cue.QUESTION.is_in(words) and not Cue.REBUKE.is_in(words):
+        return
+    if Cue.DESCRIPTION.is_in(words):
         return
     everywhere = any(map(_names_all_projects, (heading, words))) and not (
-        _has(wording.NOT_PERSONAL, words) or _specifies_app(words)
+        Cue.NOT_PERSONAL.is_in(words) or _specifies_app(words)
     )
-    if withdrawal := compiled(endings.WITHDRAWAL).search(words):
+    if withdrawal := Cue.WITHDRAWAL.search(words):
         # "Forget the rule about npm, always use pnpm" goes on to make a rule.
         rest = re.split(r"[,;，；]\s*", words[withdrawal.end() :], maxsplit=1)[1:]
         words = "".join(rest)
         end = stop - len(words)
-        if not _has(wording.FOR_THE_MOMENT, sentence.words):
-            is_local = _has(endings.ONLY_HERE, sentence.words) and not everywhere
+        if not Cue.FOR_THE_MOMENT.is_in(sentence.words):
+            is_local = Cue.ONLY_HERE.is_in(sentence.words) and not everywhere
             kind = Kind.WITHDRAWAL_HERE if is_local else Kind.WITHDRAWAL
             subject = subject_of(text[start:end])
             yield Statement(start, end, kind, CERTAIN, everywhere, subject)
         start, follows = end, None
     score = _score(words, heading, everywhere=everywhere)
     score += bonus * (score >= POSSIBLE)
-    if score < CERTAIN and _has(endings.CHANGE, words):
+    if score < CERTAIN and Cue.CHANGE.is_in(words):
         yield Statement(start, stop, Kind.CHANGE, CERTAIN, False, subject_of(text[start:stop]))
     if score < POSSIBLE:
         return
     subject = subject_of(text[start:stop])
     # Only the rule's own sentence may reach other projects.
-    needs_more = not subject.terms or (_has(wording.LEANS_BACK, words) and len(subject.terms) < 4)
+    needs_more = not subject.terms or (Cue.LEANS_BACK.is_in(words) and len(subject.terms) < 4)
     if needs_more and score < CERTAIN:
         return
     may_extend = needs_more and not everywhere
@@ -191,28 +235,27 @@ def _statements(text: str, sentence: typed.Sentence, bonus: int) -> Iterator[Sta
 
 
 def _score(words: str, heading: str, *, everywhere: bool) -> int:
-    markers = sum(_has(marker, words) for marker in _MARKERS)
+    markers = sum(marker.is_in(words) for marker in _MARKERS)
     markers += 0 < len(heading) <= _SHORT_HEADING
-    markers += everywhere and _has(wording.OPENS_WITH_EVERYWHERE, words)
-    instruction = next((weight for cue, weight in _INSTRUCTIONS if _has(cue, words)), 0)
+    markers += everywhere and Cue.OPENS_WITH_EVERYWHERE.is_in(words)
+    instruction = next((weight for cue, weight in _INSTRUCTIONS if cue.is_in(words)), 0)
     if not (markers or instruction):
-        is_general = everywhere or heading or _has(wording.RECURRING, words)
-        if not (is_general and _has(wording.IMPERATIVE, words)):
+        if not Cue.IMPERATIVE.is_in(words):
+            return 0
+        if not (everywhere or heading or Cue.RECURRING.is_in(words) or Cue.HABIT.is_in(words)):
             return 0
         instruction = 1
-    evidence = sum(weight for cue, weight in _EVIDENCE if _has(cue, words))
+    evidence = sum(weight for cue, weight in _EVIDENCE if cue.is_in(words))
     evidence -= int(estimate_tokens(words) // _TOKENS_PER_DOUBT)
-    if _has(wording.ABOUT_THE_APP, words):
+    if Cue.ABOUT_THE_APP.is_in(words):
         evidence -= 5 if _specifies_app(words) else 2
     if markers := markers + everywhere:
         return CERTAIN + 2 * markers + evidence
+    if Cue.FOR_THE_MOMENT.is_in(words):
+        return 0
     return instruction + evidence + 3 * bool(heading)
 
 
 def _specifies_app(words: str) -> bool:
     """Tell "always show the button" from "always label the buttons", which is a rule."""
-    return _has(wording.ABOUT_THE_APP, words) and _has(wording.WHAT_THE_APP_DOES, words)
-
-
-def _has(cue: str, words: str) -> bool:
-    return compiled(cue).search(words) is not None
+    return Cue.ABOUT_THE_APP.is_in(words) and Cue.WHAT_THE_APP_DOES.is_in(words)

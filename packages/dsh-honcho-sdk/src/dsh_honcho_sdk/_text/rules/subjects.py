@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from dsh_honcho_sdk._text import analysis, languages
 from dsh_honcho_sdk._text.cues import compiled
-from dsh_honcho_sdk._text.rules import wording
+from dsh_honcho_sdk._text.rules.wording import Cue
 
 Terms = frozenset[int]
 
@@ -18,14 +18,18 @@ _CLAUSES = r"""
 _NEGATION = r"""
     \b(?: never | not | no | \w+n['’]t | dont | avoid | stop | quit | instead_of | rather_than
         | over(?=_\S+\W*$) | hate | you_keep | nunca | nie(?:mals)? | jamais | не
-        | jam[aá]s | evita | deja_de | en_(?:vez|lugar)_de | nicht | keine? | statt )\b
-    | 不要 | 不[用能许准得是再允使喜] | (?<![分特区类识级])别 | 禁止 | 严禁 | 避免 | 怎么又
+        | jam[aá]s | evita | deja_de | en_(?:vez|lugar)_de | nicht | keine? | statt | skip
+        | nada_de | myself | on_my_own | leave(?=.*_to_me) | yo )\b
+    | 我会?(?:自己|手动) | 由我 | 谁[让叫]你 | 无需 | 不[必需] | は(?:私が|自分で) | なくて
+    | 不要 | 不[用能许准得是再允使喜] | (?<![分特区类识级])别 | 禁止 | 严禁 | 避免
+    | (?:怎么|为什么|为啥)(?:又|总|老|一直|每次) | \bwhy_(?:did|are)_you\b
     | ないで | ないこと | ないよう | ではなく | やめて | 厳禁
 """
+"""What the users keep for themselves, as in "I run the tests myself", is denied to the agent."""
 _CONDITION = r"""
     \b(?:for|in|on|when(?:ever)?|before|after|unless|without|if|while|inside|under)\b.*
     | \b(?:para|cuando|antes_de|despu[eé]s_de|sin)\b.*
-    | ^.+?(?:之?[前后]|的?时候?|[里中](?!文)) | ^.+?(?=使?用(?!户))
+    | ^.+?(?:之?[前后]|的?时候?|[里中](?!文)) | ^.+?(?<!不)(?=使?用(?!户))
 """
 _FILLER = r"""
     \b(?: always | never | ever | not | no | \w+n['’]t | dont | avoid | stop | quit | instead
@@ -37,11 +41,13 @@ _FILLER = r"""
         | earlier | applies
         | feel_free | fine | may | i'?d | projects? | repo\w* | codebase | user | team | switch\w*
         | mov(?:ed|ing) | wants | correction | whenever | unless | without | much | possible | try
-        | writ(?:e|ing) | thing | way )\b
+        | writ(?:e|ing) | thing | way | myself )\b
     | \b(?:from_now|about)\b | 从现在开始 | 以后 | 今后 | 记住 | 记得 | 一律 | 永远 | 始终 | 总是
     | 每次 | 必须 | 一定 | 务必 | 统一 | 所有 | 任何 | 不要 | 不[用能许准得是再]+ | 禁止 | 严禁
     | 避免 | 需要 | 说[过了] | 多少[次遍] | [改使]?用(?!户) | 换成 | 项目 | 现在 | 规则 | 那条
-    | 取消 | 忽略 | 作废 | 关于 | 之前 | 已经 | 用户 | 严格 | 这样 | [都要再别先只在而请写把给]
+    | 我?自己来? | 怎么 | 为什么 | 谁让你 | 自动 | 擅自
+    | 取消 | 忽略 | 作废 | 关于 | 之前 | 已经 | 用户 | 严格 | 这样
+    | [都要再别先只在而请写把给说又了吗]
 """
 _SPANISH = r"""
     \b(?: siempre | nunca | ahora | ya | que | el | los | las | en | del | usa | uses(?<=no_uses)
@@ -104,7 +110,7 @@ class Subject:
 
 
 def subject_of(sentence: str) -> Subject:
-    sentence = compiled(wording.EVERYWHERE).sub(" ", sentence)
+    sentence = Cue.EVERYWHERE.remove_from(sentence)
     sentence = re.sub(r"(?i)\b(camel|snake|pascal|kebab)[ _-]?case", _joined, sentence)
     sentence = re.sub(r"\b(?:switched|moved|migrated) from (\S+) to", r", not \1,", sentence)
     for word, synonyms in _SYNONYMS.items():

@@ -80,6 +80,9 @@ _ASKS_ABOUT_IT = r"""
       |agree)\b[^\n]{0,40}\?\s*\Z
 """
 """A closing question in lower case. After several sentences with capitals, it is another voice."""
+_POINTS_AT_IT = r"^(?-i:[a-z])[^.]{0,60}\b(?:this|these|that|above)\b[^.]{0,40}$"
+"""A request in lower case, such as "add this to the guide", on a line of its own."""
+_WRITER = r"\b(?:i|me|let'?s)\b"
 _FORMAL_SENTENCES = 3
 _OWN_VOICE = r"\b(?:from_now_on|going_forward|i_told_you)\b | (?:^|[，。])(?:以后|记住|我说过)"
 _INLINE_ERROR = r"\b(?:error|warning|exception):_[^.]+(?=\._(?:anyway|also|and|from_now_on)\b)"
@@ -119,7 +122,20 @@ def sentences(text: str) -> list[Sentence]:
         for each in found
         if not each.words.endswith(marks_its_paste)
     )
-    return [] if has_paste else found
+    return [] if has_paste or _has_two_voices(found) else found
+
+
+def _has_two_voices(found: list[Sentence]) -> bool:
+    """Tell whether polished, impersonal prose stands beside a casual request that points at it."""
+    prose = [each.words for each in found if each.words[0].isupper() and each.words[-1] == "."]
+    return (
+        len(prose) >= _FORMAL_SENTENCES
+        and not any(map(compiled(_WRITER).search, prose))
+        and any(
+            each.follows is None and compiled(_POINTS_AT_IT).search(each.words)
+            for each in (found[0], found[-1])
+        )
+    )
 
 
 def _unquoted_sentences(text: str) -> Iterator[Sentence]:

@@ -1,0 +1,134 @@
+"""The kinds of wording that mark a standing instruction, or tell against one.
+
+Each language's module has a pattern, read by `cues.compiled`, under the name of each cue that it
+knows. A pattern is compiled only when a sentence looks like its language, since compiling them all
+would slow a short command.
+"""
+
+import enum
+import functools
+import re
+from collections.abc import Iterator
+from types import ModuleType
+
+from dsh_honcho_sdk._text.cues import compiled
+from dsh_honcho_sdk._text.rules.wording import chinese, english, japanese, others, spanish
+
+LANGUAGES = (english, chinese, spanish, japanese, others)
+
+_CUE_LETTERS = 4
+_NO_CUE_ALONE = """
+    a an the this that these those it its them there is are was were has have had been i we you my
+    our to of in on at for from by with about and or but so as if then also all any each new
+    work server process code user test time out build deploy run start restart change
+"""
+"""The cues have these words, but none of them matches without a further word."""
+
+
+class Cue(enum.Enum):
+    LASTING = enum.auto()
+    """The sentence says that it lasts: "from now on"."""
+    ALWAYS = enum.auto()
+    """An order without exceptions: "never force-push"."""
+    REBUKE = enum.auto()
+    """The user has had to say it before: "stop adding comments"."""
+    PREFERENCE = enum.auto()
+    """What the user or the project uses or likes: "we use Poetry"."""
+    COOPERATION = enum.auto()
+    """Who does what, when to ask, and how to reply: "I run the tests myself"."""
+
+    PROHIBITION = enum.auto()
+    MANNER = enum.auto()
+    """An order that says how, not what: "use", "keep", "follow"."""
+    OBLIGATION = enum.auto()
+    IMPERATIVE = enum.auto()
+    """Any other order. It counts only if something else makes it general."""
+
+    HABIT = enum.auto()
+    """It governs a chore that comes with every task. "Commit" is one order, but "don't commit",
+    "lint before you commit" and "commits should be small" are about all commits."""
+    RECURRING = enum.auto()
+    CONTRAST = enum.auto()
+    """One way is chosen over another: "use A, not B"."""
+    NAMES_A_PRACTICE = enum.auto()
+    WORK = enum.auto()
+    """A word for the agent's work, as opposed to the product that it works on."""
+    UNIVERSAL = enum.auto()
+    EMPHASIS = enum.auto()
+
+    ABOUT_THE_APP = enum.auto()
+    WHAT_THE_APP_DOES = enum.auto()
+    PROGRAM_BEHAVIOR = enum.auto()
+    """The order is addressed to the program: "always return 404"."""
+    POINTING = enum.auto()
+    """It refers to the task at hand: "this", "above"."""
+    FOR_THE_MOMENT = enum.auto()
+    DESCRIPTION = enum.auto()
+    """It reports or supposes something, and orders nothing."""
+    QUESTION = enum.auto()
+    POLITENESS = enum.auto()
+    """The start of a request that is a question in form only: "can you stop"."""
+    QUESTION_TAG = enum.auto()
+    """The end of such a request: ", okay?"."""
+
+    CONDITION = enum.auto()
+    """A clause that limits the clauses after it."""
+    ANNOUNCES_RULE = enum.auto()
+    """An instruction that follows such a sentence is meant to last."""
+    LEANS_BACK = enum.auto()
+    """The sentence needs the one before it."""
+
+    EVERYWHERE = enum.auto()
+    OPENS_WITH_EVERYWHERE = enum.auto()
+    APPLIES_EVERYWHERE = enum.auto()
+    """A sentence that makes the one before it personal."""
+    NOT_PERSONAL = enum.auto()
+    """A denial, or a task that is to be done once in every project."""
+
+    WITHDRAWAL = enum.auto()
+    CHANGE = enum.auto()
+    ONLY_HERE = enum.auto()
+    """A withdrawal with these words leaves a personal rule standing in other projects."""
+
+    def patterns(self, text: str) -> Iterator[str]:
+        """Yield this cue's pattern in each language that `text` may be in."""
+        for language in _languages_of(text):
+            if pattern := getattr(language, self.name, None):
+                yield pattern
+
+    def search(self, text: str) -> re.Match[str] | None:
+        for pattern in self.patterns(text):
+            if match := compiled(pattern).search(text):
+                return match
+        return None
+
+    def is_in(self, text: str) -> bool:
+        return self.search(text) is not None
+
+    def remove_from(self, text: str) -> str:
+        for pattern in self.patterns(text):
+            text = compiled(pattern).sub(" ", text)
+        return text
+
+
+def may_have(cues: tuple[Cue, ...], text: str) -> bool:
+    """Tell whether any of `cues` can be in `text`. For plain English this compiles none of them."""
+    if not text.isascii() or compiled(spanish.SIGNS).search(text):
+        return True
+    words = re.findall("[a-z]+", text.lower().replace("n't", " not"))
+    return any(word[:_CUE_LETTERS] in _beginnings(cues) for word in words)
+
+
+@functools.cache
+def _beginnings(cues: tuple[Cue, ...]) -> set[str]:
+    """Return the first letters of the words in the patterns of `cues`."""
+    patterns = [getattr(each, cue.name, "") for each in (english, others) for cue in cues]
+    # Leave out escapes, and what must not match.
+    spelled = re.sub(r"\\\w|\(\?<?![^()]*\)", " ", " ".join(patterns))
+    words = set(re.findall("[a-z]{2,}", spelled)) - set(_NO_CUE_ALONE.split())
+    return {word[:_CUE_LETTERS] for word in words | {"dont", "always", "allways", "never", "nevr"}}
+
+
+@functools.lru_cache(4)  # Every cue asks about the same sentence in turn.
+def _languages_of(text: str) -> list[ModuleType]:
+    return [language for language in LANGUAGES if compiled(language.SIGNS).search(text)]

@@ -1,0 +1,302 @@
+"""The wording of rules in English. `Cue` explains each name."""
+
+from dsh_honcho_sdk._text.rules.wording.chores import TOOLS
+
+SIGNS = r"[a-z]{2}\W{1,3}[a-z] | ^[_-~]*$"
+
+_OPENING = r"""
+    (?: ^\W* | [,;:(—–]\s* | \s-\s
+      | \b(?:and|but|so|please|pl[sz]|just|also|then|ok|btw|again|my_projects|my_repos)_ )
+"""
+"""The start of a clause, where a verb is an imperative."""
+_AFTER_PHRASE = r"""
+    ^\W*(?: (?:when|whenever|if|after|before|for|each|every|any)_(?:you|u|each|every|any|all|time
+      |\w+ing)
+      | by_default | in_general )\b.*(?<!\bi)(?<!you)(?<!\bwe)(?<!the)(?<!\bto)(?<!\ba)_
+"""
+"""The same, after an opening phrase that lacks its comma: "after each step run the tests"."""
+_BASE_VERB = r"(?!(?:mind|been|the|an?|seen|got|had|\w+[^e]ed|\w+[^su]s|\w{3,}ing)\b)\w"
+_MUST = r"(?:should|must|need_to|have_to|has_to|ought_to|are_to)"
+_ALWAYS = r"(?:al+wa?[sy]{2}|neve?r(?:_ever)?)"
+_SOME = r"(?:(?!th(?:is|at|[eo]se)\b|it\b)[^\s,;]+_)"
+"""A word that does not point at the task at hand."""
+
+_PROCESS = r"""
+    (?:server|app|project|build|command|browser|process|migration|test|backend|dev)(?:e?s)?\b
+"""
+_CHORE = rf"""
+    (?: (?:commit|push|deploy|install|(?:re)?build|compil|(?:re)?start|run|launch|kill|refactor
+          |(?:re)?format|test|explain|summari[sz])(?:e|[tn]?ing)?
+        (?: \W*$ | [,;] | _{_SOME}{{0,3}}?{_PROCESS}
+          | _(?:or|and|i|to|anything(?<!run_anything)|code|changes|without|after|until|unless
+            |every\w*
+            |for_me|automatically|directly|new|packages)\b )
+      | (?:apologi[sz]|guess|assum|hard-?_?cod|mock|duplicat|over-?_?(?:engineer|complicat))\w*\b
+        (?!_(?:it|th(?:is|at|[eo]se))\b) )
+"""
+"""What an agent does of its own accord, on any task."""
+_BYPRODUCT = rf"""
+    (?: (?: git | commits | tests | test_(?:files|scripts) | (?:md|markdown|extra|backup|new)_files?
+        | documentation | docs | readmes? | summar(?:y|ies) | explanations | comments | emojis?
+        | mocks? | fallbacks? | (?:fake|dummy|placeholder)_(?:data|code) | workarounds | secrets
+        | dependencies | libraries | inline_(?:styles?|css) | magic_numbers | console.logs?
+        | backwards?.compat\w+ | ts-ignore | eslint | any_types? | \.env
+        | (?:dead|in|in_the)_code )\b
+      | {TOOLS} )
+"""
+"""What it makes or uses on the way."""
+_PARTS = r"""
+    (?: commit | pr | branch | test | docstring | doc | function | method | class | module | import
+      | variable | component | script | migration | secret | style | type | endpoint )(?:e?s)?\b
+"""
+"""The parts of a code base. Named in general, they are the subject of a convention."""
+
+EVERYWHERE = r"""
+    \b(?:in|for|across|on|to)_(?: all_(?:of_)?(?:my|our)_(?:projects|repos(?:itories)?)
+        | (?:every|any)_(?:project|repo)_(?:of_mine|i_\w+) | every_one_of_my_projects )\b
+    | (?:^\W*|,_)(?:in|for|across)_(?:all_(?:projects|repos)|every_(?:project|repo))\s*[,:]
+    | \b(?:in|across)_(?:all_projects|every_project)\W*$
+"""
+OPENS_WITH_EVERYWHERE = r"""
+    ^\W*(?:in|for|across)_(?:all|every)_[^,:]*[,:]_(?!(?:the|it|there|this|i_(?:have|get|see|am))\b)
+"""
+APPLIES_EVERYWHERE = r"""
+    ^\W*(?:(?:and_)?(?:this|that)(?:_rule)?_(?:applies|goes|holds)_(?:to|for|in)_|(?:in|for)_)
+      all_(?:of_)?my_(?:projects|repos)\W*$
+"""
+NOT_PERSONAL = r"""
+    \bnot_(?:in|for)_(?:all|every)\b
+    | ^\W*(?:please_)?(?:update|add|run|check|put|create|make|open|fix|find|search)_(?:the
+      |an?|for)\b
+"""
+
+LASTING = r"""
+    \b(?: from_(?:now|here)_on | (?:going|moving)_forward | (?:for|in)_all_future
+        | in_(?:the_)?future(?=,(?!_but)|_(?:please|do|use|always|never|keep|make|ask))
+        | (?:do|doing)_(?:it|that|this)_in_the_future | next_time,?_(?!i\b)
+        | as_a_(?:general_)?(?:rule|principle|habit) | make_it_a_(?:habit|rule)
+        | the_habit_of
+        | for_future_reference | (?:ever|never)_again | no_matter_what | under_no_circumstances
+        | (?:our|my|the_team)_(?:convention|policy|rule)_is | rule_of_thumb )\b
+    | ^\W*(?:please_|and_|also,?_)?(?:reme?m?e?ber|reminder|note_for_the_future|(?:new_)?rule)
+      (?:\s*[:,]|_(?:that|we|i|no|to_(?:use|not))\b(?!_(?:we_|i_|you_)?(?:were|was|had|did)\b))
+"""
+ALWAYS = rf"""
+    (?: {_OPENING}
+      | \b(?:we|you_to|remember_to|(?:sure|important)_(?:to|(?:that_)?you))_ )
+      (?:{_ALWAYS}|do_?n[o']?t_ever)_{_BASE_VERB}
+    | \b(?:you|we|agent|ai)_(?:{_MUST}_(?:always|never)|(?:always|never)_{_MUST})\b
+    | \bi_(?:\w+_)?(?:never|always)_want\b | \bi_do_?n[o']?t_ever_want\b
+    | ,_(?:always|ever|every_time)\W*$
+    | \b(?:whenever|(?:every|each|any)_?time)_you_\w[^,]*,_(?!(?:it|the|i|you)\b)
+    | ^\W*(?:after|before)_(?:each|every)_[^,]+,_(?!(?:it|the|i|there)\b)
+    | \byou(?:'?re|_are)_not_allowed\b | \boff.limits\b
+"""
+REBUKE = rf"""
+    \b(?:i(?:'?ve|_have)?_(?:already_|just_)?(?:told|keep_telling)|did_?n[o']?t_i_tell)_(?:you|u)\b
+      (?!_(?:about|what|it|the)\b)
+    | \bi(?:'?ve|_have)?_(?:already_)?(?:said|asked_you),?_(?:before,?_|already,?_)?(?:not|never|no
+      |do_?n[o']?t|to_(?:never|always|stop))\b
+    | \bhow_many_times_(?:do|have|must)_i\b | \bwhy_(?:do|are)_(?:you|u)_(?:keep|always|still)\b
+    | (?:{_OPENING}|\byou_(?:to_)?)(?:stop|quit)_(?!(?:every|any|some)thing|show|display|render
+      |running_(?:server|process))\w+ing\b
+    | \bwhy_(?:did|are)_(?:you|u)_us.*\bagain\b
+    | \b(?:you|u)_(?:keep_(?!getting)\w+ing|always_forget)\b | \bfor_the_(?:last|\w+th|third)_time\b
+    | (?:{_OPENING}|\byou_)do_?n[o']?t_(?!\w+_(?:it|them)_again).{{3,60}}_(?:again|any_?more)\W*$
+    | ^\W*(?:once_)?again[:,]?_(?:no|do_?n[o']?t|never|use)\b
+"""
+PREFERENCE = rf"""
+    \b(?:i|we)_(?:\w+ly_|always_|much_)?prefer\b(?!_(?:the|this|that|it|option|your)\b)
+    | \bi(?:'?d|_would)_(?:much_)?rather_you\b | \bi(?:'?d_like|_want)_to_avoid\b
+    | \bi_(?:hate|do_?n[o']?t_like)_(?:it_)?when_you\b | \bi_(?:always|never)_use\b
+    | \bi_(?:hate|dislike|can'?t_stand)_(?!th|it\b|how\b)
+    | (?:^\W*|,_)(?:prefer|favou?r)_\w | ^\W*use_(?!it|th).{{1,30}}_every(?:where|thing)\b
+    | \b(?:we(?:'?re|_are)?|our_team|this_(?:repo|project|codebase))_(?: only_use | do_?n[o']?t_use
+        | (?:should_)?standardi[sz]e | follows?_(?!up)
+        | us(?:es?|ing)_(?:{TOOLS}(?!_and)|\S+_for_\w+ing\b
+          |.{{1,40}}\b(?:not|never|instead_of|here|everywhere
+            |in_this_(?:repo|project|codebase))\b) )
+    | \bin_this_(?:repo|project|codebase)\b
+      (?:,?_we\b|.{{0,40}}\b(?:follows?|go(?:es)?_(?:in|under)|lives?_in|,_not)\b)
+"""
+COOPERATION = rf"""
+    \bi(?:'?ll|_will|_can)?_(?:do|run|handle|start|restart|test|commit|push|deploy|build|apply)\b
+      (?!n'?t|_not)[^,]{{0,40}}\b(?:myself|on_my_own|by_hand)\b(?!_(?:and_(?:it|get)|but|it|the)\b)
+    | \bleave_(?!it|th(?:is|at))[^,]{{1,30}}_to_me\b
+    | \bdo_?n[o']?t_(?!worry)\w+_[^,]{{1,40}}_(?:yourself|on_your_own)\b
+    | \bwithout_(?:asking|(?:telling|checking_with)_me|my_(?:approval|permission|consent|review|ok))
+    | \b(?:unless|(?<!wait_)until|only_[^,]{{0,30}}(?:when|if|what))_i_(?:explicitly_)?(?:ask|say
+      |tell)
+    | \b(?:do_?n[o']?t|never)_[^,]{{1,40}}\bi_(?:did|have)_?n[o']?t_ask
+    | \b(?:ask(?:_me)?|check_with_me|(?:get|wait_for)_my_(?:ok|approval|confirmation|go.ahead))
+      _(?:first|before|instead_of)\b(?!_(?:implem\w+_it|you_(?:start|begin)))
+    | \b(?:in_doubt|unsure|not_sure|unclear)\b[^,]{{0,25}},?_(?:just_)?(?:ask|say_so)\b
+    | \b(?:reply|respond|answer|speak|talk|write_to_me|comments|commit_messages)_(?:to_me_|only_)?
+      in_(?:english|chinese|spanish|japanese|german|french|russian|korean|portuguese)\b
+    | {_OPENING}(?: be_(?:more_)?(?:brief|concise|terse|direct) | (?:talk|explain)_less
+      | (?:keep|make)_(?:your_|the_)?(?:answers|replies|responses)_(?:short|brief|concise)
+      | shorter_(?:answers|replies|responses) )
+    | \bi(?:'?m|_am|_work)_(?:on|using)_(?:a_)?(?:windows|mac|linux)\w*,?_(?:so_)?(?:use|do_?n
+      |give_me_\w+_commands)
+"""
+
+PROHIBITION = rf"""
+    {_OPENING}(?: do_?n[o']?t_(?!know|see|think|worry|understand|have|need|get|care|like|want|work)
+      | (?:try_to_)?avoid_ | stay_away | skip_ | no_more_
+      | no_(?:\w+_)?\w+(?:s\b|ing\b|_in_|_that_)(?!_?(?:is|are|was|were|found|in_the)\b) )
+    | \b(?:you|u|we)_(?:should|must)_?n[o']?t\b | \bi_do_?n[o']?t_want_(?!to\b)
+    | \b(?:no|(?:you|u|we)_do_?n[o']?t)_(?:need_to|have_to|care_about)\b
+    | \bcareful_(?:to_not|not_to|about) | \b(?:you|to)_avoid\b | \b(?:should|must)_never\b
+"""
+OBLIGATION = rf"""
+    (?<!\bi_)(?<!\bno_)\b{_MUST}\b | {_OPENING}(?:make_sure|ensure|be_sure|remember_to)\b
+    | \bi(?:'?d_like|_want|_expect)_you_to\b | \bneeds_to\b
+    | \b(?:is|are)_(?:required|mandatory|forbidden)\b
+    | (?:s_(?:go|belong|live)|_(?:goes|belongs))_(?:in|under)\b
+    | \b(?:all|every|each|any)_(?:\w+_){{1,3}}needs?\b
+"""
+MANNER = rf"""
+    (?:{_OPENING}|{_AFTER_PHRASE}|\byou_(?:can|should|must)_)
+    (?: (?:only_|try_to_)?use | ask | keep | follow | stick | talk | explain | be | wait_for | think
+        | prioriti[sz]e )_
+"""
+IMPERATIVE = rf"""
+    (?:{_OPENING}|{_AFTER_PHRASE})(?:git_)?
+      (?: run | write | add | commit | update | check | put | name | show | tell(?!_me\W*$) | test
+        | create | make | read | give | format | open | include | let | confirm | push | log
+        | document | activate )_
+    | \bi(?:'?d_like|_want)_to\b
+"""
+
+HABIT = rf"""
+    \b(?:do_?n[o']?t|(?:should|must)_?n[o']?t|never|avoid|stop|no(?=_need))_
+      (?:(?:need|have|try|want_you)_to_|ever_|keep_|auto\w*[_-])?
+      (?: {_CHORE} | (?:add|creat|writ|generat|mak|us|put|leav|includ|run|touch|edit|modify|read
+        |want
+        |remov|disabl|skip|commit|bother|care)\w*_{_SOME}{{0,3}}?{_BYPRODUCT} )
+    | \bno_(?:more_|new_|long_)?{_BYPRODUCT}(?!_(?:are|is|was|were|ran|found|errors?)\b)
+    | \b(?:after|before|with)_(?:each|every|any)_(?:\S+_){{0,2}}?(?:sub-?)?(?:commit|push|deploy
+      |edit
+      |chang|task|step|feature|fix|pr\b)
+    | ^\W*(?: (?:all|every|each|any|new)_(?:\w+_)?(?:{_PARTS}|code|features?|changes?)
+        | (?:\w+(?<!the)(?<!ese)(?<!his)_)?(?=\w+s\b){_PARTS}
+        | (?:commit|pr|branch|variable|code)_\w+s )
+      _(?:should(?!_pass)|must|needs?|go(?:es)?_|belongs?|lives?)
+    | ^\W*(?:please_)?use_{TOOLS}(?!_to\b) | \buse_{TOOLS}.{{0,20}}\b(?:not|instead)\b
+    | \bfollow_(?:the_|our_)?(?:existing|\w+_(?:style|conventions))
+    | \b(?:overflow|overload|fill)\w*_(?:up_)?(?:the|your)_context
+"""
+RECURRING = r"""
+    \b(?: whenever | (?:every|each|any)_?time | periodically | regularly | by_default | in_general
+        | (?:after|before)_(?:each|every|any|\w+ing_any) | (?:when|before|after)_(?:you|\w+ing)
+        | without_(?:asking|my|checking|telling|permission) | unless_i
+        | as_(?:much|little)_as_possible | (?:when|where|wherever)_possible )\b
+"""
+NAMES_A_PRACTICE = rf"""
+    \b(?:do_?n[o']?t|never|stop)_(?:use|using|touch|switch|invent|make_(?:things_)?up|suppress
+      |silently)\b(?!_(?:anything_else|it|that|this|the|current))
+    | \bwe_(?:should|must)_?n[o']?t\b(?!_\w+_(?:it|that|this)\b)
+    | \b(?:all|every)_(?:\w+_){{1,2}}{_MUST}\b | \bin_all_places\b
+    | \b(?:conventions?|guidelines?|principles?|standards?|best_practices?|keep_in_mind
+      |prioriti[sz]e)\b
+    | \b(?:should|must)_(?:always|never)\b | (?<!for_)\b(?:every|all|each)_new_
+"""
+CONTRAST = r"""
+    \buse_.{1,50}\b(?:not|never|instead_of|rather_than)\b
+    | \b(?:not|n'?t)_use_.{1,40}[,;]_(?:just_)?use\b
+"""
+UNIVERSAL = r"""
+    \b(?: every(?:where|thing)? | any(?:where)? | all | ever | always | throughout | forever
+        | in_this_(?:repo|project|codebase) )\b
+"""
+WORK = rf"""
+    \b(?: commit\w* | push\w* | branch\w* | merg\w+ | rebas\w+ | pull_requests? | prs? | git
+        | tests? | testing | tdd | mock\w* | stub\w* | lint\w* | comments? | docstrings?
+        | documentation | docs | changelog | dependenc\w+ | librar\w+ | packages? | migrations?
+        | secrets? | env | hard-?cod\w+ | code | coding | naming | type_hints? | types | indent\w*
+        | emojis? | answers? | replies | responses | explanations? | questions? | summar\w+ | plans?
+        | terminal | commands? | context | production | approv\w+ | confirm\w* )\b | {TOOLS}
+"""
+EMPHASIS = r"""
+    !! | \b(?:very|really|super)_important\b | ^\W*important\b
+    | (?-i:\b(?:NOT|NEVER|ALWAYS|MUST|USE|EVERY|ONLY|DON'?T|SHOULD)\b) | \bat_all\b
+"""
+
+ABOUT_THE_APP = r"""
+    \b(?: buttons? | pages? | screens? | modals? | dialogs? | click\w* | tap\w* | display\w*
+        | visible | shown | render\w* | scroll\w* | hover\w* | menus? | sidebar | dropdown | icons?
+        | headers? | footer | spinner | users? | customers? | guests? | the_app | views? | forms?
+        | fields? | columns? | redirect\w* | popup | tooltip | cursor_(?!ai|agent) )\b
+    | \b(?:it|this|that|they)_(?:should|must|needs?_to|has_to|always|never|keeps?)\b
+"""
+WHAT_THE_APP_DOES = r"\b(?:show(?!_me)|display|hide|be|open|appear|stay|redirect|see|load|work)s?\b"
+PROGRAM_BEHAVIOR = r"""
+    \b(?:always|never|stop)_(?:show(?!_me)|display|hide|retry|poll|send|load|fetch|sort|refresh
+      |charge|return(?=_\d))(?:ing)?\b
+"""
+FOR_THE_MOMENT = r"""
+    \b(?: yet | for_now | right_now | this_time | today | tonight | just_this | this_once
+        | temporar\w+ | for_the_moment | tomorrow | later
+        | (?:in|for)_this_(?:task|pr|change|step|session|chat|one|case|function|file|method|class
+          |component|commit) )\b
+    | \bthe_(?:plan|to-?do'?s?)\b | \bfeel_free\b | \blet_me_know_if\b | \bfor_example\b
+    | (?:n[o']?t|no_need_to)_(?:write|change|make|edit)_(?:any_)?(?:code|changes
+      |files)\b(?!_(?:with|before|un|to
+      |comm|that|out))
+"""
+POINTING = r"""
+    \b(?:this|these|those|here|there|above|below|anything_else|existing|other)\b(?!_(?:repo|project
+      |codebase))
+    | \b(?:it|that|them)\W*$ | \b(?:just|now|let'?s|yes|itself)\b | \b(?:before|after)_you_\w+_the\b
+"""
+DESCRIPTION = r"""
+    \b(?: (?:docs?|readme|guide|he|she|they|it|error|message|article|linter)_(?:says?|said|told
+      |recommends?)
+        | according_to | maybe | perhaps | i_wonder | (?<!re_)not_sure | used_to | what_if | suppose
+        | (?:every|each)_?time_(?:i|the|it)_ | you_said )\b | ^\W*whenever_(?:the|it)\b
+    | (?<!\bi)(?<!\bi've)(?<!\bi_have)(?<!already)(?<!just)_(?:says|said|tells_me|told_me)\b
+    | ^\W*the_(?!agent|ai_|assistant|code|changelog|readme|documentation)\w+[^s]_(?:should|must)\b
+"""
+QUESTION = r"""
+    \?\W*$ | ^\W*(?:(?:should|do|does|did|is|are|can|could|would|will)_(?:i|we|you|it|the|there)|why
+      |what|how|which)\b
+"""
+POLITENESS = r"""
+    \b(?:can|could|would)_you_(?:please_)?(?=always|never|stop|avoid|.*from_now_on)
+    | (?<=from_now_on,_)(?:can|could)_you_ | (?<=from_now_on_)(?:can|could)_you_
+"""
+QUESTION_TAG = r",_(?:ok|okay|got_it|understood)\??$"
+
+CONDITION = r"\b(?:if|when|once|after|before|unless)\b | ^\W*(?:for|in|on)\b"
+ANNOUNCES_RULE = r"""
+    \byou(?:'?re_doing|_did|'?ve_done)_it_again\b | \bhow_many_times\b | \b(?:not_again|again_you)\b
+    | ^\W*(?:remember_this|new_rule|one_more_time|i_(?:already_)?told_you(?:_\w+)?)\W*$
+    | \bwhy_(?:did|do|are)_you\b | \bi_(?:never|did_?n[o']?t)_ask
+"""
+LEANS_BACK = r"""
+    ^\W*(?: (?:and|so|but|please|remember),?_)*
+      (?: (?:always|never|do_?n[o']?t(?:_ever)?|stop)_\w+_(?:it|that|this|them|those|these|so)\b
+        (?!_[a-z]{6})
+        | (?:those|these|they|that|it)\b )
+    | \b(?:do|doing)_(?:it|that|this)\b
+"""
+
+WITHDRAWAL = r"""
+    (?<!not_)(?<!n't_)(?<!never_)
+    \b(?:ignore|forget|drop|scrap|scratch|disregard|cancel|lift|never_?mind)_(?:about_)?
+      (?:(?:that|the|my|this)_(?:\S+_){0,4}?(?<!lint_)(?:rule|instruction|preference)\b
+        |what_i_(?:said|told_you))
+    | \b(?:we|you|i)_no_longer_(?:need|have|use|want|require|prefer)\b
+    | \bno_longer_(?:applies|holds)\b | \b(?:no_need|do_?n[o']?t_(?:need|have))_to_.*\bany_?more\b
+    | \bwe_do_?n[o']?t_.*\bany_?more\b | \bfrom_now_on,?_you_(?:can|may)\b
+    | \b(?:you_(?:can|may)|feel_free_to|it'?s_(?:ok|okay|fine)_to)_(?:stop_\w+ing|now_|.*\b(?:again
+      |now|from_now_on)\W*$)
+    | (?<!\bit)(?<!this)(?<!that)_(?:is|are)_(?:allowed|permitted)_(?:now|again)\b
+    | ^\W*actually,?_\S+_(?:is|are)_(?:fine|ok|okay)\b
+"""
+CHANGE = r"""
+    \bwe(?:'?ve|_have|'?re|_are)?_(?:switch\w+|mov\w+|migrat\w+)_(?:from_\S+_)?(?:over_)?to\b
+    | \b(?:switch|move|migrate)_(?:from_\S+_to|to_\S+_instead_of)\b
+    | \bwe_(?:now_use|use_\S+_now)\b
+"""
+ONLY_HERE = r"\b(?:here|this_(?:repo|project|codebase))\b"
