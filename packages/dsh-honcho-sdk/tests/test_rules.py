@@ -165,7 +165,7 @@ async def test_a_rebuke_repeats_the_rule_that_was_broken(project, prompts):
         ("页面还是白屏，为什么会这样，你再看看，不要启动服务", ["不要启动服务"]),
         ("把登录改一下 不要写文档 不要写测试", ["不要写文档 不要写测试"]),
         ("页面还是白屏，为什么会这样，这次不用管样式，不要启动服务", []),
-        ("if the page is hidden, should it poll, or never restart the server?", []),
+        ("which is better for the page, no mocks, or a fake api?", []),
     ],
 )
 async def test_a_rule_is_parted_from_the_task_in_its_sentence(project, prompt, rules):

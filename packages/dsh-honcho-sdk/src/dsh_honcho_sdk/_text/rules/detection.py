@@ -175,7 +175,9 @@ def _clauses_on_conduct(sentence: typed.Sentence) -> Iterator[typed.Sentence]:
     """Yield each run of clauses that are about how the agent works, and that stand alone."""
     start, words = sentence.start, sentence.words
     clauses = [*compiled(_CLAUSE).finditer(words)]
-    if len(clauses) < 2 or Cue.DESCRIPTION.is_in(words) or Cue.FOR_THE_MOMENT.is_in(words):
+    if len(clauses) < 2 or words.endswith("?"):
+        return
+    if Cue.DESCRIPTION.is_in(words) or Cue.FOR_THE_MOMENT.is_in(words):
         return
     for is_conduct, group in groupby(
         clauses[-_MAX_CLAUSES:], lambda clause: _is_about_conduct(clause[0])
