@@ -10,6 +10,7 @@ import pytest
 from dsh_honcho_bundle import Config, open_memory
 from dsh_honcho_sdk import ProviderSettings, fetch_model
 from dsh_honcho_sdk._search.model_files import model_folder
+from dsh_honcho_sdk._search.recall import selection
 
 MODEL = ProviderSettings().embedding_model
 fetch_model(MODEL)  # Before a test moves the cache folder.
@@ -295,6 +296,39 @@ async def test_a_new_subject_within_a_session_is_looked_up(history, prompt, answ
     block = await history.recall(prompt, context)
     assert answer in block
     assert not await history.recall(prompt, [*context, block])
+
+
+@pytest.mark.parametrize(
+    ("turn", "prompt"),
+    [
+        (
+            ("Which port does the staging database use?", "It listens on 6543."),
+            "Thanks, that looks right. Next, make the copyright year update by itself, tidy the "
+            "blank lines and keep the naming consistent. Which port does the staging database use? "
+            "When you have finished, write a short summary that I can forward to a colleague.",
+        ),
+        (
+            ("预发布数据库用哪个端口？", "预发布数据库的端口是 6543。"),
+            "这部分没问题了。请把页脚的年份改成自动更新，再把多余的空行清理掉，变量名也统一一下。"
+            "预发布数据库用哪个端口？做完以后整理一份简短的说明，我下午要发给同事看。",
+        ),
+    ],
+    ids=["English", "Chinese"],
+)
+async def test_a_question_inside_a_long_later_prompt_is_looked_up(history, turn, prompt):
+    await history.session(turn)
+    await history.other_work()
+    context = [await history.recall("Hello."), "Add a health check.", "Added /healthz."]
+    assert "6543" in await history.recall(prompt, context)
+
+
+async def test_chatter_costs_no_search(history, monkeypatch):
+    await history.other_work()
+    context = [await history.recall("Hello."), "Add a health check.", "Added /healthz."]
+    searches = []
+    monkeypatch.setattr(selection, "Relevance", lambda *arguments: searches.append(arguments))
+    assert not await history.recall("thanks", context)
+    assert not searches
 
 
 @pytest.mark.parametrize(

@@ -1,14 +1,13 @@
 """Selects the few hundred passages worth scoring for a query, and computes their signals."""
 
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 import numpy as np
 
 from dsh_honcho_sdk._search.arrays import Array
 from dsh_honcho_sdk._search.duplicates import top_passages
+from dsh_honcho_sdk._search.meaning import MeaningOf
 from dsh_honcho_sdk._search.query_summary import summarize_query
 from dsh_honcho_sdk._search.word_index import WordIndex
 from dsh_honcho_sdk._search.words import WordMatch, share
@@ -23,16 +22,6 @@ _MENTION_DELAY = timedelta(days=8)
 _ASKS_WHEN = re.compile(r"^(?:when|how long)\b|什么时候|多久", re.IGNORECASE)
 
 
-@dataclass(frozen=True, slots=True)
-class Meaning:
-    """The similarity of passages to the query's vector."""
-
-    rough: Array
-    """An estimate for every passage."""
-    exact: Callable[[Array], Array]
-    """Computes the cosines of the passages with the given numbers."""
-
-
 class Candidates:
     """The passages that best match a query by words, meaning or date, and their neighbours."""
 
@@ -40,7 +29,7 @@ class Candidates:
         self,
         index: WordIndex,
         query: str,
-        meaning_of: Callable[[str], Meaning | None],
+        meaning_of: MeaningOf,
         allowed: Array,
         wanted: int,
     ) -> None:
@@ -51,16 +40,24 @@ class Candidates:
         )
         self._asks_when = bool(_ASKS_WHEN.search(query))
         self._periods = named_periods(query, datetime.now().astimezone())
-        scores = [self.words.score, *([meaning.rough] if meaning else [])]
+        self.words.score_passages()
+        scores = [self.words.score]
         if self._periods:
             in_period = self._in_periods(index.attributes["time"], _MENTION_DELAY)
             scores.append((self.words.score + 0.01) * in_period)  # The date alone is some evidence.
-        seeds = np.concatenate([top_passages(index, s * allowed, wanted) for s in scores])
-        before, after = index.attributes["previous"], index.following
-        near = np.unique(np.concatenate((seeds, before[seeds], after[seeds], after[after[seeds]])))
+
+        def best_with_neighbours(scores: Array) -> Array:
+            seeds, after = top_passages(index, scores * allowed, wanted), index.following
+            before = index.attributes["previous"][seeds]
+            return np.concatenate((seeds, before, after[seeds], after[after[seeds]]))
+
+        near = np.unique(np.concatenate([best_with_neighbours(each) for each in scores]))
+        meaning.read_ahead(near)
+        if (rough := meaning.rough()) is not None:
+            near = np.union1d(near, best_with_neighbours(rough))
         self.numbers: Array = near[allowed[near]]
-        self.has_meaning = meaning is not None
-        self.cosine = meaning.exact(near) if meaning else np.zeros(len(index), np.float32)
+        self.has_meaning = rough is not None
+        self.cosine = meaning.cosines(near)
         """The cosine with the query, indexed by passage number."""
 
     def signals(self) -> dict[str, Array]:

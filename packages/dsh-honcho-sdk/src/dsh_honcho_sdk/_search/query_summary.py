@@ -6,7 +6,7 @@ from collections.abc import Mapping, Set
 from dsh_honcho_sdk._text.analysis import terms
 
 _WHOLE_CHARS, _WHOLE_WORDS = 160, 14
-_SENTENCE_END = re.compile(r"(?<=[.?!;])\s+|\n+|(?<=[。？！；])")
+SENTENCE_END = re.compile(r"(?<=[.?!;])\s+|\n+|(?<=[。？！；])")
 
 
 def summarize_query(
@@ -25,7 +25,7 @@ def summarize_query(
             is_prose = sum(map(str.isalpha, sentence)) > 0.7 * len(sentence)
             return float(weight / (len(sentence) + 40) ** 0.5 * (1 if is_prose else 0.3))
 
-        query = " ".join(sorted(_SENTENCE_END.split(query), key=density, reverse=True))
+        query = " ".join(sorted(SENTENCE_END.split(query), key=density, reverse=True))
     words = query.split()
     if speakers:
         words = [word for word in words if speakers.isdisjoint(terms(word))]

@@ -7,7 +7,7 @@ import numpy as np
 from dsh_honcho import Hit, Record
 from dsh_honcho_sdk._search import statements
 from dsh_honcho_sdk._search.arrays import Array
-from dsh_honcho_sdk._search.candidates import Meaning
+from dsh_honcho_sdk._search.meaning import MeaningOf
 from dsh_honcho_sdk._search.statements import Change
 from dsh_honcho_sdk._search.word_index import WordIndex, unpack
 from dsh_honcho_sdk._search.words import idf
@@ -24,7 +24,7 @@ _SAME_MEANING = 0.56
 def last_restatement(
     index: WordIndex,
     read: Callable[[list[int]], list[Hit]],
-    meaning_of: Callable[[str], Meaning | None],
+    meaning_of: MeaningOf,
     correction: Record,
     change: Change,
 ) -> Hit | None:
@@ -41,9 +41,9 @@ def last_restatement(
         # The model finds "production is on 5432" close to "staging is on 5432". So meaning is used
         # only if the two sentences share no words except the old value.
         if change.has_old_value(later) and later.terms & change.wrong.terms <= change.old_value:
-            if cosines is None and (meaning := meaning_of(change.wrong.text)):
-                cosines = meaning.exact(numbers)
-            if cosines is not None and cosines[number] >= _SAME_MEANING:
+            if cosines is None:
+                cosines = meaning_of(change.wrong.text).cosines(numbers)
+            if cosines[number] >= _SAME_MEANING:
                 return hit
     return None
 

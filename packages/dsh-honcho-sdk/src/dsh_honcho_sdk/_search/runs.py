@@ -1,6 +1,7 @@
 """The two kinds of sorted runs of postings that make up the word index.
 
 `find` takes terms as they appear in a 64-bit posting, and returns the postings of each.
+`count` returns only how many each has, which is much quicker.
 """
 
 from sqlite3 import Connection
@@ -22,6 +23,9 @@ class UnmergedRun:
         bounds = _bounds(self.postings, terms).tolist()
         return [self.postings[start:stop] for start, stop in bounds]
 
+    def count(self, db: Connection, terms: Array) -> Array:
+        return np.diff(_bounds(self.postings, terms))[:, 0]
+
     def remove(self, numbers: Array) -> None:
         self.postings = self.postings[~belong_to(self.postings, numbers)]
 
@@ -37,7 +41,7 @@ class SegmentRun:
         self._is_unread = np.ones(-(-len(self._postings) // BLOCK_POSTINGS), np.bool_)
 
     def find(self, db: Connection, terms: Array) -> list[Array]:
-        bounds = (self._offsets[_bounds(self._terms, terms)] & BELOW_TERM).tolist()
+        bounds = self._spans(terms).tolist()
         if self._is_unread.any():
             wanted = np.zeros_like(self._is_unread)
             for start, stop in bounds:
@@ -51,6 +55,11 @@ class SegmentRun:
             ]
         return found
 
+    def count(self, db: Connection, terms: Array) -> Array:
+        if self._has_erasures:
+            return np.array([len(postings) for postings in self.find(db, terms)])
+        return np.diff(self._spans(terms))[:, 0]
+
     def read_rest(self, db: Connection) -> bool:
         """Read all remaining blocks, and return whether there were any."""
         return self._read(db, self._is_unread)
@@ -58,6 +67,11 @@ class SegmentRun:
     def remove(self, numbers: Array) -> None:
         self._postings[belong_to(self._postings, numbers)] = 0
         self._has_erasures = True
+
+    def _spans(self, terms: Array) -> Array:
+        """Return the start and stop of each term's postings."""
+        offsets: Array = self._offsets[_bounds(self._terms, terms)] & BELOW_TERM
+        return offsets.astype(np.intp)
 
     def _read(self, db: Connection, wanted: Array) -> bool:
         if len(positions := np.flatnonzero(wanted)):

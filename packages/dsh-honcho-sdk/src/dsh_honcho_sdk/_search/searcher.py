@@ -1,6 +1,7 @@
 """Runs a search, from query to hits, on one snapshot of the store."""
 
 import functools
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from sqlite3 import Connection
 from typing import TYPE_CHECKING
@@ -9,7 +10,8 @@ import numpy as np
 
 from dsh_honcho import Corrections, Found, Hit, Query, Record, Scope
 from dsh_honcho_sdk._search.arrays import Array
-from dsh_honcho_sdk._search.candidates import Candidates, Meaning
+from dsh_honcho_sdk._search.candidates import Candidates
+from dsh_honcho_sdk._search.meaning import Meaning
 from dsh_honcho_sdk._search.overrides import Overrides
 from dsh_honcho_sdk._search.ranking import rank
 from dsh_honcho_sdk._search.recall.excerpting import to_hits
@@ -40,6 +42,7 @@ class Searcher:
         self._scope, self._removals = scope, 0
         self._exchanges: Exchanges | None = None
         self._key: int | None = None
+        self._embedding_thread = ThreadPoolExecutor(1, "dsh-honcho-query")
 
     def search(self, db: Connection, query: Query, model: "Model | None") -> Found:
         if query.purpose == "prompt":
@@ -74,12 +77,8 @@ class Searcher:
         hits = self._corrected(db, {hit.record.source_id: hit for hit in found}, query, model)
         return Found(tuple(hits[: query.limit]), truncated=len(hits) > query.limit)
 
-    def _meaning(self, db: Connection, model: "Model | None", subject: str) -> Meaning | None:
-        vectors, size = self._vectors, len(self._index)
-        if not (model and vectors) or (vector := model.embed_query(subject)) is None:
-            return None
-        exact = functools.partial(vectors.cosines, db, model.id, vector, size)
-        return Meaning(vectors.matching_signs(vector, size), exact)
+    def _meaning(self, db: Connection, model: "Model | None", text: str) -> Meaning:
+        return Meaning(db, self._vectors, model, self._embedding_thread, len(self._index), text)
 
     def refresh(self, db: Connection, model: "Model | None") -> bool:
         """Load what any process has written or removed. Return whether more vectors remain."""

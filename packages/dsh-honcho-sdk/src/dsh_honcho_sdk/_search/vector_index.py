@@ -10,6 +10,8 @@ from dsh_honcho_sdk._store.segment_format import read_signs, read_vectors, sign_
 
 _VECTORS_AT_ONCE = 2**14
 """Vectors loaded per step; few enough not to delay a recall."""
+_COMPARED_AT_ONCE = 2**15
+"""Few enough passages for the temporary arrays to stay in the processor's cache."""
 _GROWTH = 2**12
 """The arrays grow by multiples of this, so that a new turn seldom has to copy them."""
 
@@ -65,22 +67,21 @@ class VectorIndex:
     def matching_signs(self, vector: Array, size: int) -> Array:
         """Count the signs that each passage shares with `vector`: a fast, rough similarity."""
         shared = np.zeros(size, np.uint16)
-        for column, bits in zip(self._signs, ~sign_bits(vector[None])[0], strict=False):
-            shared[: len(column)] += np.bitwise_count(column[:size] ^ bits)
+        signs = ~sign_bits(vector[None])[0]
+        for start in range(0, size, _COMPARED_AT_ONCE):
+            span = slice(start, min(size, start + _COMPARED_AT_ONCE))
+            for column, bits in zip(self._signs, signs, strict=False):
+                counts = np.bitwise_count(column[span] ^ bits)
+                shared[span][: len(counts)] += counts
         shared[: len(self._is_loaded)] *= self._is_loaded
         return shared
 
-    def cosines(
-        self, db: Connection, model: int, vector: Array, size: int, numbers: Array
-    ) -> Array:
-        """Return the cosine of `vector` with each passage in `numbers`, and 0 for all others."""
-        cosines = np.zeros(size, np.float32)
-        found, matrix = read_vectors(db, self._scope, model, numbers.tolist())
-        if len(found):
-            matrix = matrix.astype(np.float32)
-            norms = np.sqrt(np.einsum("ij,ij->i", matrix, matrix))
-            cosines[found] = np.einsum("ij,j->i", matrix, vector) / np.maximum(norms, 1)
-        return cosines
+    def read(self, db: Connection, model: int, numbers: Array) -> tuple[Array, Array]:
+        """Return those of `numbers` that have a vector, and a matrix of their unit vectors."""
+        found, stored = read_vectors(db, self._scope, model, numbers.tolist())
+        matrix = stored.astype(np.float32)
+        matrix /= np.maximum(np.sqrt(np.einsum("ij,ij->i", matrix, matrix)), 1)[:, None]
+        return found, matrix
 
     def _set(self, numbers: Array | slice, signs: Array) -> None:
         if signs.size:

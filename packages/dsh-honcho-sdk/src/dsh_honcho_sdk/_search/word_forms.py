@@ -15,18 +15,21 @@ _INFLECTED_WORDS, _UNKNOWN_WORDS, _MISTYPED_WORDS = 100, 24, 4
 
 
 def other_forms(
-    index: WordIndex, query: str, postings: dict[int, Array]
+    index: WordIndex, query: str, passages: dict[int, int]
 ) -> dict[int, tuple[int, Array]]:
-    """Map each query term that has a better form in the index to that form and its postings."""
+    """Map each query term that has a better form in the index to that form and its postings.
+
+    `passages` tells how many passages have each term of the query.
+    """
     _, written = analysis.split(query)
     language = languages.detect(written)
     words = {
         found[0]: word
         for word in dict.fromkeys(written)
-        if len(found := analysis.word_terms(word)) == 1 and found[0] in postings
+        if len(found := analysis.word_terms(word)) == 1 and found[0] in passages
     }
-    forms = _inflections(index, words, language, postings)
-    unknown = (term for term in words if not len(postings[term]) and term not in forms)
+    forms = _inflections(index, words, language)
+    unknown = (term for term in words if not passages[term] and term not in forms)
     mistyped = (t for t in islice(unknown, _UNKNOWN_WORDS) if spelling.may_be_mistyped(words[t]))
     # Only an English dictionary tells a typo from a real word, and trying every edit is slow.
     try_edits = language not in languages.OTHER_LATIN
@@ -41,7 +44,7 @@ def other_forms(
 
 
 def _inflections(
-    index: WordIndex, words: dict[int, str], language: str | None, postings: dict[int, Array]
+    index: WordIndex, words: dict[int, str], language: str | None
 ) -> dict[int, tuple[int, Array]]:
     """Add the passages in other languages that have a word with the same stem."""
     if language == languages.ENGLISH:
@@ -55,17 +58,18 @@ def _inflections(
     ]
     forms: dict[int, tuple[int, Array]] = {}
     found = index.postings([native for _, native in candidates])
-    for (term, native), more in zip(candidates, found, strict=True):
-        if len(more):
-            key, known = forms.get(term, (term, postings[term]))
-            both = np.concatenate((more, known))
-            _, firsts = np.unique(unpack(both)[0], return_index=True)
-            forms[term] = key if len(known) else native, both[firsts]
+    matches = [(*pair, more) for pair, more in zip(candidates, found, strict=True) if len(more)]
+    as_written = index.postings([term for term, _, _ in matches])
+    for (term, native, more), own in zip(matches, as_written, strict=True):
+        key, known = forms.get(term, (term, own))
+        both = np.concatenate((more, known))
+        _, firsts = np.unique(unpack(both)[0], return_index=True)
+        forms[term] = key if len(known) else native, both[firsts]
     return forms
 
 
 def _commonest(index: WordIndex, spellings: list[str]) -> tuple[int, Array] | None:
     """Return the term and the postings of the spelling that most passages have, if any has one."""
     terms = [term for term in map(analysis.plain_term, spellings) if term is not None]
-    found = zip(terms, index.postings(terms), strict=True)
-    return max((pair for pair in found if len(pair[1])), key=lambda p: len(p[1]), default=None)
+    count, term = max(zip(index.counts(terms), terms, strict=True), default=(0, 0))
+    return (term, index.postings([term])[0]) if count else None

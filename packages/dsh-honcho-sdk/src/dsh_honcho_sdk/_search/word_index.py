@@ -81,6 +81,15 @@ class WordIndex:
                     run.remove(own)
         self._count()
 
+    def counts(self, terms: list[int]) -> list[int]:
+        """Return how many passages have each term."""
+        shifted, total = np.array(terms, np.uint64) << TERM_SHIFT, np.zeros(len(terms), np.intp)
+        for shard in self._shards.values() if terms else ():
+            for run in shard.runs:
+                total += run.count(self._db, shifted)
+        counts: list[int] = total.tolist()
+        return counts
+
     def postings(self, terms: list[int]) -> list[Array]:
         """Return each term's postings in the order of their passages, to be read with `unpack`."""
         if not terms:

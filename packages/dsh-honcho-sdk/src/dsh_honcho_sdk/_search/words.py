@@ -29,23 +29,47 @@ _REFERS_BACK = re.compile(
 _K1, _B = 0.9, 0.4  # BM25's term saturation and length normalization.
 
 
-class WordMatch:
-    """How well each passage matches a query's terms.
+class QueryTerms:
+    """The terms of a query, and how common each is in the index.
 
-    The arrays are indexed by passage number. In `matched`, bit N is set if the passage has the term
-    `used[N]`.
+    If the index has a word only in another form, such as another inflection or the correct
+    spelling, the term of that form is used instead.
     """
 
     def __init__(self, index: WordIndex, query: str) -> None:
-        postings, _ = query_postings(index, query)
-        self.terms = list(postings)
-        known = sorted((t for t in self.terms if len(postings[t])), key=lambda t: len(postings[t]))
-        self.used = known[:_MAX_TERMS]
+        self._index = index
+        self.repeats = repeats = Counter(analysis.terms(query, query=True))
+        """How often the query has each term."""
+        self.passages = passages = dict(zip(repeats, index.counts(list(repeats)), strict=True))
+        """How many passages have each term."""
+        self._other_forms: dict[int, Array] = {}
+        for term, (form, postings) in other_forms(index, query, passages).items():
+            times = repeats.pop(term)
+            del passages[term]
+            repeats[form] += times
+            passages[form], self._other_forms[form] = len(postings), postings
+        self.known = sorted(filter(passages.get, passages), key=passages.__getitem__)
+        """The terms that some passage has, rarest first."""
+
+    def postings(self, terms: list[int]) -> list[Array]:
+        found = zip(terms, self._index.postings(terms), strict=True)
+        return [self._other_forms.get(term, postings) for term, postings in found]
+
+
+class WordMatch:
+    """How well each passage matches a query's terms.
+
+    The arrays are indexed by passage number, and are all zeros until `score_passages` is called.
+    In `matched`, bit N is set if the passage has the term `used[N]`.
+    """
+
+    def __init__(self, index: WordIndex, query: str) -> None:
+        self._index, self._terms = index, QueryTerms(index, query)
+        self.used = self._terms.known[:_MAX_TERMS]
         """The query terms that are scored, rarest first."""
-        self.known = len(known) / (len(self.terms) or 1)
+        self.known = len(self._terms.known) / (len(self._terms.passages) or 1)
         """The fraction of the query's terms that occur anywhere in the index."""
-        self.counts = [len(postings[term]) for term in self.used]
-        self.idf = idf(self.counts, len(index))
+        self.idf = idf([self._terms.passages[term] for term in self.used], len(index))
         self.idf *= [term_weight(term) for term in self.used]
         self.question = _question(query)
         asked = set(analysis.terms(self.question, query=True))
@@ -56,14 +80,6 @@ class WordMatch:
         self.matched: Array = np.zeros(len(index), np.uint32)
         self.labelled: Array = np.zeros(len(index), np.bool_)
         """Whether the passage starts with a label, such as "Ada: ", that the query mentions."""
-
-        for bit, term in enumerate(self.used):
-            numbers, repeats = unpack(postings[term])
-            length = index.attributes["length"][numbers] * (_B / index.mean_length)
-            damping = _K1 * (1 - _B + length)
-            self.score[numbers] += self.idf[bit] * repeats / (repeats + damping)
-            self.matched[numbers] |= 1 << bit
-        self.score /= self.score.max() or 1
         self.speakers: set[int] = set()
         """The query terms that start so many passages as a label that they are probably speakers.
         """
@@ -73,28 +89,28 @@ class WordMatch:
             if len(found) >= max(_SPEAKER_PASSAGES, len(index) // 20):
                 self.speakers.add(term)
 
+    def score_passages(self) -> None:
+        index = self._index
+        for bit, postings in enumerate(self._terms.postings(self.used)):
+            numbers, repeats = unpack(postings)
+            np.add.at(self.score, numbers, self.idf[bit] * bm25(index, numbers, repeats))
+            self.matched[numbers] |= 1 << bit
+        self.score /= self.score.max() or 1
+
+
+def bm25(index: WordIndex, numbers: Array, repeats: Array) -> Array:
+    """Score, from 0 to 1, the passages `numbers` that have a term `repeats` times."""
+    frequency = repeats.astype(np.float32)
+    damping = index.attributes["length"].take(numbers) * np.float32(_K1 * _B / index.mean_length)
+    scores: Array = frequency / (frequency + damping + _K1 * (1 - _B))
+    return scores
+
 
 def _question(query: str) -> str:
     """Return the sentences of `query` that are questions, or "" if they make no sense alone."""
     question = " ".join(_QUESTION.findall(query))
     key_terms = {term for term in analysis.terms(question, query=True) if term_weight(term) == 1}
     return question if len(key_terms) >= 2 and not _REFERS_BACK.search(question) else ""
-
-
-def query_postings(index: WordIndex, query: str) -> tuple[dict[int, Array], Counter[int]]:
-    """Return the postings of each term of `query`, and how often the term occurs in the query.
-
-    If the index has a word only in another form, such as another inflection or the correct
-    spelling, the term of that form is used instead.
-    """
-    counts = Counter(analysis.terms(query, query=True))
-    postings = dict(zip(counts, index.postings(list(counts)), strict=True))
-    for term, (form, found) in other_forms(index, query, postings).items():
-        count = counts.pop(term)
-        del postings[term]
-        postings[form] = found
-        counts[form] += count
-    return postings, counts
 
 
 def term_weight(term: int) -> float:

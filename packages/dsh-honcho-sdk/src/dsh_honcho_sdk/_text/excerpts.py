@@ -1,6 +1,7 @@
 """Cuts a long text to the lines that matter, keeping its conclusion and balanced code fences."""
 
 import bisect
+import itertools
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,7 +11,10 @@ from dsh_honcho import GAP, cut_to_tokens, estimate_tokens
 from dsh_honcho_sdk._text import analysis
 
 _LONG_LINE = 200
-_SENTENCE = re.compile(r".{1,300}?(?:[.!?](?=\s)|[。！？；]|$)|.{1,200}(?=\s)|.{1,200}")
+"""A line with more characters is cut into sentences."""
+_SENTENCE_END = re.compile(r"[.!?。！？；](?<![.!?](?=\S))")
+_PART_OF_SENTENCE = re.compile(r".{1,300}$|.{1,200}(?=\s)|.{1,200}")
+"""A sentence of up to 300 characters, or a part of a longer one that ends at a space if it can."""
 _FENCE = re.compile(r"\s*(`{3,}|~{3,})[^`]*$")
 _BLANK_LINES = re.compile(r"\n(?:[^\S\n]*\n){3,}")
 _EMPTY_CODE = re.compile(r"\n?^(`{3,}|~{3,})\w*\n{1,3}\1$", re.MULTILINE)
@@ -34,12 +38,25 @@ _ERROR = re.compile(
 _SEARCHED_PASSAGES = 4
 """Terms are looked for only in the best passages, so that a long reply costs no more time."""
 
-# A line scores up to 1 for its terms, and passes a share of that on to the lines around it.
 _SHARE_FORWARD, _SHARE_BACKWARD = 0.6, 0.35
-_PASSAGE_BONUS, _CODE_FACTOR, _FILLER_FACTOR, _REPEAT_FACTOR = 0.15, 0.6, 0.2, 0.8
+"""A line scores up to 1 for its terms, and passes these shares on to the lines around it."""
+_COMMON_TERM_POWER = 0.3
+"""A term's weight is divided by this power of the number of lines that have it."""
+_FREE_REPEATS, _REPEAT_FACTOR = 2, 0.8
+"""When lines have the same terms, each repeat after the first few scores less than the last."""
+_PASSAGE_BONUS = 0.15
+"""What each line of the best passage gains. Those of other passages gain in proportion."""
+_CODE_FACTOR, _FILLER_FACTOR = 0.6, 0.2
+_END_LINES, _OPENING_DECAY, _ENDING_DECAY = 20, 0.75, 0.7
+"""The emphasis on each end of a text reaches so many lines, and falls by this factor with each."""
+_AFTER_LEAD_IN = 0.95
+"""The line after a lead-in gets at least this share of the lead-in's score."""
 _LEAST_SCORE, _LEAST_SCORE_ALONE = 0.05, 0.25
 """What a line needs beside a chosen line, and what it needs to stand between two gaps."""
 _FRAGMENT_TOKENS = 5
+"""A shorter line says nothing between two gaps."""
+_NEWLINE_TOKENS, _GAP_TOKENS, _FENCE_TOKENS = 0.25, 1.5, 3
+"""What a line costs beyond its text: always, if it stands alone, and if it then needs fences."""
 
 
 class Emphasis(NamedTuple):
@@ -90,7 +107,8 @@ def excerpt(
         is_alone, fence = at - 1 not in chosen and at + 1 not in chosen, pieces[at].fence
         if chosen and scores[at] < (_LEAST_SCORE_ALONE if is_alone else _LEAST_SCORE):
             continue
-        cost = estimate_tokens(texts[at]) + 0.25 + is_alone * (1.5 + 3 * bool(fence))
+        marks = _GAP_TOKENS + _FENCE_TOKENS * bool(fence) if is_alone else 0
+        cost = estimate_tokens(texts[at]) + _NEWLINE_TOKENS + marks
         if cost <= tokens:
             chosen.add(at)
             tokens -= cost
@@ -119,8 +137,15 @@ def _pieces(text: str) -> Iterator[_Piece]:
         elif len(line[0]) <= _LONG_LINE:
             yield _Piece(*line.span(), fence)
         else:
-            sentences = _SENTENCE.finditer(text, *line.span())
-            yield from (_Piece(*each.span(), fence) for each in sentences if each[0].strip())
+            yield from (_Piece(*span, fence) for span in _sentences(text, *line.span()))
+
+
+def _sentences(text: str, start: int, stop: int) -> Iterator[tuple[int, int]]:
+    ends = [end.end() for end in _SENTENCE_END.finditer(text, start, stop)]
+    for span in itertools.pairwise([start, *ends, stop]):
+        for part in _PART_OF_SENTENCE.finditer(text, *span):
+            if not part[0].isspace():
+                yield part.span()
 
 
 def _scores(
@@ -142,12 +167,14 @@ def _scores(
     ]
     # A term that is on many lines of this text does little to tell them apart.
     counts = Counter(term for terms in matched for term in terms)
-    scores = _spread([sum(weights[t] / counts[t] ** 0.3 for t in terms) for terms in matched])
+    scores = _spread(
+        [sum(weights[t] / counts[t] ** _COMMON_TERM_POWER for t in terms) for terms in matched]
+    )
     # The same goes for a line that only repeats the terms of earlier lines.
     repeats: Counter[frozenset[int]] = Counter()
     for at, terms in enumerate(map(frozenset, matched)):
         if terms:
-            scores[at] *= _REPEAT_FACTOR ** max(0, repeats[terms] - 2)
+            scores[at] *= _REPEAT_FACTOR ** max(0, repeats[terms] - _FREE_REPEATS)
             repeats[terms] += 1
     best_passage = max(of_passage) or 1
     prose = []
@@ -163,13 +190,13 @@ def _scores(
     if emphasis.error and (errors := _errors(text, pieces)):
         scores[errors[-1]] += emphasis.error
     ends = prose or list(range(len(pieces)))
-    for distance, (first, last) in enumerate(zip(ends[:20], reversed(ends), strict=False)):
-        scores[first] += emphasis.opening * 0.75**distance
-        scores[last] += emphasis.ending * 0.7**distance
+    for distance, (first, last) in enumerate(zip(ends[:_END_LINES], reversed(ends), strict=False)):
+        scores[first] += emphasis.opening * _OPENING_DECAY**distance
+        scores[last] += emphasis.ending * _ENDING_DECAY**distance
     for at in prose:
         is_ahead = at + 1 < len(pieces) and scores[at] > max(scores[at + 1], _LEAST_SCORE)
         if is_ahead and _LEAD_IN.fullmatch(text, pieces[at].start, pieces[at].stop):
-            scores[at + 1] = max(scores[at + 1], 0.95 * scores[at])
+            scores[at + 1] = max(scores[at + 1], _AFTER_LEAD_IN * scores[at])
     return scores
 
 

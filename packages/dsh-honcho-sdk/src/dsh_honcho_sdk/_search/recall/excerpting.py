@@ -9,16 +9,21 @@ from dsh_honcho_sdk._text.excerpts import PASTE, PROMPT, REPLY, excerpt
 
 _LABEL_TOKENS, _SMALL_BUDGET = 12, 300
 _FEWEST_TOKENS, _MOST_TOKENS = 60, 520
+"""The bounds of one exchange's share."""
+_EVENNESS = 0.6
+"""Shares go by this power of each chance, so that a less likely exchange is still readable."""
+_LEAST_SPENT, _SPENT_PER_CHANCE = 0.55, 1.2
+"""The less likely the best exchange is to help, the smaller the share of the budget that is spent.
+"""
 _PROMPT_TOKENS, _CAUSE_TOKENS, _FOLLOW_UP_TOKENS = 50, 35, 60
 
 
 def to_hits(selection: Selection, choices: Sequence[Choice], max_tokens: int) -> list[Hit]:
     """Return the hits of each choice in the order in which they were said, best choice first."""
     left: float = min(max_tokens, selection.policy.tokens)
-    shares = [choice.chance**0.6 for choice in choices]
+    shares = [choice.chance**_EVENNESS for choice in choices]
     if choices and left > _SMALL_BUDGET:
-        # The less likely the best exchange is to help, the less is spent on all of them.
-        left *= min(1, 0.55 + 1.2 * max(choice.chance for choice in choices))
+        left *= min(1, _LEAST_SPENT + _SPENT_PER_CHANCE * max(choice.chance for choice in choices))
     hits: list[Hit] = []
     for at, choice in enumerate(choices):
         if hits and left < _FEWEST_TOKENS / 2:

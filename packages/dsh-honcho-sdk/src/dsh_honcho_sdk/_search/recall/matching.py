@@ -2,8 +2,6 @@
 
 import itertools
 import math
-import re
-from collections import Counter
 from collections.abc import Iterable, Sequence, Set
 from functools import cached_property
 from typing import NamedTuple
@@ -13,12 +11,15 @@ import numpy as np
 from dsh_honcho_sdk._search.arrays import Array
 from dsh_honcho_sdk._search.recall.exchanges import Exchanges
 from dsh_honcho_sdk._search.word_index import WordIndex, unpack
-from dsh_honcho_sdk._search.words import query_postings, term_weight
+from dsh_honcho_sdk._search.words import QueryTerms, bm25, term_weight
 from dsh_honcho_sdk._text import analysis
 
-_CJK = re.compile(r"[\u3040-\u9fff]+")
 _SMALLEST_SAMPLE = 50
 """In a project with fewer exchanges, no term would look rare."""
+_UNKNOWN_WORD, _UNKNOWN_PAIR = 0.5, 0.15
+"""The weight of a word, and of a pair of characters, that no exchange has."""
+_UNSPACED_SHARE = 0.75
+"""In scripts without spaces, many pairs straddle two words, so a full match has only this share."""
 _FEWEST_TERMS, _MOST_POSTINGS = 6, 60_000
 """In a large project, the commonest terms would take most of the time and say the least."""
 
@@ -27,6 +28,8 @@ class _Term(NamedTuple):
     """Where one term of the text occurs."""
 
     weight: float
+    topicality: float
+    """From 0 to 1: how much the replies use it, above all when their prompts do."""
     is_specific: bool
     is_seen: bool
     numbers: Array
@@ -35,6 +38,8 @@ class _Term(NamedTuple):
     rows: Array
     starts: Array
     """The position in `numbers` at which each exchange of `rows` starts."""
+    in_reply: Array
+    """Whether each exchange of `rows` has it in its reply, or has no reply."""
 
 
 class ExchangeMatch:
@@ -47,27 +52,29 @@ class ExchangeMatch:
     def __init__(
         self, index: WordIndex, table: Exchanges, text: str, most: int, seen: Set[int] = frozenset()
     ) -> None:
-        postings, counts = query_postings(index, text)
-        known = sorted((t for t in postings if len(postings[t])), key=lambda t: len(postings[t]))
+        terms = QueryTerms(index, text)
+        known = terms.known
         self.weights: dict[int, float] = {}
         self._index, self._table = index, table
         self._terms: list[_Term] = []
-        costs = itertools.accumulate(len(postings[term]) for term in known)
+        costs = itertools.accumulate(terms.passages[term] for term in known)
         most = min(most, max(_FEWEST_TERMS, sum(cost <= _MOST_POSTINGS for cost in costs)))
-        for term in known[:most]:
-            self._add(term, postings[term], counts, is_seen=term in seen)
-        unknown = _unknown_weight(text, postings.keys() - known, known)
+        for term, postings in zip(known, terms.postings(known[:most]), strict=False):
+            self._add(term, postings, terms.repeats[term], is_seen=term in seen)
+        runs, words = analysis.split(text)
+        unknown = _unknown_weight(words, terms.passages.keys() - known, known)
         unknown *= min(1, most / max(1, len(known)))
         self.total = sum(self.weights.values()) + unknown + 0.3
-        """The weight of the whole text, of which a perfect match would have nearly all."""
+        """The weight of the whole text."""
+        self.attainable = self.total * (_UNSPACED_SHARE if runs else 1)
+        """About the weight that a full match has."""
 
     @cached_property
     def by_passage(self) -> Array:
-        scores, lengths = np.zeros(len(self._index), np.float32), self._index.attributes["length"]
+        scores = np.zeros(len(self._index), np.float32)
         for term in self._terms:
-            repeats = term.repeats.astype(np.float32)
-            damping = lengths.take(term.numbers) * np.float32(0.9 * 0.4 / self._index.mean_length)
-            np.add.at(scores, term.numbers, term.weight * repeats / (repeats + damping + 0.9 * 0.6))
+            own = term.weight * bm25(self._index, term.numbers, term.repeats)
+            np.add.at(scores, term.numbers, own)
         return scores
 
     @cached_property
@@ -77,6 +84,21 @@ class ExchangeMatch:
     @cached_property
     def by_unseen_terms(self) -> Array:
         return self._sum(pair for pair in self._exchange_scores if not pair[0].is_seen)
+
+    @cached_property
+    def by_topical_terms(self) -> Array:
+        """Like `by_exchange`, but the user's habitual phrases and boilerplate count for little."""
+        return self._sum((t, scores * t.topicality) for t, scores in self._exchange_scores)
+
+    @cached_property
+    def by_rare_terms(self) -> Array:
+        """Like `by_exchange`, but one rare term counts for more than many common ones."""
+        return self._sum((t, scores * t.weight**2) for t, scores in self._exchange_scores)
+
+    @cached_property
+    def shared_by_reply(self) -> Array:
+        """The weight of the terms that each exchange's reply has."""
+        return self._sum((term, term.weight * term.in_reply) for term in self._terms)
 
     @cached_property
     def shared(self) -> Array:
@@ -114,25 +136,39 @@ class ExchangeMatch:
             np.add.at(total, term.rows, np.asarray(values, np.float32))
         return total
 
-    def _add(self, term: int, postings: Array, counts: Counter[int], *, is_seen: bool) -> None:
+    def _add(self, term: int, postings: Array, times_in_text: int, *, is_seen: bool) -> None:
         table = self._table
         numbers, repeats = unpack(postings)
         holders = table.of_passage.take(numbers)
         starts = np.flatnonzero(np.concatenate(([True], holders[1:] != holders[:-1])))
         rows = holders.take(starts).astype(np.intp)
 
+        reply = table.reply.take(rows)
+        in_prompt = numbers.take(starts) < reply
+        in_reply = numbers.take(np.append(starts[1:], len(numbers)) - 1) >= reply
+        # A habit of speech is in many prompts and few replies. A rare term is seldom a habit.
+        in_replies = (np.count_nonzero(in_reply) + 1) / (len(rows) + 1)
+        echoed = (np.count_nonzero(in_prompt & in_reply) + 1) / (np.count_nonzero(in_prompt) + 1.5)
+        topicality = float(in_replies * echoed)
+
         among = max(len(table), _SMALLEST_SAMPLE)
         idf = math.log1p(max(among - len(rows) + 0.5, 0.5) / (len(rows) + 0.5))
         weight = idf / math.log1p(among / 1.5) * term_weight(term)
-        self.weights[term] = weight = weight * (1 + 0.3 * math.log(counts[term]))
+        self.weights[term] = weight = weight * (1 + 0.3 * math.log(times_in_text))
 
         is_specific = term_weight(term) == 1
-        self._terms.append(_Term(weight, is_specific, is_seen, numbers, repeats, rows, starts))
+        self._terms.append(
+            _Term(
+                weight, topicality, is_specific, is_seen, numbers, repeats, rows, starts, in_reply
+            )
+        )
 
 
-def _unknown_weight(text: str, unknown: Set[int], known: Sequence[int]) -> float:
+def _unknown_weight(written: Sequence[str], unknown: Set[int], known: Sequence[int]) -> float:
     """Weigh the terms that the project lacks. They suggest that the text is on another subject."""
-    words = set(analysis.terms(_CJK.sub(" ", text), query=True))
+    words = {term for word in written for term in analysis.word_terms(word)}
     # Most pairs of characters straddle two words. If no pair is known, only the language is new.
-    of_pair = 0 if words.issuperset(known) else 0.15
-    return sum(term_weight(term) * (0.5 if term in words else of_pair) for term in unknown)
+    of_pair = 0 if words.issuperset(known) else _UNKNOWN_PAIR
+    return sum(
+        term_weight(term) * (_UNKNOWN_WORD if term in words else of_pair) for term in unknown
+    )

@@ -5,7 +5,6 @@ The estimate is a logistic regression. `python -m evaluation.sessions fit` write
 
 import functools
 import math
-from collections.abc import Callable
 from importlib.resources import files
 
 import numpy as np
@@ -13,13 +12,13 @@ import orjson
 
 from dsh_honcho import Context
 from dsh_honcho_sdk._search.arrays import Array
-from dsh_honcho_sdk._search.candidates import Meaning
+from dsh_honcho_sdk._search.meaning import MeaningOf
 from dsh_honcho_sdk._search.query_summary import summarize_query
 from dsh_honcho_sdk._search.recall.matching import ExchangeMatch
 from dsh_honcho_sdk._search.recall.turns import Turns
-from dsh_honcho_sdk._text import analysis, cues
+from dsh_honcho_sdk._text import cues
 
-_PROMPT_TERMS, _CONTEXT_TERMS = 40, 20
+PROMPT_TERMS, _CONTEXT_TERMS = 40, 20
 _BY_WORDS, _BY_MEANING, _IN_PERIOD, _NEWEST = 40, 24, 24, 6
 """How many candidates each kind of evidence brings."""
 _PERIOD_BONUS = 1.5
@@ -36,32 +35,34 @@ class Relevance:
         turns: Turns,
         prompt: str,
         context: Context,
-        meaning_of: Callable[[str], Meaning | None],
+        meaning_of: MeaningOf,
         in_period: Array,
     ) -> None:
         index, table, allowed = turns.index, turns.table, turns.allowed
         self._table, self._current = table, turns.current
         self._prompt, self._context, self._in_period = prompt, context, in_period
-        seen = {term for text in context.recent for term in analysis.terms(text)}
-        self.match = match = ExchangeMatch(index, table, prompt, _PROMPT_TERMS, seen)
+        self.match = match = ExchangeMatch(index, table, prompt, PROMPT_TERMS, turns.seen_terms)
+        meaning = meaning_of(summarize_query(prompt, match.weights))
         # A short prompt says little by itself, but the session says what the work is about.
         subject = "\n".join(text[:600] for text in context.recent[:1] + context.recent[-2:])
         self._subject = ExchangeMatch(index, table, subject, _CONTEXT_TERMS).by_exchange
         self._words = match.by_exchange * allowed
         self._passage = np.maximum.reduceat(match.by_passage, table.first) * allowed
+        # These are computed here, while the prompt is being embedded.
+        self._in_session, self._in_reply = match.by_session, match.shared_by_reply
+        self._topical, self._rare = match.by_topical_terms, match.by_rare_terms
 
         by_words = _scaled(self._words) + _scaled(self._passage) + 0.5 * _scaled(self._subject)
         newest = np.where(allowed, table.time - table.time.min() + 1, 0)
         rows = [_best(by_words * allowed, _BY_WORDS), _best(newest, _NEWEST)]
         rows.append(_best((by_words + 1) * (allowed & in_period), _IN_PERIOD))
-        if meaning := meaning_of(summarize_query(prompt, match.weights)):
-            nearest = np.maximum.reduceat(meaning.rough, table.first) * allowed
-            rows.append(_best(nearest, _BY_MEANING))
-        # `np.unique` would import `numpy.ma`, which delays a process's first recall.
-        self.rows: Array = np.flatnonzero(np.bincount(np.concatenate(rows)))
+        meaning.read_ahead(table.passages_of(_union(rows)))
+        if (rough := meaning.rough()) is not None:
+            rows.append(_best(np.maximum.reduceat(rough, table.first) * allowed, _BY_MEANING))
+        self.rows = _union(rows)
 
         numbers = table.passages_of(self.rows)
-        self.cosines = meaning.exact(numbers) if meaning else np.zeros(len(index), np.float32)
+        self.cosines = meaning.cosines(numbers)
         """By passage number. It is 0 for a passage that has no vector."""
         counts, own = table.passages[self.rows], self.cosines[numbers]
         starts = np.cumsum(counts) - counts
@@ -69,9 +70,9 @@ class Relevance:
         self._has_meaning = embedded > 0
         self.nearest: Array = np.maximum.reduceat(own, starts) if len(own) else own
         self._mean = np.add.reduceat(own, starts) / np.maximum(embedded, 1) if len(own) else own
-        self.coverage: Array = match.shared[self.rows] / match.total
+        self.coverage: Array = match.shared[self.rows] / match.attainable
         """The share of the prompt's terms, by weight, that each exchange has."""
-        self.unseen_coverage: Array = match.shared_unseen[self.rows] / match.total
+        self.unseen_coverage: Array = match.shared_unseen[self.rows] / match.attainable
 
     def chances(self) -> Array:
         weights = _weights()
@@ -87,19 +88,29 @@ class Relevance:
         words, is_turn = _scaled(self._words), table.is_turn[rows]
         age = np.log1p(table.sessions_since(rows, self._current)) * is_turn
         turns, looks_back = self._context.turns, cues.looks_back(self._prompt)
-        in_session = match.by_session[table.session[rows]]
+        session, best_passage = table.session[rows], _scaled(self._passage)[rows]
+        nearest_of_all = np.exp(15 * (self.nearest - self.nearest.max(initial=0.35)))
+        # A stray match is alone in its session. Real work on a subject takes several turns.
+        is_sibling = (session[:, None] == session) & (rows[:, None] != rows)
+        strength = (words[rows] + best_passage + nearest_of_all) ** 3
         return {
             "bias": 1.0,
-            "best_passage": _scaled(self._passage)[rows],
+            "best_passage": best_passage,
             "words_share": self._words[rows] / match.total,
             "words": np.log1p(self._words[rows]),
             "unseen_words": np.log1p(match.by_unseen_terms[rows]),
+            "topical_words": _scaled(self._topical[rows]),
+            "rare_words_share": self._rare[rows] / match.total,
+            "words_share_of_reply": self._in_reply[rows] / match.total,
             "words_without_meaning": words[rows] * ~has_meaning,
-            "words_in_session": np.where(is_turn, _scaled(in_session), words[rows]),
+            "words_in_session": np.where(is_turn, _scaled(self._in_session[session]), words[rows]),
             "words_of_turn_before": words[table.previous[rows]],
             "subject_of_session": np.log1p(self._subject[rows]),
             "mean_nearness": (self._mean - 0.3) * has_meaning,
-            "nearest_of_all": np.exp(15 * (self.nearest - self.nearest.max(initial=0.35))),
+            "nearest_of_all": nearest_of_all,
+            "strength_of_session": (is_sibling * strength).sum(axis=1) / (strength.sum() or 1),
+            "nearest_in_session": (is_sibling * (self.nearest - 0.3)).max(axis=1, initial=0),
+            "length_of_session": np.log(np.bincount(table.session)[session]),
             "sessions_since": age,
             "sessions_since_on_resume": age * cues.resumes_work(self._prompt),
             "sessions_since_on_looking_back": age * looks_back,
@@ -121,6 +132,11 @@ def _weights() -> dict[str, float]:
 def _scaled(scores: Array) -> Array:
     scaled: Array = scores / (scores.max(initial=0) or 1)
     return scaled
+
+
+def _union(rows: list[Array]) -> Array:
+    # `np.unique` would import `numpy.ma`, which delays a process's first recall.
+    return np.flatnonzero(np.bincount(np.concatenate(rows)))
 
 
 def _best(scores: Array, count: int) -> Array:

@@ -12,8 +12,19 @@ from dsh_honcho_sdk._search.recall.turns import Turns
 from dsh_honcho_sdk._text import cues
 
 _SAME_SUBJECT = 0.8
+"""A later exchange is on the subject of a hit if it matches the prompt this nearly as well."""
 _FOLLOW_UPS_SHOWN, _TURNS_STEPPED_OVER = 3, 2
+_OPENING_CHARS = 400
+"""So much of the start of a prompt or a reply is taken to say what it is about."""
 _SHORT_FACT_CHARS = 300
+"""An exchange up to this long is taken to state one fact."""
+_NAMING_TERMS, _NAMING_PROMPTS = 16, 4
+"""How many of a hit's rarest terms are looked for in later prompts, and how many prompts are read.
+"""
+_NAMING_SCORE = 0.3
+"""The BM25 score that such a prompt needs. One rare term gives about 0.5."""
+_WORDY_HIT_WEIGHT, _NAMING_SHARE = 5, 0.1
+"""If the hit's terms weigh this much, the prompt needs this share of their weight instead."""
 _NAME = re.compile(r"(?<=[^.!?] )[A-Z]\w+|\d{3,}|`[^`]+`")
 """A proper name, a long number or a piece of code."""
 
@@ -29,7 +40,7 @@ def cause(turns: Turns, row: int) -> int:
 def follow_ups(turns: Turns, row: int, shown: Container[int]) -> tuple[int, ...]:
     """List the turns after `row` that settle it, stepping over a "why?" or a "thanks"."""
     found, stepped_over = [], 0
-    said = "\n".join(record.text[:400] for record in turns.records(row))
+    said = "\n".join(record.text[:_OPENING_CHARS] for record in turns.records(row))
     for later in turns.walk(row, turns.table.after):
         if later in shown:
             break
@@ -59,7 +70,7 @@ def latest_on_subject(turns: Turns, hit: int, match: ExchangeMatch, among: Itera
 
 def later_changes(turns: Turns, hit: int) -> list[int]:
     """Find where the user later said something new of what `hit` names: the latest and the best."""
-    texts = [record.text[:400] for record in turns.records(hit)]
+    texts = [record.text[:_OPENING_CHARS] for record in turns.records(hit)]
 
     def announces_change(record: Record) -> bool:
         return record.role != "assistant" and cues.announces_change(record.text)
@@ -78,10 +89,11 @@ def later_changes(turns: Turns, hit: int) -> list[int]:
 
 def _later_naming(turns: Turns, hit: int, text: str, counts: Callable[[Record], bool]) -> list[int]:
     """List the later exchanges whose prompts have rare terms of `text`, best first."""
-    named = ExchangeMatch(turns.index, turns.table, text, 16)
+    named = ExchangeMatch(turns.index, turns.table, text, _NAMING_TERMS)
     scores = named.by_passage[turns.table.first] * _later_than(turns, hit)
-    matching = np.flatnonzero(scores >= (0.3 if named.total < 5 else 0.1 * named.total))
-    best = matching[np.argsort(-scores[matching])[:4]].tolist()
+    least = _NAMING_SCORE if named.total < _WORDY_HIT_WEIGHT else _NAMING_SHARE * named.total
+    matching = np.flatnonzero(scores >= least)
+    best = matching[np.argsort(-scores[matching])[:_NAMING_PROMPTS]].tolist()
     return [row for row in best if counts(turns.records(row)[0]) and turns.is_eligible(row)]
 
 

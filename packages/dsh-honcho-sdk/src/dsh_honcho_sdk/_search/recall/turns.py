@@ -11,11 +11,18 @@ from dsh_honcho_sdk._search.arrays import Array
 from dsh_honcho_sdk._search.recall.exchanges import Exchanges
 from dsh_honcho_sdk._search.word_index import WordIndex
 from dsh_honcho_sdk._store import memories, sessions
-from dsh_honcho_sdk._text import cues
+from dsh_honcho_sdk._text import analysis, cues
 
-_TEMPLATE_REPEATS, _LONGEST_WALK = 3, 12
+_TEMPLATE_REPEATS, _TEMPLATE_CHARS = 3, 100
+"""A prompt is a template if so many prompts start with the same so many characters."""
+_LONGEST_WALK = 12
 _REPLY_THAT_STANDS_ALONE = 300
 """In characters. A shorter reply to an order says only that the order was carried out."""
+
+
+def start_alike(prompt: str, other: str) -> bool:
+    """Tell whether two prompts could be uses of one template."""
+    return prompt[:_TEMPLATE_CHARS] == other[:_TEMPLATE_CHARS]
 
 
 class Turns:
@@ -41,6 +48,11 @@ class Turns:
         if all(map(self._is_in_context, self.current[:3].tolist())):
             self.allowed[self.current] = False  # Nothing of it has been compacted away.
 
+    @functools.cached_property
+    def seen_terms(self) -> set[int]:
+        """The terms that the current session has used lately."""
+        return {term for text in self._context.recent for term in analysis.terms(text)}
+
     def prompt(self, row: int) -> str:
         return self.records(row)[0].text
 
@@ -59,7 +71,7 @@ class Turns:
         shapes, text = self._shapes, self.prompt(row)
         is_alike = (shapes == shapes[row]) & self.table.is_turn
         alike = np.flatnonzero(is_alike)[-_TEMPLATE_REPEATS:].tolist()
-        copies = sum(self.prompt(each)[:100] == text[:100] for each in alike)
+        copies = sum(start_alike(self.prompt(each), text) for each in alike)
         return copies == _TEMPLATE_REPEATS and not cues.is_mostly_pasted(text)
 
     def is_eligible(self, row: int) -> bool:
