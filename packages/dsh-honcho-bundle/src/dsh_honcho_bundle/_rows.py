@@ -6,7 +6,7 @@ from typing import Literal
 from dsh_honcho import Json, Record
 from dsh_honcho_sdk import Tombstone
 
-RoleName = Literal["user", "assistant", "note", "correction"]
+RoleName = Literal["user", "assistant", "note", "correction", "digest"]
 """The roles that a row may have. Cards are neither imported nor exported."""
 FORGOTTEN = "forgotten"
 """The role of a tombstone's row."""
@@ -15,7 +15,7 @@ UNKNOWN_TIME = datetime(1970, 1, 1, tzinfo=UTC)
 
 def to_row(record: Record) -> Json:
     """Return the fields of `record`, with `supersedes` only if it replaces another memory."""
-    row = {
+    row: Json = {
         "project": record.scope.project,
         "session": record.session,
         "role": record.role,
@@ -26,6 +26,9 @@ def to_row(record: Record) -> Json:
         "observer": record.observer,
         "observed": record.scope.human,
     }
+    if item := record.item:
+        row |= {"kind": item.kind, "sources": list(item.sources)}
+        row |= {"quote": item.quote} if item.quote else {}
     return row if record.supersedes is None else {**row, "supersedes": record.supersedes}
 
 

@@ -28,6 +28,7 @@ from dsh_honcho import (
     browsing,
     check_root,
 )
+from dsh_honcho_sdk._admin import citations
 from dsh_honcho_sdk._admin.parts import Parts
 from dsh_honcho_sdk._admin.rules import Rules
 from dsh_honcho_sdk._background import keep_running
@@ -145,12 +146,15 @@ class Provider:
     async def write(self, draft: Draft) -> Receipt:
         receipt = self.admission.admit(draft)
         await self.recover()
+        first = receipt.records[0]
+        if first.item and (problem := await self._database.read(citations.problem_of, first)):
+            raise problem
         for target in filter(None, (record.supersedes for record in receipt.records)):
-            if await self._retention.rules_out(receipt.records[0].scope, target):
+            if await self._retention.rules_out(first.scope, target):
                 raise memories.unknown_source_id()
         if not draft.local and (remote := self._remote_of(draft.scope)):
             queued = await remote.write(receipt.records)
-            await self.rules.share_after(receipt.records[0])
+            await self.rules.share_after(first)
             return replace(receipt, queued=queued)
         await self._local.add(receipt.records)
         return receipt

@@ -33,7 +33,7 @@ from dsh_honcho._privacy.sanitizer import Sanitizer
 from dsh_honcho._privacy.secrets import REDACTED
 from dsh_honcho._projects.resolver import Projects
 from dsh_honcho._recall import GAP, Brief, Briefing, Rule, cut_to_tokens, estimate_tokens
-from dsh_honcho._records import Draft, Part, Receipt, Record, Role
+from dsh_honcho._records import DigestItem, DigestKind, Draft, Part, Receipt, Record, Role
 from dsh_honcho._scope import Caller, Scope, is_id
 from dsh_honcho._settings import AbsolutePath, Id, Json, Settings, explain
 from dsh_honcho._tool import Arguments, Tool
@@ -53,6 +53,8 @@ __all__ = [
     "ConfigError",
     "Context",
     "Corrections",
+    "DigestItem",
+    "DigestKind",
     "Draft",
     "DshHonchoError",
     "EventLog",

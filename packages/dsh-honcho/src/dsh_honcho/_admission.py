@@ -11,8 +11,10 @@ from dsh_honcho._identity import Identity
 from dsh_honcho._privacy.opt_out import asks_not_to_remember
 from dsh_honcho._privacy.private_parts import split_private, without_repeats
 from dsh_honcho._privacy.sanitizer import Sanitizer
-from dsh_honcho._records import Draft, Part, Receipt, Record
+from dsh_honcho._records import DigestItem, Draft, Part, Receipt, Record
 from dsh_honcho._scope import check_id, check_source_name
+
+_ITEM_CHARS, _ITEM_SOURCES = 600, 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +33,7 @@ class Admission:
         """
         _check(draft)
         first, *replies = draft.parts
-        if first.role not in ("assistant", "card"):
+        if first.role not in ("assistant", "card", "digest"):
             self.check_consent(first.text)
         texts = [self.without_private(first.text)]
         texts += [self.without_private(reply.text, prompt=first.text) for reply in replies]
@@ -39,8 +41,7 @@ class Admission:
         cleaned = [self.sanitizer.clean(text) for text in texts]
         if not all(clean.text.strip() for clean in cleaned):
             raise InputError("empty_text", "There is no text to remember.")
-        agent = self.identity.declared_assistant
-        observer = self._resolve("observer", draft.observer or agent)
+        observer = self._resolve("observer", draft.observer or self.identity.declared_assistant)
         scope = replace(draft.scope, human=self._resolve("observed", draft.scope.human))
         key, now = draft.key or uuid.uuid4().hex, datetime.now(UTC)
         source_ids = [
@@ -57,10 +58,11 @@ class Admission:
                 role=part.role,
                 text=clean.text,
                 created_at=(part.created_at or draft.created_at or now).astimezone(UTC),
-                created_by_peer=self._resolve("created_by_peer", _author(draft, part, agent)),
+                created_by_peer=self._author(draft, part, scope.human),
                 observer=observer,
                 supersedes=part.supersedes,
-                shared=part.shared and self.sanitizer.clean(self.without_private(part.shared)).text,
+                shared=part.shared and self._cleaned(part.shared),
+                item=part.item and self._cleaned_item(part.item),
             )
             for part, clean, source_id in zip(draft.parts, cleaned, source_ids, strict=True)
         )
@@ -95,6 +97,21 @@ class Admission:
         public, _ = split_private(text)
         return "" if asks_not_to_remember(public) else public
 
+    def _cleaned(self, text: str) -> str:
+        return self.sanitizer.clean(self.without_private(text)).text
+
+    def _cleaned_item(self, item: DigestItem) -> DigestItem:
+        quote = self._cleaned(item.quote) if item.quote and item.kind == "rule" else None
+        return DigestItem(item.kind, tuple(dict.fromkeys(item.sources)), quote)
+
+    def _author(self, draft: Draft, part: Part, human: str) -> str:
+        agent = self.identity.declared_assistant
+        by_agent = part.by_agent or part.role in ("assistant", "digest")
+        named = part.created_by_peer or (agent if by_agent else draft.scope.human)
+        author = self._resolve("created_by_peer", named)
+        # A summary is never the user's own words, whatever an imported row says.
+        return self.identity.assistant if part.item and author == human else author
+
     def _resolve(self, field: str, peer: str) -> str:
         """Resolve a peer's alias. An unknown peer is logged, since refusing would lose data."""
         resolved = self.identity.resolve(peer)
@@ -103,11 +120,6 @@ class Admission:
             fields = {"field": field, "original": peer, "resolved": resolved, "class": peer_class}
             self.events.emit("memory_identity", fields)
         return resolved
-
-
-def _author(draft: Draft, part: Part, agent: str) -> str:
-    by_agent = part.by_agent or part.role == "assistant"
-    return part.created_by_peer or (agent if by_agent else draft.scope.human)
 
 
 def _check(draft: Draft) -> None:
@@ -125,5 +137,24 @@ def _check(draft: Draft) -> None:
                 check_id("peer", peer)
         if (time := part.created_at or draft.created_at) and time.utcoffset() is None:
             raise InputError("invalid_draft", "The time of a write needs a time zone.")
-        if part.supersedes is not None and part.role != "correction":
+        if part.supersedes is not None and part.role not in ("correction", "digest"):
             raise InputError("invalid_draft", "Only a correction supersedes a memory.")
+        if part.item or part.role == "digest":
+            _check_item(part)
+
+
+def _check_item(part: Part) -> None:
+    item = part.item
+    if item is None or part.role != "digest":
+        problem = "needs the role digest, a kind and sources"
+    elif not 0 < len(item.sources) <= _ITEM_SOURCES:
+        problem = f"must cite from 1 to {_ITEM_SOURCES} turns in `sources`"
+    elif max(len(part.text), len(item.quote or "")) > _ITEM_CHARS:
+        problem = f"may have at most {_ITEM_CHARS} characters"
+    elif item.kind == "rule" and not (item.quote or "").strip():
+        problem = "of the kind rule needs a `quote` of the user's own words"
+    else:
+        for source in item.sources:
+            check_source_name("source", source)
+        return
+    raise InputError("invalid_digest", f"A digest item {problem}.")

@@ -1,5 +1,6 @@
 """The data of a write: a `Draft` goes in, and a `Receipt` with its `Record`s comes back."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Literal
@@ -7,7 +8,19 @@ from typing import Literal
 from dsh_honcho._ids import short_id
 from dsh_honcho._scope import Scope
 
-Role = Literal["user", "assistant", "note", "correction", "card"]
+Role = Literal["user", "assistant", "note", "correction", "card", "digest"]
+DigestKind = Literal["decision", "fix", "dead-end", "fact", "rule", "status"]
+
+
+@dataclass(frozen=True, slots=True)
+class DigestItem:
+    """What a memory with the role `digest` has besides its text, which a model has written."""
+
+    kind: DigestKind
+    sources: tuple[str, ...]
+    """The `source_id`s of the turns that it rests on. They all belong to its session."""
+    quote: str | None = None
+    """For a rule, the user's own words."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,9 +32,11 @@ class Part:
     by_agent: bool = False
     """Whether the agent wrote this note or correction. A reply is always the agent's."""
     supersedes: str | None = None
-    """The `source_id` of the memory that this correction replaces."""
+    """The `source_id` of the memory that this correction or digest item replaces."""
     shared: str | None = None
     """The text to send to a server instead of `text`, if some of `text` must stay local."""
+    item: DigestItem | None = None
+    """Required with the role `digest`, and refused with any other."""
 
     # An import sets these for each part. They override the values derived from the draft.
     source_id: str | None = None
@@ -67,6 +82,12 @@ class Record:
     supersedes: str | None = None
     shared: str | None = None
     """The text to send to a server instead of `text`, or None to send `text` itself."""
+    item: DigestItem | None = None
+
+    def renaming(self, new_id: Callable[[str], str]) -> "Record":
+        """Return the record with each id that it refers to replaced by its `new_id`."""
+        item = self.item and replace(self.item, sources=tuple(map(new_id, self.item.sources)))
+        return replace(self, supersedes=self.supersedes and new_id(self.supersedes), item=item)
 
     def as_shared(self) -> "Record":
         """Return the record as it may be sent to a server."""
@@ -84,7 +105,7 @@ class Record:
 
     @property
     def is_turn(self) -> bool:
-        """Whether this is one side of a conversation, rather than a note, correction or card."""
+        """Whether this is one side of a conversation, rather than a note or a summary."""
         return self.role in ("user", "assistant")
 
 

@@ -20,7 +20,7 @@ from pydantic import (
     ValidationError,
 )
 
-from dsh_honcho import Id, InputError, Json, Part, Scope, explain
+from dsh_honcho import DigestItem, DigestKind, Id, InputError, Json, Part, Scope, explain
 from dsh_honcho_bundle._importing.times import parse_row_time
 from dsh_honcho_bundle._rows import FORGOTTEN, UNKNOWN_TIME, RoleName
 from dsh_honcho_sdk import Tombstone
@@ -36,8 +36,8 @@ _Validated = TypeVar("_Validated", bound=BaseModel)
 LineReport = Callable[[int, InputError], None]
 
 
-def _normalize_role(role: object) -> str:
-    return str(role).strip().lower()
+def _normalize_name(name: object) -> str:
+    return str(name).strip().lower()
 
 
 class _Fields(BaseModel):
@@ -47,7 +47,7 @@ class _Fields(BaseModel):
 
     project: Id
     session: str
-    role: Annotated[RoleName, BeforeValidator(_normalize_role)]
+    role: Annotated[RoleName, BeforeValidator(_normalize_name)]
     text: str
     created_at: Annotated[datetime, PlainValidator(parse_row_time)]
     source_id: str | None = None
@@ -55,6 +55,16 @@ class _Fields(BaseModel):
     observer: Id | None = None
     observed: Id | None = None
     supersedes: str | None = None
+
+
+class _ItemFields(BaseModel):
+    """The further fields of a digest item's row."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    kind: Annotated[DigestKind, BeforeValidator(_normalize_name)]
+    sources: tuple[str, ...]
+    quote: str | None = None
 
 
 class ForgottenRow(BaseModel):
@@ -143,7 +153,7 @@ def _rows(
                 continue
             try:
                 fields = defaults | _parse(line)
-                if _normalize_role(fields.get("role")) == FORGOTTEN:
+                if _normalize_name(fields.get("role")) == FORGOTTEN:
                     yield _validated(ForgottenRow, overrides | fields)
                 else:
                     yield _row(number, fields | overrides, seen)
@@ -195,10 +205,12 @@ def _validated(model: type[_Validated], fields: Json) -> _Validated:
 
 def _row(number: int, value: Json, seen: Counter[bytes]) -> Row:
     row = _validated(_Fields, value)
+    item = DigestItem(**dict(_validated(_ItemFields, value))) if row.role == "digest" else None
     part = Part(
         row.role,
         row.text,
         supersedes=row.supersedes,
+        item=item,
         source_id=row.source_id,
         key=None if row.source_id else _key(row, seen),
         created_at=row.created_at if row.created_at.tzinfo else row.created_at.astimezone(),

@@ -71,6 +71,9 @@ class Forgetting:
                 "That id is an experiment card's, and nothing deletes artifacts.",
                 "Leave it out. `dsh-honcho artifacts list` shows the cards.",
             )
+        items = await self._database.read(memories.items_citing, records)
+        exchanges = list(dict.fromkeys([*exchanges, *((item,) for item in items)]))
+        records = [record for exchange in exchanges for record in exchange]
         repeats = await self._database.read(find_repeats, records, unstored + nearby)
         restored = await self._database.read(_restored, scope, records)
         plan = ForgetPlan(scope, tuple(exchanges), repeats, restored, tuple(gone), fetched)

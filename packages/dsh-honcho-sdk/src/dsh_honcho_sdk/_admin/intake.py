@@ -10,6 +10,7 @@ from sqlite3 import Connection
 from typing import Literal
 
 from dsh_honcho import Draft, EventLog, InputError, Receipt, Record, Scope
+from dsh_honcho_sdk._admin import citations
 from dsh_honcho_sdk._admin.artifacts import ArtifactAdmin
 from dsh_honcho_sdk._admin.earlier import EarlierIds
 from dsh_honcho_sdk._admin.forgetting import Forgetting
@@ -68,11 +69,14 @@ class Intake:
         """Keyed by whether they may erase a memory that is stored here."""
         self._batch: list[_Admitted] = []
         self._chars = 0
+        self._items: list[tuple[str, _Admitted]] = []
+        """The digest items, with their locations. They wait for the turns that they cite."""
 
     async def add(self, draft: Draft, places: Sequence[str] = ()) -> Receipt:
         """Admit `draft`, whose parts were read at `places`. It is durable after the next `flush`.
 
-        Unlike a live write, a correction may come before the memory that it supersedes.
+        Unlike a live write, a correction may come before the memory that it supersedes. A digest
+        item may come before its turns too, so it is checked and stored only by `finish`.
         """
         parts = draft.parts
         if artifacts := self._artifacts:
@@ -86,7 +90,11 @@ class Intake:
         self.tally["truncated"] += receipt.truncated
         named = (part.source_id and place for part, place in zip_longest(draft.parts, places))
         keys = (None if part.source_id else part.key or draft.key for part in draft.parts)
-        self._batch.append(_Admitted(receipt.records, tuple(named), tuple(keys)))
+        admitted = _Admitted(receipt.records, tuple(named), tuple(keys))
+        if parts[0].item:
+            self._items.append((places[0] if places else "", admitted))
+        else:
+            self._batch.append(admitted)
         self.passages += sum(len(analysis.passages(record.text)) for record in receipt.records)
         self._chars += sum(len(record.text) for record in receipt.records)
         if len(self._batch) >= _BATCH_DRAFTS or self._chars >= _BATCH_CHARS:
@@ -98,7 +106,15 @@ class Intake:
         self._tombstones[not moved].append(tombstone)
 
     async def finish(self) -> None:
-        """Store the last batch, and then erase the memories that the tombstones name."""
+        """Store the last batch and the digest items, and erase what the tombstones name."""
+        await self.flush()
+        items, self._items = self._items, []
+        for place, admitted in items:
+            checked = await self._parts.local.database.read(self._writer.check_item, admitted)
+            if isinstance(checked, InputError):
+                self._report(place, checked)
+            else:
+                self._batch.append(checked)
         await self.flush()
         forgetting = Forgetting(self._parts)
         erasing, moved = self._tombstones[True], self._tombstones[False]
@@ -132,6 +148,17 @@ class _BatchWriter:
         self._retention = parts.retention
         self._unstored: dict[tuple[Scope, str], int] = {}
         """Hashes of accepted texts that are not in the store: in a dry run, or with no store."""
+        self._stored_as: dict[tuple[Scope, str], str] = {}
+        """The ids of the records that this store already had under other ids."""
+
+    def check_item(self, db: Connection, admitted: _Admitted) -> _Admitted | InputError:
+        """Return a digest item with the ids that its turns have here, or why it is refused."""
+        (record,) = admitted.records
+        record = record.renaming(lambda id_: self._stored_as.get((record.scope, id_), id_))
+        sources = record.item.sources if record.item else ()
+        if self.dry_run and any((record.scope, id_) in self._unstored for id_ in sources):
+            return admitted  # A dry run has not stored the turns to check it against.
+        return citations.problem_of(db, record) or replace(admitted, records=(record,))
 
     def store_some(self, db: Connection, batch: Sequence[_Admitted]) -> list[list[Outcome]]:
         """Store drafts until the time limit, and return the outcomes of those that were stored."""
@@ -145,6 +172,9 @@ class _BatchWriter:
     def _keep(self, db: Connection, admitted: _Admitted) -> list[Outcome]:
         records = self._earlier.restore(db, admitted.records, admitted.keys)
         scope = records[0].scope
+        for given, record in zip(admitted.records, records, strict=True):
+            if given.source_id != record.source_id:
+                self._stored_as[scope, given.source_id] = record.source_id
         stored = [memories.get(db, scope, r.source_id) for r in records]
         outcomes = [
             self._outcome(db, record, row.text if row else None, has_own_id=place is not None)

@@ -2,13 +2,14 @@
 
 import hashlib
 import re
+from dataclasses import asdict
 from datetime import UTC
 from typing import Literal
 
 import orjson
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, ValidationError
 
-from dsh_honcho import FORMAT, Id, Json, Record, Role, Scope, is_id, name_key
+from dsh_honcho import FORMAT, DigestItem, Id, Json, Record, Role, Scope, is_id, name_key
 
 # Honcho's tokenizer fails on these special tokens. A space after `<` makes one harmless.
 _TOKEN = r"( *\|(?:endoftext|endofprompt|fim_prefix|fim_middle|fim_suffix)\|>)"
@@ -40,7 +41,7 @@ def _decode(content: str, defused_at: list[int] | None) -> str:
 def fingerprint(record: Record) -> str:
     """Hash the content of a record, to tell a copy from another record with the same id."""
     said = [record.source_id, record.role, record.created_by_peer, record.supersedes, record.text]
-    return hashlib.sha256(orjson.dumps(said)).hexdigest()
+    return hashlib.sha256(orjson.dumps([*said, record.item] if record.item else said)).hexdigest()
 
 
 def owner(scope: Scope) -> Json:
@@ -74,6 +75,7 @@ def to_message(record: Record, *, observe_assistant: bool) -> Json:
             "delivery_id": record.delivery_id,
             "fingerprint": fingerprint(record),
             **({"supersedes": record.supersedes} if record.supersedes else {}),
+            **({"item": asdict(record.item)} if record.item else {}),
             **encoding,
         },
     }
@@ -97,6 +99,7 @@ class _Metadata(BaseModel):
     delivery_id: str = Field(pattern="^[0-9a-f]{64}$")
     supersedes: str | None = None
     defused_at: list[int] | None = None
+    item: DigestItem | None = None
 
 
 class _Message(BaseModel):
@@ -133,6 +136,8 @@ def to_record(scope: Scope, item: Json) -> Record | None:
     except (ValidationError, OverflowError):
         return None
     metadata = message.metadata
+    if (metadata.role == "digest") != bool(metadata.item and metadata.item.sources):
+        return None
     return Record(
         scope=scope,
         session=metadata.dsh_session_id,
@@ -144,4 +149,5 @@ def to_record(scope: Scope, item: Json) -> Record | None:
         created_by_peer=message.peer_id,
         observer=metadata.observer,
         supersedes=metadata.supersedes,
+        item=metadata.item,
     )

@@ -37,10 +37,13 @@ class Receiver:
         return added
 
     def _replace(self, db: Connection, destination: str, twin: Record, record: Record) -> None:
-        """Store `record` in the place of its twin, whose corrections then apply to it."""
+        """Store `record` in the place of its twin, whose corrections and items then refer to it."""
         memories.remove(db, twin.scope, [twin.source_id])
         memories.insert(db, [record])
         new_ids = {twin.source_id: record.source_id}
+        for item in memories.items_citing(db, [twin]):
+            memories.remove(db, item.scope, [item.source_id])
+            memories.insert(db, [item.renaming(lambda id_: new_ids.get(id_, id_))])
         for correction in memories.relink_corrections(
             db, twin.scope, lambda each: new_ids.get(each.supersedes or "", each.supersedes)
         ):

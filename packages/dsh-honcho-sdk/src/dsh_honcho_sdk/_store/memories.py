@@ -6,19 +6,20 @@ table. So rows of `memories` are only ever appended, overwritten at the same siz
 """
 
 import json
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from datetime import datetime
 from sqlite3 import Connection
 from typing import Any
 
-from dsh_honcho import Filter, InputError, Record, Scope, delivery_id
+from dsh_honcho import DigestItem, Filter, InputError, Record, Scope, delivery_id
 from dsh_honcho_sdk._store import passages, rules, tombstones
 from dsh_honcho_sdk._store.keys import all_scopes, ensure_scope, from_micros, scope_key, to_micros
 
 _COLUMNS = (
     "m.session, m.source_id, m.delivery_id, m.role, m.text, m.created_at, m.created_by_peer,"
-    " m.observer, m.supersedes, m.shared"
+    " m.observer, m.supersedes, m.shared, m.item"
 )
 """The columns of `memories m` that `_to_record` expects."""
 
@@ -26,8 +27,13 @@ _OF_PROJECT = "m.scope = s.id AND s.workspace = ? AND s.project = ? AND m.role !
 
 
 def _to_record(scope: Scope, row: Sequence[Any]) -> Record:
-    session, source_id, delivery_id, role, text, micros, *rest = row
-    return Record(scope, session, source_id, delivery_id, role, text, from_micros(micros), *rest)
+    session, source_id, delivery_id, role, text, micros, *rest, item = row
+    record = Record(scope, session, source_id, delivery_id, role, text, from_micros(micros), *rest)
+    return replace(record, item=_to_item(**json.loads(item))) if item else record
+
+
+def _to_item(sources: list[str], **fields: Any) -> DigestItem:
+    return DigestItem(sources=tuple(sources), **fields)
 
 
 def add(db: Connection, records: Iterable[Record]) -> list[Record]:
@@ -42,12 +48,12 @@ def insert(db: Connection, records: Iterable[Record]) -> list[Record]:
         key, micros = ensure_scope(db, record.scope), to_micros(record.created_at)
         row = db.execute(
             "INSERT INTO memories (scope, session, source_id, delivery_id, role, text, created_at,"
-            " created_by_peer, observer, supersedes, shared)"
-            " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING id",
+            " created_by_peer, observer, supersedes, shared, item)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING id",
             (
                 *(key, record.session, record.source_id, record.delivery_id, record.role),
                 *(record.text, micros, record.created_by_peer, record.observer, record.supersedes),
-                record.shared,
+                *(record.shared, record.item and json.dumps(asdict(record.item))),
             ),
         ).fetchone()
         if row:
@@ -63,8 +69,8 @@ def remove(db: Connection, scope: Scope, source_ids: Iterable[str]) -> None:
     blanked = db.execute(
         "UPDATE memories SET scope = -1, source_id = id, session = '', delivery_id = '', role = '',"
         " created_at = 0, created_by_peer = '', observer = '', supersedes = NULL, text = '',"
-        " shared = NULL WHERE scope = ? AND source_id IN (SELECT value FROM json_each(?))"
-        " RETURNING id",
+        " shared = NULL, item = NULL"
+        " WHERE scope = ? AND source_id IN (SELECT value FROM json_each(?)) RETURNING id",
         (key, json.dumps(list(source_ids))),
     ).fetchall()
     if blanked:
@@ -83,6 +89,34 @@ def relink_corrections(
     ]
     remove(db, scope, [correction.source_id for correction in changed])
     return insert(db, changed)
+
+
+def digest_items(db: Connection, scope: Scope, session: str) -> list[Record]:
+    """Read the digest items of a session, in the order in which they were stored."""
+    rows = db.execute(
+        f"SELECT {_COLUMNS} FROM memories m INDEXED BY digest_items"
+        " WHERE scope = ? AND session = ? AND role = 'digest' ORDER BY id",
+        (scope_key(db, scope), session),
+    )
+    return [_to_record(scope, row) for row in rows]
+
+
+def items_citing(db: Connection, records: Iterable[Record]) -> list[Record]:
+    """Read the digest items that rest on any of `records`."""
+    ids: defaultdict[tuple[Scope, str], set[str]] = defaultdict(set)
+    for record in records:
+        ids[record.scope, record.session].add(record.source_id)
+    return [
+        each
+        for (scope, session), cited in ids.items()
+        for each in digest_items(db, scope, session)
+        if each.item and not cited.isdisjoint(each.item.sources)
+    ]
+
+
+def of_session(db: Connection, scope: Scope, session: str) -> list[Record]:
+    """Read the memories of a session, oldest first."""
+    return _select(db, scope, "session = ? ORDER BY created_at, id", session)
 
 
 def at_time(db: Connection, scope: Scope, time: datetime, after: int = 0) -> dict[int, Record]:
@@ -278,6 +312,11 @@ def summary(db: Connection, scope: Scope) -> tuple[int, datetime | None]:
         "SELECT count(*), max(created_at) FROM memories WHERE scope = ?", (scope_key(db, scope),)
     ).fetchone()
     return count, from_micros(micros) if count else None
+
+
+def derived_from(db: Connection, records: Sequence[Record]) -> list[tuple[Record, ...]]:
+    """Read what is forgotten with `records`: digest items, and copies of personal rules."""
+    return [*((item,) for item in items_citing(db, records)), *personal_copies(db, records)]
 
 
 def personal_copies(db: Connection, records: Iterable[Record]) -> list[tuple[Record, ...]]:

@@ -14,7 +14,7 @@ from dsh_honcho import Record
 from dsh_honcho_sdk._store import progress, segments
 from dsh_honcho_sdk._text import analysis
 
-ROLES = ("user", "assistant", "note", "correction", "card")
+ROLES = ("user", "assistant", "note", "correction", "card", "digest")
 
 ATTRIBUTES = {
     "number": "I",  # From 1 within the scope. Passage 0 stands for none.

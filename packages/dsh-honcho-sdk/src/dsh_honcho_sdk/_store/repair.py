@@ -74,7 +74,8 @@ def check(db: sqlite3.Connection) -> None:
             deque(db.execute(f'SELECT * FROM "{table}"'), maxlen=0)
     # The end of a long value has a page of its own, which SQLite accepts when it is all zeros.
     if db.execute(
-        "SELECT 1 FROM memories WHERE instr(CAST(text || coalesce(shared, '') AS BLOB), x'00')"
+        "SELECT 1 FROM memories"
+        " WHERE instr(CAST(text || coalesce(shared, item, '') AS BLOB), x'00')"
         " UNION ALL SELECT 1 FROM passages WHERE substr(postings, -8) = zeroblob(8)"
         " UNION ALL SELECT 1 FROM segments WHERE substr(terms, -1) = zeroblob(1)"
     ).fetchall():

@@ -233,6 +233,10 @@ MIGRATIONS = (
         version INTEGER NOT NULL,
         unscanned INTEGER NOT NULL  -- The memories up to this row id have still to be scanned.
     );
+
+    ALTER TABLE memories ADD COLUMN item TEXT;  -- The `DigestItem` of a digest item, as JSON.
+    CREATE INDEX digest_items ON memories (scope, session) WHERE role = 'digest';
+    CREATE INDEX memories_by_session ON memories (scope, session, created_at, role);
     """,
 )
 

@@ -121,12 +121,11 @@ def with_unique_ids(db: Connection, records: Sequence[Record], target: Scope) ->
             clashes = original is not None and tombstones.has(db, target, id_)
         return spare if clashes or memories.has(db, target, spare) else id_
 
-    def superseded(id_: str | None) -> str | None:
-        return id_ and id_in_target(id_, memories.get(db, source, id_))
+    def referred_to(id_: str) -> str:
+        return id_in_target(id_, memories.get(db, source, id_))
 
     return tuple(
-        replace(r, source_id=id_in_target(r.source_id, r), supersedes=superseded(r.supersedes))
-        for r in records
+        replace(r.renaming(referred_to), source_id=id_in_target(r.source_id, r)) for r in records
     )
 
 

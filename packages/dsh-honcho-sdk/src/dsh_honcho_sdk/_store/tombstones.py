@@ -148,7 +148,16 @@ def _without(
 ) -> list[Record]:
     if not db.execute("SELECT 1 FROM forgotten LIMIT 1").fetchone():
         return list(records)
-    return [relinked(db, record) for record in records if not is_dropped(db, record)]
+    return [
+        relinked(db, record)
+        for record in records
+        if not (is_dropped(db, record) or cites_forgotten(db, record))
+    ]
+
+
+def cites_forgotten(db: Connection, record: Record) -> bool:
+    """Return whether `record` is a digest item that rests on a forgotten turn."""
+    return record.item is not None and any(has(db, record.scope, s) for s in record.item.sources)
 
 
 def covers(db: Connection, record: Record) -> bool:

@@ -45,7 +45,7 @@ class Eraser:
         If this is interrupted, any later call finishes the erasure.
         """
         records = [record for exchange in exchanges for record in exchange]
-        derived = await self._database.read(memories.personal_copies, records)
+        derived = await self._database.read(memories.derived_from, records)
         exchanges = list(dict.fromkeys([*derived, *exchanges]))  # A crash must not orphan these.
         copies: list[HonchoCopy] = []
         for start in range(0, len(exchanges), _EXCHANGES_AT_ONCE):

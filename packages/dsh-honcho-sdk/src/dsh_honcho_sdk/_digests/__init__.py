@@ -1,0 +1,1 @@
+"""Digests: the user's own model turns each finished session into a few items."""

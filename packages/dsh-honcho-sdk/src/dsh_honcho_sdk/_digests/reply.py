@@ -1,0 +1,85 @@
+"""Turns the model's reply into drafts. Admission and `citations` then check each of them."""
+
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Literal, NamedTuple
+
+from pydantic import BaseModel, Field, ValidationError
+
+from dsh_honcho import DigestItem, DigestKind, Draft, Part, Record, UnavailableError, cut_to_tokens
+from dsh_honcho_sdk._digests.request import Request
+
+_MOST_ITEMS, _SEARCH_WORDS = 20, 10
+_STATUS_TOKENS = 145
+"""A longer status is cut and not refused, because it marks its turns as done."""
+
+
+class _Item(BaseModel):
+    kind: Literal["decision", "fix", "dead-end", "fact", "rule"]
+    text: str
+    turns: list[int] = Field(min_length=1)
+    search_words: str | list[str] | None = None
+    quote: str | None = None
+    replaces: str | list[str] | None = None
+
+
+class _Reply(BaseModel):
+    status: str = Field(pattern=r"\S")
+    items: list[object] = []
+
+
+class Drafts(NamedTuple):
+    """The items of a reply, with the status last."""
+
+    drafts: list[Draft]
+    refused: int
+    """How many items were malformed, or cited a turn that the request did not have."""
+
+
+def read_reply(request: Request, text: str) -> Drafts:
+    """Read the JSON object in `text`. If there is none, raise `UnavailableError`."""
+    try:
+        value, _ = json.JSONDecoder(strict=False).raw_decode(text, text.index("{"))
+        reply = _Reply.model_validate(value)
+    except (ValueError, RecursionError):
+        raise UnavailableError(
+            "malformed_digest", "The model's reply was not a digest in the form that was asked for."
+        ) from None
+    prompts = {number: turn.prompt for number, turn in enumerate(request.turns, 1)}
+    known = {f"K{number}": each.source_id for number, each in enumerate(request.known, 1)}
+    drafts = []
+    for position, value in enumerate(reply.items[:_MOST_ITEMS]):
+        with suppress(ValidationError, KeyError):
+            item = _Item.model_validate(value)
+            cited = [prompts[number] for number in item.turns]
+            replaced = next((known[id_] for id_ in _words(item.replaces) if id_ in known), None)
+            key = f"{request.key} {position}"
+            drafts.append(_draft(key, item.kind, _text_of(item), cited, item.quote, replaced))
+    refused = len(reply.items) - len(drafts)
+    status = cut_to_tokens(" ".join(reply.status.split()), _STATUS_TOKENS)
+    return Drafts([*drafts, _draft(request.key, "status", status, [*prompts.values()])], refused)
+
+
+def _text_of(item: _Item) -> str:
+    """The search words are part of the text, so that they are indexed and travel with it."""
+    text, words = " ".join(item.text.split()), _words(item.search_words)[:_SEARCH_WORDS]
+    return f"{text} (search: {' '.join(words)})" if text and words else text
+
+
+def _words(value: str | list[str] | None) -> list[str]:
+    return (value if isinstance(value, str) else " ".join(value or ())).replace(",", " ").split()
+
+
+def _draft(
+    key: str,
+    kind: DigestKind,
+    text: str,
+    cited: Sequence[Record],
+    quote: str | None = None,
+    replaced: str | None = None,
+) -> Draft:
+    item = DigestItem(kind, tuple(prompt.source_id for prompt in cited), quote)
+    part = Part("digest", text, supersedes=None if kind == "rule" else replaced, item=item)
+    last = max(cited, key=lambda prompt: prompt.created_at)
+    return Draft(last.scope, last.session, (part,), key, last.created_at)
