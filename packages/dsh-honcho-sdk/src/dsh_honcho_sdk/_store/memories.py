@@ -59,23 +59,35 @@ def insert(db: Connection, records: Iterable[Record]) -> list[Record]:
         if row:
             passages.add(db, key, row[0], record, micros)
             rules.add(db, key, row[0], record)
+            _rescan_quoted(db, record)
             added.append(record)
     return added
 
 
+def _rescan_quoted(db: Connection, changed: Record) -> None:
+    """A digest's rule, or a correction of one, changes the rules of the prompt that it quotes."""
+    target = get(db, changed.scope, changed.supersedes) if changed.supersedes else None
+    for each in filter(None, (changed, target)):
+        if each.item and each.item.quote:
+            rules.rescan_session(db, each.scope, each.session, each.item.quote)
+
+
 def remove(db: Connection, scope: Scope, source_ids: Iterable[str]) -> None:
     """Blank the rows of memories, and take them out of the index."""
-    key = scope_key(db, scope)
+    key, listed = scope_key(db, scope), json.dumps(list(source_ids))
+    is_listed = "source_id IN (SELECT value FROM json_each(?))"
+    referring = _select(db, scope, f"{is_listed} AND +role IN ('digest', 'correction')", listed)
     blanked = db.execute(
         "UPDATE memories SET scope = -1, source_id = id, session = '', delivery_id = '', role = '',"
         " created_at = 0, created_by_peer = '', observer = '', supersedes = NULL, text = '',"
-        " shared = NULL, item = NULL"
-        " WHERE scope = ? AND source_id IN (SELECT value FROM json_each(?)) RETURNING id",
-        (key, json.dumps(list(source_ids))),
+        f" shared = NULL, item = NULL WHERE scope = ? AND {is_listed} RETURNING id",
+        (key, listed),
     ).fetchall()
     if blanked:
         passages.remove(db, key, [id_ for (id_,) in blanked])
         rules.remove(db, key, [id_ for (id_,) in blanked])
+    for record in referring:
+        _rescan_quoted(db, record)
 
 
 def relink_corrections(

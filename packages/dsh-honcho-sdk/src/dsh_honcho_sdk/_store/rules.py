@@ -17,7 +17,7 @@ from typing import NamedTuple
 from dsh_honcho import Record, Scope
 from dsh_honcho_sdk._store.keys import scope_key
 from dsh_honcho_sdk._text import analysis
-from dsh_honcho_sdk._text.rules import detection
+from dsh_honcho_sdk._text.rules import detection, quotes
 from dsh_honcho_sdk._text.rules.detection import CERTAIN, EXPLICIT, Kind, Statement
 from dsh_honcho_sdk._text.rules.subjects import Subject, withdraws
 
@@ -77,6 +77,19 @@ def add(db: Connection, scope: int, memory: int, record: Record) -> None:
     _scan(
         db, record.scope, scope, memory, record.role, record.session, record.by_human, record.text
     )
+
+
+def rescan_session(db: Connection, scope: Scope, session: str, quote: str) -> None:
+    """Scan again the prompts that may hold `quote`, after a digest's rule has come or gone."""
+    key, longest_word = scope_key(db, scope), max(quote.split(), key=len, default="")
+    rows = db.execute(
+        "SELECT id, role, session, created_by_peer = ?, text FROM memories"
+        " WHERE scope = ? AND session = ? AND role = 'user' AND instr(text, ?)",
+        (scope.human, key, session, longest_word),
+    )
+    for memory, *fields in rows.fetchall():
+        remove(db, key, [memory])
+        _scan(db, scope, key, memory, *fields)
 
 
 def remove(db: Connection, scope: int, memories: list[int]) -> None:
@@ -231,7 +244,10 @@ def _scan(
     is_personal = scope.project == PERSONAL_PROJECT
     found = _statements(role, session, text, by_human=by_human, is_personal=is_personal)
     # Personal statements are numbered first, so that they have the same numbers in their copy.
-    for number, each in enumerate(sorted(found, key=lambda each: not each.everywhere), 1):
+    numbered = dict(enumerate(sorted(found, key=lambda each: not each.everywhere), 1))
+    if role == "user" and by_human and not is_personal:
+        numbered = quotes.with_quoted(numbered, text, _quotes(db, key, session))
+    for number, each in numbered.items():
         everywhere = each.everywhere or is_personal
         rank = 3 if everywhere else (each.score >= CERTAIN) + (each.score >= EXPLICIT)
         db.execute(
@@ -239,6 +255,18 @@ def _scan(
             " SELECT scope, id, ?, created_at, ?, ?, ?, ?, ?, ?, ? FROM memories WHERE id = ?",
             (number, rank, *each[:4], everywhere, _pack(each.subject), memory),
         )
+
+
+def _quotes(db: Connection, scope: int, session: str) -> list[str]:
+    """List the quotes of the rules that a session's digest has found, unless they are corrected."""
+    rows = db.execute(
+        "SELECT json_extract(item, '$.quote') AS quote FROM memories m INDEXED BY digest_items"
+        " WHERE scope = ? AND session = ? AND role = 'digest' AND quote NOT NULL AND NOT EXISTS"
+        " (SELECT 1 FROM memories INDEXED BY corrections"
+        " WHERE scope = m.scope AND role = 'correction' AND supersedes = m.source_id)",
+        (scope, session),
+    )
+    return sorted(quote for (quote,) in rows)
 
 
 def _statements(

@@ -1,9 +1,12 @@
 """Finds a model's quote of a rule in the prompt that it is said to come from."""
 
 import re
+from collections.abc import Iterable
 
 from dsh_honcho_sdk._text.cues import compiled
 from dsh_honcho_sdk._text.rules import typed
+from dsh_honcho_sdk._text.rules.detection import CERTAIN, Kind, Statement
+from dsh_honcho_sdk._text.rules.subjects import subject_of
 
 _TYPED_SHARE = 0.9
 """So much of a quote must be in typed sentences. The rest allows for the numbers of a list."""
@@ -14,6 +17,24 @@ _NEGATED = r"""
     [^,;:.!?，；：。！？\n]* \Z
 """
 _NEGATION_REACH = 40
+_QUOTED_SCORE = CERTAIN + 2
+_FIRST_NUMBER = 100
+"""A quoted rule is numbered by its offset, from here, so that its id is the same everywhere."""
+
+
+def with_quoted(
+    detected: dict[int, Statement], prompt: str, quotes: Iterable[str]
+) -> dict[int, Statement]:
+    """Add the rules that `quotes` find in a prompt to its `detected` statements, by number."""
+    statements = dict(detected)
+    for start, stop in filter(None, (find_quote(quote, prompt) for quote in quotes)):
+        same = {n: s for n, s in statements.items() if s.start < stop and start < s.stop}
+        if not any(s.score >= CERTAIN and s.kind != Kind.CHANGE for s in same.values()):
+            doubtful = (number for number, each in same.items() if each.kind == Kind.RULE)
+            subject = subject_of(prompt[start:stop])
+            rule = Statement(start, stop, Kind.RULE, _QUOTED_SCORE, False, subject)
+            statements[next(doubtful, _FIRST_NUMBER + start)] = rule
+    return statements
 
 
 def find_quote(quote: str, prompt: str) -> tuple[int, int] | None:
@@ -21,10 +42,9 @@ def find_quote(quote: str, prompt: str) -> tuple[int, int] | None:
 
     Only white space may differ. A quote that leaves out a negation is extended to include it.
     """
-    if not (words := quote.split()):
-        return None
-    sentences = typed.sentences(prompt)
-    for match in re.finditer(r"\s+".join(map(re.escape, words)), prompt):
+    matches = [*re.finditer(r"\s+".join(map(re.escape, quote.split())) or "(?!)", prompt)]
+    sentences = typed.sentences(prompt) if matches else []
+    for match in matches:
         start, stop = match.span()
         letters = [at for at in range(start, stop) if prompt[at].isalnum()]
         is_own = [
