@@ -10,8 +10,6 @@ from dsh_honcho_sdk._store.segment_format import read_signs, read_vectors, sign_
 
 _VECTORS_AT_ONCE = 2**14
 """Vectors loaded per step; few enough not to delay a recall."""
-_COMPARED_AT_ONCE = 2**15
-"""Few enough passages for the temporary arrays to stay in the processor's cache."""
 _GROWTH = 2**12
 """The arrays grow by multiples of this, so that a new turn seldom has to copy them."""
 
@@ -67,12 +65,8 @@ class VectorIndex:
     def matching_signs(self, vector: Array, size: int) -> Array:
         """Count the signs that each passage shares with `vector`: a fast, rough similarity."""
         shared = np.zeros(size, np.uint16)
-        signs = ~sign_bits(vector[None])[0]
-        for start in range(0, size, _COMPARED_AT_ONCE):
-            span = slice(start, min(size, start + _COMPARED_AT_ONCE))
-            for column, bits in zip(self._signs, signs, strict=False):
-                counts = np.bitwise_count(column[span] ^ bits)
-                shared[span][: len(counts)] += counts
+        for column, bits in zip(self._signs, ~sign_bits(vector[None])[0], strict=False):
+            shared[: len(column)] += np.bitwise_count(column[:size] ^ bits)
         shared[: len(self._is_loaded)] *= self._is_loaded
         return shared
 

@@ -30,7 +30,7 @@ class Policy:
     tokens: int
 
 
-OPENING = Policy(best_chance=0.06, chance=0.06, exchanges=8, tokens=1200)
+OPENING = Policy(best_chance=0.06, chance=0.05, exchanges=8, tokens=1200)
 """For a session's first prompt."""
 OPENING_QUESTION = Policy(best_chance=0.02, chance=0.02, exchanges=8, tokens=1450)
 FOLLOW_UP = Policy(best_chance=0.34, chance=0.34, exchanges=2, tokens=520)
@@ -56,9 +56,9 @@ _LEAST_COVERAGE = 0.1
 
 _CONSIDERED, _WITNESSES = 16, 3
 """How many of the likeliest exchanges are read, and how many may give the evidence for a block."""
-_SHARE_OF_BEST = 0.15
+_SHARE_OF_BEST = 0.08
 """An exchange with less than this share of the best one's chance would only distract from it."""
-_LONG_BLOCK, _CHANCE_IN_LONG_BLOCK = 6, 0.13
+_LONG_BLOCK, _CHANCE_IN_LONG_BLOCK = 6, 0.1
 """After this many exchanges, each further one needs this chance."""
 
 _ASKED_FOR_CHANCE, _ASKED_FOR_TURNS = 0.5, 5
