@@ -25,6 +25,7 @@ EVALUATIONS = {
     "faults": ("faults", "Count the turns that crashes and outages lose or repeat."),
     "bench": ("bench", "Measure the quality and speed of search. See docs/performance.md."),
     "bench-sessions": ("sessions", "Score recall on real sessions. See docs/performance.md."),
+    "bench-digests": ("sessions.digesting", "The same, with digests by your own DSH and key."),
     "bench-interfaces": ("costs.interfaces", "Time the commands and the MCP server."),
     "bench-delivery": ("costs.delivery", "Time delivery to Honcho, and the mirror."),
     "bench-artifacts": ("costs.artifacts", "Time recording, finding and resolving artifacts."),

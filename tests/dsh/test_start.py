@@ -136,3 +136,5 @@ def test_the_demo_and_the_example_show_the_fact_recalled(command, tmp_path, monk
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     shown = subprocess.check_output(command, cwd=tmp_path, encoding="utf-8")
     assert "make ship" in shown.partition("receives:")[2]
+    if "demo" in command:
+        assert "fact: Billing is deployed" in shown.partition("The scripted model")[2]

@@ -17,9 +17,9 @@ import tomlkit
 from dsh_honcho import Filter
 from dsh_honcho_bundle import open_memory
 from dsh_honcho_bundle.dsh import plugin_row
-from dsh_honcho_bundle.dsh.offline import Reply, ScriptedModel, offline_dsh
+from dsh_honcho_bundle.dsh.offline import NO_SESSION, Reply, ScriptedModel, offline_dsh
 
-__all__ = ["OLD_DSH", "Dsh", "Reply", "Site", "Turn", "is_running", "wait_for"]
+__all__ = ["NO_SESSION", "OLD_DSH", "Dsh", "Reply", "Site", "Turn", "is_running", "wait_for"]
 
 OLD_DSH = version("deepseek-harness-sdk").startswith("0.1.0")
 

@@ -47,6 +47,21 @@ def test_a_terminal_is_asked_what_no_flag_decides(cli, config_file):
     assert switches() == (False, True)
 
 
+def test_digests_need_consent_and_history_needs_its_own(cli, config_file):
+    def digests():
+        settings = load_config().agent_memory
+        return settings.digest, settings.digest_history
+
+    config_file()
+    assert "100,000 tokens a day" in cli.inline("install", "--digest").stdout
+    assert digests() == (True, False)
+    screen = cli.on_terminal("install", "--capture", "--recall", "--digest", typed="y\ny\n")
+    assert screen.index("4,000 tokens") < screen.index("Digests: ") < screen.index("Also send")
+    assert digests() == (True, True)
+    cli.inline("install", "--no-digest")
+    assert digests() == (False, True)
+
+
 @posix_only
 def test_uninstall_restores_a_linked_patch_file_and_keeps_the_data(cli, home):
     real, saved = home / "dotfile.yml", b"# mine\r\n- id: llm\r\n  config: !!js env.LLM\r\n"

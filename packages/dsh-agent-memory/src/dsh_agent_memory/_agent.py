@@ -57,6 +57,30 @@ class AgentMemorySettings(Settings):
     recall_max_items: int = Field(
         default=60, ge=1, le=500, description="The most memories that recall considers."
     )
+    digest: bool = Field(
+        default=False,
+        description="Have DSH's model summarize each finished session. This spends your tokens.",
+    )
+    digest_history: bool = Field(
+        default=False,
+        description="With digests on, also send sessions whose provider is unknown, such as "
+        "imported ones, to DSH's default model.",
+    )
+    digest_daily_tokens: int = Field(
+        default=100_000, ge=0, description="The most tokens that digests spend in a day."
+    )
+    digest_quiet_ms: int = Field(
+        default=600_000,
+        ge=0,
+        le=86_400_000,
+        description="How long a session must be idle before it is digested, while its DSH runs.",
+    )
+    digest_retry_ms: int = Field(
+        default=60_000,
+        ge=1,
+        le=3_600_000,
+        description="The pause after a failed digest. It is four times as long after each failure.",
+    )
 
 
 T = TypeVar("T")

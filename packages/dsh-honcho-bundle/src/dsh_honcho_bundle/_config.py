@@ -4,9 +4,10 @@ import os
 import tomllib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Self
 
 import platformdirs
-from pydantic import Field, ValidationError
+from pydantic import Field, ValidationError, model_validator
 from pydantic.alias_generators import to_snake
 
 from dsh_agent_memory import AgentMemorySettings
@@ -41,6 +42,12 @@ class Config(Settings):
     agent_memory: AgentMemorySettings = Field(default_factory=AgentMemorySettings)
     tools: ToolSettings = Field(default_factory=ToolSettings)
     artifact_memory: ArtifactSettings = Field(default_factory=ArtifactSettings)
+
+    @model_validator(mode="after")
+    def _check_digests(self) -> Self:
+        if self.agent_memory.digest and not self.provider.local_store:
+            raise ValueError("digest = true needs localStore = true, since it reads stored turns")
+        return self
 
 
 def config_path(path: str | Path | None = None, environ: Mapping[str, str] = os.environ) -> Path:

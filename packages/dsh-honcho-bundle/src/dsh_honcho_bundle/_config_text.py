@@ -5,6 +5,7 @@ import textwrap
 from collections.abc import Iterator, Mapping
 
 import tomlkit
+from pydantic.alias_generators import to_camel
 from pydantic.fields import FieldInfo
 
 from dsh_honcho import Settings
@@ -56,13 +57,17 @@ def _comment(text: str) -> list[str]:
 
 
 def with_switches(text: str, switches: Mapping[str, bool]) -> str:
-    """Return a valid configuration's text with `capture` or `recall` switched on or off."""
+    """Return a valid configuration's text with switches of `[agentMemory]` set on or off."""
 
     def switch(text: str) -> str:
         document = tomlkit.parse(text)
         name = "agent_memory" if "agent_memory" in document else "agentMemory"
         for key, on in switches.items():
-            document.setdefault(name, tomlkit.table())[key] = SWITCHED_ON[key] if on else "off"
+            table = document.setdefault(name, tomlkit.table())
+            if key in SWITCHED_ON:
+                table[key] = SWITCHED_ON[key] if on else "off"
+            else:
+                table[key if key in table else to_camel(key)] = on
         return document.as_string()
 
     return edit_text(text, switch)

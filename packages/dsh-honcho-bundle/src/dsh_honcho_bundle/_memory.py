@@ -39,6 +39,13 @@ class OpenMemory:
             *(() if artifacts is None else artifacts.tools),
         )
         """The model tools that are switched on."""
+        if (switches := config.agent_memory).digest and isinstance(provider, Provider):
+            provider.enable_digests(
+                history=switches.digest_history,
+                daily_tokens=switches.digest_daily_tokens,
+                quiet_seconds=switches.digest_quiet_ms / 1000,
+                retry_seconds=switches.digest_retry_ms / 1000,
+            )
         agent = AgentMemory(self.memory, config.agent_memory)
         self.projects = Projects(
             config.provider.state_root,

@@ -39,8 +39,8 @@ from dsh_honcho_sdk._search.brief import read_brief
 from dsh_honcho_sdk._search.browsing import list_period, open_id
 from dsh_honcho_sdk._search.local import LocalStore
 from dsh_honcho_sdk._settings import ProviderSettings
-from dsh_honcho_sdk._status import read_status, why_pending
-from dsh_honcho_sdk._store import memories
+from dsh_honcho_sdk._status import read_status, why_pending, with_digests
+from dsh_honcho_sdk._store import digests, memories
 
 if TYPE_CHECKING:
     from dsh_honcho_sdk._honcho.remote import Remote
@@ -99,6 +99,8 @@ class Provider:
         )
         """What the administration classes are built from. It is not part of the public API."""
         self.rules = Rules(self.parts)
+        self.digest_policy: digests.Policy | None = None
+        """None while digests are off."""
         self._tasks: set[asyncio.Task[None]] = set()
         self._recovered = False
 
@@ -129,6 +131,15 @@ class Provider:
     def has_local_copy(self) -> bool:
         """Whether every memory is in the local store, so that listing and export are complete."""
         return self._retention.has_local_copy
+
+    def enable_digests(
+        self, *, history: bool, daily_tokens: int, quiet_seconds: float, retry_seconds: float
+    ) -> None:
+        """Report digests in `status`, and allow a `digests.Scheduler` to make them."""
+        excluded = tuple(map(str, self._settings.exclude))
+        self.digest_policy = digests.Policy(
+            history, daily_tokens, quiet_seconds, retry_seconds, excluded
+        )
 
     def check_key(self) -> None:
         """Raise `ConfigError` if Honcho is set up and its key is missing."""
@@ -180,7 +191,11 @@ class Provider:
         return await self._database.read_briefly(read_brief, scope, session)
 
     async def status(self, scope: Scope) -> Status:
-        return await self._database.read(read_status, self._identity.scope(scope), self.parts)
+        scope = self._identity.scope(scope)
+        status = await self._database.read(read_status, scope, self.parts)
+        if policy := self.digest_policy:
+            return await self._database.read_slowly(with_digests, status, scope, policy)
+        return status
 
     async def why_pending(self) -> DshHonchoError:
         """Return an error that explains why a flush has left deliveries pending."""

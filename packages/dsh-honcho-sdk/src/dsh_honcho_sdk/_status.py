@@ -1,5 +1,7 @@
 """Reports the provider's health, and the most urgent step that the user should take."""
 
+from collections import Counter
+from dataclasses import replace
 from datetime import UTC, datetime
 from sqlite3 import Connection
 
@@ -9,7 +11,7 @@ from dsh_honcho_sdk._background import recent_failure
 from dsh_honcho_sdk._honcho import tombstone_sessions
 from dsh_honcho_sdk._honcho.circuit import is_open
 from dsh_honcho_sdk._honcho.errors import EXPLANATIONS, HonchoError
-from dsh_honcho_sdk._store import destinations, ledger, memories, scopes, tombstones
+from dsh_honcho_sdk._store import destinations, digests, ledger, memories, scopes, tombstones
 from dsh_honcho_sdk._store.database import store_id
 from dsh_honcho_sdk._store.destinations import CircuitState
 
@@ -85,6 +87,41 @@ def read_status(db: Connection, scope: Scope, parts: Parts) -> Status:
         next_step=next((step for step in steps if isinstance(step, str)), None),
         store_id=store_id(db),
         details=details,
+    )
+
+
+def with_digests(db: Connection, status: Status, scope: Scope, policy: digests.Policy) -> Status:
+    """Add the project's sessions by their state, and the tokens that all projects have spent."""
+    sessions, spending = digests.sessions(db, scope, policy), digests.spending(db)
+    counts = Counter(session.state for session in sessions)
+    given_up = next((each.error for each in sessions if each.state == "failed"), None)
+    errors = (each.error for each in sessions if each.state == "waiting")
+    retried = next((error for error in errors if error not in (None, digests.INTERRUPTED)), None)
+    steps = [
+        status.next_step,
+        given_up
+        and f"Some sessions could not be digested ({given_up}). Check that their model works in "
+        "DSH, then run `dsh-honcho doctor --retry-digests`.",
+        counts["waiting"]
+        and spending.spent_budget == policy.daily_tokens
+        and "Today's token budget for digests is spent. They go on tomorrow, or when you raise "
+        "digestDailyTokens.",
+    ]
+    return replace(
+        status,
+        last_error_code=status.last_error_code or given_up,
+        next_step=next((step for step in steps if isinstance(step, str)), None),
+        details={
+            **status.details,
+            "digest_sessions_done": counts["done"],
+            "digest_sessions_waiting": counts["waiting"],
+            "digest_sessions_failed": counts["failed"],
+            "digest_sessions_needing_consent": counts["needs consent"],
+            "digest_tokens_today": spending.today,
+            "digest_daily_tokens": policy.daily_tokens,
+            "digest_tokens_total": spending.total,
+            "digest_error_code": given_up or retried,
+        },
     )
 
 

@@ -26,7 +26,7 @@ from dsh_honcho_sdk._admin.intake import Intake, Report
 from dsh_honcho_sdk._admin.peers import Peer, Peers, Survey
 from dsh_honcho_sdk._honcho.delivery.erasure import HonchoCopy
 from dsh_honcho_sdk._provider import Provider
-from dsh_honcho_sdk._store import memories, tombstones
+from dsh_honcho_sdk._store import digests, memories, tombstones
 from dsh_honcho_sdk._store.repair import Owner, reading_around_damage
 from dsh_honcho_sdk._store.rules import personal
 from dsh_honcho_sdk._store.tombstones import Tombstone
@@ -125,6 +125,16 @@ class Admin:
     async def remove_rule(self, scope: Scope, id: str) -> Rule:
         """End a rule and its earlier repeats, and return it. No memory is forgotten."""
         return await self.provider.rules.remove(scope, id)
+
+    async def count_failed_digests(self) -> int:
+        """Count the sessions, of any project, whose digest has used up its attempts."""
+        return await self._parts.local.database.read(digests.count_failed)
+
+    async def retry_digests(self) -> int:
+        """Give the failed digests of every project new attempts, and count their sessions."""
+        if count := await self.count_failed_digests():
+            await self._parts.local.database.write(digests.retry_failed)
+        return count
 
     async def plan_forget(
         self, scope: Scope, ids: Iterable[str], *, remote: bool = False

@@ -1,23 +1,44 @@
 """`dsh-honcho demo`: one DSH process is told a fact, and the next one knows it."""
 
+import asyncio
+import json
 import sys
 import textwrap
+import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import tomlkit
 import typer
 
-from dsh_honcho import UnavailableError
+from dsh_honcho import Filter, UnavailableError
+from dsh_honcho_bundle._config import load_config
+from dsh_honcho_bundle._memory import OpenMemory
 from dsh_honcho_bundle.dsh import plugin_row
-from dsh_honcho_bundle.dsh.offline import ScriptedModel, offline_dsh
+from dsh_honcho_bundle.dsh.offline import NO_SESSION, Reply, ScriptedModel, offline_dsh
 from dsh_honcho_launcher.options import examples
-from dsh_honcho_sdk import ProviderSettings, fetch_model
+from dsh_honcho_sdk import Provider, ProviderSettings, fetch_model
 
 commands = typer.Typer()
 
 _FACT = "We deploy billing with `make ship`, and never on a Friday."
 _LATER_PROMPT = "How do we deploy billing?"
+_REPLY = (
+    "Understood. `make ship` builds the image, runs the migrations and then restarts the billing "
+    "workers one at a time. A failed migration can take hours to undo, so I will not start a "
+    "deployment just before the weekend."
+)
+_DIGEST = {
+    "status": "Went over how billing is deployed. Nothing is open.",
+    "items": [
+        {
+            "kind": "fact",
+            "text": "Billing is deployed with `make ship`, which also runs the migrations.",
+            "turns": [1],
+        }
+    ],
+}
+_DIGEST_SECONDS = 60
 
 
 @commands.command(epilog=examples("demo"))
@@ -39,18 +60,40 @@ def demo() -> None:
         root = Path(temporary).resolve()
         project = root / "billing"
         project.mkdir()
-        rows = [plugin_row(_write_config(root))]
-        for session, prompt in (("first", _FACT), ("second", _LATER_PROMPT)):
-            with offline_dsh(model, home=root / "dsh", cwd=project, rows=rows) as dsh:
-                _show(f"In the {session} process, you say:", prompt)
-                dsh.run(prompt, session_id=session)
-        blocks = [text for text in model.received("second") if _FACT in text]
+        config = _write_config(root)
+        model.script("first", Reply(_REPLY))
+        model.script(NO_SESSION, Reply(json.dumps(_DIGEST)))
+        with offline_dsh(model, home=root / "dsh", cwd=project, rows=[plugin_row(config)]) as dsh:
+            _show("In the first process, you say:", _FACT)
+            dsh.run(_FACT, session_id="first")
+        with offline_dsh(model, home=root / "dsh", cwd=project, rows=[plugin_row(config)]) as dsh:
+            _show(
+                "The second process asks for a digest of that session (optional: `install "
+                "--digest`).\nThe scripted model gives a fixed reply, which is checked and stored:",
+                asyncio.run(_wait_for_digest(config, project)),
+            )
+            _show("In the second process, you say:", _LATER_PROMPT)
+            dsh.run(_LATER_PROMPT, session_id="second")
+        blocks = [text for text in model.received("second") if "make ship" in text]
     if not blocks:
         raise UnavailableError(
             "demo_failed", "The second model did not receive the fact.", "Run `dsh-honcho doctor`."
         )
     _show("Ahead of that question, the second model receives:", blocks[0])
     print("\nTo give your own DSH this memory, run `dsh-honcho install`.")
+
+
+async def _wait_for_digest(config: Path, project: Path) -> str:
+    async with Provider(load_config(config).provider, background=False) as provider:
+        scope = OpenMemory(load_config(config), provider).session("demo", cwd=project).caller.scope
+        deadline = time.monotonic() + _DIGEST_SECONDS
+        while not (records := await provider.history(scope, Filter(role="digest"))):
+            if time.monotonic() > deadline:
+                raise UnavailableError(
+                    "demo_failed", "No digest was stored.", "Run `dsh-honcho doctor`."
+                )
+            await asyncio.sleep(0.1)
+    return "\n".join(f"{each.item.kind}: {each.text}" for each in records if each.item)
 
 
 def _write_config(root: Path) -> Path:
@@ -62,6 +105,8 @@ def _write_config(root: Path) -> Path:
             "recall": "first-root-step",
             # Nobody types as fast as a script: on a busy machine the worker is still starting.
             "recallTimeoutMs": 30_000,
+            "digest": True,
+            "digestRetryMs": 500,  # The worker then looks for finished sessions sooner, too.
         },
     }
     config.write_text(tomlkit.dumps(settings), encoding="utf-8")

@@ -40,6 +40,10 @@ def doctor(
             help="If the store is damaged, rebuild it from what can be read and keep the old file.",
         ),
     ] = False,
+    retry_digests: Annotated[
+        bool,
+        typer.Option("--retry-digests", help="Let DSH try again the digests that it has given up."),
+    ] = False,
     dsh_home: DshHome = None,
     as_json: AsJson = False,
     config_file: ConfigFile = None,
@@ -53,7 +57,7 @@ def doctor(
     patch_file = patch_file_in(dsh_home)
     uses_dsh = bool(dsh_home or os.environ.get("DSH_HOME", "").strip())
     checks = [
-        *asyncio.run(_check_memory(config_file, patch_file.parent, repair)),
+        *asyncio.run(_check_memory(config_file, patch_file.parent, repair, retry_digests)),
         *check_row(patch_file, config_path(config_file), is_expected=uses_dsh),
         check_version(patch_file.parent),
     ]
@@ -71,7 +75,9 @@ def doctor(
         raise typer.Exit(1)
 
 
-async def _check_memory(config_file: Path | None, dsh_home: Path, repair: bool) -> list[Check]:
+async def _check_memory(
+    config_file: Path | None, dsh_home: Path, repair: bool, retry_digests: bool
+) -> list[Check]:
     try:
         config = load_config(config_file)
         provider = Provider(config.provider, background=False)
@@ -93,6 +99,8 @@ async def _check_memory(config_file: Path | None, dsh_home: Path, repair: bool) 
         ]
         if config.artifact_memory.enabled:
             checks.append(await _run_check("artifacts", _check_artifacts(config, provider)))
+        if config.agent_memory.digest or retry_digests:
+            checks.append(await _run_check("digests", _check_digests(provider, retry_digests)))
         checks += key, *_check_key_name(settings.api_key_env)
         if not settings.base_url:
             return [*checks, Check("honcho", "skipped", "Not set up: memory stays here.")]
@@ -199,6 +207,16 @@ async def _check_artifacts(config: Config, provider: Provider) -> Check:
     create_artifact_memory(config, provider)  # This checks the roots, and creates no folder.
     roots = config.artifact_memory.artifact_root, config.artifact_memory.rlm_artifact_root
     return Check("artifacts", "ok", f"{roots[0]} and {roots[1]} are safe roots.")
+
+
+async def _check_digests(provider: Provider, retry: bool) -> Check:
+    if retry:
+        sessions = counted(await Admin(provider).retry_digests(), "session")
+        return Check("digests", "ok", f"DSH will try {sessions} again.")
+    if count := await Admin(provider).count_failed_digests():
+        fix = "Check that the model works in DSH, then run `dsh-honcho doctor --retry-digests`."
+        return Check("digests", "warning", f"Gave up on {counted(count, 'session')}.", fix)
+    return Check("digests", "ok", "None has been given up.")
 
 
 def _check_key(provider: Provider, settings: ProviderSettings, dsh_home: Path) -> Check:

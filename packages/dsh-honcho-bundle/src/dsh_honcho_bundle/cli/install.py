@@ -23,6 +23,9 @@ commands = typer.Typer()
 _QUESTIONS = {
     "capture": "Capture: remember your prompts and the agent's final replies, secrets redacted?",
     "recall": "Recall: send relevant memories to the model along with each prompt?",
+    "digest": "Digests: have your model summarize each finished session?",
+    "digest_history": "Also send imported and earlier sessions to DSH's default model, although "
+    "they may have run on another provider?",
 }
 
 DshHome = Annotated[
@@ -31,7 +34,9 @@ DshHome = Annotated[
 ]
 
 
-@commands.command(epilog=examples("install --capture --recall", "install --no-capture"))
+@commands.command(
+    epilog=examples("install --capture --recall", "install --digest", "install --no-capture")
+)
 def install(
     dsh_home: DshHome = None,
     capture: Annotated[
@@ -42,13 +47,21 @@ def install(
         bool | None,
         typer.Option("--recall/--no-recall", help="Give the model relevant memories each turn."),
     ] = None,
+    digest: Annotated[
+        bool | None,
+        typer.Option(
+            "--digest/--no-digest",
+            help="Have your model summarize each finished session. This spends tokens.",
+        ),
+    ] = None,
     config_file: ConfigFile = None,
 ) -> None:
     """Add memory to your DSH.
 
     This writes a configuration if there is none, adds one row to DSH's patch file and fetches the
     search model. On a terminal it asks about capture and recall unless a flag decides; elsewhere
-    they stay as they are, off at first. It is safe to repeat.
+    they stay as they are, off at first. Digests stay as they are unless you give a flag. With
+    --digest it says what they cost, and asks on a terminal. It is safe to repeat.
     """
     # Both files are checked before either is changed.
     config_file, patch_file = config_path(config_file), patch_file_in(dsh_home)
@@ -59,7 +72,9 @@ def install(
     new_config = template() if old_config is None else old_config
     config = parse_config(new_config, config_file)
     check_root("stateRoot", config.provider.state_root)
-    if changes := _changed_switches(config, {"capture": capture, "recall": recall}):
+    changes = _changed_switches(config, {"capture": capture, "recall": recall})
+    changes |= _changed_digest_switches(config, digest)
+    if changes:
         new_config = with_switches(new_config, changes)
         config = parse_config(new_config, config_file)
 
@@ -69,6 +84,7 @@ def install(
     for switch in SWITCHED_ON:
         state = "on" if _is_on(config, switch) else f"off (`dsh-honcho install --{switch}`)"
         say(f"{switch.capitalize()} is {'now ' if switch in changes else ''}{state}.")
+    _say_digests(config)
     _say_where(config.provider)
     say("What is recalled or found by a tool goes to your model, as part of the conversation.")
     if config.provider.embedding_model:
@@ -126,7 +142,7 @@ def patch_file_in(dsh_home: Path | None) -> Path:
 
 
 def _is_on(config: Config, switch: str) -> bool:
-    return bool(getattr(config.agent_memory, switch) != "off")
+    return bool(getattr(config.agent_memory, switch) not in ("off", False))
 
 
 def _changed_switches(config: Config, flags: Mapping[str, bool | None]) -> dict[str, bool]:
@@ -139,6 +155,32 @@ def _changed_switches(config: Config, flags: Mapping[str, bool | None]) -> dict[
         if wanted is not None and wanted != on:
             changes[switch] = wanted
     return changes
+
+
+def _changed_digest_switches(config: Config, wanted: bool | None) -> dict[str, bool]:
+    """Say what digests cost. On a terminal, ask for consent, and separately about history."""
+    if wanted is None:
+        return {}
+    if wanted:
+        say(
+            "A digest sends a session's stored prompts and replies, secrets redacted, to the "
+            "provider that it ran on, with related items from the project's other digests.\n"
+            "A typical session costs about 4,000 tokens, and a long one several times that. "
+            f"Digests stop at {config.agent_memory.digest_daily_tokens:,} tokens a day "
+            "(digestDailyTokens)."
+        )
+        wanted = not can_ask() or typer.confirm(_QUESTIONS["digest"], default=True)
+    history = {"digest_history": None} if wanted else {}
+    return _changed_switches(config, {"digest": wanted, **history})
+
+
+def _say_digests(config: Config) -> None:
+    if not config.agent_memory.digest:
+        say("Digests are off (`dsh-honcho install --digest`).")
+    elif config.agent_memory.digest_history:
+        say("Digests are on. Imported and earlier sessions go to DSH's default model.")
+    else:
+        say("Digests are on, but not for imported and earlier sessions (digestHistory = true).")
 
 
 def _save(file: Path, old: str | None, new: str) -> str:

@@ -17,6 +17,7 @@ def report(
     lines = [f"Project: {project}", f"Capture: {switches.capture}", f"Recall: {switches.recall}"]
     if status.memories is not None:
         lines.append(f"Memories: {status.memories:,}, searched by {status.search}")
+    lines.append(f"Digests: {_digests(status)}")
     if status.circuit == "disabled":
         lines.append("Honcho: not configured, so memory stays on this machine")
     else:
@@ -29,6 +30,21 @@ def report(
     if not advice and status.next_step:
         advice = [f"Next step: {status.next_step}"]
     return "\n".join([*lines, *advice, "", _last_recalled(surface)])
+
+
+def _digests(status: Status) -> str:
+    if "digest_sessions_done" not in status.details:
+        return "off"
+    text = (
+        "{digest_sessions_done:,} done, {digest_sessions_waiting:,} waiting,"
+        " {digest_sessions_failed:,} failed;"
+        " {digest_tokens_today:,} of {digest_daily_tokens:,} tokens spent today"
+    )
+    if status.details["digest_sessions_needing_consent"]:
+        text += "; {digest_sessions_needing_consent:,} more would need digestHistory = true"
+    if status.details["digest_error_code"]:
+        text += "; the last error was {digest_error_code}"
+    return text.format_map(status.details)
 
 
 def _last_recalled(surface: Sequence[Json]) -> str:

@@ -15,6 +15,10 @@ A request has an `id`, an `op`, and the fields below. Its reply has the same `id
 reply only when the next turn of its session has come, or the input has ended. A line has no limit
 on its length: DSH already holds the same text in memory, and admission bounds what is stored.
 
+The worker asks DSH's model for a digest with `{"ask": number, "request", "timeoutMs"}`, where
+`request` holds the options of `llm.stream`. The bridge returns what that yields as
+`{"id": number, "op": "answer", "chunks"}`, which gets no reply.
+
 Once it has started, the worker keeps writing `{"alive": seconds}`: if that long passes before the
 next such line, it is hung. A worker that cannot start writes `{"fatal": cause}` and exits.
 """

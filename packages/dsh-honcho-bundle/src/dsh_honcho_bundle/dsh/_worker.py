@@ -1,7 +1,7 @@
 """The worker: serves every session of one DSH process from one open memory."""
 
 import math
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -30,6 +30,7 @@ from dsh_honcho import (
     UnavailableError,
 )
 from dsh_honcho_bundle import OpenMemory, Session
+from dsh_honcho_bundle.dsh._digests import Digests
 from dsh_honcho_bundle.dsh._health import LastWarning, ProblemReporter, cause_of, problem_in
 from dsh_honcho_bundle.dsh._report import report
 from dsh_honcho_bundle.dsh._wire import Wire
@@ -49,6 +50,7 @@ class Worker:
         self._memory = memory
         self._wire = wire
         self._health = ProblemReporter()
+        self._digests = Digests(memory, wire)
         self._skipped_recall = LastWarning("dsh_honcho.agent_memory")
         self._running: dict[int, anyio.CancelScope] = {}
         self._cut_off = CutOffTurns()
@@ -69,11 +71,13 @@ class Worker:
         async with anyio.create_task_group() as captures:
             captures.start_soon(self._store_turns)
             async with anyio.create_task_group() as requests:
+                requests.start_soon(self._digests.run)
                 with self._queue_turn:
                     while request := await anyio.to_thread.run_sync(self._wire.receive):
                         self._dispatch(request, requests)
                 captures.cancel_scope.deadline = anyio.current_time() + LAST_CAPTURES_SECONDS
                 requests.cancel_scope.cancel()
+        self._digests.close()
 
     def _dispatch(self, request: Json, tasks: TaskGroup) -> None:
         match request.get("op"):
@@ -81,6 +85,8 @@ class Worker:
                 if running := self._running.get(request["id"]):
                     running.cancel()
                 self._wire.send({"id": request["id"], "result": None})  # Shows that it is alive.
+            case "answer":
+                self._digests.receive(request)
             case "capture":
                 self._last_capture = anyio.Event()
                 self._queue_turn.send_nowait((request, self._last_capture))
@@ -148,6 +154,7 @@ class Worker:
             session = self._session(*exchange)
             if not session.excluded and isinstance(provider := self._memory.provider, Provider):
                 turn = await without_stored_parts(Admin(provider).has_seen, session.caller, turn)
+                await self._digests.note_turn(session.caller, turn, exchange, _folders(exchange))
             if await session.capture(
                 user=turn.user,
                 assistant=turn.assistant,
@@ -196,11 +203,9 @@ class Worker:
 
     def _session(self, *requests: Json) -> Session:
         header = requests[0]["header"]
-        start = header.get("cwd") or requests[0]["folder"]
-        visited = {request.get("folder") or start for request in requests}
-        visited.update(*(moves_of(request.get("events", ())) for request in requests))
+        start, *visited = _folders(requests)
         return self._memory.session(
-            header["id"], cwd=start, subagent=not is_root(header), visited=visited - {start}
+            header["id"], cwd=start, subagent=not is_root(header), visited=visited
         )
 
     async def _check_provider(self, request: Json) -> None:
@@ -217,6 +222,14 @@ class Worker:
             raise
         self._health.report("provider", problem_in(status))
         return status
+
+
+def _folders(requests: Sequence[Json]) -> list[str]:
+    """List the folder in which a session began, and then the others that `requests` were in."""
+    start = requests[0]["header"].get("cwd") or requests[0]["folder"]
+    current = [request.get("folder") or start for request in requests]
+    moves = [folder for request in requests for folder in moves_of(request.get("events", ()))]
+    return list(dict.fromkeys([start, *current, *moves]))
 
 
 def _check_host(header: Json) -> None:

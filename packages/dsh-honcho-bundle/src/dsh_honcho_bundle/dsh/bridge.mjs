@@ -18,10 +18,11 @@ class Worker {
   #pending = new Map()
   #lastId = 0
   #failures = 0
-  #launch; #child; #problem; #restart; #closed
+  #launch; #model; #stopAsking; #child; #problem; #restart; #closed
 
-  constructor(launch) {
+  constructor(launch, model) {
     this.#launch = launch
+    this.#model = model
     this.#start()
   }
 
@@ -29,6 +30,7 @@ class Worker {
     let cause = 'The worker stopped, and is being restarted.'
     let secondsLeft = START_SECONDS
     const child = this.#launch()
+    const asking = this.#stopAsking = new AbortController()
     child.on('error', error => { cause = `The worker could not start (${error.code}).` })
     child.stdin.on('error', () => {}) // 'close' follows
     createInterface({ input: child.stdout }).on('line', line => {
@@ -37,11 +39,15 @@ class Worker {
       secondsLeft = message.alive ?? secondsLeft
       cause = message.fatal ?? cause
       if (this.#pending.has(message.id)) this.#answered(message)
+      if (message.ask) this.#model(message, asking.signal).then(chunks => {
+        child.stdin.write(`${JSON.stringify({ id: message.ask, op: 'answer', chunks })}\n`)
+      })
     })
     // Count ticks, not elapsed time, so that a pause of DSH itself does not kill the worker.
     const watchdog = setInterval(() => { if (--secondsLeft < 0) child.kill('SIGKILL') }, 1000).unref()
     child.on('close', () => {
       clearInterval(watchdog)
+      asking.abort()
       this.#stopped(cause)
     })
     this.#child = child
@@ -92,6 +98,7 @@ class Worker {
   /** Hands over the last turns. The worker stores them and exits, after DSH if need be. */
   async close() {
     this.#closed = true
+    this.#stopAsking.abort()
     clearTimeout(this.#restart)
     if (this.late) this.#child.kill('SIGKILL')
     this.#release()
@@ -140,12 +147,23 @@ function slim({ type, data }) {
   return type === 'assistant/message' ? { message: textOnly(data.message) } : data
 }
 
+/** Forwards a request to DSH's model. It names no session, so DSH attaches no session log. */
+async function askModel(ctx, { request, timeoutMs }, stopped) {
+  const chunks = []
+  try {
+    const { provider, model } = request.provider ? request : ctx.get('agentDefaultModel').currentSelection()
+    const signal = AbortSignal.any([stopped, AbortSignal.timeout(timeoutMs)])
+    for await (const chunk of ctx.get('llm').stream({ ...request, provider, model, signal })) chunks.push(chunk)
+  } catch { /* the worker sees that the chunks have no finish */ }
+  return chunks
+}
+
 /** Starts the worker, and asks Python what to register. */
 function start(ctx, { command: [program, ...args], config }) {
   const options = { env: userEnvironment(ctx), cwd: new URL('.', import.meta.url), windowsHide: true }
   const stdio = ['pipe', 'pipe', 'inherit']
   const serve = () => spawn(program, [...args, 'serve', config], { ...options, stdio, detached: true })
-  const worker = new Worker(serve)
+  const worker = new Worker(serve, (message, signal) => askModel(ctx, message, signal))
   // The first prompt must find the tools, so this blocks. The worker starts up meanwhile.
   const run = spawnSync(program, [...args, 'describe', config], { ...options, stdio, timeout: 30_000 })
   const plan = parse(String(run.stdout).trim().split('\n').at(-1))

@@ -16,8 +16,10 @@ from dsh_honcho import ConfigError, Json
 if TYPE_CHECKING:
     from deepseek_harness import DeepSeekHarness  # type: ignore[import-untyped]
 
+NO_SESSION = ""
+
 # These would send telemetry, the session log or searches to DeepSeek.
-_ONLINE_ROWS = (
+ONLINE_ROWS = (
     "session-log-deepseek",
     "plugin-package-inventory-deepseek",
     "tool-web",
@@ -38,6 +40,8 @@ class Reply:
     cut_off: bool = False
     """Whether the model runs out of tokens."""
     status: int = 200
+    after: threading.Event | None = None
+    """If given, the model does not answer until this is set."""
 
 
 class ScriptedModel:
@@ -45,16 +49,18 @@ class ScriptedModel:
 
     def __init__(self) -> None:
         self.requests: defaultdict[str, list[Json]] = defaultdict(list)
-        """What DSH sent, by session id."""
+        """What DSH sent, by session id. Requests for digests are under `NO_SESSION`."""
         self._scripts: defaultdict[str, deque[Reply]] = defaultdict(deque)
         requests, scripts = self.requests, self._scripts
 
         class Handler(BaseHTTPRequestHandler):
             def do_POST(self) -> None:
-                session = self.headers.get("x-deepseek-harness-session-id", "")
+                session = self.headers.get("x-deepseek-harness-session-id", NO_SESSION)
                 body = self.rfile.read(int(self.headers["content-length"]))
                 requests[session].append(json.loads(body))
                 reply = scripts[session].popleft() if scripts[session] else Reply("Noted.")
+                if reply.after:
+                    reply.after.wait()
                 stream = _anthropic if self.path.endswith("/messages") else _openai
                 with suppress(ConnectionError):  # The turn was cancelled.
                     self.send_response(reply.status)
@@ -148,7 +154,7 @@ def offline_dsh(
     if "cordis" not in options:  # DSH 0.1.0 takes a whole plugin list, and no patches.
         home.mkdir(parents=True, exist_ok=True)
         patch = home / "offline.patch.json"
-        disabled = [{"id": row, "disabled": True} for row in _ONLINE_ROWS]
+        disabled = [{"id": row, "disabled": True} for row in ONLINE_ROWS]
         patch.write_text(json.dumps([*disabled, {"insert": rows}]), encoding="utf-8")
         options = {"dsh_home": str(home), "patches": (str(patch),), **options}
     with DeepSeekHarness(

@@ -1,17 +1,19 @@
 """Prepares the request for one part of a session, and stores what the model replies."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from itertools import zip_longest
 from sqlite3 import Connection
 from typing import NamedTuple
 
-from dsh_honcho import Filter, InputError, Query, Record, Scope
+from dsh_honcho import Draft, Filter, InputError, Query, Record, Scope
+from dsh_honcho_sdk._admin import citations
 from dsh_honcho_sdk._admin.artifacts import ArtifactAdmin
-from dsh_honcho_sdk._admin.intake import Intake
 from dsh_honcho_sdk._admin.parts import Parts
 from dsh_honcho_sdk._digests.reply import read_reply
 from dsh_honcho_sdk._digests.request import Request, Turn, undigested_parts
-from dsh_honcho_sdk._store import ledger, memories
+from dsh_honcho_sdk._store import digests, ledger, memories
 
 _KNOWN_ITEMS, _OWN_ITEMS, _HITS_A_TURN, _QUERY_CHARS = 16, 8, 8, 400
 
@@ -31,34 +33,53 @@ class Digester:
 
     async def next_request(self, scope: Scope, session: str) -> Request | None:
         """Return the request for the session's first undigested part, or None if it needs none."""
-        if not (waiting := await self._database.read(undigested_parts, scope, session)):
-            return None
-        own = await self._database.read(memories.digest_items, scope, session)
-        nearest = await self._nearest_items(scope, waiting[0])
+        waiting = await self._database.read_slowly(undigested_parts, scope, session)
+        return await self.request_for(waiting[0]) if waiting else None
+
+    async def request_for(self, turns: tuple[Turn, ...]) -> Request:
+        """Return the request for one part, with the existing items that are nearest to it."""
+        scope, session = turns[0].prompt.scope, turns[0].prompt.session
+        own = await self._database.read_slowly(memories.digest_items, scope, session)
+        nearest = await self._nearest_items(scope, turns)
         known = dict.fromkeys([*filter(_is_news, own[-_OWN_ITEMS:]), *nearest])
-        return Request(waiting[0], tuple(known)[:_KNOWN_ITEMS])
+        return Request(turns, tuple(known)[:_KNOWN_ITEMS])
 
     async def store(self, request: Request, reply: str) -> Stored:
-        """Check and store the items of `reply`, as an import would. See also `read_reply`."""
-        drafts, refused = read_reply(request, reply)
-        problems: list[InputError] = []
-        remote = self._parts.remote
-        # A summary of turns that stay on this machine stays here too.
-        is_shared = await self._database.read(_are_shared, request.turns)
-        destination = remote.endpoint.destination if remote and is_shared else None
-        intake = Intake(
-            self._parts, lambda _, e: problems.append(e), self._artifacts, destination, False
-        )
+        """Check the items of `reply` as an import would, and store them in one transaction.
+
+        Nothing is stored if a turn or an item of the request has been forgotten in the meantime.
+        See also `read_reply`.
+        """
+        drafts, malformed = read_reply(request, reply)
+        records: list[Record] = []
         for draft in drafts:
-            try:
-                await intake.add(draft)
-            except InputError as error:
-                problems.append(error)
-        await intake.finish()
-        if remote and destination:
-            remote.worker.wake()
-        kept = sum(counts["added"] for counts in intake.counts.values())
-        return Stored(kept, refused + len(problems))
+            with suppress(InputError):
+                records += self._parts.admission.admit(self._concealed(draft)).records
+        kept = await self._database.write(self._keep, request, records)
+        self._parts.local.wake()
+        if self._parts.remote:
+            self._parts.remote.worker.wake()
+        return Stored(kept, malformed + len(drafts) - kept)
+
+    def _concealed(self, draft: Draft) -> Draft:
+        if not (artifacts := self._artifacts):
+            return draft
+        (part,) = draft.parts
+        return replace(
+            draft, parts=(replace(part, text=artifacts.conceal(draft.scope, part.text)),)
+        )
+
+    def _keep(self, db: Connection, request: Request, records: Sequence[Record]) -> int:
+        if not is_still_stored(db, request):
+            return 0
+        added = memories.add(db, [r for r in records if not citations.problem_of(db, r)])
+        # A summary of turns that stay on this machine stays here too.
+        if (remote := self._parts.remote) and _are_shared(db, request.turns):
+            for record in added:
+                # Another machine may have digested the same history, so Honcho is asked first.
+                self._parts.outbox.queue(db, remote.endpoint.destination, (record,), in_doubt=True)
+        digests.close_part(db, request.part)
+        return len(added)
 
     async def _nearest_items(self, scope: Scope, turns: Sequence[Turn]) -> list[Record]:
         """List the best item for each turn, then the second best for each, and so on."""
@@ -79,3 +100,9 @@ def _is_news(record: Record) -> bool:
 
 def _are_shared(db: Connection, turns: Sequence[Turn]) -> bool:
     return all(ledger.knows(db, turn.prompt.delivery_id) for turn in turns)
+
+
+def is_still_stored(db: Connection, request: Request) -> bool:
+    """Return whether the store still has everything that `request` shows to the model."""
+    shown = [*(turn.prompt for turn in request.turns), *request.known]
+    return all(memories.has(db, record.scope, record.source_id) for record in shown)

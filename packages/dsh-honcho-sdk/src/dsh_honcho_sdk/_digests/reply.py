@@ -47,7 +47,7 @@ def read_reply(request: Request, text: str) -> Drafts:
             "malformed_digest", "The model's reply was not a digest in the form that was asked for."
         ) from None
     prompts = {number: turn.prompt for number, turn in enumerate(request.turns, 1)}
-    known = {f"K{number}": each.source_id for number, each in enumerate(request.known, 1)}
+    known = {f"K{number}": each for number, each in enumerate(request.known, 1)}
     drafts = []
     for position, value in enumerate(reply.items[:_MOST_ITEMS]):
         with suppress(ValidationError, KeyError):
@@ -77,9 +77,12 @@ def _draft(
     text: str,
     cited: Sequence[Record],
     quote: str | None = None,
-    replaced: str | None = None,
+    replaced: Record | None = None,
 ) -> Draft:
     item = DigestItem(kind, tuple(prompt.source_id for prompt in cited), quote)
-    part = Part("digest", text, supersedes=None if kind == "rule" else replaced, item=item)
     last = max(cited, key=lambda prompt: prompt.created_at)
+    # History is digested newest first, and an older item must not replace a newer one.
+    if kind == "rule" or (replaced and replaced.created_at > last.created_at):
+        replaced = None
+    part = Part("digest", text, supersedes=replaced.source_id if replaced else None, item=item)
     return Draft(last.scope, last.session, (part,), key, last.created_at)

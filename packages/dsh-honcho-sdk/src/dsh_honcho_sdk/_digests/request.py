@@ -10,7 +10,8 @@ from sqlite3 import Connection
 import orjson
 
 from dsh_honcho import GAP, Json, Record, Scope, cut_to_tokens, estimate_tokens
-from dsh_honcho_sdk._store import memories
+from dsh_honcho_sdk._honcho.delivery.erasure import Exchange
+from dsh_honcho_sdk._store import digests, memories
 from dsh_honcho_sdk._text import cues
 
 REPLY_TOKENS = 3000
@@ -66,19 +67,36 @@ class Request:
         ids = "\n".join(turn.prompt.source_id for turn in self.turns)
         return f"digest {hashlib.sha256(ids.encode()).hexdigest()}"
 
+    @property
+    def part(self) -> digests.Part:
+        first, ids = self.turns[0].prompt, tuple(turn.prompt.source_id for turn in self.turns)
+        return digests.Part(first.scope, first.session, self.key, ids)
 
-def undigested_parts(db: Connection, scope: Scope, session: str) -> list[tuple[Turn, ...]]:
-    """List the parts of a session that still need a request, oldest first.
 
-    A part's status cites all of its turns, so every machine can tell which turns are done.
+def undigested_exchanges(db: Connection, scope: Scope, session: str) -> list[Exchange]:
+    """List the exchanges of a session that no digest covers, oldest first.
+
+    A part's status cites all of its turns, so every machine can tell which turns are done. This
+    machine also knows the parts that have no status: it was forgotten or refused, or never came.
     """
     records = memories.of_session(db, scope, session)
     done = {id_ for r in records if r.item and r.item.kind == "status" for id_ in r.item.sources}
-    turns = [
-        _shortened(*exchange)
+    done |= digests.closed_turns(db, scope, session)
+    return [
+        exchange
         for exchange in memories.by_delivery(records).values()
         if exchange[0].role == "user" and done.isdisjoint(each.source_id for each in exchange)
     ]
+
+
+def undigested_parts(db: Connection, scope: Scope, session: str) -> list[tuple[Turn, ...]]:
+    """List the parts of a session that still need a request, oldest first."""
+    return parts_of(undigested_exchanges(db, scope, session))
+
+
+def parts_of(exchanges: Sequence[Exchange]) -> list[tuple[Turn, ...]]:
+    """Divide exchanges into parts. There are none if the exchanges say too little."""
+    turns = [_shortened(*exchange) for exchange in exchanges]
     # What only greets, commits or carries on counts if the reply has something to say.
     said = sum(t.tokens for t in turns if t.tokens > _TRIVIAL_TOKENS or not cues.is_routine(t.user))
     return list(_divided(turns)) if said > _TRIVIAL_TOKENS else []

@@ -10,7 +10,7 @@ from sqlite3 import Connection
 
 from dsh_honcho import Record, source_id
 from dsh_honcho_sdk._honcho.delivery.outbox import Outbox
-from dsh_honcho_sdk._store import ledger, memories, scopes
+from dsh_honcho_sdk._store import ledger, memories, origins, scopes
 from dsh_honcho_sdk._store.twins import Twins
 
 
@@ -26,6 +26,8 @@ class Receiver:
         for record in ledger.note_received(db, destination, received):
             if memories.has(db, record.scope, record.source_id):
                 continue
+            if record.role == "user":
+                origins.note_received(db, record)
             for twin in self._twins.take(db, record):
                 if _is_relinked_copy(twin, of=record):
                     break

@@ -237,6 +237,40 @@ MIGRATIONS = (
     ALTER TABLE memories ADD COLUMN item TEXT;  -- The `DigestItem` of a digest item, as JSON.
     CREATE INDEX digest_items ON memories (scope, session) WHERE role = 'digest';
     CREATE INDEX memories_by_session ON memories (scope, session, created_at, role);
+
+    -- The bookkeeping of digests. It stays on this machine, and holds no text. See `digests`.
+    CREATE TABLE turn_origins (
+        session TEXT NOT NULL,
+        created_at INTEGER NOT NULL,
+        noted_at REAL NOT NULL,
+        provider TEXT,  -- This and the rest are NULL for a turn that came from Honcho.
+        model TEXT,
+        folders TEXT,  -- A JSON array.
+        worker TEXT,
+        PRIMARY KEY (session, created_at)
+    ) WITHOUT ROWID;
+    CREATE TABLE digest_parts (
+        scope INTEGER NOT NULL REFERENCES scopes,
+        session TEXT NOT NULL,
+        key TEXT NOT NULL,
+        turns TEXT NOT NULL,  -- The ids of its prompts, as a JSON array.
+        provider TEXT NOT NULL,  -- Empty for DSH's default model.
+        attempts INTEGER NOT NULL,
+        retry_at REAL NOT NULL,
+        error TEXT,  -- NULL once the part is done.
+        PRIMARY KEY (scope, session, key)
+    ) WITHOUT ROWID;
+    CREATE TABLE digest_sessions (  -- The sessions that needed no more requests when last checked.
+        scope INTEGER NOT NULL REFERENCES scopes,
+        session TEXT NOT NULL,
+        fingerprint TEXT NOT NULL,
+        PRIMARY KEY (scope, session)
+    ) WITHOUT ROWID;
+    CREATE TABLE digest_spending (
+        day TEXT NOT NULL PRIMARY KEY,
+        tokens INTEGER NOT NULL,
+        spent_budget INTEGER  -- The budget that has refused a request on this day.
+    ) WITHOUT ROWID;
     """,
 )
 
