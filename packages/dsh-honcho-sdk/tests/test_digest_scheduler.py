@@ -39,11 +39,12 @@ class Host:
         answer = self.answers.pop(0) if self.answers else Answer('{"status": "Done."}', 10)
         return await answer() if callable(answer) else answer
 
-    async def turn(self, session, day, provider=None, folder="/src", reply=REPLY):
+    async def turn(self, session, day, provider=None, folder="/src"):
         time = START + timedelta(days=day)
         if provider:
             await self.scheduler.note_turn(session, time, Origin(provider, "model", (folder,)))
-        return await self.project.turn(f"{session} {day}", reply, session=session, created_at=time)
+        draft = {"session": session, "key": str(day), "created_at": time}
+        return await self.project.turn(f"{session} {day}", REPLY, **draft)
 
     async def sent(self):
         self.asked = []
@@ -156,3 +157,29 @@ async def test_an_item_replaces_only_an_older_one(host):
         await host.turn(f"s{day}", day)
         await host.sent()
     assert [each.session for each in await host.items() if each.supersedes] == ["s9"]
+
+
+async def test_a_second_machine_gets_the_digest_and_asks_for_none(laptop, desktop):
+    here, there = Host(laptop), Host(desktop)
+    there.start(history=True)
+    await here.turn("shared", 0, "cloud")
+    await here.admin.flush()
+    await there.admin.sync(desktop.scope)
+    assert len(await there.admin.list(desktop.scope)) == 2
+    assert (await there.sent(), await here.sent()) == ([], [("cloud", ["shared 0"])])
+    await here.admin.flush()
+    await there.admin.sync(desktop.scope)
+    assert [each.text for each in await there.items()] == ["Done."]
+
+
+async def test_a_status_that_was_forgotten_elsewhere_is_not_asked_for(host, desktop):
+    await host.turn("moved", 0, "cloud")
+    await host.sent()
+    await host.forget(*await host.items())
+    other = Host(desktop)
+    other.start(history=True)
+    await other.turn("moved", 0)
+    exported = [row async for row in host.admin.export(host.project.scope.project)]
+    await other.admin.forgetting.import_tombstones(exported[-1:])
+    assert await other.sent() == []
+    assert await other.figure("sessions_waiting") == 0
