@@ -13,7 +13,7 @@ _TYPED_SHARE = 0.9
 _OWN_SHARE = 0.2
 """So much of it must be outside quotation marks and code."""
 _NEGATED = r"""
-    (?: \b(?:not|never|no|stop|avoid|dont|nunca)\b | n['’]t\b | [不别勿] | 禁止 )
+    (?: \b(?:not|never|no|stop|avoid|dont|nunca)\b | \b\w+n['’]t\b | [不别勿] | 禁止 )
     [^,;:.!?，；：。！？\n]* \Z
 """
 _NEGATION_REACH = 40
