@@ -12,7 +12,7 @@ from dsh_honcho_sdk._honcho.circuit import backoff
 from dsh_honcho_sdk._store import destinations
 from dsh_honcho_sdk._store.database import Database
 
-TASKS = ("delivery", "mirror", "embedding", "indexing")
+TASKS = ("delivery", "mirror", "embedding", "indexing", "digest")
 _HERE = ""
 """The destination under which the failures of background tasks are stored."""
 _RECOVERED_SECONDS = 60

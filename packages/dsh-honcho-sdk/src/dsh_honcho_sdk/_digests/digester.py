@@ -12,7 +12,7 @@ from dsh_honcho_sdk._admin import citations
 from dsh_honcho_sdk._admin.artifacts import ArtifactAdmin
 from dsh_honcho_sdk._admin.parts import Parts
 from dsh_honcho_sdk._digests.reply import read_reply
-from dsh_honcho_sdk._digests.request import Request, Turn, undigested_parts
+from dsh_honcho_sdk._digests.request import Request, Turn
 from dsh_honcho_sdk._store import digests, ledger, memories
 
 _KNOWN_ITEMS, _OWN_ITEMS, _HITS_A_TURN, _QUERY_CHARS = 16, 8, 8, 400
@@ -30,11 +30,6 @@ class Digester:
 
     def __init__(self, parts: Parts, artifacts: ArtifactAdmin | None = None) -> None:
         self._parts, self._artifacts, self._database = parts, artifacts, parts.local.database
-
-    async def next_request(self, scope: Scope, session: str) -> Request | None:
-        """Return the request for the session's first undigested part, or None if it needs none."""
-        waiting = await self._database.read_slowly(undigested_parts, scope, session)
-        return await self.request_for(waiting[0]) if waiting else None
 
     async def request_for(self, turns: tuple[Turn, ...]) -> Request:
         """Return the request for one part, with the existing items that are nearest to it."""

@@ -89,11 +89,6 @@ def undigested_exchanges(db: Connection, scope: Scope, session: str) -> list[Exc
     ]
 
 
-def undigested_parts(db: Connection, scope: Scope, session: str) -> list[tuple[Turn, ...]]:
-    """List the parts of a session that still need a request, oldest first."""
-    return parts_of(undigested_exchanges(db, scope, session))
-
-
 def parts_of(exchanges: Sequence[Exchange]) -> list[tuple[Turn, ...]]:
     """Divide exchanges into parts. There are none if the exchanges say too little."""
     turns = [_shortened(*exchange) for exchange in exchanges]

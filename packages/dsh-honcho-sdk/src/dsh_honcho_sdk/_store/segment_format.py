@@ -74,10 +74,9 @@ def read_vectors(
     db: Connection, scope: int, model: int, numbers: Sequence[int]
 ) -> tuple[Array, Array]:
     """Return those of `numbers` that have a vector, and a matrix of the vectors."""
-    rows = vectors.of_passages(db, model, scope, list(numbers))
-    matrix = np.frombuffer(b"".join([vector for _, vector in rows]), np.int8)
-    found = np.array([number for number, _ in rows], np.intp)
-    return found, matrix.reshape(len(rows), -1 if rows else 0)
+    found, packed = vectors.of_passages(db, model, scope, list(numbers))
+    matrix = np.frombuffer(packed, np.int8).reshape(len(found), -1 if found else 0)
+    return np.array(found, np.intp), matrix
 
 
 def sign_bits(matrix: Array) -> Array:

@@ -85,13 +85,14 @@ def missing_by_time(
 
 def of_passages(
     db: Connection, model: int, scope: int, numbers: Sequence[int]
-) -> list[tuple[int, bytes]]:
-    """Read those of `numbers` that have a vector, each with its vector."""
-    return db.execute(
-        "SELECT number, vector FROM vectors"
+) -> tuple[list[int], bytes]:
+    """Return those of `numbers` that have a vector, and their concatenated vectors."""
+    found, packed = db.execute(
+        "SELECT json_group_array(number), CAST(group_concat(vector, '') AS BLOB) FROM vectors"
         " WHERE scope = ? AND model = ? AND number IN (SELECT value FROM json_each(?))",
         (scope, model, json.dumps(numbers)),
-    ).fetchall()
+    ).fetchone()
+    return json.loads(found), packed or b""
 
 
 def add(db: Connection, model: int, batch: Sequence[Unembedded], vectors: Sequence[bytes]) -> None:

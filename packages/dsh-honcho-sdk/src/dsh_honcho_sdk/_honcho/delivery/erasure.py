@@ -104,6 +104,9 @@ class Eraser:
     def _forget(self, db: Connection, exchanges: Sequence[Exchange]) -> list[HonchoCopy]:
         self._outbox.recover(db)
         records = [record for exchange in exchanges for record in exchange]
+        # A digest may have been stored since `erase` looked.
+        late = [item for item in memories.items_citing(db, records) if item not in records]
+        exchanges, records = [*exchanges, *((item,) for item in late)], records + late
         copies = [copy for exchange in exchanges for copy in _withdraw(db, exchange)]
         for record in records:
             tombstones.add(db, Tombstone.of(record))
