@@ -20,6 +20,7 @@ from dsh_agent_memory._dsh import (
     prompt_of,
     recall_message,
     texts_of,
+    turn_id_of,
 )
 from dsh_agent_memory._logs import LoggedTurn, SessionLog, find_logs, is_log
 
@@ -44,5 +45,6 @@ __all__ = [
     "prompt_of",
     "recall_message",
     "texts_of",
+    "turn_id_of",
     "without_stored_parts",
 ]

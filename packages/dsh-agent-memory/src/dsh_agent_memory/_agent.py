@@ -13,6 +13,7 @@ from dsh_agent_memory._block import without_blocks
 from dsh_agent_memory._context import SessionContext
 from dsh_agent_memory._dsh import Turn
 from dsh_agent_memory._recall import Composer
+from dsh_agent_memory._shown import Offered
 from dsh_honcho import (
     Briefing,
     Caller,
@@ -22,6 +23,7 @@ from dsh_honcho import (
     Memory,
     Part,
     Query,
+    RecallLog,
     Receipt,
     Settings,
 )
@@ -129,8 +131,13 @@ async def without_stored_parts(
 class AgentMemory:
     """Captures turns into a `Memory` and recalls from it. It keeps no state of its own."""
 
-    def __init__(self, memory: Memory, settings: AgentMemorySettings | None = None) -> None:
-        self._memory = memory
+    def __init__(
+        self,
+        memory: Memory,
+        settings: AgentMemorySettings | None = None,
+        recall_log: RecallLog | None = None,
+    ) -> None:
+        self._memory, self._recall_log = memory, recall_log
         self._settings = settings or AgentMemorySettings()
 
     async def capture(
@@ -149,35 +156,56 @@ class AgentMemory:
         """
         if self._settings.capture == "off":
             return None
+        write = self._memory.write
         try:
-            return await keep_turn(self._memory.write, caller, user, assistant, turn_id, created_at)
+            receipt = await keep_turn(write, caller, user, assistant, turn_id, created_at)
         except InputError as error:
             if error.code != "not_to_be_remembered":
                 raise
             return None
+        if receipt and self._recall_log:
+            self._recall_log.note_turn(receipt.records[0])
+        return receipt
 
-    async def recall(self, caller: Caller, prompt: str, context: Sequence[str] = ()) -> str | None:
+    async def recall(
+        self,
+        caller: Caller,
+        prompt: str,
+        context: Sequence[str] = (),
+        *,
+        turn_id: str | None = None,
+        log: bool = True,
+    ) -> str | None:
         """Return the block that the model should see before `prompt`, or None. It never raises.
 
         `context` holds the texts that the model still sees. Memories in it are left out.
+        Unless `log` is false, the recall log gets the block's ids for the turn `turn_id`.
         """
         if self._settings.recall == "off" or caller.subagent:
             return None
         # The provider truncates the query after redacting it. A cut here could split a secret.
         if not (text := without_blocks(prompt)).strip():
             return None
-        composer = None
+        composer, offered = None, Offered()
         try:
             seen = SessionContext(context)
             composer = Composer(seen, self._budget(seen))
             with anyio.fail_after(self._settings.recall_timeout_ms / 1000):
-                await self._fill(composer, caller, text, seen)
+                await self._fill(composer, caller, text, seen, offered)
+        except anyio.get_cancelled_exc_class():  # The host has stopped waiting, and shows nothing.
+            composer, offered.problem = None, "late"
+            raise
         except Exception as error:  # noqa: BLE001 - a turn never fails because of memory.
             # Neither the message nor the traceback is logged: they could quote the prompt.
             code = error.code if isinstance(error, DshHonchoError) else type(error).__name__
             _log.warning("Recall was skipped: %s.", code)
-        # The brief is still shown if the search failed or came too late.
-        return composer.block() if composer else None
+            offered.problem = "late" if isinstance(error, TimeoutError) else code
+        finally:
+            # The brief is still shown if the search failed or came too late.
+            block = composer.block() if composer else None
+            if log and self._recall_log:
+                self._recall_log.note(caller, offered.shown_in(block), turn_id)
+        return block
 
     def _budget(self, seen: SessionContext) -> float:
         """Return the most tokens that this turn may get, and keep the session within its own."""
@@ -186,12 +214,14 @@ class AgentMemory:
         return min(most, left)
 
     async def _fill(
-        self, composer: Composer, caller: Caller, text: str, seen: SessionContext
+        self, composer: Composer, caller: Caller, text: str, seen: SessionContext, offered: Offered
     ) -> None:
         memory, settings = self._memory, self._settings
         if settings.brief and not seen.has_brief and isinstance(memory, Briefing):
-            composer.add_brief(await memory.brief(caller.scope, caller.session))
+            offered.brief = await memory.brief(caller.scope, caller.session)
+            composer.add_brief(offered.brief)
         if composer.tokens_left <= 0:
+            offered.problem = "budget"
             return
         query = Query(
             text,
@@ -201,4 +231,5 @@ class AgentMemory:
             context=seen.for_query(caller.session),
             max_tokens=int(composer.tokens_left),
         )
-        composer.add_found(await memory.search(caller.scope, query))
+        offered.found = await memory.search(caller.scope, query)
+        composer.add_found(offered.found)

@@ -35,11 +35,18 @@ class Conversation:
             self._add_seen(*(record.text for record in receipt.records))
         return receipt
 
-    async def recall(self, prompt: str, context: Sequence[str] | None = None) -> str | None:
+    async def recall(
+        self,
+        prompt: str,
+        context: Sequence[str] | None = None,
+        *,
+        turn_id: str | None = None,
+        log: bool = True,
+    ) -> str | None:
         """Call `AgentMemory.recall`. The default `context` is this session's turns and blocks."""
-        if context is not None:
-            return await self._agent.recall(self.caller, prompt, context)
-        if block := await self._agent.recall(self.caller, prompt, (*self._blocks, *self._seen)):
+        seen = (*self._blocks, *self._seen) if context is None else context
+        block = await self._agent.recall(self.caller, prompt, seen, turn_id=turn_id, log=log)
+        if block and context is None and log:
             self._blocks.append(block)
         return block
 

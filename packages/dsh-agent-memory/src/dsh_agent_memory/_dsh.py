@@ -147,6 +147,11 @@ def prompt_of(messages: Sequence[Json]) -> str:
     return "\n\n".join(text for text in map(_text, direct) if text.strip())
 
 
+def turn_id_of(messages: Sequence[Json]) -> str | None:
+    """Return the `Turn.id` of the turn that starts with `messages`, if a human speaks in them."""
+    return next((each.get("id") for each in messages if prompt_of([each])), None)
+
+
 def texts_of(messages: Sequence[Json]) -> list[str]:
     """Return the prompts, replies and recall blocks among `messages`, as recall's `context`.
 

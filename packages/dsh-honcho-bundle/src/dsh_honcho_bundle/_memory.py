@@ -46,7 +46,8 @@ class OpenMemory:
                 quiet_seconds=switches.digest_quiet_ms / 1000,
                 retry_seconds=switches.digest_retry_ms / 1000,
             )
-        agent = AgentMemory(self.memory, config.agent_memory)
+        log = provider.recalls if isinstance(provider, Provider) else None
+        agent = AgentMemory(self.memory, config.agent_memory, log)
         self.projects = Projects(
             config.provider.state_root,
             project_id=config.provider.project_id,

@@ -52,15 +52,25 @@ class Session:
             return None
         return await self._conversation.capture(user, assistant, turn_id, created_at)
 
-    async def recall(self, prompt: str, *, context: Sequence[str] | None = None) -> str | None:
+    async def recall(
+        self,
+        prompt: str,
+        *,
+        context: Sequence[str] | None = None,
+        turn_id: str | None = None,
+        log: bool = True,
+    ) -> str | None:
         """Return the block to put before `prompt`, or None. It never raises.
 
         A memory that is in `context`, the texts that the model still sees, is left out. The default
         is what this session has captured and recalled since memory was opened.
+
+        The block's ids are logged for the turn that is captured with `turn_id`, or else for the
+        next one. Pass `log=False` to try a prompt whose block no model will see.
         """
         if self._conversation is None:
             return None
-        return await self._conversation.recall(prompt, context)
+        return await self._conversation.recall(prompt, context, turn_id=turn_id, log=log)
 
     async def call(self, name: str, arguments: object = None, *, prompt: str = "") -> Json:
         """Run a model tool. A refusal raises `DshHonchoError`.

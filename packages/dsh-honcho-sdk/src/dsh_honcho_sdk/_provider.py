@@ -30,6 +30,7 @@ from dsh_honcho import (
 )
 from dsh_honcho_sdk._admin import citations
 from dsh_honcho_sdk._admin.parts import Parts
+from dsh_honcho_sdk._admin.recalls import Recalls
 from dsh_honcho_sdk._admin.rules import Rules
 from dsh_honcho_sdk._background import keep_running
 from dsh_honcho_sdk._honcho.delivery.outbox import Outbox
@@ -98,7 +99,7 @@ class Provider:
             settings, self.admission, self._local, self._outbox, self._retention, self._remote
         )
         """What the administration classes are built from. It is not part of the public API."""
-        self.rules = Rules(self.parts)
+        self.rules, self.recalls = Rules(self.parts), Recalls(self.parts)
         self.digest_policy: digests.Policy | None = None
         """None while digests are off."""
         self._tasks: set[asyncio.Task[None]] = set()
@@ -116,6 +117,7 @@ class Provider:
     async def __aexit__(self, *exc_info: object) -> None:
         remote = self._remote
         try:
+            await self.recalls.settle()
             has_work = remote and (self._background or remote.worker.has_written)
             if remote and has_work and not remote.endpoint.missing_key:
                 await remote.worker.drain(self._settings.drain_timeout_ms / 1000)

@@ -24,6 +24,7 @@ from dsh_honcho_sdk._admin.deliveries import Deliveries
 from dsh_honcho_sdk._admin.forgetting import ForgetPlan, Forgetting
 from dsh_honcho_sdk._admin.intake import Intake, Report
 from dsh_honcho_sdk._admin.peers import Peer, Peers, Survey
+from dsh_honcho_sdk._admin.recalls import Recalled
 from dsh_honcho_sdk._honcho.delivery.erasure import HonchoCopy
 from dsh_honcho_sdk._provider import Provider
 from dsh_honcho_sdk._store import digests, memories, tombstones
@@ -39,6 +40,7 @@ __all__ = [
     "HonchoCopy",
     "Intake",
     "Peer",
+    "Recalled",
     "Survey",
     "SyncResult",
 ]
@@ -92,6 +94,7 @@ class Admin:
 
     def __init__(self, provider: Provider, artifacts: ArtifactAdmin | None = None) -> None:
         self.provider, self._artifacts = provider, artifacts
+        self.recalls = provider.recalls
         self._parts = parts = provider.parts
         self._settings, self._identity = parts.settings, parts.admission.identity
         self.checkup, self.deliveries = Checkup(parts), Deliveries(parts)

@@ -33,6 +33,7 @@ from dsh_honcho._privacy.sanitizer import Sanitizer
 from dsh_honcho._privacy.secrets import REDACTED
 from dsh_honcho._projects.resolver import Projects
 from dsh_honcho._recall import GAP, Brief, Briefing, Rule, cut_to_tokens, estimate_tokens
+from dsh_honcho._recall_log import Recall, RecallLog
 from dsh_honcho._records import DigestItem, DigestKind, Draft, Part, Receipt, Record, Role
 from dsh_honcho._scope import Caller, Scope, is_id
 from dsh_honcho._settings import AbsolutePath, Id, Json, Settings, explain
@@ -72,6 +73,8 @@ __all__ = [
     "Progress",
     "Projects",
     "Query",
+    "Recall",
+    "RecallLog",
     "Receipt",
     "Record",
     "Role",

@@ -17,6 +17,7 @@ from dsh_agent_memory import (
     prompt_of,
     recall_message,
     texts_of,
+    turn_id_of,
     without_stored_parts,
 )
 from dsh_honcho import (
@@ -176,7 +177,9 @@ class Worker:
         _check_host(request["header"])
         if not (prompt := prompt_of(request["messages"])):
             return None
-        block = await self._session(request).recall(prompt, context=texts_of(request["surface"]))
+        block = await self._session(request).recall(
+            prompt, context=texts_of(request["surface"]), turn_id=turn_id_of(request["messages"])
+        )
         self._health.report("recall", self._skipped_recall.take())
         return recall_message(block, request["header"]["version"]) if block else None
 

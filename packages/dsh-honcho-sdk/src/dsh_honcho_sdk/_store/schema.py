@@ -271,6 +271,20 @@ MIGRATIONS = (
         tokens INTEGER NOT NULL,
         spent_budget INTEGER  -- The budget that has refused a request on this day.
     ) WITHOUT ROWID;
+
+    CREATE TABLE recalls (  -- What recall gave the model. It stays on this machine. See `recalls`.
+        id INTEGER PRIMARY KEY,
+        workspace TEXT NOT NULL,  -- Not a row of `scopes`: a project may have no memories yet.
+        human TEXT NOT NULL,
+        project TEXT NOT NULL,
+        session TEXT NOT NULL,
+        created_at INTEGER NOT NULL,
+        tokens INTEGER NOT NULL,
+        ids TEXT NOT NULL,  -- A JSON array for each part: rules, last session and related.
+        prompt TEXT,  -- The source_id of the prompt that followed.
+        problem TEXT
+    );
+    CREATE INDEX recalls_by_session ON recalls (session);
     """,
 )
 

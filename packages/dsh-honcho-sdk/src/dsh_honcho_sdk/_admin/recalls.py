@@ -1,0 +1,134 @@
+"""Logs what recall gave the model, and reads it back with the memories that it names."""
+
+import asyncio
+from collections.abc import Awaitable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+from sqlite3 import Connection
+
+from dsh_honcho import Caller, Recall, Record, Rule, Scope, StorageError, source_id
+from dsh_honcho_sdk._admin.parts import Parts
+from dsh_honcho_sdk._search.rules import rule_id
+from dsh_honcho_sdk._store import memories, recalls, rules
+from dsh_honcho_sdk._store.keys import from_micros
+
+_SETTLE_SECONDS = 2.0
+
+
+@dataclass(frozen=True, slots=True)
+class Recalled:
+    """What memory gave the model before one prompt, as far as it is still stored."""
+
+    at: datetime
+    tokens: int
+    """The estimated size of the block, or 0 if there was none."""
+    rules: tuple[Rule, ...]
+    """Each rule in the wording that was shown, even if it has been removed since."""
+    last_session: tuple[Record, ...]
+    related: tuple[Record, ...]
+    """The whole memories. The block may have had only a passage of each."""
+    forgotten: int
+    """How many more rules and memories were shown, which this machine no longer has."""
+    problem: str | None
+    """See `Recall.problem`."""
+
+
+class Recalls:
+    """The provider's `RecallLog`, and the ways to read it."""
+
+    def __init__(self, parts: Parts) -> None:
+        self._identity, self._database = parts.admission.identity, parts.local.database
+        self._writes: set[asyncio.Task[None]] = set()
+
+    def note(self, caller: Caller, recall: Recall, turn_id: str | None) -> None:
+        scope = self._identity.scope(caller.scope)
+        prompt = turn_id and source_id(scope, caller.session, turn_id, "user")
+        self._in_background(
+            self._database.write(recalls.add, scope, caller.session, recall, prompt)
+        )
+
+    def note_turn(self, prompt: Record) -> None:
+        self._in_background(self._database.write(recalls.tie_latest, prompt))
+
+    async def settle(self) -> None:
+        """Wait briefly for what this process has still to write to the log."""
+        if self._writes:
+            await asyncio.wait(self._writes, timeout=_SETTLE_SECONDS)
+
+    async def of_turns(
+        self, scope: Scope, session: str, prompts: Iterable[Record]
+    ) -> dict[str, Recalled]:
+        """Return what was recalled before each of `prompts`, by the prompt's `source_id`.
+
+        A prompt is missing if no recall ran for it on this machine, or if that has left the log.
+        """
+        await self.settle()
+        scope, ids = self._identity.scope(scope), [prompt.source_id for prompt in prompts]
+
+        def read(db: Connection) -> dict[str, Recalled]:
+            found = recalls.by_prompt(db, session, ids)
+            return dict(zip(found, _resolve(db, scope, [*found.values()]), strict=True))
+
+        return await self._database.read_briefly(read)
+
+    async def last(self, scope: Scope, session: str) -> Recalled | None:
+        """Return a session's latest recall, whether or not its turn was stored."""
+        await self.settle()
+        scope = self._identity.scope(scope)
+
+        def read(db: Connection) -> Recalled | None:
+            recall = recalls.latest(db, scope, session)
+            return _resolve(db, scope, [[recall]])[0] if recall else None
+
+        return await self._database.read_briefly(read)
+
+    async def tokens_by_day(self, scope: Scope, days: int) -> dict[date, int]:
+        """Sum the tokens recalled on each of the last `days` local days, oldest first."""
+        await self.settle()
+        first = datetime.now().astimezone().date() - timedelta(days - 1)
+        totals = {first + timedelta(number): 0 for number in range(days)}
+        scope, since = self._identity.scope(scope), datetime.combine(first, time()).astimezone()
+        for at, tokens in await self._database.read_briefly(recalls.tokens_since, scope, since):
+            if (day := at.astimezone().date()) in totals:
+                totals[day] += tokens
+        return totals
+
+    def _in_background(self, write: Awaitable[None]) -> None:
+        async def run() -> None:
+            with suppress(StorageError):  # The log is a convenience, and captures report the cause.
+                await write
+
+        task = asyncio.create_task(run())
+        self._writes.add(task)
+        task.add_done_callback(self._writes.discard)
+
+
+def _resolve(db: Connection, scope: Scope, turns: Sequence[Sequence[Recall]]) -> list[Recalled]:
+    """Look up the ids in the recalls of each turn. A turn that was repeated has several."""
+    statements = {}
+    if any(recall.rules for turn in turns for recall in turn):
+        found = [*rules.of_project(db, scope), *rules.of_all_projects(db, scope)]
+        statements = {rule_id(said): said for said in found}
+
+    def rule(id_: str) -> Rule | None:
+        if (said := statements.get(id_)) is None:
+            return None
+        text, said_at = rules.text_of(db, said), from_micros(said.micros)
+        return Rule(id_, text, said_at, everywhere=bool(said.everywhere))
+
+    def merge(turn: Sequence[Recall]) -> Recalled:
+        shown = [rule(id_) for recall in turn for id_ in recall.rules]
+        last = [memories.get(db, scope, id_) for recall in turn for id_ in recall.last_session]
+        related = [memories.get(db, scope, id_) for recall in turn for id_ in recall.related]
+        return Recalled(
+            at=turn[0].at,
+            tokens=sum(recall.tokens for recall in turn),
+            rules=tuple(dict.fromkeys(filter(None, shown))),
+            last_session=tuple(dict.fromkeys(filter(None, last))),
+            related=tuple(dict.fromkeys(filter(None, related))),
+            forgotten=[*shown, *last, *related].count(None),
+            problem=turn[-1].problem,
+        )
+
+    return [merge(turn) for turn in turns]

@@ -1,0 +1,77 @@
+"""Reads and writes the `recalls` table, which stays on this machine and holds no text."""
+
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import astuple
+from datetime import datetime
+from sqlite3 import Connection
+
+from dsh_honcho import Recall, Record, Scope
+from dsh_honcho_sdk._store.keys import from_micros, to_micros
+
+MAX_ROWS = 10_000
+"""How many of the newest recalls are kept, of all projects together."""
+
+_COLUMNS = "created_at, tokens, ids, problem"
+_IN_SCOPE = "(workspace, human, project) = (?, ?, ?)"
+_LATEST = f"SELECT max(id) FROM recalls WHERE {_IN_SCOPE} AND session = ?"
+
+
+def add(db: Connection, scope: Scope, session: str, recall: Recall, prompt: str | None) -> None:
+    """Log a recall for the prompt with the `source_id` `prompt`, and drop the oldest rows."""
+    ids = json.dumps([recall.rules, recall.last_session, recall.related])
+    (id_,) = db.execute(
+        f"INSERT INTO recalls (workspace, human, project, session, prompt, {_COLUMNS})"
+        " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
+        (
+            *astuple(scope),
+            session,
+            prompt,
+            to_micros(recall.at),
+            recall.tokens,
+            ids,
+            recall.problem,
+        ),
+    ).fetchone()
+    db.execute("DELETE FROM recalls WHERE id <= ?", (id_ - MAX_ROWS,))
+
+
+def tie_latest(db: Connection, prompt: Record) -> None:
+    """Give the latest recall of the prompt's session to that prompt, if it has none."""
+    db.execute(
+        f"UPDATE recalls SET prompt = ? WHERE id = ({_LATEST}) AND prompt IS NULL",
+        (prompt.source_id, *astuple(prompt.scope), prompt.session),
+    )
+
+
+def by_prompt(db: Connection, session: str, prompts: Sequence[str]) -> dict[str, list[Recall]]:
+    """Read the recalls of some prompts. A prompt keeps its id when it moves to another scope."""
+    found = defaultdict(list)
+    for prompt, *row in db.execute(
+        f"SELECT prompt, {_COLUMNS} FROM recalls"
+        " WHERE session = ? AND prompt IN (SELECT value FROM json_each(?)) ORDER BY id",
+        (session, json.dumps(prompts)),
+    ):
+        found[prompt].append(_to_recall(*row))
+    return found
+
+
+def latest(db: Connection, scope: Scope, session: str) -> Recall | None:
+    select = f"SELECT {_COLUMNS} FROM recalls WHERE id = ({_LATEST})"
+    row = db.execute(select, (*astuple(scope), session)).fetchone()
+    return _to_recall(*row) if row else None
+
+
+def tokens_since(db: Connection, scope: Scope, since: datetime) -> list[tuple[datetime, int]]:
+    """Read the time and the size of each recall that gave the model something."""
+    rows = db.execute(
+        f"SELECT created_at, tokens FROM recalls WHERE {_IN_SCOPE} AND created_at >= ? AND tokens",
+        (*astuple(scope), to_micros(since)),
+    )
+    return [(from_micros(micros), tokens) for micros, tokens in rows]
+
+
+def _to_recall(micros: int, tokens: int, ids: str, problem: str | None) -> Recall:
+    rules, last_session, related = map(tuple, json.loads(ids))
+    return Recall(from_micros(micros), tokens, rules, last_session, related, problem)
