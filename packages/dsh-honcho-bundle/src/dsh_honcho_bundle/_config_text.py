@@ -3,6 +3,7 @@
 import json
 import textwrap
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 
 import tomlkit
 from pydantic.alias_generators import to_camel
@@ -71,3 +72,17 @@ def with_switches(text: str, switches: Mapping[str, bool]) -> str:
         return document.as_string()
 
     return edit_text(text, switch)
+
+
+def with_pin(text: str, folder: Path, project: str) -> str:
+    """Return a valid configuration's text with `folder` pinned to `project` in `[projects]`."""
+
+    def pin(text: str) -> str:
+        document = tomlkit.parse(text)
+        table = document.setdefault("projects", tomlkit.table())
+        spellings = [key for key in table if Path(key).expanduser().resolve() == folder]
+        for key in spellings or [str(folder)]:
+            table[key] = project
+        return document.as_string()
+
+    return edit_text(text, pin)

@@ -23,6 +23,16 @@ from dsh_honcho_sdk._admin.checkup import Checkup
 from dsh_honcho_sdk._admin.deliveries import Deliveries
 from dsh_honcho_sdk._admin.forgetting import ForgetPlan, Forgetting
 from dsh_honcho_sdk._admin.intake import Intake, Report
+from dsh_honcho_sdk._admin.overview import (
+    Conversation,
+    Overview,
+    Position,
+    ProjectSummary,
+    SessionSummary,
+    is_reserved_session,
+    readable_text,
+    short_session_id,
+)
 from dsh_honcho_sdk._admin.peers import Peer, Peers, Survey
 from dsh_honcho_sdk._admin.recalls import Recalled
 from dsh_honcho_sdk._honcho.delivery.erasure import HonchoCopy
@@ -31,18 +41,29 @@ from dsh_honcho_sdk._store import digests, memories, tombstones
 from dsh_honcho_sdk._store.repair import Owner, reading_around_damage
 from dsh_honcho_sdk._store.rules import personal
 from dsh_honcho_sdk._store.tombstones import Tombstone
+from dsh_honcho_sdk._text.matches import matched_excerpt, matched_spans
 
 __all__ = [
     "Admin",
     "ArtifactAdmin",
+    "Conversation",
     "FlushResult",
     "ForgetPlan",
     "HonchoCopy",
     "Intake",
+    "Overview",
     "Peer",
+    "Position",
+    "ProjectSummary",
     "Recalled",
+    "SessionSummary",
     "Survey",
     "SyncResult",
+    "is_reserved_session",
+    "matched_excerpt",
+    "matched_spans",
+    "readable_text",
+    "short_session_id",
 ]
 
 _EXPORT_PAGE = 500
@@ -99,6 +120,7 @@ class Admin:
         self._settings, self._identity = parts.settings, parts.admission.identity
         self.checkup, self.deliveries = Checkup(parts), Deliveries(parts)
         self.forgetting, self.peers = Forgetting(parts), Peers(parts)
+        self.overview = Overview(parts, provider.recover)
 
     async def list(
         self, scope: Scope, filter: Filter | None = None, limit: int = 50
@@ -140,10 +162,18 @@ class Admin:
         return count
 
     async def plan_forget(
-        self, scope: Scope, ids: Iterable[str], *, remote: bool = False
+        self,
+        scope: Scope,
+        ids: Iterable[str] = (),
+        *,
+        where: Filter | None = None,
+        remote: bool = False,
     ) -> ForgetPlan:
-        """Work out what forgetting `ids` would erase. With `remote`, plan a `purge` too."""
-        return await self.forgetting.plan(scope, ids, remote=remote)
+        """Work out what forgetting `ids`, and all that `where` admits, would erase.
+
+        `where=Filter()` is the whole project. With `remote`, plan a `purge` too.
+        """
+        return await self.forgetting.plan(scope, ids, where=where, remote=remote)
 
     async def forget(self, plan: ForgetPlan) -> builtins.list[HonchoCopy]:
         """Erase the plan's memories here, and return what is known of their copies in Honcho."""

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from dsh_agent_memory import Turn
 from dsh_honcho import Caller, Json
-from dsh_honcho._projects.bindings import BindingsFile
 from dsh_honcho_bundle import OpenMemory
 from dsh_honcho_bundle.dsh._wire import Wire
 from dsh_honcho_sdk import Provider
@@ -63,11 +62,8 @@ class Digests:
         config, projects = self._memory.config, self._memory.projects
         if not config.provider.exclude:
             return False
-        if not folders:
-            seen = BindingsFile(config.provider.state_root).read().paths
-            folders = [path for path, last in seen.items() if last.project == project]
-            folders += [str(pin) for pin, pinned in config.projects.items() if pinned == project]
-        return not all(projects.resolve(Path(each), remember=False) for each in folders)
+        checked = map(Path, folders) if folders else projects.folders_of(project)
+        return not all(projects.resolve(each, remember=False) for each in checked)
 
     async def ask(self, question: Question) -> Answer:
         """Ask DSH's model, without reasoning if the model lets that be switched off."""

@@ -1,10 +1,11 @@
 """Erases memories permanently, at the user's command."""
 
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from sqlite3 import Connection
 
-from dsh_honcho import InputError, Record, Scope
+from dsh_honcho import Filter, InputError, Record, Scope
 from dsh_honcho_sdk._admin.parts import Parts
 from dsh_honcho_sdk._admin.purging import Purger, SessionPurge
 from dsh_honcho_sdk._honcho.delivery.erasure import (
@@ -18,6 +19,9 @@ from dsh_honcho_sdk._honcho.delivery.outbox import Outbox
 from dsh_honcho_sdk._store import destinations, ledger, memories, rules, scopes, tombstones
 from dsh_honcho_sdk._store.tombstones import Tombstone
 from dsh_honcho_sdk._store.twins import content_of
+
+_MAX_COMPARED_CHARS = 5_000_000
+"""Repeats are not looked for if more text than this is forgotten, since that takes seconds."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +39,12 @@ class ForgetPlan:
     """The records that were read from Honcho, for lack of a local copy, with their sessions."""
     purges: tuple[SessionPurge, ...] = ()
     """The Honcho sessions to delete, if the plan reaches Honcho."""
+    repeats_checked: bool = True
+    """False if the plan is too large to look for `repeats`."""
+    cards: int = 0
+    """How many experiment cards the filter admits. They stay."""
+    of_other_peers: int = 0
+    """How many memories of the project the filter admits under another human. They stay."""
 
     @property
     def records(self) -> list[Record]:
@@ -49,21 +59,32 @@ class Forgetting:
         self._parts, self._outbox, self._remote = parts, parts.outbox, parts.remote
         self._eraser = Eraser(self._database, parts.outbox)
 
-    async def plan(self, scope: Scope, ids: Iterable[str], *, remote: bool = False) -> ForgetPlan:
-        """Find the memories that `ids`, or id prefixes, name. Nothing is forgotten yet.
+    async def plan(
+        self, scope: Scope, ids: Iterable[str], *, where: Filter | None = None, remote: bool = False
+    ) -> ForgetPlan:
+        """Find the memories that `ids`, or id prefixes, name, and those that `where` admits.
 
+        Nothing is forgotten yet.
         With `remote`, it first syncs the project, and also finds the Honcho sessions that hold
         these memories or any that were forgotten earlier.
         """
         from dsh_honcho_sdk._admin.repeats import find_repeats  # numpy would slow every start.
 
         scope = self._identity.scope(scope)
+        if where and not self._parts.retention.has_local_copy:
+            raise InputError(
+                "filter_needs_local_store",
+                "With localStore = false, memories can be forgotten only by their ids.",
+                "Give the ids, or set localStore = true and run `dsh-honcho sync` first.",
+            )
         if remote:
             await self._parts.online().refresher.refresh(scope)
         unstored = await self._database.read(_only_in_outbox, self._outbox, scope)
         exchanges, gone, unknown = await self._database.read(_resolve_all, scope, ids, unstored)
         fetched, nearby = await self._fetch(scope, unknown) if unknown else ({}, [])
         exchanges += memories.by_delivery(fetched).values()
+        if where:
+            exchanges += await self._database.read(_admitted, scope, where, unstored)
         records = [record for exchange in exchanges for record in exchange]
         if any(record.role == "card" for record in records):
             raise InputError(
@@ -74,9 +95,14 @@ class Forgetting:
         items = await self._database.read(memories.items_citing, records)
         exchanges = list(dict.fromkeys([*exchanges, *((item,) for item in items)]))
         records = [record for exchange in exchanges for record in exchange]
-        repeats = await self._database.read(find_repeats, records, unstored + nearby)
+        repeats: tuple[Record, ...] = ()
+        if is_checked := not where or sum(len(r.text) for r in records) <= _MAX_COMPARED_CHARS:
+            repeats = await self._database.read(find_repeats, records, unstored + nearby)
         restored = await self._database.read(_restored, scope, records)
         plan = ForgetPlan(scope, tuple(exchanges), repeats, restored, tuple(gone), fetched)
+        if where:
+            cards, others = await self._database.read(_count_kept, scope, where)
+            plan = replace(plan, repeats_checked=is_checked, cards=cards, of_other_peers=others)
         if not remote:
             return plan
         purger = Purger(self._parts.online())
@@ -152,6 +178,26 @@ def _only_in_outbox(db: Connection, outbox: Outbox, scope: Scope) -> list[Record
     ids = [e.delivery_id for e in ledger.undelivered(db) if e.scope == scope]
     ids = [id_ for id_ in ids + outbox.unrecorded(db) if not memories.of_delivery(db, scope, id_)]
     return tombstones.without_forgotten(db, outbox.records(scope, ids))
+
+
+def _admitted(
+    db: Connection, scope: Scope, where: Filter, unstored: Sequence[Record]
+) -> list[Exchange]:
+    """Find the exchanges of which `where` admits any part, oldest first, without the cards."""
+    stored = memories.by_delivery(reversed(memories.newest(db, scope, where, sys.maxsize)))
+    whole = [
+        memories.of_delivery(db, scope, id_) if len(found) == 1 else found
+        for id_, found in stored.items()
+    ]
+    queued = memories.by_delivery(each for each in unstored if each.role != "card").values()
+    return whole + [exchange for exchange in queued if any(map(where.admits, exchange))]
+
+
+def _count_kept(db: Connection, scope: Scope, where: Filter) -> tuple[int, int]:
+    """Count what `where` admits and does not erase: cards, and the memories of other humans."""
+    others = [each for each in scopes.of_project(db, scope.project) if each != scope]
+    cards = memories.count(db, scope, replace(where, role="card"))
+    return cards, sum(memories.count(db, each, where) for each in others)
 
 
 def _resolve_all(

@@ -126,6 +126,20 @@ def items_citing(db: Connection, records: Iterable[Record]) -> list[Record]:
     ]
 
 
+def superseding(db: Connection, scope: Scope, ids: list[str]) -> dict[str, tuple[Record, ...]]:
+    """Map each of `ids` that has any to the corrections and digest items that supersede it."""
+    found: defaultdict[str, tuple[Record, ...]] = defaultdict(tuple)
+    for role, index in (("correction", "corrections"), ("digest", "digest_items")):
+        for row in db.execute(
+            f"SELECT {_COLUMNS} FROM memories m INDEXED BY {index} WHERE scope = ?"
+            f" AND role = '{role}' AND supersedes IN (SELECT value FROM json_each(?)) ORDER BY id",
+            (scope_key(db, scope), json.dumps(ids)),
+        ):
+            record = _to_record(scope, row)
+            found[record.supersedes or ""] += (record,)
+    return dict(found)
+
+
 def of_session(db: Connection, scope: Scope, session: str) -> list[Record]:
     """Read the memories of a session, oldest first."""
     return _select(db, scope, "session = ? ORDER BY created_at, id", session)
@@ -285,6 +299,19 @@ def unknown_source_id() -> InputError:
 
 
 def newest(db: Connection, scope: Scope, filter: Filter, limit: int) -> list[Record]:
+    """Read the newest memories that `filter` admits, without the cards."""
+    tests, values = _conditions(filter)
+    condition = f"role != 'card' AND {tests} ORDER BY created_at DESC, id DESC LIMIT ?"
+    return _select(db, scope, condition, *values, limit)
+
+
+def count(db: Connection, scope: Scope, filter: Filter) -> int:
+    tests, values = _conditions(filter)
+    select = f"SELECT count(*) FROM memories WHERE scope = ? AND {tests}"
+    return int(db.execute(select, (scope_key(db, scope), *values)).fetchone()[0])
+
+
+def _conditions(filter: Filter) -> tuple[str, list[object]]:
     conditions = {
         "created_at >= ?": filter.since and to_micros(filter.since),
         "created_at < ?": filter.until and to_micros(filter.until),
@@ -292,9 +319,7 @@ def newest(db: Connection, scope: Scope, filter: Filter, limit: int) -> list[Rec
         "session = ?": filter.session,
     }
     given = {test: value for test, value in conditions.items() if value is not None}
-    tests = " AND ".join(["role != 'card'", *given])
-    condition = f"{tests} ORDER BY created_at DESC, id DESC LIMIT ?"
-    return _select(db, scope, condition, *given.values(), limit)
+    return " AND ".join(given) or "true", [*given.values()]
 
 
 def count_corrections(db: Connection, scope: int) -> tuple[int, int]:

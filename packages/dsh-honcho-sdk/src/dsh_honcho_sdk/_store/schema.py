@@ -285,6 +285,11 @@ MIGRATIONS = (
         problem TEXT
     );
     CREATE INDEX recalls_by_session ON recalls (session);
+
+    CREATE TABLE project_names (  -- Display names, which stay on this machine.
+        scope INTEGER PRIMARY KEY REFERENCES scopes,
+        name TEXT NOT NULL
+    );
     """,
 )
 

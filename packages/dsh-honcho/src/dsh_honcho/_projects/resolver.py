@@ -71,6 +71,15 @@ class Projects:
         known = self._file.read()
         return {seen.project for seen in known.paths.values()} | {*known.remotes.values()}
 
+    def folders_of(self, project: str) -> list[Path]:
+        """List the folders that are pinned to `project`, then those last seen belonging to it.
+
+        A folder in the list may since have been deleted, excluded or pinned to another project.
+        """
+        pinned = [folder for folder, id_ in self._pins.items() if id_ == project]
+        seen = [Path(at) for at, last in self._file.read().paths.items() if last.project == project]
+        return list(dict.fromkeys([*pinned, *seen]))
+
     def link_notice(self, folder: Path) -> str | None:
         """If `folder` is a copied checkout, explain how to link it to its repository's project."""
         checkout = _checkout_of(real_path(folder))
