@@ -30,6 +30,7 @@ def _options(arguments: Sequence[str]) -> argparse.Namespace:
     add = parser.add_argument
     add("folder", type=Path, metavar="FOLDER")
     add("--projects", nargs="+", choices=names, default=names, help="the projects to replay")
+    add("--digests", type=Path, metavar="DIR", help="import each project's digests from there")
     add("--model", default=MODEL, help="our embedding model")
     add("--no-model", action="store_const", dest="model", const="", help="recall by words alone")
     systems = parser.add_mutually_exclusive_group()
@@ -40,10 +41,12 @@ def _options(arguments: Sequence[str]) -> argparse.Namespace:
     return parser.parse_args(arguments)
 
 
-def _load(folder: Path, names: Sequence[str]) -> list[Project]:
+def _load(folder: Path, names: Sequence[str], digests: Path | None) -> list[Project]:
     if missing := [name for name in names if not (folder / name).is_dir()]:
         raise SystemExit(f"{folder} lacks {', '.join(missing)}. See docs/performance.md.")
-    return [projects.load(folder / name) for name in names]
+    if missing := [name for name in names if digests and not (digests / f"{name}.jsonl").exists()]:
+        raise SystemExit(f"{digests} lacks the digests of {', '.join(missing)}.")
+    return [projects.load(folder / name, digests=digests) for name in names]
 
 
 def _replays(project: Project, options: argparse.Namespace) -> Iterator[tuple[str, Blocks]]:
@@ -83,7 +86,7 @@ def _table(title: str, samples: dict[str, measures.Samples]) -> str:
 
 def _score(arguments: Sequence[str]) -> None:
     options = _options(arguments)
-    loaded = _load(options.folder, list(dict.fromkeys(options.projects)))
+    loaded = _load(options.folder, list(dict.fromkeys(options.projects)), options.digests)
     for title, names in (("Tuning", TUNING), ("Held out", HELD_OUT)):
         samples: defaultdict[str, measures.Samples] = defaultdict(lambda: defaultdict(list))
         chosen = [project for project in loaded if project.name in names]
@@ -98,9 +101,15 @@ def _score(arguments: Sequence[str]) -> None:
 def _fit(arguments: Sequence[str]) -> None:
     parser = argparse.ArgumentParser(f"{_PROGRAM} fit", description=fit.__doc__)
     parser.add_argument("folder", type=Path, metavar="FOLDER")
-    tuning = _load(parser.parse_args(arguments).folder, TUNING)
+    parser.add_argument(
+        "--digests", type=Path, metavar="DIR", help="fit the items' weights instead"
+    )
+    options = parser.parse_args(arguments)
+    tuning = _load(options.folder, TUNING, options.digests)
     fetch_model(MODEL)
-    print(f"Wrote {fit.write_weights(fit.fit(fit.collect(tuning, stores.model())))}.")
+    weights = fit.fit(fit.collect(tuning, stores.model()))
+    name = "item_weights.json" if options.digests else "weights.json"
+    print(f"Wrote {fit.write_weights(weights, name)}.")
 
 
 def main(arguments: Sequence[str]) -> None:

@@ -3,8 +3,11 @@
 It replays the tuning projects with and without the embedding model, and fits one logistic
 regression to the candidates of every labelled prompt and question. The project's own small
 histories, and prompts that have nothing to do with a history, keep it sound on a new store.
+
+With digests, it fits the weights of digest items instead. Those build on the exchanges' weights.
 """
 
+import io
 import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -17,12 +20,15 @@ import numpy as np
 
 from dsh_agent_memory._context import SessionContext
 from dsh_honcho import Admission, Draft, Part, Query, Record, Scope
+from dsh_honcho_bundle._importing.jsonl import read_writes
 from dsh_honcho_sdk._search.arrays import Array
 from dsh_honcho_sdk._search.model import Model
 from dsh_honcho_sdk._search.searcher import Searcher
 from dsh_honcho_sdk._store import memories, vectors
 from dsh_honcho_sdk._store.database import scratch_store
 from evaluation import histories
+from evaluation.sessions.digests import SCOPE, rows_after
+from evaluation.sessions.measures import may_show
 from evaluation.sessions.projects import Project
 
 _FAIR = 0.5
@@ -44,7 +50,10 @@ class Example:
 class _Store:
     """One project in a store of its own, from which examples are drawn."""
 
-    def __init__(self, db: Connection, scope: Scope, model: Model) -> None:
+    def __init__(
+        self, db: Connection, scope: Scope, model: Model, *, of_items: bool = False
+    ) -> None:
+        self._of_items = of_items
         self._db, self._model, self._searcher = db, model, Searcher(scope)
 
     def add(self, draft: Draft) -> Sequence[Record]:
@@ -66,8 +75,8 @@ class _Store:
         query = Query(text, purpose="prompt", context=SessionContext(context).for_query(session))
         for model, share in ((self._model, 1), (None, _WITHOUT_MODEL)):
             selection = self._searcher.selection(self._db, query, model)
-            rows = selection.relevance.rows.tolist()
-            features = selection.relevance.features()
+            relevance = selection.item_relevance if self._of_items else selection.relevance
+            rows, features = relevance.rows.tolist(), relevance.features()
             yield Example(
                 {name: np.broadcast_to(values, len(rows)) for name, values in features.items()},
                 np.array([target(selection.turns.records(row)) for row in rows]),
@@ -76,26 +85,40 @@ class _Store:
 
 
 def real_examples(project: Project, model: Model, unrelated: Sequence[str]) -> Iterator[Example]:
-    scope, numbers, context = Scope("dsh", "user", "fitted"), {}, []
+    scope, numbers, context = SCOPE, {}, []
 
-    def among(helpful: Sequence[int], fair: Sequence[int] = ()) -> Callable[..., float]:
+    def among(
+        helpful: Sequence[int], fair: Sequence[int] = (), *, resumes: bool = False
+    ) -> Callable[..., float]:
         targets = dict.fromkeys(fair, _FAIR) | dict.fromkeys(helpful, 1.0)
-        return lambda records: targets.get(numbers[records[0].delivery_id], 0.0)
+
+        def target(records: Sequence[Record]) -> float:
+            item = records[0].item
+            cited = {numbers[id_] for id_ in (item.sources if item else [records[0].source_id])}
+            if item and not may_show(item.kind, len(cited), resumes=resumes):
+                return 0.0
+            return max(targets.get(number, 0.0) for number in cited)
+
+        return target
 
     with scratch_store() as db:
-        store = _Store(db, scope, model)
+        store = _Store(db, scope, model, of_items=bool(project.items))
         for turn in project.turns:
             context = context if turn.position else []
             if need := project.needs.get(turn.number):
-                target = among(need.helpful, need.fair)
+                target = among(need.helpful, need.fair, resumes=need.kind == "resume")
                 yield from store.examples(turn.user, target, 1, turn.session, context)
             sides = (Part("user", turn.user), Part("assistant", turn.assistant))
             time: datetime = turn.created_at
             records = store.add(
-                Draft(scope, turn.session, sides[: 1 + bool(turn.assistant)], None, time)
+                Draft(
+                    scope, turn.session, sides[: 1 + bool(turn.assistant)], str(turn.number), time
+                )
             )
-            numbers[records[0].delivery_id] = turn.number
+            numbers |= {record.source_id: turn.number for record in records}
             context += [record.text for record in records]
+            for draft in _drafts(rows_after(turn, project.items)):
+                store.add(draft)
         for question in project.questions:
             answering = [
                 turn.number
@@ -109,6 +132,12 @@ def real_examples(project: Project, model: Model, unrelated: Sequence[str]) -> I
             )
         for prompt in unrelated:
             yield from store.examples(prompt, among(()), _UNRELATED / 2)
+
+
+def _drafts(lines: bytes) -> Iterator[Draft]:
+    for rows in read_writes(io.BufferedReader(io.BytesIO(lines)), print, default=None, into=None):
+        if isinstance(rows, tuple):
+            yield Draft(SCOPE, rows[0].session, (rows[0].part,))
 
 
 def synthetic_examples(history: histories.History, model: Model) -> Iterator[Example]:
@@ -144,11 +173,12 @@ def fit(examples: Sequence[Example]) -> dict[str, float]:
 def collect(projects: Sequence[Project], model: Model) -> list[Example]:
     own = [histories.coding_history(name) for name in histories.TUNING]
     unrelated = [prompt for history in own for prompt in history.unrelated][::3]
+    own = [] if projects[0].items else own  # These histories have no digests.
     examples = [each for history in own for each in synthetic_examples(history, model)]
     return examples + [each for p in projects for each in real_examples(p, model, unrelated)]
 
 
-def write_weights(weights: dict[str, float]) -> Path:
-    file = Path(str(files("dsh_honcho_sdk._search.recall") / "weights.json"))
+def write_weights(weights: dict[str, float], name: str) -> Path:
+    file = Path(str(files("dsh_honcho_sdk._search.recall") / name))
     file.write_text(json.dumps(weights, indent=2) + "\n", encoding="utf-8")
     return file

@@ -1,17 +1,24 @@
-"""Scores blocks against labels. It reads only the blocks' text, so it treats any memory alike."""
+"""Scores blocks against labels. It reads only the blocks' text, so it treats any memory alike.
+
+A digest item shows a turn if it cites that turn and the block has its whole text. A status cites
+every turn of its part, so it counts only for a prompt that resumes work, or if it cites at most
+three turns. A rule's item never counts. A question is answered only by the words of the labelled
+answer, whether an item or a turn has them.
+"""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from evaluation.sessions.projects import Project
+from evaluation.sessions.projects import Need, Project
 from evaluation.sessions.replay import Blocks
 from evaluation.sessions.specstory import Turn
 
-_LABEL = re.compile(r"^\S{0,3}\[(?:User|Agent|Rule)[^\]\n]*\] ")
+_LABEL = re.compile(r"^\S{0,3}\[(?:User|Agent|Summary|Rule)[^\]\n]*\] ")
 _RULE = re.compile(r"^\S{0,3}\[Rule[^\]\n]*\] (.*)", re.MULTILINE)
 _SHORTEST_LINE, _ENOUGH_OF_A_TURN = 12, 60
 """In bytes. A shorter line could come from any turn."""
+_TURNS_OF_A_STATUS = 3
 
 Samples = defaultdict[str, list[tuple[float, float]]]
 """For each measure, pairs of a value and its weight."""
@@ -30,15 +37,16 @@ def score(project: Project, blocks: Blocks, samples: Samples) -> None:
         if (need := project.needs.get(turn.number)) is None:
             continue
         if need.kind != "none":
-            add(
-                need.kind,
-                any(_is_shown(project.turns[n], so_far[turn.session]) for n in need.helpful),
-            )
+            seen = so_far[turn.session]
+            is_quoted = any(_is_shown(project.turns[n], seen) for n in need.helpful)
+            add(need.kind, is_quoted or bool(_summaries(project, need, need.helpful, seen)))
         elif turn.position:
             add("silent", not block)
         if turn.position and block:
-            fair = [project.turns[number] for number in (*need.helpful, *need.fair)]
-            add("on point", sum(map(len, _lines_from(fair, block))) / len(block), len(block))
+            fair = (*need.helpful, *need.fair)
+            lines = _summaries(project, need, fair, block)
+            lines.update(_lines_from([project.turns[number] for number in fair], block))
+            add("on point", sum(map(len, lines)) / len(block), len(block))
     samples["worst session"].append((max(map(len, so_far.values())), 0))
 
     for question, block in zip(project.questions, blocks.questions, strict=True):
@@ -70,6 +78,21 @@ def _lines_from(turns: Sequence[Turn], block: str) -> Iterable[str]:
     for line in dict.fromkeys(_LABEL.sub("", line) for line in block.splitlines()):
         if len(_plain(line).encode()) >= _SHORTEST_LINE and _plain(line) in source:
             yield line
+
+
+def _summaries(project: Project, need: Need, turns: Sequence[int], block: str) -> set[str]:
+    """Return the texts of the digest items in `block` that show any of `turns`."""
+    return {
+        item.text
+        for item in project.items
+        if not item.cited.isdisjoint(turns) and item.kind != "rule" and item.text in block
+        if may_show(item.kind, len(item.cited), resumes=need.kind == "resume")
+    }
+
+
+def may_show(kind: str, cited: int, *, resumes: bool) -> bool:
+    """Tell whether an item that cites so many turns counts as showing them."""
+    return kind != "status" or resumes or cited <= _TURNS_OF_A_STATUS
 
 
 def _is_shown(turn: Turn, blocks: str) -> bool:

@@ -5,10 +5,12 @@ turn number, side and character offsets, and quote none of it.
 """
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from evaluation.sessions.digests import Item, read_items
 from evaluation.sessions.specstory import Turn, read_history
 
 TUNING = ("chef-chopsky", "cozy-checkout", "Yuichat", "twat-search", "focuslab")
@@ -56,10 +58,11 @@ class Project:
     needs: dict[int, Need]
     """By the number of the prompt's turn."""
     questions: list[Question]
+    items: Sequence[Item] = ()
 
 
-def load(folder: Path, labels: Path = _LABELS) -> Project:
-    """Read the history in `folder`, with the labels that are named after it."""
+def load(folder: Path, labels: Path = _LABELS, digests: Path | None = None) -> Project:
+    """Read the history in `folder`, with the labels and any digests that are named after it."""
     turns = read_history(folder)
     lines = (labels / f"{folder.name}.jsonl").read_text(encoding="utf-8").splitlines()
     size, *rows = map(json.loads, lines)
@@ -86,4 +89,5 @@ def load(folder: Path, labels: Path = _LABELS) -> Project:
             for row in rows
             if "question" in row
         ],
+        read_items(digests / f"{folder.name}.jsonl", turns) if digests else (),
     )

@@ -67,7 +67,10 @@ class Composer:
         return None
 
     def _lines(self) -> list[Line]:
-        groups = sorted(self._groups, key=lambda group: group[0].record.created_at)
+        # A digest item has the time of its last turn, and comes after that turn.
+        groups = sorted(
+            self._groups, key=lambda g: (g[0].record.created_at, bool(g[0].record.item))
+        )
         related = [line for group in groups for line in _block.memory_lines(group)]
         heading = [_block.RELATED] if related else []
         return [
@@ -111,8 +114,7 @@ def _groups(hits: Iterable[Hit]) -> list[list[Hit]]:
 
 def _shortened(hit: Hit, tokens: float) -> Hit:
     corrected = tuple(_shortened(old, tokens / 4) for old in hit.corrected)
-    text = cut_to_tokens(hit.text, tokens)
-    return Hit(hit.record, text + "\n```" * (text.count("```") % 2), corrected, group=hit.group)
+    return Hit(hit.record, cut_to_tokens(hit.text, tokens), corrected, group=hit.group)
 
 
 def _cost(lines: Iterable[Line]) -> float:

@@ -16,7 +16,7 @@ _DAYS_AGO = {"today": 0, "yesterday": 1}
 
 @dataclass(frozen=True, slots=True)
 class Opened:
-    """One exchange or note, together with those just before and after it."""
+    """One exchange or note, together with those around it; or a digest item with its sources."""
 
     delivery_id: str
     """The delivery id of the exchange that was asked for."""
@@ -24,6 +24,8 @@ class Opened:
     """The exchange and those around it in its session, in the order in which they were said."""
     corrections: tuple[Hit, ...] = ()
     """The current corrections of `records`. Each names what it corrects in `corrected`."""
+    replaced_by: str | None = None
+    """For a digest item that no longer holds, the `source_id` of the one that does."""
 
 
 @runtime_checkable

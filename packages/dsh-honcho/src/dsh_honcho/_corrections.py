@@ -21,16 +21,23 @@ class Corrections:
     corrections, all are shown unless a later one clearly changes the same fact.
 
     A corrected turn may hold other facts, so it stays, beneath the newest of its corrections.
+    So does a digest item that cites it.
     """
 
     def __init__(self, history: Iterable[Hit]) -> None:
-        """`history` holds every correction, and every memory that a correction supersedes."""
+        """`history` holds every correction, and every memory that a correction supersedes.
+
+        Add the other side of each corrected turn, because a digest item may cite only that.
+        """
         oldest_first = sorted(history, key=lambda hit: hit.record.created_at)
         records = {hit.record.source_id: hit.record for hit in oldest_first}
         replaces: dict[str, str] = {}
         self._of_turn: defaultdict[str, list[str]] = defaultdict(list)
         self._corrected_texts: dict[str, tuple[Record, datetime]] = {}
+        self._deliveries = {id_: each.delivery_id for id_, each in records.items() if each.is_turn}
         for source_id, record in records.items():
+            if record.role != "correction":
+                continue
             target = records.get(record.supersedes or "")
             if target is not None:
                 self._corrected_texts[target.text] = target, record.created_at
@@ -62,7 +69,8 @@ class Corrections:
         for hit in map(self._as_corrected, hits):
             overriding = [
                 current
-                for source_id in self._of_turn.get(hit.record.delivery_id, ())
+                for delivery in self._rests_on(hit.record)
+                for source_id in self._of_turn.get(delivery, ())
                 for current in self._standing[self._origin(source_id)]
             ]
             kept = [
@@ -76,6 +84,12 @@ class Corrections:
                 for each in (replace(above, corrected=beneath), *kept[1:]):
                     shown[each.record.source_id] = replace(each, group=hit.group)
         return list(shown.values())
+
+    def _rests_on(self, record: Record) -> list[str]:
+        """List the deliveries whose corrections bear on `record`, unless its own replace it."""
+        if record.item is None or record.source_id in self._standing:
+            return [record.delivery_id]
+        return [self._deliveries[id_] for id_ in record.item.sources if id_ in self._deliveries]
 
     def _as_corrected(self, hit: Hit) -> Hit:
         """Treat an exact copy of a corrected memory as that memory, if it predates the fix."""

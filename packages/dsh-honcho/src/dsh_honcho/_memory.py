@@ -79,13 +79,18 @@ class Hit:
 
     record: Record
     text: str
-    """The record's text or, if that is long, the passage of it that matched."""
+    """The record's text or, if that is long, the passage of it that matched.
+
+    For a digest item of the kind `rule`, it is the user's own words.
+    """
     corrected: tuple["Hit", ...] = ()
     """The turns that this correction overrides. Show them too, since they may hold other facts."""
     card: dict[str, Any] | None = None
     """For an experiment card, the fields to display, starting with its `experiment_id`."""
     group: str | None = None
     """Hits with the same value are shown together, such as an exchange and its follow-up turns."""
+    replaced_by: str | None = None
+    """For a listed digest item that no longer holds, the `source_id` of the one that does."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,6 +1,7 @@
 """What automatic recall asks of a provider beyond a search, and how its size is counted."""
 
 import bisect
+import re
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Protocol, runtime_checkable
@@ -10,6 +11,7 @@ from dsh_honcho._scope import Scope
 
 GAP = "…"
 """Marks the place where part of a text is left out."""
+_FENCE = re.compile(r"^[ \t]*(`{3,}|~{3,})([^`\n]*)$", re.MULTILINE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +34,7 @@ class Brief:
     rules: tuple[Rule, ...] = ()
     """The user's standing rules, the most important first."""
     last_session: tuple[Hit, ...] = ()
-    """How the project's last session began and ended, in the order in which it was said."""
+    """How the project's last session began and ended, or its digest's status, in the order said."""
 
 
 @runtime_checkable
@@ -51,9 +53,28 @@ def estimate_tokens(text: str) -> float:
 
 
 def cut_to_tokens(text: str, tokens: float) -> str:
-    """Return `text`, or as much of its start as fits in `tokens` with a mark for the rest."""
+    """Return `text`, or as much of its start as fits in `tokens` with a mark for the rest.
+
+    A code fence that the cut leaves open is closed.
+    """
     if estimate_tokens(text) <= tokens:
         return text
-    room, lengths = tokens - estimate_tokens(GAP), range(1, int(4 * tokens) + 1)
-    length = bisect.bisect_right(lengths, room, key=lambda end: estimate_tokens(text[:end]))
-    return text[:length].rstrip() + GAP
+
+    def cut(length: int) -> str:
+        start = text[:length].rstrip()
+        # The mark must not join a fence, which would then close nothing.
+        ends_in_fence = _FENCE.match(start.rpartition("\n")[2])
+        return start + "\n" * bool(ends_in_fence) + GAP + _closing_fence(start)
+
+    lengths = range(1, int(4 * tokens) + 1)
+    return cut(bisect.bisect_right(lengths, tokens, key=lambda end: estimate_tokens(cut(end))))
+
+
+def _closing_fence(text: str) -> str:
+    opened = ""
+    for marks, rest in _FENCE.findall(text):
+        if not opened:
+            opened = marks
+        elif marks.startswith(opened) and not rest.strip():
+            opened = ""
+    return opened and f"\n{opened}"

@@ -3,15 +3,16 @@
 from collections.abc import Iterable
 from sqlite3 import Connection
 
-from dsh_honcho import Brief, Hit, Record, Scope
+from dsh_honcho import Brief, Hit, Record, Scope, cut_to_tokens
+from dsh_honcho_sdk._search.items import replaced_by, to_hit
 from dsh_honcho_sdk._search.rules import read_rules
-from dsh_honcho_sdk._store import memories, sessions
+from dsh_honcho_sdk._store import items, memories, sessions
 from dsh_honcho_sdk._text import cues
 from dsh_honcho_sdk._text.excerpts import PROMPT, REPLY, excerpt
 
 _MOST_RULES = 100
 _SESSIONS_TRIED, _TURNS_TRIED = 3, 8
-_PROMPT_TOKENS, _REPLY_TOKENS = 35, 45
+_PROMPT_TOKENS, _REPLY_TOKENS, _STATUS_TOKENS = 35, 45, 130
 
 
 def read_brief(db: Connection, scope: Scope, current: str) -> Brief:
@@ -20,8 +21,12 @@ def read_brief(db: Connection, scope: Scope, current: str) -> Brief:
 
 
 def _last_session(db: Connection, scope: Scope, current: str) -> tuple[Hit, ...]:
-    """Return how the latest other session began and ended, passing over chatter and orders."""
-    corrected = {correction.supersedes for correction in memories.corrections(db, scope)}
+    """Return how the latest other session began and ended, passing over chatter and orders.
+
+    A digest's status stands for the turns that it covers.
+    """
+    history = items.correction_history(db, scope)
+    corrected = {record.source_id for record in history if record.role != "correction"}
 
     def first_with_subject(deliveries: Iterable[str]) -> tuple[Record, ...]:
         for delivery in deliveries:
@@ -34,11 +39,33 @@ def _last_session(db: Connection, scope: Scope, current: str) -> tuple[Hit, ...]
 
     for deliveries in sessions.latest(db, scope, current, _SESSIONS_TRIED):
         if last := first_with_subject(deliveries[: -_TURNS_TRIED - 1 : -1]):
+            if status := _latest_status(db, last[0], corrected):
+                text = cut_to_tokens(to_hit(db, status).text, _STATUS_TOKENS)
+                is_later = last[0].created_at >= status.created_at and not _cites(status, last)
+                return Hit(status, text), *map(_shortened, last if is_later else ())
             opening = first_with_subject(deliveries[:_TURNS_TRIED])[:1]
             if opening and not cues.subject_of_recap(opening[0].text):
                 opening = first_with_subject(deliveries[1:_TURNS_TRIED])[:1]
             return tuple(map(_shortened, dict.fromkeys([*opening, *last])))
     return ()
+
+
+def _latest_status(db: Connection, turn: Record, corrected: set[str]) -> Record | None:
+    """Return the latest status of a turn's session, unless it or one of its turns is corrected."""
+    statuses = [
+        (record, record.item.sources)
+        for record in memories.digest_items(db, turn.scope, turn.session)
+        if record.item and record.item.kind == "status"
+    ]
+    if not statuses:
+        return None
+    status, sources = max(reversed(statuses), key=lambda each: each[0].created_at)
+    holds = corrected.isdisjoint((status.source_id, *sources)) and not replaced_by(db, status)
+    return status if holds else None
+
+
+def _cites(item: Record, exchange: Iterable[Record]) -> bool:
+    return any(item.item and record.source_id in item.item.sources for record in exchange)
 
 
 def _shortened(record: Record) -> Hit:

@@ -11,6 +11,7 @@ import numpy as np
 from dsh_honcho import Corrections, Found, Hit, Query, Record, Scope
 from dsh_honcho_sdk._search.arrays import Array
 from dsh_honcho_sdk._search.candidates import Candidates
+from dsh_honcho_sdk._search.items import current, to_hit
 from dsh_honcho_sdk._search.meaning import Meaning
 from dsh_honcho_sdk._search.overrides import Overrides
 from dsh_honcho_sdk._search.ranking import rank
@@ -22,7 +23,7 @@ from dsh_honcho_sdk._search.restatements import last_restatement
 from dsh_honcho_sdk._search.statements import Change
 from dsh_honcho_sdk._search.vector_index import VectorIndex
 from dsh_honcho_sdk._search.word_index import WordIndex
-from dsh_honcho_sdk._store import memories, passages
+from dsh_honcho_sdk._store import items, memories, passages
 from dsh_honcho_sdk._store.keys import scope_key, to_micros
 from dsh_honcho_sdk._store.passages import ROLES
 from dsh_honcho_sdk._text import analysis
@@ -119,7 +120,7 @@ class Searcher:
     def _load_corrections(self, db: Connection) -> None:
         count = memories.count_corrections(db, self._index.scope)
         if count != self._correction_count:
-            history = memories.corrections(db, self._scope)
+            history = items.correction_history(db, self._scope)
             self._corrections = Corrections(_correction_hits(history))
             parts = [part for hit in self._corrections.current for part in _passages(hit.record)]
             self._overrides = Overrides(parts, history)
@@ -147,7 +148,9 @@ class Searcher:
         texts = {""}  # Blank passages are skipped like duplicates.
         for start in range(0, len(ranked), step := query.limit + 8):
             for span in memories.passage_spans(db, self._scope, ranked[start : start + step]):
-                if (hit := _passage(*span)).text not in texts:
+                if span[0].item:
+                    read |= _item_hits(db, span[0], query, read)
+                elif (hit := _passage(*span)).text not in texts:
                     texts.add(hit.text)
                     shown = _with_next_passage(*span) if len(read) < _FULLER_HITS else hit
                     read.setdefault(hit.record.source_id, shown)
@@ -182,6 +185,25 @@ class Searcher:
         return [_passage(*span) for span in memories.passage_spans(db, self._scope, numbers)]
 
 
+def _item_hits(db: Connection, found: Record, query: Query, read: dict[str, Hit]) -> dict[str, Hit]:
+    """Return the current form of a digest item. The first item also brings its main source."""
+    item = current(db, found)
+    if item.source_id in read or not query.admits(item):
+        return {}
+    hits = [to_hit(db, item)]
+    if not any(hit.record.item for hit in read.values()):
+        cited = [record for exchange in items.cited_exchanges(db, item)[:1] for record in exchange]
+        parts = [part for record in filter(query.admits, cited) for part in _passages(record)]
+        if parts and not any(record.source_id in read for record in cited):
+            hits.append(_closest(parts, f"{query.text}\n{item.text}"))
+    return {hit.record.source_id: hit for hit in hits}
+
+
+def _closest(parts: list[Hit], text: str) -> Hit:
+    subject = set(analysis.terms(text))
+    return max(parts, key=lambda part: len(subject.intersection(analysis.terms(part.text))))
+
+
 def _passage(record: Record, start: int, stop: int) -> Hit:
     whole = stop - start == len(record.text)
     return Hit(record, record.text if whole else record.text[start:stop].strip())
@@ -204,7 +226,6 @@ def _correction_hits(records: list[Record]) -> list[Hit]:
         parts = _passages(record)
         if len(parts) == 1 or record.supersedes not in texts:
             return parts[0]
-        subject = set(analysis.terms(texts[record.supersedes]))
-        return max(parts, key=lambda part: len(subject.intersection(analysis.terms(part.text))))
+        return _closest(parts, texts[record.supersedes])
 
     return [shown(record) for record in records]

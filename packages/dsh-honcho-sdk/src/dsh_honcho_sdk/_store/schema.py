@@ -236,6 +236,8 @@ MIGRATIONS = (
 
     ALTER TABLE memories ADD COLUMN item TEXT;  -- The `DigestItem` of a digest item, as JSON.
     CREATE INDEX digest_items ON memories (scope, session) WHERE role = 'digest';
+    CREATE INDEX replacing_items ON memories (scope, supersedes)
+        WHERE role = 'digest' AND supersedes NOT NULL;
     CREATE INDEX memories_by_session ON memories (scope, session, created_at, role);
 
     -- The bookkeeping of digests. It stays on this machine, and holds no text. See `digests`.

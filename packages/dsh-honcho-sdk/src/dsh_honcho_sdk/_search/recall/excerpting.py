@@ -1,4 +1,4 @@
-"""Shares a budget among the chosen exchanges, and cuts each to its share."""
+"""Shares a budget among the chosen items and exchanges, and cuts each exchange to its share."""
 
 from collections.abc import Iterator, Sequence
 
@@ -16,15 +16,32 @@ _LEAST_SPENT, _SPENT_PER_CHANCE = 0.55, 1.2
 """The less likely the best exchange is to help, the smaller the share of the budget that is spent.
 """
 _PROMPT_TOKENS, _CAUSE_TOKENS, _FOLLOW_UP_TOKENS = 50, 35, 60
+_ITEMS_SHARE = 0.5
+"""Digest items are shown whole. Beyond the first, they take at most this share of a block."""
 
 
 def to_hits(selection: Selection, choices: Sequence[Choice], max_tokens: int) -> list[Hit]:
     """Return the hits of each choice in the order in which they were said, best choice first."""
-    left: float = min(max_tokens, selection.policy.tokens)
+    is_item = selection.turns.table.is_item
+    hits, spent = dict[int, list[Hit]](), 0.0
+    for choice in (each for each in choices if is_item[each.row]):
+        hit = selection.turns.item_hit(choice.row)
+        cost = estimate_tokens(hit.text) + _LABEL_TOKENS
+        if not hits or spent + cost <= _ITEMS_SHARE * max_tokens:
+            hits[choice.row] = [hit]
+            spent += cost
+    exchanges = [each for each in choices if not is_item[each.row]]
+    hits |= _exchange_hits(selection, exchanges, min(max_tokens, selection.policy.tokens) - spent)
+    return [hit for choice in choices for hit in hits.get(choice.row, ())]
+
+
+def _exchange_hits(
+    selection: Selection, choices: Sequence[Choice], left: float
+) -> dict[int, list[Hit]]:
     shares = [choice.chance**_EVENNESS for choice in choices]
     if choices and left > _SMALL_BUDGET:
         left *= min(1, _LEAST_SPENT + _SPENT_PER_CHANCE * max(choice.chance for choice in choices))
-    hits: list[Hit] = []
+    hits: dict[int, list[Hit]] = {}
     for at, choice in enumerate(choices):
         if hits and left < _FEWEST_TOKENS / 2:
             break
@@ -32,7 +49,7 @@ def to_hits(selection: Selection, choices: Sequence[Choice], max_tokens: int) ->
         tokens = min(max(share, min(_FEWEST_TOKENS, left)), _MOST_TOKENS)
         group = selection.turns.records(choice.row)[0].source_id
         for record, text in _excerpts(selection, choice, tokens - _LABEL_TOKENS):
-            hits.append(Hit(record, text, group=group))
+            hits.setdefault(choice.row, []).append(Hit(record, text, group=group))
             left -= estimate_tokens(text) + _LABEL_TOKENS / 2
     return hits
 

@@ -7,11 +7,11 @@ from dsh_honcho_sdk._search.word_index import WordIndex
 from dsh_honcho_sdk._store.passages import ROLES
 from dsh_honcho_sdk._text.analysis import Trait
 
-_USER, _ASSISTANT, _CARD = (ROLES.index(role) for role in ("user", "assistant", "card"))
+_USER, _ASSISTANT, _CARD, _DIGEST = map(ROLES.index, ("user", "assistant", "card", "digest"))
 
 
 class Exchanges:
-    """A table with one row for each prompt with its reply, and for each note.
+    """A table with one row for each prompt with its reply, each note and each digest item.
 
     Row 0 stands for no exchange. An exchange's passages have consecutive numbers.
     """
@@ -38,6 +38,8 @@ class Exchanges:
         """In terms."""
         self.time: Array = attributes["time"][self.first]
         self.is_turn: Array = (role[self.first] <= _ASSISTANT) & (rows > 0)
+        self.is_item: Array = role[self.first] == _DIGEST
+        self.mean_length = max(1.0, float(self.length[~self.is_item].mean()))
         self.is_recallable: Array = (role[self.first] != _CARD) & (rows > 0)
 
         self.thread: Array = attributes["thread"][self.first]

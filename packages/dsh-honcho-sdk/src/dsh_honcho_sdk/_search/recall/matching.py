@@ -123,7 +123,7 @@ class ExchangeMatch:
     @cached_property
     def _exchange_scores(self) -> list[tuple[_Term, Array]]:
         length = self._table.length
-        damping, scores = 1.2 * (0.3 + 0.7 * length / max(1, length.mean())), []
+        damping, scores = 1.2 * (0.3 + 0.7 * length / self._table.mean_length), []
         for term in self._terms:
             frequency = np.add.reduceat(term.repeats, term.starts).astype(np.float32)
             scores.append((term, term.weight * frequency / (frequency + damping.take(term.rows))))

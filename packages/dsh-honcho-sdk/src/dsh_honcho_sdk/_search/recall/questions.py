@@ -19,7 +19,7 @@ def buried_question(turns: Turns, prompt: str) -> str | None:
     for question in reversed(questions[-_QUESTIONS_TRIED:]):
         match = ExchangeMatch(turns.index, turns.table, question, PROMPT_TERMS, turns.seen_terms)
         coverage = _COVERAGE_LOOKING_BACK if cues.looks_back(question) else _COVERAGE
-        weight = match.shared_unseen[turns.allowed].max(initial=0)
+        weight = match.shared_unseen[turns.allowed | turns.allowed_items].max(initial=0)
         if weight >= max(_LEAST_WEIGHT, coverage * match.attainable):
             return question
     return None

@@ -21,11 +21,14 @@ from dsh_honcho_sdk._text import cues
 PROMPT_TERMS, _CONTEXT_TERMS = 40, 20
 _BY_WORDS, _BY_MEANING, _IN_PERIOD, _NEWEST = 40, 24, 24, 6
 """How many candidates each kind of evidence brings."""
+_ITEMS_BY_WORDS, _ITEMS_BY_MEANING, _NEWEST_ITEMS = 12, 10, 4
+"""How many digest items each kind of evidence brings. Each adds its main sources as candidates."""
+MAIN_SOURCES = 4
 _PERIOD_BONUS = 1.5
 
 
 class Relevance:
-    """The candidate exchanges for one prompt. Arrays are in the order of `rows`.
+    """The candidate exchanges for one prompt. Features and chances are in the order of `rows`.
 
     `in_period` marks the exchanges of a period that the prompt asks about.
     """
@@ -40,26 +43,33 @@ class Relevance:
     ) -> None:
         index, table, allowed = turns.index, turns.table, turns.allowed
         self._table, self._current = table, turns.current
-        self._prompt, self._context, self._in_period = prompt, context, in_period
+        self.prompt, self.context, self.in_period = prompt, context, in_period
         self.match = match = ExchangeMatch(index, table, prompt, PROMPT_TERMS, turns.seen_terms)
-        meaning = meaning_of(summarize_query(prompt, match.weights))
+        self._meaning = meaning = meaning_of(summarize_query(prompt, match.weights))
         # A short prompt says little by itself, but the session says what the work is about.
         subject = "\n".join(text[:600] for text in context.recent[:1] + context.recent[-2:])
-        self._subject = ExchangeMatch(index, table, subject, _CONTEXT_TERMS).by_exchange
+        self.subject = ExchangeMatch(index, table, subject, _CONTEXT_TERMS).by_exchange
         self._words = match.by_exchange * allowed
         self._passage = np.maximum.reduceat(match.by_passage, table.first) * allowed
         # These are computed here, while the prompt is being embedded.
         self._in_session, self._in_reply = match.by_session, match.shared_by_reply
         self._topical, self._rare = match.by_topical_terms, match.by_rare_terms
 
-        by_words = _scaled(self._words) + _scaled(self._passage) + 0.5 * _scaled(self._subject)
-        newest = np.where(allowed, table.time - table.time.min() + 1, 0)
-        rows = [_best(by_words * allowed, _BY_WORDS), _best(newest, _NEWEST)]
+        by_words = _scaled(self._words) + _scaled(self._passage) + 0.5 * _scaled(self.subject)
+        newness = table.time - table.time.min() + 1
+        rows = [_best(by_words * allowed, _BY_WORDS), _best(newness * allowed, _NEWEST)]
         rows.append(_best((by_words + 1) * (allowed & in_period), _IN_PERIOD))
         meaning.read_ahead(table.passages_of(_union(rows)))
+        items = [_best(match.by_exchange * turns.allowed_items, _ITEMS_BY_WORDS)]
+        items.append(_best(newness * turns.allowed_items, _NEWEST_ITEMS))
         if (rough := meaning.rough()) is not None:
-            rows.append(_best(np.maximum.reduceat(rough, table.first) * allowed, _BY_MEANING))
-        self.rows = _union(rows)
+            rough = np.maximum.reduceat(rough, table.first)
+            rows.append(_best(rough * allowed, _BY_MEANING))
+            items.append(_best(rough * turns.allowed_items, _ITEMS_BY_MEANING))
+        self.items: list[int] = _union(items).tolist()
+        """The digest items that match the prompt. `ItemRelevance` scores them."""
+        cited = [row for item in self.items for row in turns.cited_by(item)[:MAIN_SOURCES]]
+        self.rows = _union([*rows, np.array([row for row in cited if allowed[row]], np.intp)])
 
         numbers = table.passages_of(self.rows)
         self.cosines = meaning.cosines(numbers)
@@ -68,28 +78,31 @@ class Relevance:
         starts = np.cumsum(counts) - counts
         embedded = np.add.reduceat(own != 0, starts, dtype=np.int64) if len(own) else counts
         self._has_meaning = embedded > 0
-        self.nearest: Array = np.maximum.reduceat(own, starts) if len(own) else own
+        self.nearest: Array = np.zeros(len(table), np.float32)
+        """By row: the cosine of a candidate's closest passage."""
+        self.nearest[self.rows] = np.maximum.reduceat(own, starts) if len(own) else own
         self._mean = np.add.reduceat(own, starts) / np.maximum(embedded, 1) if len(own) else own
-        self.coverage: Array = match.shared[self.rows] / match.attainable
-        """The share of the prompt's terms, by weight, that each exchange has."""
-        self.unseen_coverage: Array = match.shared_unseen[self.rows] / match.attainable
+        self.coverage: Array = match.shared / match.attainable
+        """By row: the share of the prompt's terms, by weight, that each exchange has."""
+        self.unseen_coverage: Array = match.shared_unseen / match.attainable
+
+    def measure_nearness(self, items: Array) -> None:
+        """Fill in `nearest` for digest items, each of which has one passage."""
+        numbers = self._table.first[items]
+        self.nearest[items] = self._meaning.cosines(numbers)[numbers]
 
     def chances(self) -> Array:
-        weights = _weights()
-        log_odds = self._in_period[self.rows] * _PERIOD_BONUS
-        for name, values in self.features().items():
-            log_odds += weights[name] * values
-        chances: Array = 1 / (1 + np.exp(-log_odds))
-        return chances
+        return estimate(self.features(), "weights.json", self.in_period[self.rows])
 
     def features(self) -> dict[str, Array | float]:
         """Describe each candidate. The file of weights has one for each name."""
         table, match, rows, has_meaning = self._table, self.match, self.rows, self._has_meaning
         words, is_turn = _scaled(self._words), table.is_turn[rows]
         age = np.log1p(table.sessions_since(rows, self._current)) * is_turn
-        turns, looks_back = self._context.turns, cues.looks_back(self._prompt)
+        turns, looks_back = self.context.turns, cues.looks_back(self.prompt)
         session, best_passage = table.session[rows], _scaled(self._passage)[rows]
-        nearest_of_all = np.exp(15 * (self.nearest - self.nearest.max(initial=0.35)))
+        nearest = self.nearest[rows]
+        nearest_of_all = np.exp(15 * (nearest - nearest.max(initial=0.35)))
         # A stray match is alone in its session. Real work on a subject takes several turns.
         is_sibling = (session[:, None] == session) & (rows[:, None] != rows)
         strength = (words[rows] + best_passage + nearest_of_all) ** 3
@@ -105,14 +118,14 @@ class Relevance:
             "words_without_meaning": words[rows] * ~has_meaning,
             "words_in_session": np.where(is_turn, _scaled(self._in_session[session]), words[rows]),
             "words_of_turn_before": words[table.previous[rows]],
-            "subject_of_session": np.log1p(self._subject[rows]),
+            "subject_of_session": np.log1p(self.subject[rows]),
             "mean_nearness": (self._mean - 0.3) * has_meaning,
             "nearest_of_all": nearest_of_all,
             "strength_of_session": (is_sibling * strength).sum(axis=1) / (strength.sum() or 1),
-            "nearest_in_session": (is_sibling * (self.nearest - 0.3)).max(axis=1, initial=0),
+            "nearest_in_session": (is_sibling * (nearest - 0.3)).max(axis=1, initial=0),
             "length_of_session": np.log(np.bincount(table.session)[session]),
             "sessions_since": age,
-            "sessions_since_on_resume": age * cues.resumes_work(self._prompt),
+            "sessions_since_on_resume": age * cues.resumes_work(self.prompt),
             "sessions_since_on_looking_back": age * looks_back,
             "ends_session": table.following[rows] == 0,
             "length": np.log1p(table.length[rows]) / 3 * is_turn + 1.6 * ~is_turn,
@@ -123,9 +136,18 @@ class Relevance:
         }
 
 
+def estimate(features: dict[str, Array | float], file: str, in_period: Array) -> Array:
+    """Apply the logistic regression whose weights are in `file`."""
+    weights, log_odds = _weights(file), in_period * _PERIOD_BONUS
+    for name, values in features.items():
+        log_odds += weights[name] * values
+    chances: Array = 1 / (1 + np.exp(-log_odds))
+    return chances
+
+
 @functools.cache
-def _weights() -> dict[str, float]:
-    weights: dict[str, float] = orjson.loads((files(__package__) / "weights.json").read_bytes())
+def _weights(file: str) -> dict[str, float]:
+    weights: dict[str, float] = orjson.loads((files(__package__) / file).read_bytes())
     return weights
 
 

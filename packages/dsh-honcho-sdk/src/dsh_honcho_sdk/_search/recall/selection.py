@@ -1,4 +1,4 @@
-"""Chooses the exchanges that a prompt gets, if any."""
+"""Chooses the exchanges and digest items that a prompt gets, if any."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -10,49 +10,22 @@ from dsh_honcho import Query, estimate_tokens
 from dsh_honcho_sdk._search.arrays import Array
 from dsh_honcho_sdk._search.meaning import MeaningOf
 from dsh_honcho_sdk._search.recall import settling
+from dsh_honcho_sdk._search.recall.item_relevance import ItemRelevance, with_cited
+from dsh_honcho_sdk._search.recall.policy import (
+    FOLLOW_UP,
+    NEW_SUBJECT,
+    OPENING,
+    covers,
+    has_evidence,
+    matches,
+    policy_for,
+)
 from dsh_honcho_sdk._search.recall.questions import buried_question
 from dsh_honcho_sdk._search.recall.relevance import Relevance
 from dsh_honcho_sdk._search.recall.turns import Turns, start_alike
 from dsh_honcho_sdk._store.keys import to_micros
 from dsh_honcho_sdk._text import cues
 from dsh_honcho_sdk._text.dates import named_periods
-
-
-@dataclass(frozen=True, slots=True)
-class Policy:
-    """How much one kind of prompt gets."""
-
-    best_chance: float
-    """The chance that the best exchange needs, or nothing is shown."""
-    chance: float
-    """The chance that each further one needs."""
-    exchanges: int
-    tokens: int
-
-
-OPENING = Policy(best_chance=0.06, chance=0.05, exchanges=8, tokens=1200)
-"""For a session's first prompt."""
-OPENING_QUESTION = Policy(best_chance=0.02, chance=0.02, exchanges=8, tokens=1450)
-FOLLOW_UP = Policy(best_chance=0.34, chance=0.34, exchanges=2, tokens=520)
-"""For a later prompt that goes on with the work of the session."""
-NEW_SUBJECT = Policy(best_chance=0.15, chance=0.3, exchanges=2, tokens=450)
-"""For a later prompt that brings up a subject which one exchange covers."""
-LOOKUP = Policy(best_chance=0.0, chance=0.03, exchanges=3, tokens=520)
-"""For a later prompt that asks about the past."""
-
-# Three measures tell how well an exchange matches a prompt. Its *weight* adds up the terms that
-# they share, where a term that no other exchange has counts 1. Its *coverage* is that weight as a
-# share of the whole prompt's. Its *nearness* is the cosine of its closest passage.
-_NEW_COVERAGE, _QUESTION_COVERAGE, _NEW_WEIGHT = 0.6, 0.42, 0.9
-"""How much of a prompt an exchange must have, in terms that are new to the session."""
-_POINTED_WEIGHT = 2.0
-"""A question with this weight of new terms in one exchange is taken to ask about that exchange."""
-_ENOUGH_COVERAGE, _ENOUGH_WEIGHT, _ENOUGH_NEARNESS = 0.45, 3.5, 0.3
-"""Any one of these is evidence for a block. Being recent is none."""
-_SOME_COVERAGE, _SOME_WEIGHT, _SOME_NEARNESS = 0.2, 1.2, 0.22
-"""This coverage may be one word in common, so it needs one of the other two."""
-_LEAST_COVERAGE = 0.1
-"""What each exchange after the best needs, unless it has `_ENOUGH_NEARNESS`."""
 
 _CONSIDERED, _WITNESSES = 16, 3
 """How many of the likeliest exchanges are read, and how many may give the evidence for a block."""
@@ -65,6 +38,8 @@ _ASKED_FOR_CHANCE, _ASKED_FOR_TURNS = 0.5, 5
 """The chance given to the turns that a prompt asks for by their time, and how many are shown."""
 _CLOSING_TURNS = 3
 """So many turns at the end of a day or a session tell how its work ended."""
+_RESUMED_SESSIONS, _ASKED_FOR_ITEMS = 2, 6
+"""A prompt that resumes work gets the status of so many sessions, among at most so many items."""
 _SUBJECT_WEIGHT = 0.5
 """A prompt that asks for a day or for the last session has no subject if its terms weigh less."""
 _SHORT_PROMPT_CHARS = 200
@@ -76,7 +51,7 @@ _PRECEDENT_CHARS = 300
 
 @dataclass(frozen=True, slots=True)
 class Choice:
-    """An exchange to show, with the turns around it that it cannot be understood without."""
+    """A digest item to show, or an exchange with the turns that it cannot be understood without."""
 
     row: int
     chance: float
@@ -108,12 +83,25 @@ class Selection:
         """The search itself. It runs on first use, so that chatter costs none."""
         return Relevance(self.turns, self._prompt, self._context, self._meaning_of, self._in_period)
 
+    @cached_property
+    def item_relevance(self) -> ItemRelevance:
+        return ItemRelevance(self.turns, self.relevance, self._exchange_chances)
+
+    @cached_property
+    def _exchange_chances(self) -> dict[int, float]:
+        relevance = self.relevance
+        return dict(zip(relevance.rows.tolist(), relevance.chances().tolist(), strict=True))
+
     def choose(self) -> list[Choice]:
         """Return what to show, most important first."""
         choices: list[Choice] = []
         chances = dict.fromkeys(self._asked_for_by_time(), _ASKED_FOR_CHANCE) or self._related()
+        if self._resumes and not self._in_period.any():
+            chances |= dict.fromkeys(self._last_statuses(), _ASKED_FOR_CHANCE)
         for row, chance in chances.items():
-            if not any(row in (each.cause, *each.follow_ups) for each in choices):
+            if self.turns.table.is_item[row]:
+                choices.append(Choice(row, chance))
+            elif not any(row in (each.cause, *each.follow_ups) for each in choices):
                 shown = {each.row for each in choices}
                 cause = settling.cause(self.turns, row)
                 follow_ups = settling.follow_ups(self.turns, row, shown)
@@ -121,83 +109,78 @@ class Selection:
         return choices
 
     def _related(self) -> dict[int, float]:
-        """Return the chance of each exchange that earns its place."""
+        """Return the chance of each exchange and item that earns its place."""
         if not self._resumes and cues.is_routine(self._prompt):
             return {}
         relevance, turns = self.relevance, self.turns
-        chances = relevance.chances()
-        order = np.lexsort((turns.table.time[relevance.rows], chances.round(3)))[::-1].tolist()
-        order = [at for at in order[:_CONSIDERED] if turns.is_eligible(int(relevance.rows[at]))]
-        if not order or not (self._resumes or self._has_evidence(order[:_WITNESSES])):
+        items = self.item_relevance.ranked() if relevance.items else {}
+        exchanges = self._likeliest(with_cited(turns, self._exchange_chances, items))
+        witnesses = [*exchanges][:_WITNESSES] + [*items][:_WITNESSES]
+        if not witnesses or not (self._resumes or has_evidence(relevance, witnesses)):
             return {}
-        ranked = {int(relevance.rows[at]): float(chances[at]) for at in order}
-        self.policy = policy = self._policy_for(order[0])
-        top, *others = self._distinct(ranked)
-        is_clear = relevance.coverage[order[0]] >= _NEW_COVERAGE and not self._context.turns
-        if (ranked[top] < policy.best_chance and not is_clear) or self._repeats_template(top):
+        best = [*exchanges][:1] + [*items][:1]
+        self.policy = policy_for(relevance, best, asks_for_precedent=self._leans_on_session)
+        if self.policy in (FOLLOW_UP, NEW_SUBJECT) and cues.only_reacts(self._prompt):
             return {}
+        if exchanges and self._repeats_template(best[0]):
+            return {}
+        shown_items = self._chosen_items(items)
+        cited = {row for item in items if matches(relevance, item) for row in turns.cited_by(item)}
+        shown_exchanges = self._chosen_exchanges(exchanges, cited) if exchanges else []
+        # A change comes first, because it is the one to keep if there is room for only one.
+        chances, chosen = exchanges | items, dict[int, float]()
+        for row in shown_exchanges[:1] or shown_items[:1]:
+            changes = settling.later_changes(turns, row)
+            latest = settling.latest_on_subject(turns, row, relevance.match, exchanges)
+            chosen = dict.fromkeys(filter(None, [*changes, row, latest]), chances[row] / 2)
+        for row in shown_items[:1] if shown_exchanges else ():
+            chosen = dict.fromkeys(settling.later_changes(turns, row), chances[row] / 2) | chosen
+        return chosen | {
+            row: max(chances[row], chosen.get(row, 0)) for row in (*shown_items, *shown_exchanges)
+        }
+
+    def _likeliest(self, chances: dict[int, float]) -> dict[int, float]:
+        """Return the likeliest exchanges that may be shown, best first. Of equals, the later."""
+        time = self.turns.table.time
+        rows = sorted(chances, key=lambda r: (round(chances[r], 3), time[r], r), reverse=True)
+        return {row: chances[row] for row in rows[:_CONSIDERED] if self.turns.is_eligible(row)}
+
+    def _chosen_exchanges(self, ranked: dict[int, float], cited: set[int]) -> list[int]:
+        """`cited` are the sources of items that match the prompt, which is evidence for them."""
+        policy, (top, *others) = self.policy, self._distinct(ranked)
+        if ranked[top] < policy.best_chance and not self._is_clear(top):
+            return []
         rows = [top]
         for row in others:
             least = _CHANCE_IN_LONG_BLOCK if len(rows) >= _LONG_BLOCK else policy.chance
-            if ranked[row] >= max(least, _SHARE_OF_BEST * ranked[top]) and self._matches(row):
+            is_likely = ranked[row] >= max(least, _SHARE_OF_BEST * ranked[top])
+            if is_likely and (self._resumes or row in cited or matches(self.relevance, row)):
                 rows.append(row)
-        if policy in (FOLLOW_UP, NEW_SUBJECT) and cues.only_reacts(self._prompt):
-            return {}
         if policy is FOLLOW_UP:  # A more pointed prompt may need another part of what was shown.
-            rows = [r for r in rows if turns.records(r)[0].short_id not in self._context.recalled]
-        if not (rows := rows[: policy.exchanges]):
-            return {}
-        # A change comes first, because it is the one to keep if there is room for only one.
-        best, changes = rows[0], settling.later_changes(turns, rows[0])
-        latest = settling.latest_on_subject(turns, best, relevance.match, ranked)
-        chosen = dict.fromkeys(filter(None, [*changes, best, latest]), ranked[best] / 2)
-        return chosen | {row: max(ranked[row], chosen.get(row, 0)) for row in rows}
+            rows = [row for row in rows if not self._was_recalled(row)]
+        return rows[: policy.exchanges]
 
-    def _policy_for(self, best: int) -> Policy:
-        relevance, prompt = self.relevance, self._prompt
-        if not self._context.turns:
-            return OPENING_QUESTION if cues.asks(prompt) else OPENING
-        row, looks_back = relevance.rows[best], cues.looks_back(prompt)
-        is_covered = relevance.coverage[best] >= _NEW_COVERAGE
-        if self._leans_on_session or (
-            looks_back and is_covered and relevance.match.shared[row] >= _SOME_WEIGHT
-        ):
-            return LOOKUP
-        if (weight := relevance.match.shared_unseen[row]) < _NEW_WEIGHT:
-            return FOLLOW_UP
-        coverage = relevance.unseen_coverage[best]
-        if looks_back and coverage >= _SOME_COVERAGE:
-            return LOOKUP
-        if cues.asks(prompt) and coverage >= _NEW_COVERAGE and weight >= _POINTED_WEIGHT:
-            return LOOKUP
-        enough = _QUESTION_COVERAGE if cues.asks(prompt) else _NEW_COVERAGE
-        return NEW_SUBJECT if coverage >= enough else FOLLOW_UP
+    def _chosen_items(self, ranked: dict[int, float]) -> list[int]:
+        """A rule is left out: the brief has the user's own words for it."""
+        least = max(self.policy.item_chance, _SHARE_OF_BEST * max(ranked.values(), default=0))
+        rows = [
+            row
+            for at, (row, chance) in enumerate(ranked.items())
+            if (chance >= least or (at == 0 and self._is_clear(row)))
+            and self.turns.kind(row) != "rule"
+        ]
+        return [row for row in rows[: self.policy.items] if not self._was_recalled(row)]
 
-    def _has_evidence(self, best: list[int]) -> bool:
-        relevance = self.relevance
-        coverage, nearness = relevance.coverage[best].max(), relevance.nearest[best].max()
-        weight = relevance.match.shared[relevance.rows[best]].max()
-        is_supported = (
-            weight >= _SOME_WEIGHT or nearness >= _SOME_NEARNESS or cues.looks_back(self._prompt)
-        )
-        return bool(
-            coverage >= (_SOME_COVERAGE if is_supported else _ENOUGH_COVERAGE)
-            or self._in_period[relevance.rows[best]].any()
-            or weight >= _ENOUGH_WEIGHT
-            or nearness >= _ENOUGH_NEARNESS
-        )
+    def _is_clear(self, row: int) -> bool:
+        return not self._context.turns and covers(self.relevance, row)
+
+    def _was_recalled(self, row: int) -> bool:
+        return self.turns.records(row)[0].short_id in self._context.recalled
 
     def _repeats_template(self, best: int) -> bool:
         """Tell whether a later prompt is a template. Its earlier uses were for other work."""
         is_same = start_alike(self.turns.prompt(best), self._prompt)
         return self._context.turns > 0 and is_same and self.turns.is_template(best)
-
-    def _matches(self, row: int) -> bool:
-        """Tell whether an exchange has any evidence of its own."""
-        relevance = self.relevance
-        at = relevance.rows.searchsorted(row)
-        is_near = relevance.nearest[at] >= _ENOUGH_NEARNESS
-        return self._resumes or is_near or relevance.coverage[at] >= _LEAST_COVERAGE
 
     def _distinct(self, ranked: dict[int, float]) -> list[int]:
         """Of exchanges that differ only in numbers, such as test runs, keep the best."""
@@ -224,9 +207,7 @@ class Selection:
         if self._in_period.any():
             within = self._in_period & turns.allowed
         elif self._resumes or cues.asks_for_last_session(prompt):
-            others = turns.allowed & table.is_turn
-            others[turns.current] = False
-            within = others & (table.ended_at == table.ended_at[others].max(initial=0))
+            within = np.isin(table.session, table.session[self._session_ends(1)]) & turns.allowed
         else:
             return []
         weights = self.relevance.match.weights
@@ -236,4 +217,28 @@ class Selection:
         newest_first = rows[np.argsort(table.time[rows], kind="stable")][::-1].tolist()
         # How the work ended comes first, then how it began.
         wanted = [*newest_first[:_CLOSING_TURNS], *newest_first[-1:], *newest_first[:_CONSIDERED]]
-        return list(filter(turns.is_eligible, dict.fromkeys(wanted)))[:_ASKED_FOR_TURNS]
+        chosen = list(filter(turns.is_eligible, dict.fromkeys(wanted)))[:_ASKED_FOR_TURNS]
+        return [*self._items_of(wanted)[:_ASKED_FOR_ITEMS], *chosen]
+
+    def _session_ends(self, count: int) -> list[int]:
+        """List the last turn of each of the `count` latest other sessions."""
+        table, ends = self.turns.table, []
+        others = self.turns.allowed & table.is_turn
+        others[self.turns.current] = False
+        while len(ends) < count and len(rows := np.flatnonzero(others)[::-1]):
+            ends.append(int(rows[table.time[rows].argmax()]))
+            others &= table.session != table.session[ends[-1]]
+        return ends
+
+    def _last_statuses(self) -> list[int]:
+        items = self._items_of(self._session_ends(_RESUMED_SESSIONS))
+        return [row for row in items if self.turns.kind(row) == "status"]
+
+    def _items_of(self, exchanges: list[int]) -> list[int]:
+        """List the items to show for some exchanges: statuses first, and then the newest."""
+        turns = self.turns
+        rows = {turns.current_item(row) for row in turns.items_citing(exchanges)} - {0}
+        return sorted(
+            (row for row in rows if turns.kind(row) != "rule"),
+            key=lambda row: (turns.kind(row) != "status", -turns.table.time[row], row),
+        )

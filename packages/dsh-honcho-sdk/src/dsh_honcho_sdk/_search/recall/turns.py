@@ -1,16 +1,17 @@
 """Reads the exchanges that one prompt considers, and judges each by its wording."""
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from sqlite3 import Connection
 
 import numpy as np
 
-from dsh_honcho import Context, Record, Scope
+from dsh_honcho import Context, Hit, Record, Scope
 from dsh_honcho_sdk._search.arrays import Array
+from dsh_honcho_sdk._search.items import current, to_hit
 from dsh_honcho_sdk._search.recall.exchanges import Exchanges
 from dsh_honcho_sdk._search.word_index import WordIndex
-from dsh_honcho_sdk._store import memories, sessions
+from dsh_honcho_sdk._store import items, memories, sessions
 from dsh_honcho_sdk._text import analysis, cues
 
 _TEMPLATE_REPEATS, _TEMPLATE_CHARS = 3, 100
@@ -44,7 +45,11 @@ class Turns:
         thread = sessions.thread(db, scope, context.session)
         self.current: Array = np.flatnonzero((table.thread == thread) & table.is_turn)
         """The rows of the current session."""
-        self.allowed: Array = allowed_passages[table.first] & table.is_recallable
+        self.cited_by = functools.cache(self._read_cited)
+        """Gives the rows of the exchanges that a digest item cites, the most important first."""
+        admitted = allowed_passages[table.first] & table.is_recallable
+        self.allowed_items: Array = admitted & table.is_item
+        self.allowed: Array = admitted & ~table.is_item
         if all(map(self._is_in_context, self.current[:3].tolist())):
             self.allowed[self.current] = False  # Nothing of it has been compacted away.
 
@@ -77,11 +82,44 @@ class Turns:
     def is_eligible(self, row: int) -> bool:
         """Rule out chatter, one-off orders and what the model still sees."""
         first, *replies = self.records(row)
-        if first.session == self._context.session and self._is_in_context(row):
+        if first.session == self._context.session and all(
+            map(self._is_in_context, self.cited_by(row) if first.item else [row])
+        ):
             return False
         if not first.is_turn or any(len(each.text) >= _REPLY_THAT_STANDS_ALONE for each in replies):
             return True
         return not (cues.is_routine(first.text) or cues.is_one_off_order(first.text))
+
+    def kind(self, row: int) -> str | None:
+        """Return the kind of a digest item, or None for any other row."""
+        item = self.records(row)[0].item
+        return item and item.kind
+
+    def items_citing(self, rows: Iterable[int]) -> list[int]:
+        numbers = [int(n) for row in rows for n in (self.table.first[row], self.table.reply[row])]
+        found = self._rows_of(items.citing(self._db, self._scope, numbers))
+        return [row for row in found if self.allowed_items[row]]
+
+    def current_item(self, row: int) -> int:
+        """Return the item that holds in the place of `row`, or 0 if that one may not be shown."""
+        record = self.records(row)[0]
+        if (successor := current(self._db, record)) != record:
+            (row,) = self._rows_of(
+                items.first_passages(self._db, self._scope, [successor.source_id])
+            )
+        return row if self.allowed_items[row] and self.is_eligible(row) else 0
+
+    def item_hit(self, row: int) -> Hit:
+        return to_hit(self._db, self.records(row)[0])
+
+    def _read_cited(self, row: int) -> list[int]:
+        item = self.records(row)[0].item
+        return self._rows_of(
+            items.first_passages(self._db, self._scope, item.sources if item else ())
+        )
+
+    def _rows_of(self, passages: list[int]) -> list[int]:
+        return list(dict.fromkeys(self.table.of_passage[passages].tolist()))
 
     @functools.cached_property
     def _shapes(self) -> Array:

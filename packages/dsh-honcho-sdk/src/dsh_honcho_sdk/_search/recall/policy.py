@@ -1,0 +1,98 @@
+"""Decides whether a prompt has enough in common with the past to get a block, and how large."""
+
+from dataclasses import dataclass
+
+from dsh_honcho_sdk._search.recall.relevance import Relevance
+from dsh_honcho_sdk._text import cues
+
+
+@dataclass(frozen=True, slots=True)
+class Policy:
+    """How much one kind of prompt gets."""
+
+    best_chance: float
+    """The chance that the best exchange needs, or nothing is shown."""
+    chance: float
+    """The chance that each further one needs."""
+    exchanges: int
+    tokens: int
+    item_chance: float
+    """The chance that a digest item needs."""
+    items: int
+
+
+OPENING = Policy(0.06, chance=0.05, exchanges=8, tokens=1200, item_chance=0.05, items=6)
+"""For a session's first prompt."""
+OPENING_QUESTION = Policy(0.02, chance=0.02, exchanges=8, tokens=1450, item_chance=0.04, items=5)
+FOLLOW_UP = Policy(0.34, chance=0.34, exchanges=2, tokens=520, item_chance=0.2, items=2)
+"""For a later prompt that goes on with the work of the session."""
+NEW_SUBJECT = Policy(0.15, chance=0.3, exchanges=2, tokens=450, item_chance=0.12, items=2)
+"""For a later prompt that brings up a subject which one exchange covers."""
+LOOKUP = Policy(0.0, chance=0.03, exchanges=3, tokens=520, item_chance=0.05, items=3)
+"""For a later prompt that asks about the past."""
+
+# Three measures tell how well an exchange matches a prompt. Its *weight* adds up the terms that
+# they share, where a term that no other exchange has counts 1. Its *coverage* is that weight as a
+# share of the whole prompt's. Its *nearness* is the cosine of its closest passage.
+_NEW_COVERAGE, _QUESTION_COVERAGE, _NEW_WEIGHT = 0.6, 0.42, 0.9
+"""How much of a prompt an exchange must have, in terms that are new to the session."""
+_POINTED_WEIGHT = 2.0
+"""A question with this weight of new terms in one exchange is taken to ask about that exchange."""
+_ENOUGH_COVERAGE, _ENOUGH_WEIGHT, _ENOUGH_NEARNESS = 0.45, 3.5, 0.3
+"""Any one of these is evidence for a block. Being recent is none."""
+_SOME_COVERAGE, _SOME_WEIGHT, _SOME_NEARNESS = 0.2, 1.2, 0.22
+"""This coverage may be one word in common, so it needs one of the other two."""
+_LEAST_COVERAGE = 0.1
+"""What each exchange after the best needs, unless it has `_ENOUGH_NEARNESS`."""
+
+
+def policy_for(relevance: Relevance, best: list[int], *, asks_for_precedent: bool) -> Policy:
+    """Return the most generous policy that any of the `best` rows calls for."""
+    if not relevance.context.turns:
+        return OPENING_QUESTION if cues.asks(relevance.prompt) else OPENING
+    if asks_for_precedent:
+        return LOOKUP
+    policies = (_for_later_prompt(relevance, row) for row in best)
+    return max(policies, key=(FOLLOW_UP, NEW_SUBJECT, LOOKUP).index)
+
+
+def _for_later_prompt(relevance: Relevance, row: int) -> Policy:
+    prompt, match = relevance.prompt, relevance.match
+    looks_back = cues.looks_back(prompt)
+    if looks_back and covers(relevance, row) and match.shared[row] >= _SOME_WEIGHT:
+        return LOOKUP
+    if (weight := match.shared_unseen[row]) < _NEW_WEIGHT:
+        return FOLLOW_UP
+    coverage = relevance.unseen_coverage[row]
+    if looks_back and coverage >= _SOME_COVERAGE:
+        return LOOKUP
+    if cues.asks(prompt) and coverage >= _NEW_COVERAGE and weight >= _POINTED_WEIGHT:
+        return LOOKUP
+    enough = _QUESTION_COVERAGE if cues.asks(prompt) else _NEW_COVERAGE
+    return NEW_SUBJECT if coverage >= enough else FOLLOW_UP
+
+
+def covers(relevance: Relevance, row: int) -> bool:
+    """Tell whether a row has most of the prompt's terms."""
+    return bool(relevance.coverage[row] >= _NEW_COVERAGE)
+
+
+def has_evidence(relevance: Relevance, best: list[int]) -> bool:
+    """Tell whether the `best` rows match the prompt well enough for a block."""
+    coverage, nearness = relevance.coverage[best].max(), relevance.nearest[best].max()
+    weight = relevance.match.shared[best].max()
+    is_supported = (
+        weight >= _SOME_WEIGHT or nearness >= _SOME_NEARNESS or cues.looks_back(relevance.prompt)
+    )
+    return bool(
+        coverage >= (_SOME_COVERAGE if is_supported else _ENOUGH_COVERAGE)
+        or relevance.in_period[best].any()
+        or weight >= _ENOUGH_WEIGHT
+        or nearness >= _ENOUGH_NEARNESS
+    )
+
+
+def matches(relevance: Relevance, row: int) -> bool:
+    """Tell whether a row has any evidence of its own."""
+    is_near = relevance.nearest[row] >= _ENOUGH_NEARNESS
+    return bool(is_near or relevance.coverage[row] >= _LEAST_COVERAGE)
