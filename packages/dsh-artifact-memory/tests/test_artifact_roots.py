@@ -55,9 +55,12 @@ async def test_opening_creates_the_artifact_root_alone(lab):
     assert not any(lab.root.iterdir())
 
 
-def test_enabled_needs_both_roots(lab):
+def test_only_the_record_tool_needs_the_rlm_root(lab):
+    assert ArtifactSettings(enabled=True, artifact_root=lab.root, resolve_tool=True).enabled
     with pytest.raises(ValidationError, match="rlmArtifactRoot"):
-        ArtifactSettings(enabled=True, artifact_root=lab.root)
+        ArtifactSettings(enabled=True, artifact_root=lab.root, record_tool=True)
+    with pytest.raises(ValidationError, match="needs artifactRoot"):
+        ArtifactSettings(enabled=True)
 
 
 def test_each_tool_has_a_switch(lab):

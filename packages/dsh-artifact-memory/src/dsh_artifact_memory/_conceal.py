@@ -29,10 +29,10 @@ def hex_digests(text: str) -> set[str]:
 class Concealer:
     """Keeps artifacts' paths and digests out of memories and queries, and so out of Honcho."""
 
-    def __init__(self, artifact_root: Path, rlm_root: Path, home: Path) -> None:
+    def __init__(self, artifact_root: Path, rlm_root: Path | None, home: Path) -> None:
         self._rlm_root = rlm_root
         self._recorded: set[tuple[str, ...]] = set()
-        roots = artifact_root, rlm_root
+        roots = [root for root in (artifact_root, rlm_root) if root]
         spellings = {spelling for root in roots for spelling in _root_patterns(root, home)}
         start = rf"(?:{'|'.join(sorted(spellings))}|{_SESSION_EXPORTS})(?![\w-]|\.\w)"
         # Between quotes a path may hold spaces. Elsewhere it ends before any punctuation.
@@ -69,7 +69,8 @@ class Concealer:
         lowered = text.lower()
         if any(clue in lowered for clue in self._clues):  # Far quicker than the pattern.
             text = self._paths.sub(marker, text)
-            text = replace_export_paths(text, marker, self._rlm_root, self._recorded.copy())
+            if self._rlm_root:
+                text = replace_export_paths(text, marker, self._rlm_root, self._recorded.copy())
         return _DIGEST.sub(replace, text)
 
 

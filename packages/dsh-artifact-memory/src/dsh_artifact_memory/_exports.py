@@ -2,8 +2,9 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from io import FileIO
 from pathlib import Path
 from typing import NamedTuple
@@ -21,11 +22,13 @@ class Export(NamedTuple):
     path: Path
     file: FileIO
     status: os.stat_result
+    refusal: Callable[[str, str], InputError]
+    """Makes the error for a code and a reason."""
 
     def check_unchanged(self) -> None:
         """Refuse what was read if the file has been written to, linked or replaced since."""
         if self.file.tell() != self.status.st_size or not is_unchanged(self.path, self.status):
-            raise _refusal(self.folder, "source_changed", "changed while it was read")
+            raise self.refusal("source_changed", "changed while it was read")
 
 
 @contextmanager
@@ -55,7 +58,7 @@ def open_export(rlm_root: Path, session: str, source_path: str) -> Iterator[Expo
         status = os.fstat(file.fileno())
         if status.st_nlink > 1:
             raise _refusal(folder, "unsafe_source", "has another hard link")
-        yield Export(folder, path, file, status)
+        yield Export(folder, path, file, status, partial(_refusal, folder))
 
 
 def _refusal(folder: Path, code: str, why: str) -> InputError:

@@ -3,8 +3,8 @@
 import asyncio
 import builtins
 import os
-from collections.abc import Callable, Mapping
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -16,7 +16,7 @@ from dsh_artifact_memory._card_store import CardStore, ProjectFolder
 from dsh_artifact_memory._card_text import draft_of
 from dsh_artifact_memory._cards import Card
 from dsh_artifact_memory._conceal import Concealer, hex_digests
-from dsh_artifact_memory._exports import open_export
+from dsh_artifact_memory._exports import Export, open_export
 from dsh_artifact_memory._indexer import CardIndexer
 from dsh_artifact_memory._objects import make_safe_folder
 from dsh_artifact_memory._record import Recorder, describe
@@ -24,6 +24,7 @@ from dsh_artifact_memory._resolve import resolve
 from dsh_artifact_memory._roots import check_roots, home_folder
 from dsh_artifact_memory._search import CardSearch
 from dsh_artifact_memory._threads import ThreadPool
+from dsh_artifact_memory._user_files import arguments_for, find_experiment, open_user_file
 from dsh_honcho import (
     REDACTED,
     Admission,
@@ -216,13 +217,37 @@ class ArtifactMemory:
         """Hash every artifact of `project`, and report damage and orphans. It deletes nothing."""
         return await self._bulk.run(_audit.verify, ProjectFolder(self._root, project), progress)
 
+    async def add(self, caller: Caller, path: Path, **card: object) -> Json:
+        """Keep a file that the user has chosen, from any folder. Never offer this to a model.
+
+        `card` and the result are as for `memory_artifact_record`, but every field is optional.
+        """
+        return await self._keep(caller, arguments_for(path, card), open_user_file(path))
+
+    async def get(self, scope: Scope, id: str) -> Json:
+        """Verify and resolve an artifact, given the start of its experiment's id or of its own."""
+        store = self._project(scope).store
+        found = await self._quick.run(find_experiment, store, id)
+        return await self._bulk.run(resolve, store, ResolveArguments(experiment_id=found), True)
+
     async def _record(self, caller: Caller, arguments: ArtifactArguments) -> Json:
+        return await self._keep(caller, arguments, self._open_export(caller, arguments.source_path))
+
+    @contextmanager
+    def _open_export(self, caller: Caller, source_path: str) -> Iterator[Export]:
+        assert self._rlm_root  # The settings refuse the tool without it.
+        with open_export(self._rlm_root, caller.session, source_path) as export:
+            self._concealer.note_recorded(export.path.relative_to(export.folder))
+            yield export
+
+    async def _keep(
+        self, caller: Caller, arguments: ArtifactArguments, source: AbstractContextManager[Export]
+    ) -> Json:
         project, shared = self._project(caller.scope), await self._has_remote(caller.scope)
 
         def store_export() -> tuple[Card, bool]:
             fields = describe(arguments, self._admission.sanitizer)
-            with open_export(self._rlm_root, caller.session, arguments.source_path) as export:
-                self._concealer.note_recorded(export.path.relative_to(export.folder))
+            with source as export:
                 recorder = Recorder(project.store, self._settings)
                 return recorder.record(caller.session, export, fields, shared=shared)
 

@@ -17,16 +17,16 @@ def home_folder(environ: Mapping[str, str]) -> Path:
 
 def check_roots(
     settings: ArtifactSettings, state_root: Path, environ: Mapping[str, str]
-) -> tuple[Path, Path]:
+) -> tuple[Path, Path | None]:
     """Return `artifactRoot` and `rlmArtifactRoot`, or refuse them and name the cause."""
     ours, rlm = settings.artifact_root, settings.rlm_artifact_root
-    if ours is None or rlm is None:
+    if ours is None:
         raise ConfigError(
             "missing_root",
-            "Artifact memory needs both artifactRoot and rlmArtifactRoot.",
-            "Set them under [artifactMemory].",
+            "Artifact memory needs artifactRoot.",
+            "Set it under [artifactMemory].",
         )
-    roots = {"artifactRoot": ours, "rlmArtifactRoot": rlm}
+    roots = {"artifactRoot": ours} | ({"rlmArtifactRoot": rlm} if rlm else {})
     for setting, root in roots.items():
         check_root(setting, root)
         if purpose := _other_purpose(root, environ):

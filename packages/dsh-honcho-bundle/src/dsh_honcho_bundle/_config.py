@@ -11,7 +11,16 @@ from pydantic import Field, ValidationError, model_validator
 from pydantic.alias_generators import to_snake
 
 from dsh_agent_memory import AgentMemorySettings
-from dsh_honcho import AbsolutePath, ArtifactSettings, ConfigError, Id, Json, Settings, explain
+from dsh_honcho import (
+    AbsolutePath,
+    ArtifactSettings,
+    ConfigError,
+    Id,
+    Json,
+    Projects,
+    Settings,
+    explain,
+)
 from dsh_honcho_bundle._text_files import BOM, read_text
 from dsh_honcho_sdk import ProviderSettings
 from dsh_tool_memory import ToolSettings
@@ -48,6 +57,17 @@ class Config(Settings):
         if self.agent_memory.digest and not self.provider.local_store:
             raise ValueError("digest = true needs localStore = true, since it reads stored turns")
         return self
+
+
+def projects_of(config: Config) -> Projects:
+    """Return the mapping of folders to projects that `config` sets up."""
+    settings = config.provider
+    return Projects(
+        settings.state_root,
+        project_id=settings.project_id,
+        pins=config.projects,
+        exclude=settings.exclude,
+    )
 
 
 def config_path(path: str | Path | None = None, environ: Mapping[str, str] = os.environ) -> Path:

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from dsh_honcho import InputError, Projects
-from dsh_honcho_bundle._config import Config, parse_config
+from dsh_honcho import InputError
+from dsh_honcho_bundle._config import Config, parse_config, projects_of
 from dsh_honcho_bundle._config_text import with_pin
 from dsh_honcho_bundle._text_files import read_text, write_text
 
@@ -38,14 +38,3 @@ def current_folders(config: Config, project: str) -> list[Path]:
         for folder in projects.folders_of(project)
         if folder.is_dir() and projects.resolve(folder, remember=False) == project
     ]
-
-
-def projects_of(config: Config) -> Projects:
-    """Return the mapping of folders to projects that `config` sets up."""
-    settings = config.provider
-    return Projects(
-        settings.state_root,
-        project_id=settings.project_id,
-        pins=config.projects,
-        exclude=settings.exclude,
-    )

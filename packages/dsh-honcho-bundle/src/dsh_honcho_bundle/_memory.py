@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from dsh_agent_memory import AgentMemory, Conversation
-from dsh_honcho import Caller, EventLog, Memory, Projects, Scope, Tool
-from dsh_honcho_bundle._config import Config, load_config
+from dsh_honcho import Caller, EventLog, Memory, Scope, Tool
+from dsh_honcho_bundle._config import Config, load_config, projects_of
 from dsh_honcho_bundle._session import Session
 from dsh_honcho_sdk import Provider
 from dsh_tool_memory import ToolMemory
@@ -48,12 +48,7 @@ class OpenMemory:
             )
         log = provider.recalls if isinstance(provider, Provider) else None
         agent = AgentMemory(self.memory, config.agent_memory, log)
-        self.projects = Projects(
-            config.provider.state_root,
-            project_id=config.provider.project_id,
-            pins=config.projects,
-            exclude=config.provider.exclude,
-        )
+        self.projects = projects_of(config)
         """Which project a folder belongs to."""
         self._conversation_of = lru_cache(MAX_CONTEXTS)(partial(Conversation, agent))
 

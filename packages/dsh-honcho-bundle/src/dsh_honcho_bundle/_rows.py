@@ -32,6 +32,12 @@ def to_row(record: Record) -> Json:
     return row if record.supersedes is None else {**row, "supersedes": record.supersedes}
 
 
+def to_shared_row(record: Record) -> Json:
+    """Return a row without the human's peer ids, so that an import files it under its own user."""
+    omitted = {"observed", "observer", *(["created_by_peer"] if record.by_human else [])}
+    return {name: value for name, value in to_row(record).items() if name not in omitted}
+
+
 def tombstone_row(tombstone: Tombstone) -> Json:
     """Return a forgotten memory's ids. The row has the usual fields, and an empty text."""
     row = {

@@ -17,6 +17,8 @@ SECTIONS = {
     "Everyday commands": {
         "search": (".reading", "Search memories, best match first."),
         "list": (".reading", "List memories, newest first, including replaced ones."),
+        "sessions": (".browsing", "List a project's sessions, newest first."),
+        "show": (".browsing", "Show a session in order, or one memory, in full."),
         "record": (".writing", "Remember a note, in your own words."),
         "correct": (".writing", "Correct a memory."),
         "rules": (".rules", "List, add and remove the rules that open each session."),
@@ -35,9 +37,10 @@ SECTIONS = {
         ),
     },
     "History and files": {
+        "projects": (".projects", "List your projects, link a folder to one, or name one."),
         "import": (".importing", "Remember past DSH sessions, or rows of JSON Lines."),
         "export": (".exporting", "Print a project's memories as JSON Lines, which `import` reads."),
-        "artifacts": (".artifacts", "List and check the files that the agent has recorded."),
+        "artifacts": (".artifacts", "Keep files byte for byte, and get them back."),
     },
     "Honcho": {
         "sync": (".honcho", "Fetch this project's memories from Honcho, and finish indexing."),

@@ -35,6 +35,7 @@ from dsh_honcho_sdk._admin.overview import (
 )
 from dsh_honcho_sdk._admin.peers import Peer, Peers, Survey
 from dsh_honcho_sdk._admin.recalls import Recalled
+from dsh_honcho_sdk._admin.selection import ExportRole, Selection, select
 from dsh_honcho_sdk._honcho.delivery.erasure import HonchoCopy
 from dsh_honcho_sdk._provider import Provider
 from dsh_honcho_sdk._store import digests, memories, tombstones
@@ -47,6 +48,7 @@ __all__ = [
     "Admin",
     "ArtifactAdmin",
     "Conversation",
+    "ExportRole",
     "FlushResult",
     "ForgetPlan",
     "HonchoCopy",
@@ -56,6 +58,7 @@ __all__ = [
     "Position",
     "ProjectSummary",
     "Recalled",
+    "Selection",
     "SessionSummary",
     "Survey",
     "SyncResult",
@@ -229,6 +232,28 @@ class Admin:
                     yield record
             for tombstone in await read(tombstones.of_project, workspace, project):
                 yield tombstone
+
+    async def select(
+        self,
+        scope: Scope,
+        where: Filter,
+        roles: Collection[ExportRole] = (),
+        *,
+        own_only: bool = False,
+    ) -> Selection:
+        """Choose the part of `export` that `where` admits and, if any are given, that has `roles`.
+
+        With `own_only`, memories about other humans are left out.
+        """
+        scope = self._identity.scope(scope)
+        if "rule" in roles:
+            await self.rules(scope)  # This finds the rules in memories that are not yet scanned.
+        rows = (
+            row
+            async for row in self.export(scope.project)
+            if isinstance(row, Record) and (row.scope == scope or not own_only)
+        )
+        return await select(self._parts, scope, rows, where, roles)
 
     async def other_identities(self) -> dict[str, dict[Scope, int]]:
         """Count the memories that are not the configured user's, by `WORKSPACE/PEER` and scope."""

@@ -10,7 +10,7 @@ _GIB = 1024**3
 
 
 class ArtifactSettings(Settings):
-    """Files that the agent has computed, kept so that a later session gets the same bytes."""
+    """Files from you or the agent, kept so that a later session gets the same bytes."""
 
     enabled: bool = Field(default=False, description="Keep artifacts, and search their cards.")
     record_tool: bool = Field(default=False, description="memory_artifact_record: keep a file.")
@@ -21,7 +21,8 @@ class ArtifactSettings(Settings):
         default=None, description="The folder for artifacts and their cards. It is created."
     )
     rlm_artifact_root: AbsolutePath | None = Field(
-        default=None, description="RLM's artifactRoot. It is only ever read."
+        default=None,
+        description="RLM's artifactRoot, which only `recordTool` needs. It is only ever read.",
     )
     verify_always: bool = Field(
         default=False, description="Hash an artifact at every resolve, even if it is untouched."
@@ -40,6 +41,8 @@ class ArtifactSettings(Settings):
 
     @model_validator(mode="after")
     def _check_roots_are_given(self) -> Self:
-        if self.enabled and not (self.artifact_root and self.rlm_artifact_root):
-            raise ValueError("enabled = true needs both artifactRoot and rlmArtifactRoot")
+        if self.enabled and not self.artifact_root:
+            raise ValueError("enabled = true needs artifactRoot")
+        if self.enabled and self.record_tool and not self.rlm_artifact_root:
+            raise ValueError("recordTool = true needs rlmArtifactRoot, the folder that it may read")
         return self

@@ -33,9 +33,22 @@ Until = Annotated[
         help="Only before this time. A date means its start.",
     ),
 ]
+Before = Annotated[
+    datetime | None,
+    typer.Option(
+        parser=parse_time_option,
+        metavar="TIME",
+        help="Only before this time: 2026-03-05, 2026-03-05T14:30, 90d. A date means its start.",
+    ),
+]
 OnlyRole = Annotated[RoleName | None, typer.Option("--role", help="Only this kind of memory.")]
 OnlySession = Annotated[
-    str | None, typer.Option("--session", metavar="ID", help="Only from this session.")
+    str | None,
+    typer.Option(
+        "--session",
+        metavar="ID",
+        help="Only from this session: its id as tables show it, or the whole id.",
+    ),
 ]
 Limit = Annotated[
     int, typer.Option("--limit", "-n", min=1, max=1_000_000, metavar="N", help="Show at most N.")

@@ -4,16 +4,21 @@ import json
 import re
 import sys
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, suppress
 from datetime import datetime
+from textwrap import indent
+from typing import TYPE_CHECKING, NamedTuple
 
-from dsh_honcho import Progress, Record, short_id
+from dsh_honcho import Progress
 from dsh_honcho_bundle._errors import presentable
+
+if TYPE_CHECKING:
+    from rich.console import Console
 
 # Control characters other than tab and line feed, and invisible marks that reorder or break a line.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]")
-_PREVIEW_CHARS = 300
+_INDENT = "  "
 _MAX_WRAPPED_ROWS = 200
 """Wrapping takes over a millisecond a row, so a longer table is left to the terminal."""
 
@@ -119,8 +124,7 @@ def say_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
 
 
 def _say_wrapped(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    from rich.console import Console  # rich is slow to import, and only a terminal needs it.
-    from rich.table import Table
+    from rich.table import Table  # rich is slow to import, and only a terminal needs it.
     from rich.text import Text
 
     table = Table(box=None, pad_edge=False)
@@ -129,37 +133,50 @@ def _say_wrapped(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     table.add_column(header[-1], overflow="fold")
     for row in rows:
         table.add_row(*map(Text, row))  # As Text, a cell is never read as markup.
+    _console().print(table)
+
+
+class Block(NamedTuple):
+    """A text with a heading of one line."""
+
+    heading: str
+    text: str
+
+
+def say_blocks(
+    blocks: Sequence[Block], mark: Callable[[str], Iterable[tuple[int, int]]] = lambda _: ()
+) -> None:
+    """Print each text, indented, under its heading.
+
+    On a terminal the text is wrapped, and the slices that `mark` finds in it are emphasized.
+    """
+    if not sys.stdout.isatty() or len(blocks) > _MAX_WRAPPED_ROWS:
+        say("\n\n".join(f"{heading}\n{indent(text, _INDENT)}" for heading, text in blocks))
+        return
+    from rich.text import Text  # rich is slow to import, and only a terminal needs it.
+
+    console = _console()
+    for number, block in enumerate(blocks):
+        text = Text(escape_controls(block.text))
+        for start, stop in mark(text.plain):
+            text.stylize("bold yellow", start, stop)
+        lines = [Text()] if number else []
+        lines.append(Text(escape_controls(block.heading), style="cyan"))
+        for line in text.wrap(console, max(console.width - len(_INDENT), 1), overflow="fold"):
+            line.rstrip()
+            lines.append(Text(_INDENT) + line)
+        console.print(Text("\n").join(lines), soft_wrap=True)
+
+
+def _console() -> "Console":
+    from rich.console import Console
+
     console = Console()
-    if console.no_color:
-        console = Console(color_system=None)  # NO_COLOR switches off bold too.
-    console.print(table)
-
-
-def say_memories(shown: Iterable[tuple[Record, str]]) -> None:
-    """Print a table of memories, each paired with the text to show for it."""
-    say_table(("ID", "WHEN", "KIND", "TEXT"), [_row(record, text) for record, text in shown])
-
-
-def say_previews(records: Iterable[Record]) -> None:
-    """Print a table of memories, with long texts cut short."""
-    say_memories((record, _preview(record.text)) for record in records)
-
-
-def _row(record: Record, text: str) -> tuple[str, ...]:
-    by_agent = not record.by_human and record.role != "assistant"
-    return (
-        short_id(record.source_id),
-        local_time(record.created_at),
-        f"agent {record.role}" if by_agent else record.role,
-        f"(replaces {short_id(record.supersedes)}) {text}" if record.supersedes else text,
-    )
+    # NO_COLOR switches off bold too.
+    return Console(color_system=None) if console.no_color else console
 
 
 def local_time(time: datetime) -> str:
     with suppress(OverflowError, ValueError, OSError):  # A time from Honcho can be out of range.
         time = time.astimezone()
     return time.replace(tzinfo=None).isoformat(" ", "minutes")
-
-
-def _preview(text: str) -> str:
-    return text if len(text) <= _PREVIEW_CHARS else f"{text[:_PREVIEW_CHARS]}…"

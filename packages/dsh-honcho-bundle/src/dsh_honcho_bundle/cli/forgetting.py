@@ -1,5 +1,6 @@
 """The `forget` command, which is the only one that removes memories."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -7,38 +8,51 @@ from typing import Annotated
 
 import typer
 
-from dsh_honcho import InputError, Json, short_id
+from dsh_honcho import Filter, InputError, Json, short_id
 from dsh_honcho_bundle._config import load_config
 from dsh_honcho_bundle._rows import to_row
+from dsh_honcho_bundle._session import Session
 from dsh_honcho_bundle.cli._admin import in_project, in_store
-from dsh_honcho_bundle.cli._options import AsJson
+from dsh_honcho_bundle.cli._memories import say_previews
+from dsh_honcho_bundle.cli._options import AsJson, Before, OnlySession
 from dsh_honcho_bundle.cli._output import (
     can_ask,
     counted,
     counted_memories,
+    local_time,
     note,
     say,
     say_json,
-    say_previews,
     warn,
 )
 from dsh_honcho_launcher.options import ConfigFile, Project, examples
-from dsh_honcho_sdk.admin import Admin, ForgetPlan, HonchoCopy
+from dsh_honcho_sdk.admin import Admin, ForgetPlan, HonchoCopy, is_reserved_session
 
 commands = typer.Typer()
 
-_REPEATS_SHOWN = 20
+_MOST_SHOWN = 20
 _HOLDS = {"held": "Honcho still holds", "possibly_held": "Honcho may hold"}
 
 
 @commands.command(
-    epilog=examples("forget 3fa85f64", "forget 3fa85f64 9b1deb4d --remote", "forget --remote")
+    epilog=examples(
+        "forget 3fa85f64",
+        "forget 3fa85f64 9b1deb4d --remote",
+        "forget --session s-5d41402a",
+        "forget --before 90d",
+        "forget --all --remote",
+    )
 )
 def forget(
     ids: Annotated[
         list[str] | None,
         typer.Argument(metavar="[ID]...", help="Each memory's id, or the start of it."),
     ] = None,
+    session: OnlySession = None,
+    before: Before = None,
+    everything: Annotated[
+        bool, typer.Option("--all", help="Forget all of the project's memories and rules.")
+    ] = False,
     remote: Annotated[
         bool,
         typer.Option(
@@ -57,16 +71,27 @@ def forget(
     A prompt and its reply are erased together. The command shows them and asks first. Honcho
     keeps its own copy of the text unless you add --remote.
     """
-    if not (ids or remote):
-        raise typer.BadParameter("give the ids to forget, or --remote.")
+    is_filtered = session is not None or before is not None
+    ways = sum([bool(ids), is_filtered, everything])
+    if not (ways or remote):
+        raise typer.BadParameter("give the ids to forget, --session, --before, --all or --remote.")
+    if ways > 1:
+        raise typer.BadParameter("give either ids, or --session and --before, or --all.")
+
+    async def make_plan(admin: Admin, cli: Session) -> ForgetPlan:
+        scope, id_ = cli.caller.scope, session
+        if id_ is not None and admin.provider.has_local_copy:
+            # A prefix is not enough here: "s1" must not erase "s10".
+            id_ = await admin.overview.find_session(scope, id_, exact=True)
+        where = Filter(until=before, session=id_) if is_filtered or everything else None
+        return await admin.plan_forget(scope, ids or [], where=where, remote=remote)
+
     config = load_config(config_file)
-    plan = in_project(
-        config,
-        project,
-        lambda admin, cli: admin.plan_forget(cli.caller.scope, ids or [], remote=remote),
-    )
+    plan = in_project(config, project, make_plan)
     if not as_json:
-        _preview(plan)
+        if ways and not (ids or plan.exchanges):
+            say(f"No memory of {plan.scope.project} matches, so there is nothing to forget.")
+        _preview(plan, is_bounded=sys.stdout.isatty() or not ids)
     if (plan.exchanges or plan.purges) and not yes:
         _confirm(plan, as_json)
 
@@ -89,27 +114,62 @@ def forget(
     in_store(config, lambda admin: _note_remaining_copies(admin, plan.scope.project))
 
 
-def _preview(plan: ForgetPlan) -> None:
+def _preview(plan: ForgetPlan, *, is_bounded: bool) -> None:
     for source_id in plan.already_forgotten:
         say(f"{short_id(source_id)} is already forgotten.")
-    closest = plan.repeats[:_REPEATS_SHOWN]
-    sections = {
-        f"To be forgotten, in {plan.scope.project}:": plan.records,
-        "In force again afterwards:": plan.restored,
-        "These repeat some of the text, and stay unless you name them too:": closest,
-    }
-    for title, records in sections.items():
-        if records:
+    records, most = plan.records, _MOST_SHOWN if is_bounded else None
+    sections = [
+        (f"To be forgotten, in {plan.scope.project}:", records, most),
+        ("In force again afterwards:", plan.restored, most),
+        (
+            "These repeat some of the text, and stay unless you name them too:",
+            plan.repeats,
+            _MOST_SHOWN,
+        ),
+    ]
+    for title, listed, limit in sections:
+        if listed:
             say(title)
-            say_previews(records)
-            say("")
-    if (more := len(plan.repeats) - _REPEATS_SHOWN) > 0:
-        say(f"So do {more:,} more. --json lists them all.")
-    for purge in plan.purges:
+            say_previews(listed[:limit])
+            say(_and_more(len(listed) - len(listed[:limit])))
+    if plan.ended_rules:
+        say("These rules end:")
+        say("\n".join(f"  {rule.text}" for rule in plan.ended_rules[:_MOST_SHOWN]))
+        say(_and_more(len(plan.ended_rules) - _MOST_SHOWN))
+    if len(records) > _MOST_SHOWN:
+        times = [record.created_at for record in records]
+        sessions = {record.session for record in records if not is_reserved_session(record.session)}
+        say(
+            f"In all: {counted_memories(len(records))} of {counted(len(sessions), 'session')}, "
+            f"from {local_time(min(times))} to {local_time(max(times))}."
+        )
+    _preview_kept(plan)
+    for purge in plan.purges[:most]:
         say(
             f"To be deleted in Honcho: the session {purge.honcho_session}, with "
             f"{counted(purge.forgotten, 'forgotten message')}. "
             f"Its {counted(purge.kept, 'other message')} will be sent again, to a new session."
+        )
+    if more := len(plan.purges) - len(plan.purges[:most]):
+        say(_and_more(more))
+
+
+def _and_more(count: int) -> str:
+    return f"… and {count:,} more. --json lists them all.\n" if count > 0 else ""
+
+
+def _preview_kept(plan: ForgetPlan) -> None:
+    if not plan.repeats_checked:
+        say("This is too much text to look for other memories that repeat some of it.")
+    if plan.cards:
+        say(
+            f"Not erased: {counted(plan.cards, 'experiment card')}, since nothing deletes "
+            "artifacts. `dsh-honcho artifacts list` shows them."
+        )
+    if plan.of_other_peers:
+        say(
+            f"Not erased: {counted_memories(plan.of_other_peers)} that this project keeps for "
+            "other peers or workspaces. `dsh-honcho list-peers` shows the peers."
         )
 
 
@@ -145,13 +205,16 @@ def _say_copies(copies: Sequence[HonchoCopy]) -> None:
     places: defaultdict[tuple[str, str, tuple[str, ...]], list[str]] = defaultdict(list)
     for copy in copies:
         places[copy.state, copy.destination, copy.honcho_sessions] += map(short_id, copy.source_ids)
-    for (state, destination, (session, *others)), ids in places.items():
+    for (state, destination, (session, *others)), ids in list(places.items())[:_MOST_SHOWN]:
+        listed = ", ".join(ids) if len(ids) <= _MOST_SHOWN else counted_memories(len(ids))
         if state == "withdrawn":
-            say(f"Withdrawn before it reached Honcho: {', '.join(ids)}.")
+            say(f"Withdrawn before it reached Honcho: {listed}.")
             continue
-        say(f"{_HOLDS[state]} {', '.join(ids)}, in {destination}/sessions/{session}")
+        say(f"{_HOLDS[state]} {listed}, in {destination}/sessions/{session}")
         if others:
             say(f"  (or in {others[0]}, if that session is another project's or person's).")
+    if len(places) > _MOST_SHOWN:
+        say(f"… and so on, for {len(places) - _MOST_SHOWN:,} more sessions.")
     if any(copy.state in _HOLDS for copy in copies):
         say(
             "Your other machines erase their copies when they next hear from Honcho.\n"
@@ -185,6 +248,10 @@ def _as_json(plan: ForgetPlan, copies: Sequence[HonchoCopy] | None) -> Json:
         "already_forgotten": plan.already_forgotten,
         "restored": [to_row(record) for record in plan.restored],
         "repeats": [to_row(record) for record in plan.repeats],
+        "repeats_checked": plan.repeats_checked,
+        "ended_rules": [{"id": rule.id, "text": rule.text} for rule in plan.ended_rules],
+        "cards_kept": plan.cards,
+        "kept_for_other_peers": plan.of_other_peers,
         "honcho": None if copies is None else [asdict(copy) for copy in copies],
         "honcho_sessions": [
             {"session": purge.honcho_session, "forgotten": purge.forgotten, "kept": purge.kept}

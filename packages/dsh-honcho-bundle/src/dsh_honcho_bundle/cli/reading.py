@@ -1,5 +1,6 @@
 """The commands that show what is remembered, and the health of memory."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime
@@ -7,15 +8,17 @@ from typing import Annotated
 
 import typer
 
-from dsh_honcho import Filter, Found, Query, Record, Status
+from dsh_honcho import Filter, Found, InputError, Query, Record, Status
 from dsh_honcho_bundle._config import config_path, load_config
 from dsh_honcho_bundle._rows import RoleName, to_row
 from dsh_honcho_bundle._session import Session
+from dsh_honcho_bundle.cli._memories import say_matches, say_previews
 from dsh_honcho_bundle.cli._options import AsJson, Limit, OnlyRole, OnlySession, Since, Until
-from dsh_honcho_bundle.cli._output import note, say, say_json, say_memories, say_previews, warn
+from dsh_honcho_bundle.cli._output import note, say, say_json, warn
 from dsh_honcho_bundle.cli._project import in_session
 from dsh_honcho_launcher.options import ConfigFile, Project, examples
 from dsh_honcho_sdk import Provider
+from dsh_honcho_sdk.overview import overview_of
 from dsh_tool_memory import describe_found, describe_status
 
 commands = typer.Typer()
@@ -36,14 +39,17 @@ def search(
     config_file: ConfigFile = None,
 ) -> None:
     """Search memories, best match first."""
-    asked = Query(query, limit, filter=_filter(since, until, role, session))
-    found = in_session(
-        load_config(config_file), project, lambda _, cli: cli.memory.search(cli.caller.scope, asked)
-    )
+    only = _filter(since, until, role, session)
+
+    async def work(provider: Provider, cli: Session) -> Found:
+        asked = Query(query, limit, filter=await _with_whole_session(provider, cli, only))
+        return await cli.memory.search(cli.caller.scope, asked)
+
+    found = in_session(load_config(config_file), project, work)
     if as_json:
         say_json(describe_found(found, limit))
     elif found.hits:
-        say_memories(_with_corrected(found))
+        say_matches(query, _with_corrected(found))
     else:
         warn("Nothing found here." if found.remote_error else "Nothing found.")
     if found.remote_error and not as_json:
@@ -95,11 +101,16 @@ def list_(
     as_json: AsJson = False,
     config_file: ConfigFile = None,
 ) -> None:
-    """List memories, newest first, including replaced ones."""
+    """List memories, newest first, including replaced ones.
+
+    The turns of one session are shown together, in the order in which they were said. With --json,
+    every memory comes strictly newest first.
+    """
     config, only = load_config(config_file), _filter(since, until, role, session)
 
     async def work(provider: Provider, cli: Session) -> tuple[list[Record], bool]:
-        listed = await provider.history(cli.caller.scope, only, limit=limit + 1)
+        wanted = await _with_whole_session(provider, cli, only)
+        listed = await provider.history(cli.caller.scope, wanted, limit=limit + 1)
         return listed, provider.has_local_copy
 
     records, is_complete = in_session(config, project, work)
@@ -107,7 +118,7 @@ def list_(
     if as_json:
         say_json([to_row(record) for record in shown])
     elif shown:
-        say_previews(shown)
+        say_previews(_in_reading_order(shown))
     else:
         warn("No memories match." if since or until or role or session else "No memories.")
     if not is_complete:
@@ -164,8 +175,29 @@ def _filter(
     return Filter(since, until, role, session)
 
 
-def _with_corrected(found: Found) -> Iterator[tuple[Record, str]]:
+async def _with_whole_session(provider: Provider, cli: Session, only: Filter) -> Filter:
+    """Expand the filter's session id. An unknown one is kept, since Honcho may have it."""
+    if only.session is None:
+        return only
+    try:
+        found = await overview_of(provider).find_session(cli.caller.scope, only.session)
+    except InputError as error:
+        if error.code != "unknown_session":
+            raise
+        return only
+    return replace(only, session=found)
+
+
+def _in_reading_order(newest_first: list[Record]) -> list[Record]:
+    """Gather each session's turns and digest items at the place of its newest, oldest first."""
+    groups: defaultdict[str | Record, list[Record]] = defaultdict(list)
+    for record in newest_first:
+        groups[record.session if record.is_turn or record.item else record].append(record)
+    return [record for group in groups.values() for record in reversed(group)]
+
+
+def _with_corrected(found: Found) -> Iterator[tuple[Record, str, str]]:
     for hit in found.hits:
-        yield hit.record, hit.text
+        yield hit.record, "", hit.text
         for old in hit.corrected:
-            yield old.record, f"(corrected above) {old.text}"
+            yield old.record, "(corrected above) ", old.text

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from sqlite3 import Connection
 
-from dsh_honcho import Filter, InputError, Record, Scope
+from dsh_honcho import Filter, InputError, Record, Rule, Scope
 from dsh_honcho_sdk._admin.parts import Parts
 from dsh_honcho_sdk._admin.purging import Purger, SessionPurge
 from dsh_honcho_sdk._honcho.delivery.erasure import (
@@ -16,6 +16,7 @@ from dsh_honcho_sdk._honcho.delivery.erasure import (
     matching,
 )
 from dsh_honcho_sdk._honcho.delivery.outbox import Outbox
+from dsh_honcho_sdk._search.rules import standing, to_rule
 from dsh_honcho_sdk._store import destinations, ledger, memories, rules, scopes, tombstones
 from dsh_honcho_sdk._store.tombstones import Tombstone
 from dsh_honcho_sdk._store.twins import content_of
@@ -41,6 +42,8 @@ class ForgetPlan:
     """The Honcho sessions to delete, if the plan reaches Honcho."""
     repeats_checked: bool = True
     """False if the plan is too large to look for `repeats`."""
+    ended_rules: tuple[Rule, ...] = ()
+    """The rules that only the memories which the filter admits state."""
     cards: int = 0
     """How many experiment cards the filter admits. They stay."""
     of_other_peers: int = 0
@@ -102,7 +105,14 @@ class Forgetting:
         plan = ForgetPlan(scope, tuple(exchanges), repeats, restored, tuple(gone), fetched)
         if where:
             cards, others = await self._database.read(_count_kept, scope, where)
-            plan = replace(plan, repeats_checked=is_checked, cards=cards, of_other_peers=others)
+            ended = await self._database.read(_ended_rules, scope, records)
+            plan = replace(
+                plan,
+                repeats_checked=is_checked,
+                ended_rules=ended,
+                cards=cards,
+                of_other_peers=others,
+            )
         if not remote:
             return plan
         purger = Purger(self._parts.online())
@@ -191,6 +201,12 @@ def _admitted(
     ]
     queued = memories.by_delivery(each for each in unstored if each.role != "card").values()
     return whole + [exchange for exchange in queued if any(map(where.admits, exchange))]
+
+
+def _ended_rules(db: Connection, scope: Scope, records: Sequence[Record]) -> tuple[Rule, ...]:
+    going = {record.source_id for record in records}
+    found = (each for each in standing(db, scope) if all(s.source_id in going for s in each.said))
+    return tuple(to_rule(db, each) for each in found)
 
 
 def _count_kept(db: Connection, scope: Scope, where: Filter) -> tuple[int, int]:

@@ -1,0 +1,59 @@
+"""Prints memories for a person: as a table in a pipe, and as headed paragraphs on a terminal."""
+
+import sys
+from collections.abc import Iterable, Sequence
+
+from dsh_honcho import Record, short_id
+from dsh_honcho_bundle.cli._output import Block, local_time, say_blocks, say_table
+from dsh_honcho_sdk.overview import matched_excerpt, matched_spans, readable_text, short_session_id
+
+_PREVIEW_CHARS = 300
+_PASSAGE_CHARS = 600
+
+
+def kind_of(record: Record) -> str:
+    """Name what a memory is. A digest item is a summary, since a model wrote it."""
+    if record.item:
+        return f"summary: {record.item.kind}"
+    by_agent = not record.by_human and record.role not in ("assistant", "card")
+    return f"agent {record.role}" if by_agent else record.role
+
+
+def say_previews(records: Iterable[Record]) -> None:
+    """Print the start of each memory."""
+    _say([(each, matched_excerpt("", readable_text(each), _PREVIEW_CHARS)) for each in records])
+
+
+def say_matches(query: str, passages: Iterable[tuple[Record, str, str]]) -> None:
+    """Print the part that matches `query`. Each memory comes with a remark and its best passage."""
+    length = _PREVIEW_CHARS if sys.stdout.isatty() else _PASSAGE_CHARS
+    shown = []
+    for record, remark, passage in passages:
+        text = readable_text(record) if record.item else passage
+        start = "" if record.item or record.text.startswith(text) else "…"
+        excerpt = matched_excerpt(query, text, length)
+        shown.append((record, remark + ("" if excerpt.startswith("…") else start) + excerpt))
+    _say(shown, query)
+
+
+def _say(shown: Sequence[tuple[Record, str]], query: str = "") -> None:
+    rows = [
+        (
+            record.short_id,
+            local_time(record.created_at),
+            kind_of(record),
+            short_session_id(record.session),
+            f"(replaces {short_id(record.supersedes)}) {text}" if record.supersedes else text,
+        )
+        for record, text in shown
+    ]
+    if not sys.stdout.isatty():
+        say_table(("ID", "WHEN", "KIND", "SESSION", "TEXT"), rows)
+        return
+    say_blocks(
+        [
+            Block(f"{id_}  {when}  session {session}  {kind}", text)
+            for id_, when, kind, session, text in rows
+        ],
+        mark=lambda text: matched_spans(query, text),
+    )
