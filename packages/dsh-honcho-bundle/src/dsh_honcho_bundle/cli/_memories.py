@@ -7,6 +7,7 @@ from dsh_honcho import Record, short_id
 from dsh_honcho_bundle.cli._output import Block, local_time, say_blocks, say_table
 from dsh_honcho_sdk.overview import matched_excerpt, matched_spans, readable_text, short_session_id
 
+_LINE_CHARS = 75
 _PREVIEW_CHARS = 300
 _PASSAGE_CHARS = 600
 
@@ -19,9 +20,10 @@ def kind_of(record: Record) -> str:
     return f"agent {record.role}" if by_agent else record.role
 
 
-def say_previews(records: Iterable[Record]) -> None:
-    """Print the start of each memory."""
-    _say([(each, matched_excerpt("", readable_text(each), _PREVIEW_CHARS)) for each in records])
+def say_previews(records: Iterable[Record], *, briefly: bool = False) -> None:
+    """Print the start of each memory. With `briefly`, a terminal gets one line of each text."""
+    length = _LINE_CHARS if briefly and sys.stdout.isatty() else _PREVIEW_CHARS
+    _say([(each, matched_excerpt("", readable_text(each), length)) for each in records])
 
 
 def say_matches(query: str, passages: Iterable[tuple[Record, str, str]]) -> None:

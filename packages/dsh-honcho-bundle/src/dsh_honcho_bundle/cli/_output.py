@@ -164,7 +164,7 @@ def say_blocks(
         lines.append(Text(escape_controls(block.heading), style="cyan"))
         for line in text.wrap(console, max(console.width - len(_INDENT), 1), overflow="fold"):
             line.rstrip()
-            lines.append(Text(_INDENT) + line)
+            lines.append(Text(_INDENT) + line if line else line)
         console.print(Text("\n").join(lines), soft_wrap=True)
 
 

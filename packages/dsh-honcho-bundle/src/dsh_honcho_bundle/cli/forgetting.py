@@ -31,6 +31,8 @@ from dsh_honcho_sdk.admin import Admin, ForgetPlan, HonchoCopy, is_reserved_sess
 commands = typer.Typer()
 
 _MOST_SHOWN = 20
+_MOST_OF_A_FILTER = 8
+"""The preview of a filter is a sample with totals, and should fit on a screen or two."""
 _HOLDS = {"held": "Honcho still holds", "possibly_held": "Honcho may hold"}
 
 
@@ -91,7 +93,8 @@ def forget(
     if not as_json:
         if ways and not (ids or plan.exchanges):
             say(f"No memory of {plan.scope.project} matches, so there is nothing to forget.")
-        _preview(plan, is_bounded=sys.stdout.isatty() or not ids)
+        of_ids = _MOST_SHOWN if sys.stdout.isatty() else None
+        _preview(plan, _MOST_OF_A_FILTER if is_filtered or everything else of_ids)
     if (plan.exchanges or plan.purges) and not yes:
         _confirm(plan, as_json)
 
@@ -114,29 +117,30 @@ def forget(
     in_store(config, lambda admin: _note_remaining_copies(admin, plan.scope.project))
 
 
-def _preview(plan: ForgetPlan, *, is_bounded: bool) -> None:
+def _preview(plan: ForgetPlan, most: int | None) -> None:
+    """Describe the plan, with at most `most` entries in each list."""
     for source_id in plan.already_forgotten:
         say(f"{short_id(source_id)} is already forgotten.")
-    records, most = plan.records, _MOST_SHOWN if is_bounded else None
+    records = plan.records
     sections = [
         (f"To be forgotten, in {plan.scope.project}:", records, most),
         ("In force again afterwards:", plan.restored, most),
         (
             "These repeat some of the text, and stay unless you name them too:",
             plan.repeats,
-            _MOST_SHOWN,
+            most or _MOST_SHOWN,
         ),
     ]
     for title, listed, limit in sections:
         if listed:
             say(title)
-            say_previews(listed[:limit])
+            say_previews(listed[:limit], briefly=len(listed) > _MOST_OF_A_FILTER)
             say(_and_more(len(listed) - len(listed[:limit])))
     if plan.ended_rules:
         say("These rules end:")
         say("\n".join(f"  {rule.text}" for rule in plan.ended_rules[:_MOST_SHOWN]))
         say(_and_more(len(plan.ended_rules) - _MOST_SHOWN))
-    if len(records) > _MOST_SHOWN:
+    if len(records) > _MOST_OF_A_FILTER:
         times = [record.created_at for record in records]
         sessions = {record.session for record in records if not is_reserved_session(record.session)}
         say(
