@@ -11,7 +11,8 @@ export function apply(ctx, { portFile }) {
   const agentOptions = { provider: 'deepseek-official', model: 'deepseek-v4-flash' }
   const never = new AbortController().signal
   const logs = new Map()
-  let denied, loaded
+  let denied, loaded, unsaved, foundInSubagent
+  ctx.on('session/flush', ({ id }) => { if (id === unsaved) throw new Error('The disk is full.') })
   ctx.on('session/event', ({ id }, event) => { logs.has(id) ? logs.get(id).push(event) : logs.set(id, [event]) })
   ctx.on('tools/pre-execute', (exec, next) => (exec.name === denied ? { kind: 'deny', reason: 'Policy forbids it.' } : next()))
   ctx.tools.register({
@@ -27,6 +28,15 @@ export function apply(ctx, { portFile }) {
 
   const actions = {
     deny({ tool }) { denied = tool },
+    failToSave({ id }) { unsaved = id },
+    flush: ({ agent }) => ctx.get('sessions').flush(agent.session),
+    searchInSubagents({ query }) {
+      ctx.on('agent/pre-step', async ({ agent }, next) => {
+        if (agent.session.header.origin === 'subagent') foundInSubagent = await actions.call({ agent, tool: 'memory_search', args: { query } })
+        return next()
+      })
+    },
+    foundInSubagent: () => foundInSubagent,
     events: ({ id }) => logs.get(id) ?? [],
     header: ({ agent }) => agent.session.header,
     cancel({ agent }) { agent.cancel({ kind: 'user' }) },

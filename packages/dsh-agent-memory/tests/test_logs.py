@@ -154,3 +154,41 @@ def test_only_the_highest_version_of_a_session_is_found(tmp_path):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).touch()
     assert list(find_logs(tmp_path, pytest.fail)) == [tmp_path / name for name in wanted]
+
+
+def command(arguments, name="memory"):
+    return {"type": "command/run", "data": {"name": name, "args": f" {arguments}"}}
+
+
+PAUSE, RESUME, FORGET = map(command, ("pause", "resume", "forget"))
+RESTART = {"type": "session/end-seed", "data": {}}
+
+
+@pytest.mark.parametrize(
+    ("rows", "kept"),
+    [
+        ([PAUSE, *turn("b"), RESTART, *turn("c"), RESUME], "az"),
+        ([command("PAUSE for a while"), *turn("b"), command("resume later"), RESUME], "az"),
+        ([command("pause", name="goal"), *turn("b"), command("forget the port")], "abz"),
+        (turn("b", during=[PAUSE, RESUME]), "az"),
+        ([PAUSE, *turn("b", during=[RESUME])], "az"),
+        ([PAUSE, *turn("b", "max-tokens"), RESUME], "az"),
+        ([*turn("b", "max-tokens"), PAUSE, RESUME], "az"),
+        ([*turn("b", "max-tokens"), RESTART, PAUSE, RESUME], "abz"),
+        ([*turn("b"), FORGET, FORGET], "az"),
+        ([*turn("b"), RESTART, *turn(" "), FORGET], "az"),
+        ([*turn("b", "aborted"), FORGET], "az"),
+        ([*turn("b", "max-tokens"), *turn("c"), FORGET], "az"),
+        ([*turn("b", "max-tokens"), *turn("c", "error"), FORGET], "abz"),
+        (turn("b", during=[FORGET]), "az"),
+    ],
+)
+def test_the_users_commands_keep_turns_out(rows, kept):
+    found, problems = read(b"".join(lines([*turn("a"), *rows, *turn("z")])))
+    assert ("".join(prompts(found)), problems) == (kept, [])
+
+
+def test_nothing_is_read_after_a_damaged_command_which_may_be_a_pause():
+    content = b"".join(lines([*turn("a"), PAUSE, *turn("b")])).replace(b'pause"}', b"pa")
+    found, problems = read(content)
+    assert (prompts(found), problems) == (["a"], [(7, "damaged_log")])

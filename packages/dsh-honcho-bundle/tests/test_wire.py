@@ -66,12 +66,12 @@ def test_a_torn_request_is_never_acted_on(message, data):
 
 
 bodies = st.fixed_dictionaries(
-    {"op": st.sampled_from(["prepare", "capture", "recall", "call", "report", "cancel"]) | values},
+    {"op": st.sampled_from(["prepare", "capture", "recall", "call", "command", "cancel"]) | values},
     optional={
         "header": st.just({"id": "session", "version": 4, "cwd": "/"}) | values,
         "name": st.sampled_from(["memory_record", "memory_search"]) | values,
         "arguments": st.dictionaries(st.sampled_from(["note", "query"]), values, max_size=1),
-        **dict.fromkeys(["folder", "events", "messages", "surface"], values),
+        **dict.fromkeys(["folder", "events", "messages", "surface", "input"], values),
     },
 )
 

@@ -23,6 +23,7 @@ from dsh_agent_memory._dsh import (
     turn_id_of,
 )
 from dsh_agent_memory._logs import LoggedTurn, SessionLog, find_logs, is_log
+from dsh_agent_memory._steering import LastTurn, is_paused, is_withheld, last_turn, parse_command
 
 __all__ = [
     "LOG_VERSIONS",
@@ -31,6 +32,7 @@ __all__ = [
     "AgentMemorySettings",
     "Conversation",
     "CutOffTurns",
+    "LastTurn",
     "LoggedTurn",
     "SessionLog",
     "Turn",
@@ -38,10 +40,14 @@ __all__ = [
     "find_logs",
     "is_cut_off",
     "is_log",
+    "is_paused",
     "is_root",
+    "is_withheld",
     "keep_turn",
     "last_recall",
+    "last_turn",
     "moves_of",
+    "parse_command",
     "prompt_of",
     "recall_message",
     "texts_of",

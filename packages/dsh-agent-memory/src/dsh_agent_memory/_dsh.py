@@ -91,6 +91,10 @@ class CutOffTurns:
                 return [] if is_cut_off(turn.get("events")) else self.waiting.pop(session)
         return [turn]
 
+    def drop(self, turn: Json) -> list[Json]:
+        """Stop holding the turns of the session that `turn` belongs to, and return them."""
+        return self.waiting.pop(turn["header"]["id"], [])
+
     def whole_prompt(self, session: str, messages: Sequence[Json]) -> str:
         """Return what the human said in the held turns and in the running turn's `messages`."""
         held = self.waiting.get(session, ())

@@ -19,6 +19,7 @@ from dsh_agent_memory._dsh import (
     is_cut_off,
     moves_of,
 )
+from dsh_agent_memory._steering import action_of, last_turn
 from dsh_honcho import InputError, Json
 
 MAX_ROW_BYTES = 64 * 2**20
@@ -43,26 +44,57 @@ class LoggedTurn:
     """The folders that the session was in during the turn, if it had left its starting folder."""
 
 
-class _TurnEvents:
-    """The events of a turn, and of the cut-off turns before it."""
+class _OwnTurns:
+    """Collects a session's turns, and leaves out those that the user's commands keep out."""
 
     def __init__(self) -> None:
+        self.finished: list[LoggedTurn] = []
+        """`/memory forget` may still take back the last of these."""
+        self.withheld = 0
+        self.running: list[Json] = []
+        self.is_running_withheld = False
+        self._last_id: str | None = None
+        # The turns that wait for the one that continues them.
         self._events: list[Json] = []
         self._folders: set[str] = set()
         self._line = 0
 
-    def add(self, events: list[Json], line: int, folders: list[str]) -> None:
-        """Add one turn. It is parsed first, so that a malformed turn raises and is not added."""
-        list(completed_turns(events))
+    def end_turn(self, line: int, folders: list[str]) -> None:
+        """End the running turn. It is parsed first, so that a malformed one raises and is lost."""
+        events, self.running = self.running, []
+        turns = list(completed_turns(events))
+        if spoken := last_turn(events):
+            self._last_id = spoken.id
+        if self.is_running_withheld:
+            self.withheld += len(turns)
+            return
         self._events += events
         self._folders.update(folders)
         self._line = line
+        if not is_cut_off(events):
+            self.stop_waiting()
 
-    def take(self) -> list[LoggedTurn]:
-        """Return the turns that have been added, and reset."""
-        events, folders = self._events, frozenset(self._folders)
-        self._events, self._folders = [], set()
-        return [LoggedTurn(turn, self._line, folders) for turn in completed_turns(events)]
+    def stop_waiting(self) -> None:
+        """Finish the cut-off turns, which nothing will continue."""
+        folders = frozenset(self._folders)
+        self.finished += [LoggedTurn(turn, self._line, folders) for turn in self._take()]
+
+    def withhold(self) -> None:
+        """Leave out the running turn, and the cut-off turns that wait for it."""
+        self.withheld += len(self._take())
+        self.is_running_withheld = True
+
+    def take_back(self) -> None:
+        """Leave out the latest turn in which a human spoke."""
+        is_last = self.finished and self.finished[-1].turn.id == self._last_id
+        if is_last and not last_turn(self.running):
+            self.finished.pop()
+            self.withheld += 1
+        self.withhold()
+
+    def _take(self) -> list[Turn]:
+        events, self._events, self._folders = self._events, [], set()
+        return list(completed_turns(events))
 
 
 def find_logs(folder: Path, on_error: Callable[[OSError], None]) -> Iterator[Path]:
@@ -93,6 +125,8 @@ class SessionLog:
         self, file: io.BufferedReader, size: int, report: Callable[[int, InputError], None]
     ) -> None:
         self._report, self._line = report, 0
+        self.withheld = 0
+        """Once `turns` has ended, how many were left out for `/memory pause` or `forget`."""
         self._rows = self._read(file, size)
         self.header: Json | None = next(self._rows, None)
         """The session's header, or None if the file cannot be read as a log."""
@@ -104,34 +138,37 @@ class SessionLog:
         """Yield the turns that capture keeps, except those that a fork has inherited."""
         if self.header is None:
             return
-        inherited = self.header.get("seedLength", 0)
-        # A fork of a fork has several `end-seed` rows. Its own turns follow the last of them.
-        held: list[LoggedTurn] | None = None
-        events: list[Json] = []
+        inherited, is_fork = self.header.get("seedLength", 0), self.header.get("isSeeded")
+        own, has_left_seed, is_paused = _OwnTurns(), False, False
         here: list[str] = []
-        exchange = _TurnEvents()
         for row in self._rows:
-            found: list[LoggedTurn] = []
             try:
-                if row["type"] == "session/end-seed" and row["data"].get("inherited"):
-                    held, events, exchange = [], [], _TurnEvents()
+                # A fork of a fork has several `end-seed` rows. Its own turns follow the last.
+                if is_fork and row["type"] == "session/end-seed" and row["data"].get("inherited"):
+                    own, has_left_seed = _OwnTurns(), True
                 elif row["type"] == "session/end-seed":
-                    found = exchange.take()  # Live capture stored it before DSH was restarted.
+                    own.stop_waiting()  # Live capture stored them before DSH was restarted.
+                elif (action := action_of(row)) == "forget":
+                    own.take_back()
+                elif action:
+                    is_paused = action == "pause"
                 elif row["type"] in TURN_EVENTS:
-                    here = (here[-1:] if row["type"] == "turn/start" else here) + moves_of([row])
-                    events += [row] if row.get("seq", 0) >= inherited else []
+                    if row["type"] == "turn/start":
+                        here, own.is_running_withheld = here[-1:], False
+                    here = here + moves_of([row])
+                    own.running += [row] if row.get("seq", 0) >= inherited else []
+                if is_paused:
+                    own.withhold()
                 if row["type"] == "turn/end":
-                    ended, events = events, []
-                    exchange.add(ended, self._line, here)
-                    found = [] if is_cut_off(ended) else exchange.take()
+                    own.end_turn(self._line, here)
             except _MALFORMED:
                 self._report(self._line, _damaged("This row, or the turn that it ends,"))
-            if not self.header.get("isSeeded"):
-                yield from found
-            elif held is not None:
-                held += found
-        if held is not None or not self.header.get("isSeeded"):
-            yield from (*(held or ()), *exchange.take())
+            while not is_fork and len(own.finished) > 1:
+                yield own.finished.pop(0)
+        if has_left_seed or not is_fork:
+            own.stop_waiting()
+            self.withheld = own.withheld
+            yield from own.finished
 
     def _read(self, file: io.BufferedReader, size: int) -> Iterator[Json]:
         if file.peek().startswith(_ZSTD):
@@ -152,6 +189,9 @@ class SessionLog:
                     continue
                 elif b"working-directory/change" in line:  # It may lead to an excluded folder.
                     self._report(self._line, _damaged("A change of folder, and all after it,"))
+                    return
+                elif b"command/run" in line:  # It may be a pause.
+                    self._report(self._line, _damaged("A command, and all after it,"))
                     return
                 else:
                     self._report(self._line, _damaged("This row"))

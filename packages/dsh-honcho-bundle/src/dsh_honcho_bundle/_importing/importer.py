@@ -90,6 +90,7 @@ class Importer:
                 )
             except InputError as error:
                 report(logged.line, error)
+        self._intake.tally["private"] += log.withheld
 
     def _project_without_folder(self) -> str:
         if project := self._default or self._settings.project_id:

@@ -92,7 +92,7 @@ def install(
             fetch_model(config.provider.embedding_model)
         except UnavailableError as error:
             note(error)
-    say("Start DSH again to use it. There, /memory shows its status.")
+    say("Start DSH again to use it. There, /memory shows its status after your first prompt.")
 
 
 @commands.command(epilog=examples("uninstall"))

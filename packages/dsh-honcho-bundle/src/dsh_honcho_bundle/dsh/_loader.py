@@ -26,7 +26,8 @@ function withoutMemory(error) {{
   const apply = ctx => {{
     process.stderr.write(`dsh-honcho: ${{text}}\\n`)
     ctx.inject(['commands'], ({{ commands }}) => {{
-      commands.register({{ name: 'memory', description: 'Show memory status', handler }})
+      const input = {{ hint: 'pause | resume' }} // DSH logs these, and a later import obeys them.
+      commands.register({{ name: 'memory', description: 'Show memory status', input, handler }})
     }})
   }}
   return {{ inject: [], apply }}

@@ -1,20 +1,29 @@
-"""The text of DSH's `/memory` command."""
+"""The texts of DSH's `/memory` command. Each starts with a line that can stand alone."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
-from dsh_agent_memory import AgentMemorySettings, last_recall
-from dsh_honcho import Json, Status
+from dsh_agent_memory import AgentMemorySettings, LastTurn, last_recall
+from dsh_honcho import Json, Record, Status, cut_to_tokens
+from dsh_honcho_sdk.admin import ForgetPlan, HonchoCopy, Recalled
+
+EXCLUDED = "Memory is off here: the configuration excludes this folder."
+
+_PREVIEW_TOKENS = 18
+_REPEATS_SHOWN = 5
+_EARLIER_TURNS = "Earlier turns stay. To forget one, find it with `dsh-honcho list`."
 
 
-def report(
+def status(
     project: str,
     switches: AgentMemorySettings,
     status: Status,
-    problems: Iterable[str],
+    problems: Sequence[str],
     surface: Sequence[Json],
+    paused: bool,
 ) -> str:
     """Describe the state of memory for one session. `surface` holds the messages its model sees."""
-    lines = [f"Project: {project}", f"Capture: {switches.capture}", f"Recall: {switches.recall}"]
+    lines = [_verdict(project, switches, status, problems, paused), f"Project: {project}"]
+    lines += [f"Capture: {switches.capture}", f"Recall: {switches.recall}"]
     if status.memories is not None:
         lines.append(f"Memories: {status.memories:,}, searched by {status.search}")
     lines.append(f"Digests: {_digests(status)}")
@@ -29,7 +38,32 @@ def report(
     advice = [f"Problem: {problem}" for problem in problems]
     if not advice and status.next_step:
         advice = [f"Next step: {status.next_step}"]
-    return "\n".join([*lines, *advice, "", _last_recalled(surface)])
+    more = "Commands: /memory pause, resume, remember TEXT, forget, why"
+    block = last_recall(surface)
+    last = f"Last recalled:\n{block}" if block else "Nothing recalled is in this session's context."
+    return "\n".join([*lines, *advice, more, "", last])
+
+
+def _verdict(
+    project: str,
+    switches: AgentMemorySettings,
+    status: Status,
+    problems: Sequence[str],
+    paused: bool,
+) -> str:
+    if paused:
+        return "Memory is paused in this session. /memory resume ends the pause."
+    if problems:
+        return f"Memory needs attention: {problems[0].splitlines()[0]}"
+    state = {
+        (True, True): "Memory is on",
+        (True, False): "Memory captures, but recall is off",
+        (False, True): "Memory recalls, but capture is off",
+        (False, False): "Capture and recall are off",
+    }[switches.capture != "off", switches.recall != "off"]
+    if status.memories is None:
+        return f"{state} in {project}."
+    return f"{state}: {_counted(status.memories, 'memory', 'memories')} in {project}."
 
 
 def _digests(status: Status) -> str:
@@ -47,9 +81,91 @@ def _digests(status: Status) -> str:
     return text.format_map(status.details)
 
 
-def _last_recalled(surface: Sequence[Json]) -> str:
-    if (block := last_recall(surface)) is None:
-        return "Nothing recalled is in this session's context."
-    # A memory may hold escape sequences, and this may be shown in a terminal.
-    shown = "".join(c if c.isprintable() or c in "\n\t" else " " for c in block)
-    return f"Last recalled:\n{shown}"
+def why(turn: LastTurn, recalled: Recalled | None, switches: AgentMemorySettings) -> str:
+    """Explain the recall before `turn`. `recalled` is its entry in the log, if it has one."""
+    if turn.block is None:
+        return f"Nothing was recalled for the last prompt: {_why_nothing(recalled, switches)}."
+    if recalled is None:
+        return f"This machine has no record of this session's last recall. It gave:\n{turn.block}"
+    parts = {
+        "Rules": [f"  {rule.id}  {_preview(rule.text)}" for rule in recalled.rules],
+        "Last session": [*map(_line, recalled.last_session)],
+        "Related": [*map(_line, recalled.related)],
+    }
+    counts = [
+        _counted(len(recalled.rules), "rule", "rules"),
+        _counted(len(recalled.last_session), "memory", "memories") + " of the last session",
+        f"{len(recalled.related):,} related",
+    ]
+    lines = [f"The last prompt got about {recalled.tokens:,} tokens: {', '.join(counts)}."]
+    lines += [line for title, rows in parts.items() if rows for line in (f"{title}:", *rows)]
+    if recalled.forgotten:
+        lines.append(f"It got {recalled.forgotten:,} more, which this machine no longer has.")
+    if not (recalled.related or recalled.forgotten):
+        lines.append(f"The search added nothing: {_why_no_hits(recalled.problem, switches)}.")
+    return "\n".join(lines)
+
+
+def _why_nothing(recalled: Recalled | None, switches: AgentMemorySettings) -> str:
+    if recalled is None:
+        return "memory was off for it, still starting, or not answering"
+    # A block that is in the log and not in the turn was ready only after DSH had stopped waiting.
+    return _why_no_hits("late" if recalled.tokens else recalled.problem, switches)
+
+
+def _why_no_hits(problem: str | None, switches: AgentMemorySettings) -> str:
+    match problem:
+        case None:
+            return "nothing related was found that the model does not already see"
+        case "late":
+            return f"recall was late (recallTimeoutMs is {switches.recall_timeout_ms})"
+        case "budget":
+            return "this session has used up its budget of recalled tokens"
+    return f"recall failed with {problem}. Run `dsh-honcho doctor`"
+
+
+def forgotten(turn: LastTurn, plan: ForgetPlan, copies: Sequence[HonchoCopy]) -> str:
+    """Say what `/memory forget` has erased, and what is left of it elsewhere."""
+    states = {copy.state for copy in copies}
+    honcho = "This machine has no record of a copy in Honcho."
+    if states == {"withdrawn"}:
+        honcho = "It had not reached Honcho."
+    elif states:
+        verb = "still holds" if "held" in states else "may hold"
+        honcho = f"Honcho {verb} a copy: `dsh-honcho forget --remote` deletes it."
+    lines = [f'Forgot the last turn, "{_preview(turn.prompt)}". {honcho}']
+    sections = {
+        "Erased:": plan.records,
+        "In force again:": plan.restored,
+        "These repeat some of it, and stay until you run `dsh-honcho forget ID`:": (
+            plan.repeats[:_REPEATS_SHOWN]
+        ),
+    }
+    for title, records in sections.items():
+        lines += [title, *map(_line, records)] if records else []
+    return "\n".join([*lines, "The model still sees the turn in this session, as does DSH's log."])
+
+
+def nothing_forgotten(turn: LastTurn, *, was_stored: bool, header: Json) -> str:
+    """Answer a `/memory forget` that found nothing to erase."""
+    prompt = _preview(turn.prompt)
+    if was_stored:
+        return f'The last turn, "{prompt}", is already forgotten.\n{_EARLIER_TURNS}'
+    if header.get("parentSession") and turn.started_ms < header["createdAt"]:
+        return (
+            f'Nothing was forgotten: "{prompt}" belongs to the session that this one was forked'
+            f" from.\n{_EARLIER_TURNS}"
+        )
+    return f'The last turn, "{prompt}", is not in memory, and never will be.\n{_EARLIER_TURNS}'
+
+
+def _line(record: Record) -> str:
+    return f"  {record.short_id}  {record.role}: {_preview(record.text)}"
+
+
+def _preview(text: str) -> str:
+    return cut_to_tokens(" ".join(text[:1000].split()), _PREVIEW_TOKENS)
+
+
+def _counted(number: int, one: str, many: str) -> str:
+    return f"{number:,} {one if number == 1 else many}"

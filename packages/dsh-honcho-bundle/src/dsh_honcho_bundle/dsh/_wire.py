@@ -8,12 +8,19 @@ A request has an `id`, an `op`, and the fields below. Its reply has the same `id
     recall   header, folder, messages, surface  a message for the model, or null
     call     header, folder, messages,          the tool's value
              name, arguments
-    report   header, folder, surface            the text of /memory
+    command  header, folder, input, surface,    the result of /memory: `kind` and `text`
+             history, saved
     cancel                                      null: stops the request with this `id`
 
 `messages` are the user messages of the running turn. A turn that ended at the output limit gets its
 reply only when the next turn of its session has come, or the input has ended. A line has no limit
 on its length: DSH already holds the same text in memory, and admission bounds what is stored.
+
+Each of these requests also has `commands`, the /memory commands in the log of the session (for a
+subagent, of its root), and `since`, the time at which the turn began. Each command is announced
+by a capture without events, which keeps its place among the turns when they are sent again.
+`history` holds the session's turn starts and user messages, and `saved` tells whether DSH has
+written its log to disk. A call or a command may have taken effect, so it is never sent again.
 
 The worker asks DSH's model for a digest with `{"ask": number, "request", "timeoutMs"}`, where
 `request` holds the options of `llm.stream`. The bridge returns what that yields as

@@ -10,6 +10,7 @@ export const name = 'deepseek-honcho'
 export const inject = ['tools']
 
 const START_SECONDS = 60
+const COMMAND_MS = 15_000
 const say = text => process.stderr.write(`dsh-honcho: ${text}\n`)
 
 /** Keeps one worker running, and holds each request until it is answered or given up. */
@@ -58,12 +59,16 @@ class Worker {
     if (this.#closed) return
     if (!this.#problem) say(`Memory is not working. ${cause}`)
     this.#problem = cause
-    // A tool call may have taken effect, so it alone is not sent again.
-    for (const [id, { op }] of this.#pending) if (op === 'call') this.#settle({ id, error: cause })
+    this.#failUnrepeatable(cause)
     const restart = () => {
       try { this.#start() } catch { this.#stopped(cause) } // out of memory or of file handles
     }
     this.#restart = setTimeout(restart, Math.min(100 * 2 ** this.#failures++, 30_000)).unref()
+  }
+
+  /** A tool call or a command may have taken effect, so it is not sent to another worker. */
+  #failUnrepeatable(error) {
+    for (const [id, { op }] of this.#pending) if (op === 'call' || op === 'command') this.#settle({ id, error })
   }
 
   #answered(reply) {
@@ -105,6 +110,7 @@ class Worker {
     const unstored = () => [...this.#pending.values()].some(({ op }) => op === 'capture')
     for (let waited = 0; waited < 500 && unstored(); waited += 10) await sleep(10)
     if (!unstored()) return
+    this.#failUnrepeatable('Memory was closed.')
     this.#start() // It may be dead or hung, and storing a turn twice adds nothing.
     await Promise.race([this.#release(), sleep(3000, null, { ref: false })])
   }
@@ -147,6 +153,9 @@ function slim({ type, data }) {
   return type === 'assistant/message' ? { message: textOnly(data.message) } : data
 }
 
+const logOf = session => session.snapshotEvents?.() ?? session.events ?? []
+const isOurCommand = ({ type, data }) => type === 'command/run' && data.name === 'memory'
+
 /** Forwards a request to DSH's model. It names no session, so DSH attaches no session log. */
 async function askModel(ctx, { request, timeoutMs }, stopped) {
   const chunks = []
@@ -178,7 +187,16 @@ function start(ctx, { command: [program, ...args], config }) {
 /** Connects DSH to the worker, and returns the handler of /memory. */
 function connect(ctx, { worker, plan }) {
   ctx.effect(() => () => worker.close())
+  const turns = new WeakMap() // the running turn of each session
+  const steering = session => {
+    const { origin, parentSession, createdAt } = session.header
+    const parent = origin === 'subagent' && ctx.get('sessions').get(parentSession)
+    if (!parent) return { commands: logOf(session).filter(isOurCommand), since: turns.get(session)?.events[0].time ?? Date.now() }
+    const { commands, since } = steering(parent)
+    return { commands, since: Math.min(since, createdAt) }
+  }
   const about = session => ({
+    ...steering(session),
     header: session.header,
     folder: ctx.get('workingDirectory')?.get(session) ?? session.header.cwd ?? process.cwd(),
   })
@@ -187,7 +205,6 @@ function connect(ctx, { worker, plan }) {
     return { ...about(session), surface: spoken.map(textOnly) }
   }
   const within = (ms, signal) => AbortSignal.any([signal, AbortSignal.timeout(ms)])
-  const turns = new WeakMap() // the running turn of each session
   const prompts = session => turns.get(session)?.events.filter(({ type }) => type === 'user/message').map(({ data }) => data)
 
   ctx.on('agent/created', ({ agent }) => {
@@ -210,11 +227,14 @@ function connect(ctx, { worker, plan }) {
   })
 
   ctx.on('session/event', (session, event) => {
+    if (isOurCommand(event) && plan.capture) worker.ask('capture', { ...about(session), since: event.time, events: [] })
     if (!plan.events.includes(event.type)) return
     if (event.type === 'turn/start') turns.set(session, { ...about(session), events: [] })
     const turn = turns.get(session)
     turn?.events.push({ ...event, data: slim(event) })
-    if (event.type === 'turn/end' && turns.delete(session) && plan.capture) worker.ask('capture', turn)
+    if (event.type !== 'turn/end' || !turn) return
+    if (plan.capture) worker.ask('capture', { ...turn, ...steering(session) })
+    turns.delete(session)
   })
 
   if (plan.recallTimeoutMs) ctx.on('agent/pre-step', async ({ agent, step, signal }, next) => {
@@ -229,15 +249,18 @@ function connect(ctx, { worker, plan }) {
     }
   })
 
-  return async ({ agent, signal }) => {
-    const { result, error } = await worker.ask('report', view(agent.session), within(5000, signal))
-    if (error) return { kind: 'error', text: `Memory is not working. ${error}` }
-    return { kind: 'success', text: result }
+  return async ({ agent: { session }, rawInput, signal }) => {
+    const said = logOf(session).filter(({ type }) => type === 'turn/start' || type === 'user/message')
+    const command = { ...view(session), input: rawInput, history: said.map(event => ({ ...event, data: slim(event) })) }
+    const saved = await ctx.get('sessions').flush(session).catch(() => false)
+    const { result, error } = await worker.ask('command', { ...command, saved }, within(COMMAND_MS, signal))
+    return error ? { kind: 'error', text: `Memory is not working. ${error}` } : result
   }
 }
 
 export function apply(ctx, row) {
-  const command = { name: 'memory', description: 'Show memory status and what was last recalled' }
+  const input = { hint: '[pause | resume | remember TEXT | forget | why]' }
+  const command = { name: 'memory', description: 'Show or steer memory in this session', input }
   try {
     command.handler = connect(ctx, start(ctx, row))
   } catch (error) { // an error from apply() would stop DSH itself

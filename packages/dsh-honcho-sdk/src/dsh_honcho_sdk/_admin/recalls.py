@@ -51,6 +51,11 @@ class Recalls:
     def note_turn(self, prompt: Record) -> None:
         self._in_background(self._database.write(recalls.tie_latest, prompt))
 
+    def note_joined(self, prompt: Record, turn_ids: Iterable[str]) -> None:
+        """Tie to `prompt` the recalls of the cut-off turns that were stored as part of it."""
+        earlier = [source_id(prompt.scope, prompt.session, id_, "user") for id_ in turn_ids]
+        self._in_background(self._database.write(recalls.retie, prompt, earlier))
+
     async def settle(self) -> None:
         """Wait briefly for what this process has still to write to the log."""
         if self._writes:
@@ -105,7 +110,7 @@ class Recalls:
 
 
 def _resolve(db: Connection, scope: Scope, turns: Sequence[Sequence[Recall]]) -> list[Recalled]:
-    """Look up the ids in the recalls of each turn. A turn that was repeated has several."""
+    """Look up the ids in the recalls of each turn. A continued turn has several."""
     statements = {}
     if any(recall.rules for turn in turns for recall in turn):
         found = [*rules.of_project(db, scope), *rules.of_all_projects(db, scope)]

@@ -45,6 +45,15 @@ def tie_latest(db: Connection, prompt: Record) -> None:
     )
 
 
+def retie(db: Connection, prompt: Record, earlier: Sequence[str]) -> None:
+    """Give `prompt` the recalls of the prompts that were joined to make it."""
+    db.execute(
+        "UPDATE recalls SET prompt = ?"
+        " WHERE session = ? AND prompt IN (SELECT value FROM json_each(?))",
+        (prompt.source_id, prompt.session, json.dumps(earlier)),
+    )
+
+
 def by_prompt(db: Connection, session: str, prompts: Sequence[str]) -> dict[str, list[Recall]]:
     """Read the recalls of some prompts. A prompt keeps its id when it moves to another scope."""
     found = defaultdict(list)
