@@ -12,6 +12,7 @@ from dsh_honcho import InputError, Scope
 from dsh_honcho_bundle import load_config
 from dsh_honcho_sdk import Provider
 from dsh_honcho_sdk.admin import Admin, matched_excerpt, matched_spans, short_session_id
+from dsh_honcho_sdk.testing import StandInHoncho
 
 MARCH, APRIL = (f"session-00000000-0000-4000-8000-00000000000{n}" for n in (1, 2))
 RULE = "Never push to main."
@@ -163,6 +164,17 @@ def test_forgetting_by_session_by_date_and_everything(web):
     assert web.inline.json("list") == []
     assert [rule["text"] for rule in web.inline.json("rules", "list")] == ["Reply in German."]
     assert len(web.inline.json("list", "--project", "api")) == 1
+
+
+def test_a_filter_with_remote_deletes_the_same_memories_in_honcho(web, config_file):
+    with StandInHoncho(workspaces=["dsh"]) as honcho:
+        ids_ = "workspaceId = 'dsh'\nuserPeerId = 'user'\nprojectId = 'web'"
+        config_file(f"baseURL = '{honcho.url}'\napiKeyEnv = ''\n{ids_}")
+        web.inline("sync", "--upload")
+        for choice, left in ((["--session", short_session_id(MARCH)], 4), (["--all"], 0)):
+            web.inline("forget", *choice, "--remote", "--yes")
+            honcho.purge()
+            assert len(honcho.messages()) == len(web.inline.json("list")) == left
 
 
 def test_a_filtered_export_holds_nothing_that_would_mislead_or_fail_an_import(web):

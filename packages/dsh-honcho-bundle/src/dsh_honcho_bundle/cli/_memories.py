@@ -31,9 +31,8 @@ def say_matches(query: str, passages: Iterable[tuple[Record, str, str]]) -> None
     length = _PREVIEW_CHARS if sys.stdout.isatty() else _PASSAGE_CHARS
     shown = []
     for record, remark, passage in passages:
-        text = readable_text(record) if record.item else passage
-        start = "" if record.item or record.text.startswith(text) else "…"
-        excerpt = matched_excerpt(query, text, length)
+        start = "" if record.item or record.text.startswith(passage) else "…"
+        excerpt = matched_excerpt(query, passage, length)
         shown.append((record, remark + ("" if excerpt.startswith("…") else start) + excerpt))
     _say(shown, query)
 

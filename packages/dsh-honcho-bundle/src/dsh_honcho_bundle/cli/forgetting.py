@@ -33,6 +33,7 @@ commands = typer.Typer()
 _MOST_SHOWN = 20
 _MOST_OF_A_FILTER = 8
 """The preview of a filter is a sample with totals, and should fit on a screen or two."""
+_SLOW_EXCHANGES = 2000
 _HOLDS = {"held": "Honcho still holds", "possibly_held": "Honcho may hold"}
 
 
@@ -99,6 +100,8 @@ def forget(
         _confirm(plan, as_json)
 
     async def carry_out(admin: Admin) -> list[HonchoCopy]:
+        if len(plan.exchanges) > _SLOW_EXCHANGES:
+            warn("Erasing. This takes a while, and is safe to interrupt and repeat.")
         copies = await admin.forget(plan)
         if plan.exchanges and not as_json:
             say(f"Forgot {counted_memories(len(plan.records))}.")

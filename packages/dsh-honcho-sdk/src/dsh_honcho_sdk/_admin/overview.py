@@ -9,14 +9,13 @@ from sqlite3 import Connection
 
 from dsh_honcho import InputError, Record, Scope
 from dsh_honcho_sdk._admin.parts import Parts
+from dsh_honcho_sdk._search.items import _SEARCH_WORDS
 from dsh_honcho_sdk._store import memories, overview
 from dsh_honcho_sdk._store.rules import PERSONAL_PROJECT
-from dsh_honcho_sdk._text import matches
 
 _TITLE_CHARS = 200
 _MAX_NAME_CHARS = 80
 _ALREADY_SHORT = re.compile(r"\w[\w.:-]{0,15}", re.ASCII)
-_SEARCH_WORDS = re.compile(r"\s*\(search: [^()]*\)\s*$")
 
 
 def short_session_id(session: str) -> str:
@@ -101,9 +100,6 @@ class Position:
 
 class Overview:
     """Reads the local store for a person who browses it. Scopes are given as configured."""
-
-    matched_spans = staticmethod(matches.matched_spans)
-    matched_excerpt = staticmethod(matches.matched_excerpt)
 
     def __init__(self, parts: Parts, recover: Callable[[], Awaitable[object]]) -> None:
         """`recover` stores what a crash has left in the outbox alone."""
