@@ -1,5 +1,6 @@
 """The subcommands of `/memory`, in real DSH."""
 
+import asyncio
 import json
 import re
 import threading
@@ -8,7 +9,9 @@ from contextlib import contextmanager
 
 import pytest
 
+from dsh_honcho_bundle import open_memory
 from dsh_honcho_launcher.cli import app
+from dsh_honcho_sdk.admin import Admin
 from dsh_honcho_sdk.testing import StandInHoncho
 from support.dsh import OLD_DSH, Reply, Site, wait_for
 
@@ -191,3 +194,19 @@ def test_a_rule_is_added_and_why_names_each_part_of_the_recall(dsh, project):
     assert related.split()[0] in block
     dsh.say(session, "Translate zebra into French.")
     assert "nothing related" in verdict(dsh, session, "why")
+
+
+def test_a_continued_turn_is_shown_with_the_recall_of_its_first_prompt(shared, dsh, project):
+    async def related_to_the_turn():
+        async with open_memory(shared.config, background=False) as opened:
+            admin, scope = Admin(opened.provider), opened.session(session, cwd=project).caller.scope
+            found = await admin.recalls.of_turns(
+                scope, session, await admin.show_session(scope, session)
+            )
+            return [record.text for recalled in found.values() for record in recalled.related]
+
+    dsh.say(dsh.session(project), FACT)
+    session = dsh.session(project)
+    dsh.say(session, QUESTION, Reply("One", cut_off=True))
+    dsh.say(session, "continue")
+    assert wait_for(lambda: asyncio.run(related_to_the_turn())) == [FACT, "Noted."]

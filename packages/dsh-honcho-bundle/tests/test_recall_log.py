@@ -5,7 +5,9 @@ import sqlite3
 from contextlib import closing
 from datetime import UTC, datetime
 
+from dsh_agent_memory import LastTurn
 from dsh_honcho_bundle import open_memory
+from dsh_honcho_bundle.dsh._report import why
 from dsh_honcho_sdk._store import recalls
 from dsh_honcho_sdk.admin import Admin
 
@@ -77,3 +79,28 @@ def test_the_log_is_bounded_and_a_locked_store_does_not_delay_recall(
     asyncio.run(run())
     with closing(sqlite3.connect(store)) as db:
         assert db.execute("SELECT session FROM recalls").fetchall() == [("2",), ("3",), ("4",)]
+
+
+def test_the_log_says_why_a_search_added_nothing(config_file, monkeypatch):
+    async def run():
+        async with open_memory(config_file(), background=False) as memory:
+            session, searching = memory.session("a", project="p"), asyncio.Event()
+
+            async def explanation():
+                recalled = await memory.provider.recalls.last(session.caller.scope, "a")
+                return why(LastTurn("id", 0, QUESTION), recalled, memory.config.agent_memory)
+
+            async def hang(*_):
+                searching.set()
+                await asyncio.Event().wait()
+
+            await session.recall(QUESTION, context=["<memory-abcdef>" + "word " * 9000])
+            assert "used up its budget" in await explanation()
+            monkeypatch.setattr(memory.provider, "search", hang)
+            recall = asyncio.create_task(session.recall(QUESTION))
+            await searching.wait()
+            recall.cancel()
+            await asyncio.wait([recall])
+            assert "recall was late" in await explanation()
+
+    asyncio.run(run())
