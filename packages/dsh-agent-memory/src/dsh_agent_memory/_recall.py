@@ -9,6 +9,8 @@ from dsh_honcho import Brief, Found, Hit, cut_to_tokens, estimate_tokens
 
 _RULES_SHARE, _LAST_SESSION_SHARE, _PROFILE_SHARE = 0.3, 0.15, 0.25
 """The largest share of the budget that each part may take."""
+_RULES_SHARE_WITH_ROOM = 0.7
+"""Further rules may fill what the related memories leave, up to this share."""
 
 
 class Composer:
@@ -19,17 +21,15 @@ class Composer:
         self._capacity = self.tokens_left = max_tokens - estimate_tokens(_block.wrap([]))
         self._max_tokens = max_tokens
         self._rules: list[Line] = []
+        self._waiting_rules: list[Line] = []
         self._last_session: Sequence[Hit] = ()
         self._profile: list[Line] = []
         self._groups: list[list[Hit]] = []
 
     def add_brief(self, brief: Brief) -> None:
-        room = self._capacity * _RULES_SHARE - _cost([_block.RULES])
-        for line in (_block.rule_line(rule) for rule in brief.rules):
-            if _cost([line]) <= room and not self._context.holds(line.text):
-                self._rules.append(line)
-                room -= _cost([line])
-        self.tokens_left -= _cost(self._rule_lines())
+        lines = map(_block.rule_line, brief.rules)
+        self._waiting_rules = [line for line in lines if not self._context.holds(line.text)]
+        self._add_rules(_RULES_SHARE)
         # An earlier block has told of the last session already, if only as a related memory.
         if not self._context.recalled_tokens:
             self._last_session = [h for h in brief.last_session if not self._context.holds(h.text)]
@@ -57,6 +57,7 @@ class Composer:
 
     def block(self) -> str | None:
         """Return the block, or None if it would be empty."""
+        self._add_rules(_RULES_SHARE_WITH_ROOM)
         while lines := self._lines():
             # Labels need a mark if a text imitates one, and that can pass the budget.
             if estimate_tokens(block := _block.wrap(lines)) <= self._max_tokens:
@@ -65,6 +66,18 @@ class Composer:
                 break
             (self._groups or self._profile or self._rules).pop()
         return None
+
+    def _add_rules(self, share: float) -> None:
+        """Add the waiting rules that fit, until all the rules take `share` of the budget."""
+        before = _cost(self._rule_lines())
+        room = min(self._capacity * share, before + self.tokens_left)
+        room -= _cost([_block.RULES, *self._rules])
+        for line in list(self._waiting_rules):
+            if _cost([line]) <= room:
+                self._waiting_rules.remove(line)
+                self._rules.append(line)
+                room -= _cost([line])
+        self.tokens_left -= _cost(self._rule_lines()) - before
 
     def _lines(self) -> list[Line]:
         # A digest item has the time of its last turn, and comes after that turn.

@@ -120,24 +120,26 @@ class Selection:
             return {}
         best = [*exchanges][:1] + [*items][:1]
         self.policy = policy_for(relevance, best, asks_for_precedent=self._leans_on_session)
-        if self.policy in (FOLLOW_UP, NEW_SUBJECT) and cues.only_reacts(self._prompt):
-            return {}
         if exchanges and self._repeats_template(best[0]):
             return {}
-        shown_items = self._chosen_items(items)
+        if self.policy in (FOLLOW_UP, NEW_SUBJECT):
+            if cues.only_reacts(self._prompt):
+                return {}
+            # A small block does not repeat an item's source unless that matches by itself.
+            exchanges = self._likeliest(self._exchange_chances) if items else exchanges
         cited = {row for item in items if matches(relevance, item) for row in turns.cited_by(item)}
-        shown_exchanges = self._chosen_exchanges(exchanges, cited) if exchanges else []
+        shown_exchanges = self._chosen_exchanges(exchanges, cited) if exchanges else {}
+        shown_items = self._chosen_items(items)
+        if sum((shown_items | shown_exchanges).values()) < self.policy.total_chance:
+            shown_items = {}
         # A change comes first, because it is the one to keep if there is room for only one.
-        chances, chosen = exchanges | items, dict[int, float]()
-        for row in shown_exchanges[:1] or shown_items[:1]:
+        chosen: dict[int, float] = {}
+        for row, chance in [*shown_exchanges.items()][:1] + [*shown_items.items()][:1]:
             changes = settling.later_changes(turns, row)
             latest = settling.latest_on_subject(turns, row, relevance.match, exchanges)
-            chosen = dict.fromkeys(filter(None, [*changes, row, latest]), chances[row] / 2)
-        for row in shown_items[:1] if shown_exchanges else ():
-            chosen = dict.fromkeys(settling.later_changes(turns, row), chances[row] / 2) | chosen
-        return chosen | {
-            row: max(chances[row], chosen.get(row, 0)) for row in (*shown_items, *shown_exchanges)
-        }
+            chosen |= dict.fromkeys(filter(None, [*changes, row, latest]), chance / 2)
+        shown = shown_items | shown_exchanges
+        return chosen | {row: max(chance, chosen.get(row, 0)) for row, chance in shown.items()}
 
     def _likeliest(self, chances: dict[int, float]) -> dict[int, float]:
         """Return the likeliest exchanges that may be shown, best first. Of equals, the later."""
@@ -145,11 +147,11 @@ class Selection:
         rows = sorted(chances, key=lambda r: (round(chances[r], 3), time[r], r), reverse=True)
         return {row: chances[row] for row in rows[:_CONSIDERED] if self.turns.is_eligible(row)}
 
-    def _chosen_exchanges(self, ranked: dict[int, float], cited: set[int]) -> list[int]:
+    def _chosen_exchanges(self, ranked: dict[int, float], cited: set[int]) -> dict[int, float]:
         """`cited` are the sources of items that match the prompt, which is evidence for them."""
         policy, (top, *others) = self.policy, self._distinct(ranked)
         if ranked[top] < policy.best_chance and not self._is_clear(top):
-            return []
+            return {}
         rows = [top]
         for row in others:
             least = _CHANCE_IN_LONG_BLOCK if len(rows) >= _LONG_BLOCK else policy.chance
@@ -158,9 +160,9 @@ class Selection:
                 rows.append(row)
         if policy is FOLLOW_UP:  # A more pointed prompt may need another part of what was shown.
             rows = [row for row in rows if not self._was_recalled(row)]
-        return rows[: policy.exchanges]
+        return {row: ranked[row] for row in rows[: policy.exchanges]}
 
-    def _chosen_items(self, ranked: dict[int, float]) -> list[int]:
+    def _chosen_items(self, ranked: dict[int, float]) -> dict[int, float]:
         """A rule is left out: the brief has the user's own words for it."""
         least = max(self.policy.item_chance, _SHARE_OF_BEST * max(ranked.values(), default=0))
         rows = [
@@ -169,7 +171,9 @@ class Selection:
             if (chance >= least or (at == 0 and self._is_clear(row)))
             and self.turns.kind(row) != "rule"
         ]
-        return [row for row in rows[: self.policy.items] if not self._was_recalled(row)]
+        return {
+            row: ranked[row] for row in rows[: self.policy.items] if not self._was_recalled(row)
+        }
 
     def _is_clear(self, row: int) -> bool:
         return not self._context.turns and covers(self.relevance, row)

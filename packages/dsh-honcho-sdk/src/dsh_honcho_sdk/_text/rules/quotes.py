@@ -29,7 +29,10 @@ def with_quoted(
     statements = dict(detected)
     for start, stop in filter(None, (find_quote(quote, prompt) for quote in quotes)):
         same = {n: s for n, s in statements.items() if s.start < stop and start < s.stop}
-        if not any(s.score >= CERTAIN and s.kind != Kind.CHANGE for s in same.values()):
+        certain = {n: s for n, s in same.items() if s.score >= CERTAIN and s.kind != Kind.CHANGE}
+        for number, each in certain.items():  # The model and the wording agree.
+            statements[number] = each._replace(score=max(each.score, _QUOTED_SCORE + 1))
+        if not certain:
             doubtful = (number for number, each in same.items() if each.kind == Kind.RULE)
             subject = subject_of(prompt[start:stop])
             rule = Statement(start, stop, Kind.RULE, _QUOTED_SCORE, False, subject)
