@@ -1,5 +1,6 @@
 """The evaluation on coding sessions reads and scores correctly, and recall holds a floor on it."""
 
+import json
 import shutil
 from collections import defaultdict
 from datetime import UTC, datetime
@@ -7,8 +8,10 @@ from pathlib import Path
 
 import pytest
 
+from dsh_honcho import source_id
 from dsh_honcho_sdk import ProviderSettings, fetch_model
 from evaluation.sessions import measures, projects
+from evaluation.sessions.digests import SCOPE, Item, read_items
 from evaluation.sessions.projects import LabelledRule, Need, Project, Question
 from evaluation.sessions.replay import Blocks, replay
 from evaluation.sessions.specstory import Turn, read_history
@@ -129,3 +132,40 @@ def test_each_measure_on_a_few_blocks():
             "worst session": size,
         }
     )
+
+
+@pytest.mark.parametrize(
+    ("kind", "cited", "need", "counts"),
+    [
+        ("fix", {0}, "helpful", True),
+        ("fix", {1}, "helpful", False),
+        ("rule", {0}, "helpful", False),
+        ("status", {0, 1, 2}, "helpful", True),
+        ("status", {0, 1, 2, 3}, "helpful", False),
+        ("status", {0, 1, 2, 3}, "resume", True),
+    ],
+)
+def test_an_item_shows_the_turns_that_it_cites(kind, cited, need, counts):
+    now, text = datetime(2026, 3, 1, tzinfo=UTC), "The ledger moved to Postgres."
+    turns = [Turn(n, "ab"[n // 4], n % 4, now, "A prompt of some length", "") for n in range(6)]
+    item = Item("", kind, text, frozenset(cited), 3)
+    project = Project("small", turns, [], {5: Need(need, (0,))}, [], [item])
+    block = f"[Summary of a fix, 2026-03-01, id 1] {text}"
+
+    figures = figures_of(project, Blocks([""] * 5 + [block], [], ""))
+
+    assert (figures[need], figures["on point"]) == (counts, counts * len(text) / len(block))
+
+
+async def test_a_sessions_items_are_imported_after_its_last_turn(tmp_path):
+    now, file = datetime(2026, 3, 1, tzinfo=UTC), tmp_path / "small.jsonl"
+    places = [("a", 0), ("a", 1), ("b", 0)]
+    turns = [Turn(n, *place, now, "Where are invoices?", "Here.") for n, place in enumerate(places)]
+    row = {"project": SCOPE.project, "session": "a", "role": "digest", "created_at": str(now)}
+    row |= {"kind": "fact", "text": "Invoices are in Postgres. (search: database)"}
+    file.write_text(json.dumps(row | {"sources": [source_id(SCOPE, "a", "0", "user")]}))
+    project = Project("small", turns, [], {}, [], read_items(file, turns))
+
+    blocks = await replay(project, tmp_path.resolve() / "state", "")
+
+    assert [project.items[0].text in block for block in blocks.turns] == [False, False, True]

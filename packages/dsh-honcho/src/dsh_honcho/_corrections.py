@@ -82,7 +82,7 @@ class Corrections:
                 beneath = tuple(dict.fromkeys((*above.corrected, hit)))[:_MAX_BENEATH]
                 # The corrections join the turn's group, since the rest of the group relies on them.
                 for each in (replace(above, corrected=beneath), *kept[1:]):
-                    shown[each.record.source_id] = replace(each, group=hit.group)
+                    shown[each.record.source_id] = replace(each, group=hit.group or each.group)
         return list(shown.values())
 
     def _rests_on(self, record: Record) -> list[str]:

@@ -16,7 +16,7 @@ _LEAST_SPENT, _SPENT_PER_CHANCE = 0.55, 1.2
 """The less likely the best exchange is to help, the smaller the share of the budget that is spent.
 """
 _PROMPT_TOKENS, _CAUSE_TOKENS, _FOLLOW_UP_TOKENS = 50, 35, 60
-_ITEMS_SHARE = 0.5
+_ITEMS_SHARE = 0.4
 """Digest items are shown whole. Beyond the first, they take at most this share of a block."""
 
 

@@ -41,6 +41,7 @@ class ItemRelevance:
         for at in np.lexsort((self._turns.table.time[self.rows], chances))[::-1][:_CONSIDERED]:
             if row := self._turns.current_item(int(self.rows[at])):
                 ranked.setdefault(row, float(chances[at]))
+                self._relevance.pass_evidence(self.rows[at], row)
         return ranked
 
     def features(self) -> dict[str, Array | float]:

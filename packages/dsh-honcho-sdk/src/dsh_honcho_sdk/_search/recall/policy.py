@@ -23,16 +23,20 @@ class Policy:
     """What the chances in a block must add up to, or its items are left out."""
 
 
-OPENING = Policy(0.06, chance=0.05, exchanges=8, tokens=1200, item_chance=0.07, items=8)
+OPENING = Policy(best_chance=0.06, chance=0.05, exchanges=8, tokens=1200, item_chance=0.07, items=8)
 """For a session's first prompt."""
-OPENING_QUESTION = Policy(0.02, chance=0.02, exchanges=8, tokens=1450, item_chance=0.04, items=5)
+OPENING_QUESTION = Policy(
+    best_chance=0.02, chance=0.02, exchanges=8, tokens=1450, item_chance=0.05, items=4
+)
 FOLLOW_UP = Policy(
-    0.34, chance=0.34, exchanges=2, tokens=520, item_chance=0.3, items=4, total_chance=1
+    best_chance=0.34, chance=0.34, exchanges=2, tokens=520, item_chance=0.3, items=4, total_chance=1
 )
 """For a later prompt that goes on with the work of the session."""
-NEW_SUBJECT = Policy(0.15, chance=0.3, exchanges=2, tokens=450, item_chance=0.25, items=3)
+NEW_SUBJECT = Policy(
+    best_chance=0.15, chance=0.3, exchanges=2, tokens=450, item_chance=0.25, items=3
+)
 """For a later prompt that brings up a subject which one exchange covers."""
-LOOKUP = Policy(0.0, chance=0.03, exchanges=3, tokens=520, item_chance=0.05, items=3)
+LOOKUP = Policy(best_chance=0.0, chance=0.03, exchanges=3, tokens=520, item_chance=0.05, items=3)
 """For a later prompt that asks about the past."""
 
 # Three measures tell how well an exchange matches a prompt. Its *weight* adds up the terms that

@@ -91,6 +91,12 @@ class Relevance:
         numbers = self._table.first[items]
         self.nearest[items] = self._meaning.cosines(numbers)[numbers]
 
+    def pass_evidence(self, replaced: int, successor: int) -> None:
+        """Let a digest item match the prompt at least as well as the one that it replaces."""
+        shared = (self.match.shared, self.match.shared_unseen)
+        for by_row in (*shared, self.coverage, self.unseen_coverage, self.nearest):
+            by_row[successor] = max(by_row[successor], by_row[replaced])
+
     def chances(self) -> Array:
         return estimate(self.features(), "weights.json", self.in_period[self.rows])
 

@@ -1,5 +1,6 @@
 """Chooses the exchanges and digest items that a prompt gets, if any."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -132,14 +133,20 @@ class Selection:
         shown_items = self._chosen_items(items)
         if sum((shown_items | shown_exchanges).values()) < self.policy.total_chance:
             shown_items = {}
-        # A change comes first, because it is the one to keep if there is room for only one.
-        chosen: dict[int, float] = {}
-        for row, chance in [*shown_exchanges.items()][:1] + [*shown_items.items()][:1]:
-            changes = settling.later_changes(turns, row)
-            latest = settling.latest_on_subject(turns, row, relevance.match, exchanges)
-            chosen |= dict.fromkeys(filter(None, [*changes, row, latest]), chance / 2)
-        shown = shown_items | shown_exchanges
+        best_shown = dict([*shown_exchanges.items()][:1] + [*shown_items.items()][:1])
+        chosen, shown = self._with_later_word(best_shown, exchanges), shown_items | shown_exchanges
         return chosen | {row: max(chance, chosen.get(row, 0)) for row, chance in shown.items()}
+
+    def _with_later_word(self, best: dict[int, float], among: Collection[int]) -> dict[int, float]:
+        """Add what was said later on the subjects of the `best` rows, at half of their chances."""
+        turns = self.turns
+        chosen: dict[int, float] = {}
+        for row, chance in best.items():
+            changes = settling.later_changes(turns, row) + settling.replacements(turns, row)
+            latest = settling.latest_on_subject(turns, row, self.relevance.match, among)
+            # A change comes first, because it is the one to keep if there is room for only one.
+            chosen |= dict.fromkeys(filter(None, [*changes, row, latest]), chance / 2)
+        return chosen
 
     def _likeliest(self, chances: dict[int, float]) -> dict[int, float]:
         """Return the likeliest exchanges that may be shown, best first. Of equals, the later."""
@@ -226,7 +233,7 @@ class Selection:
 
     def _session_ends(self, count: int) -> list[int]:
         """List the last turn of each of the `count` latest other sessions."""
-        table, ends = self.turns.table, []
+        table, ends = self.turns.table, list[int]()
         others = self.turns.allowed & table.is_turn
         others[self.turns.current] = False
         while len(ends) < count and len(rows := np.flatnonzero(others)[::-1]):

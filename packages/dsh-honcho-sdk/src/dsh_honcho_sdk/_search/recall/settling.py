@@ -87,6 +87,13 @@ def later_changes(turns: Turns, hit: int) -> list[int]:
     return list(dict.fromkeys([*latest, *found[:1]]))
 
 
+def replacements(turns: Turns, hit: int) -> list[int]:
+    """List the digest items that have replaced what an item said about the exchange `hit`."""
+    successors = {item: turns.current_item(item) for item in turns.items_citing([hit])}
+    changed = (row for item, row in successors.items() if row not in (0, item))
+    return [row for row in changed if turns.kind(row) != "rule"]
+
+
 def _later_naming(turns: Turns, hit: int, text: str, counts: Callable[[Record], bool]) -> list[int]:
     """List the later exchanges whose prompts have rare terms of `text`, best first."""
     named = ExchangeMatch(turns.index, turns.table, text, _NAMING_TERMS)

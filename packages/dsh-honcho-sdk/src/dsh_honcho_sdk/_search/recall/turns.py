@@ -93,7 +93,7 @@ class Turns:
     def kind(self, row: int) -> str | None:
         """Return the kind of a digest item, or None for any other row."""
         item = self.records(row)[0].item
-        return item and item.kind
+        return item.kind if item else None
 
     def items_citing(self, rows: Iterable[int]) -> list[int]:
         numbers = [int(n) for row in rows for n in (self.table.first[row], self.table.reply[row])]
