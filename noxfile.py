@@ -65,6 +65,14 @@ def tests(session: nox.Session) -> None:
 
 
 @nox.session
+def browser(session: nox.Session) -> None:
+    """Use the viewer in Chromium, which must be on PATH."""
+    with_playwright = ("uv", "run", "--group", "browser")
+    tests = sorted(Path("tests/browser").glob("test_*.py"))  # pytest ignores that folder.
+    session.run(*with_playwright, "pytest", "-q", *tests, *session.posargs, external=True)
+
+
+@nox.session
 def e2e(session: nox.Session) -> None:
     """Run the contract and two machines against a real Honcho. See docs/honcho.md."""
     if os.environ.get("HONCHO_LIVE_TEST") != "1":

@@ -29,6 +29,7 @@ jobs:
           - { os: ubuntu-latest, python: "3.13", sessions: tests }
           - { os: windows-latest, python: "3.13", sessions: tests }
           - { os: macos-latest, python: "3.13", sessions: tests }
+          - { os: ubuntu-latest, python: "3.11", sessions: browser }
           - { os: ubuntu-latest, python: "3.11", sessions: evaluate }
           - { os: ubuntu-latest, python: "3.11", sessions: install-alone }
           - { os: ubuntu-latest, python: "3.11", sessions: older-dsh }

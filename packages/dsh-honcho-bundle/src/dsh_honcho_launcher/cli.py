@@ -15,6 +15,7 @@ from dsh_honcho_launcher.options import ConfigFile, examples, pass_config_down
 
 SECTIONS = {
     "Everyday commands": {
+        "ui": (".ui", "Read, search and correct memory in your browser."),
         "search": (".reading", "Search memories, best match first."),
         "list": (".reading", "List memories, newest first, including replaced ones."),
         "sessions": (".browsing", "List a project's sessions, newest first."),

@@ -33,16 +33,17 @@ async def run_checks(
     """Yield the result of each check as it finishes. Some block the event loop for seconds."""
     patch_file = patch_file_in(dsh_home)
     uses_dsh = bool(dsh_home or os.environ.get("DSH_HOME", "").strip())
-    async for check in _check_memory(config_file, patch_file.parent, repair, retry_digests):
+    async for check in check_memory(config_file, patch_file.parent, repair, retry_digests):
         yield check
     for check in check_row(patch_file, config_path(config_file), is_expected=uses_dsh):
         yield check
     yield check_version(patch_file.parent)
 
 
-async def _check_memory(
-    config_file: Path | None, dsh_home: Path, repair: bool, retry_digests: bool
+async def check_memory(
+    config_file: Path | None, dsh_home: Path, repair: bool = False, retry_digests: bool = False
 ) -> AsyncIterator[Check]:
+    """Yield the results of the checks that do not look at DSH's installation."""
     try:
         config = load_config(config_file)
         provider = Provider(config.provider, background=False)

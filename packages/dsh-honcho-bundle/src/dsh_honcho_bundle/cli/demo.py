@@ -5,8 +5,10 @@ import json
 import sys
 import textwrap
 import time
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Annotated
 
 import tomlkit
 import typer
@@ -14,8 +16,11 @@ import typer
 from dsh_honcho import Filter, UnavailableError
 from dsh_honcho_bundle._config import load_config
 from dsh_honcho_bundle._memory import OpenMemory
+from dsh_honcho_bundle.cli._memory_checks import check_memory
+from dsh_honcho_bundle.cli.ui import run_viewer
 from dsh_honcho_bundle.dsh import plugin_row
 from dsh_honcho_bundle.dsh.offline import NO_SESSION, Reply, ScriptedModel, offline_dsh
+from dsh_honcho_bundle.ui.sample import create_sample
 from dsh_honcho_launcher.options import examples
 from dsh_honcho_sdk import Provider, ProviderSettings, fetch_model
 
@@ -41,12 +46,36 @@ _DIGEST = {
 _DIGEST_SECONDS = 60
 
 
-@commands.command(epilog=examples("demo"))
-def demo() -> None:
+@commands.command(epilog=examples("demo", "demo --ui"))
+def demo(
+    ui: Annotated[
+        bool, typer.Option("--ui", help="Open the viewer on sample data instead. It needs no DSH.")
+    ] = False,
+    no_open: Annotated[
+        bool, typer.Option("--no-open", help="With --ui, only print the URL.")
+    ] = False,
+) -> None:
     """Watch real DSH remember a fact from one session to the next.
 
     It runs in a temporary folder with a scripted model, and needs no key.
     """
+    if no_open and not ui:
+        raise typer.BadParameter("it needs --ui.", param_hint="--no-open")
+    if ui:
+        _view_sample(open_browser=not no_open)
+    else:
+        _remember_in_dsh()
+
+
+def _view_sample(*, open_browser: bool) -> None:
+    with TemporaryDirectory(prefix="dsh-honcho-demo-", ignore_cleanup_errors=True) as temporary:
+        root = Path(temporary).resolve()
+        config = asyncio.run(create_sample(root))
+        print("This is sample data. It is deleted when the viewer stops.", file=sys.stderr)
+        run_viewer(config, partial(check_memory, config, root), open_browser=open_browser)
+
+
+def _remember_in_dsh() -> None:
     try:
         fetch_model(ProviderSettings.model_validate({}).embedding_model)
     except UnavailableError as error:

@@ -1,0 +1,112 @@
+"""Lets only the user's own browser reach the viewer, and restricts what its pages may do."""
+
+import secrets
+from urllib.parse import quote, urlencode
+
+from starlette.datastructures import MutableHeaders
+from starlette.requests import Request
+from starlette.responses import RedirectResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from dsh_honcho_bundle.ui.rendering import render
+
+HOST = "127.0.0.1"
+MAX_REQUEST_BYTES = 2**21
+"""The limit of a request's headers, and of its body."""
+
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; "
+    "img-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; "
+    "frame-ancestors 'none'",
+    "Cache-Control": "no-store",
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",  # With no-referrer, a form would send `Origin: null`.
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+class Access:
+    """The address and the secrets of one run of the viewer."""
+
+    def __init__(self, port: int) -> None:
+        self.hosts = {f"{HOST}:{port}", f"localhost:{port}"}
+        self.cookie_name = f"dsh-honcho-{port}"  # All ports of a host share its cookies.
+        self.token = secrets.token_urlsafe(32)
+        self._single_use_token: str | None = secrets.token_urlsafe(32)
+        self.url = f"http://{HOST}:{port}/?token={self.token}"
+        self.single_use_url = f"http://{HOST}:{port}/?token={self._single_use_token}"
+        """For starting a browser, whose command line other users of the machine can read."""
+
+    def redeem(self, token: str) -> bool:
+        """Return whether `token` is valid. The single-use token is valid no longer afterwards."""
+        if self._single_use_token and _equal(token, self._single_use_token):
+            self._single_use_token = None
+            return True
+        return _equal(token, self.token)
+
+
+class Guard:
+    """Middleware that checks `Host`, `Origin` and the token, and adds the security headers."""
+
+    def __init__(self, app: ASGIApp, access: Access) -> None:
+        self._app, self._access = app, access
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                for name, value in _HEADERS.items():
+                    headers.setdefault(name, value)
+            await send(message)
+
+        answer = self._intercept(Request(scope)) or self._app
+        await answer(scope, receive, send_with_headers)
+
+    def _intercept(self, request: Request) -> Response | None:
+        """Return the response to a request that must not reach the pages, or else None."""
+        access, headers = self._access, request.headers
+        if (host := headers.get("host")) not in access.hosts:
+            return _refuse(request, "wrong_host", 403)
+        is_read, origin = request.method in ("GET", "HEAD"), headers.get("origin")
+        if origin != f"http://{host}" and not (is_read and origin is None):
+            return _refuse(request, "wrong_origin", 403)
+        if is_read and request.scope["path"].startswith("/static/"):
+            return None  # These files hold nothing of the user's, and a refusal needs its style.
+        has_cookie = _equal(request.cookies.get(access.cookie_name, ""), access.token)
+        token = request.query_params.get("token") if is_read else None
+        if token is not None and (access.redeem(token) or has_cookie):
+            return self._sign_in(request)
+        if not has_cookie:
+            return _refuse(request, "no_token", 403)
+        if "transfer-encoding" in headers:  # A browser states the length of a form.
+            return _refuse(request, "too_large", 411)
+        if int(headers.get("content-length", 0)) > MAX_REQUEST_BYTES:
+            return _refuse(request, "too_large", 413)
+        return None
+
+    def _sign_in(self, request: Request) -> Response:
+        """Move the token into the cookie, and go on to the same address without it."""
+        query = urlencode(
+            [pair for pair in request.query_params.multi_items() if pair[0] != "token"]
+        )
+        target = "/" + quote(request.scope["path"].lstrip("/")) + (query and f"?{query}")
+        response: Response
+        if request.headers.get("sec-fetch-site") == "cross-site":
+            # A browser withholds a strict cookie from every redirect of a visit that began on
+            # another site or in a file. It does send it when a page of ours starts the next visit.
+            response = render(request, "entering.html", target=target)
+        else:
+            response = RedirectResponse(target, 303)
+        response.headers["Referrer-Policy"] = "no-referrer"
+        access = self._access
+        response.set_cookie(access.cookie_name, access.token, httponly=True, samesite="strict")
+        return response
+
+
+def _equal(given: str, secret: str) -> bool:
+    return secrets.compare_digest(given.encode(errors="replace"), secret.encode())
+
+
+def _refuse(request: Request, reason: str, status: int) -> Response:
+    return render(request, "refused.html", status, reason=reason)

@@ -1,0 +1,44 @@
+// Every page works without this file. It adds search as you type, and a count of the selection.
+
+const search = document.querySelector("form[role=search]");
+let timer, request;
+
+async function showResults() {
+  request?.abort();
+  request = new AbortController();
+  const filled = [...new FormData(search)].filter(([, value]) => value);
+  const url = `${search.action}?${new URLSearchParams(filled)}`;
+  try {
+    const html = await (await fetch(url, { signal: request.signal })).text();
+    const results = new DOMParser().parseFromString(html, "text/html").getElementById("results");
+    document.getElementById("results").replaceChildren(...results.childNodes);
+    history.replaceState(null, "", url);
+    showSelection();
+  } catch (error) {
+    if (error.name !== "AbortError") location.assign(url); // That page says what is wrong.
+  }
+}
+
+function searchSoon(event) {
+  clearTimeout(timer);
+  if (!event.isComposing) timer = setTimeout(showResults, 150);
+}
+
+function showSelection() {
+  const count = document.querySelectorAll("input[name=id]:checked").length;
+  const all = document.querySelector("[data-select-all]");
+  if (!all) return;
+  all.closest("label").hidden = false;
+  all.checked = !document.querySelector("input[name=id]:not(:checked)");
+  document.querySelector("[data-count]").textContent = count || "";
+}
+
+search?.addEventListener("input", searchSoon);
+search?.addEventListener("compositionend", searchSoon);
+addEventListener("pageshow", showSelection);
+addEventListener("change", ({ target }) => {
+  if (target.matches("[data-select-all]")) {
+    for (const box of document.querySelectorAll("input[name=id]")) box.checked = target.checked;
+  }
+  showSelection();
+});
