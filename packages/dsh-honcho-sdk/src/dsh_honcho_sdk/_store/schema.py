@@ -292,6 +292,10 @@ MIGRATIONS = (
         scope INTEGER PRIMARY KEY REFERENCES scopes,
         name TEXT NOT NULL
     );
+
+    -- Without this, listing a rare role would read every turn.
+    CREATE INDEX memories_by_rare_role ON memories (scope, role, created_at)
+        WHERE role = 'note' OR role = 'correction' OR role = 'digest';
     """,
 )
 
