@@ -3,6 +3,8 @@
 import os
 import re
 import string
+import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -13,7 +15,7 @@ from dsh_honcho_bundle import load_config, open_memory, ui
 from dsh_honcho_bundle.ui import language
 from dsh_honcho_bundle.ui.markup import markdown, one_line
 from dsh_honcho_sdk.admin import Admin
-from dsh_honcho_sdk.testing import StandInHoncho
+from dsh_honcho_sdk.testing import Fault, StandInHoncho
 from support.viewer import Page, running, signed_in, write_config
 
 
@@ -60,6 +62,17 @@ def test_the_languages_agree_and_have_every_text_that_a_template_names():
 def test_the_browser_chooses_the_language(client, header, title):
     shown = client.get("/projects/long", headers={"Accept-Language": header})
     assert f"<h1>{title}</h1>" in shown.text
+
+
+def test_no_command_but_the_demo_loads_the_viewer():
+    code = (
+        "import sys; from dsh_honcho_launcher.cli import COMMANDS, load_command\n"
+        "for name in COMMANDS.keys() - {'ui', 'demo'}: load_command(name)\n"
+        "print(*sys.modules)"
+    )
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "dsh_honcho_bundle.cli.doctor" in loaded
+    assert not {"dsh_honcho_bundle.ui", "jinja2", "starlette", "uvicorn"} & set(loaded)
 
 
 def test_markdown_and_code_are_rendered():
@@ -218,7 +231,12 @@ def test_changes_reach_honcho_and_searches_do_not(tmp_path):
             signed_in(url) as client,
         ):
             assert "Nothing is remembered yet" in client.get("/").text
+            honcho.fault = lambda request: Fault.status(422) if b"tabs" in request.raw else None
             client.post("/projects/a/rules", data={"text": "Never use tabs."})
+            page_with(client, "/", "1 set aside")
+            assert "honcho_rejected" in Page(client.get("/projects/a/health")).text
+            honcho.fault = None
+            assert "queued again" in client.post("/projects/a/health/retry").text
             page_with(client, "/", "Nothing waits for Honcho")
             assert [each["content"] for each in honcho.messages("team")] == ["Never use tabs."]
             (id_,) = Page(client.get("/projects/a/search?q=tabs")).values("id")
@@ -227,7 +245,6 @@ def test_changes_reach_honcho_and_searches_do_not(tmp_path):
             address = f"/projects/a/forget?id={id_}"
             confirmation = {"fingerprint": Page(client.get(address)).values("fingerprint")}
             assert "forget --remote --project a" in client.post(address, data=confirmation).text
-            assert "queued again" in client.post("/projects/a/health/retry").text
 
 
 def test_health_opens_on_a_damaged_store_and_without_the_key(tmp_path):

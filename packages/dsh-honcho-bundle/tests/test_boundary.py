@@ -57,6 +57,11 @@ def test_it_installs_the_bridge_that_it_ships(cli, home):
     assert (FOLDER / "dsh" / "bridge.mjs").is_file()
 
 
+def test_it_ships_the_files_of_the_viewer():
+    names = ("templates/page.html", "static/style.css", "locales/zh.toml", "sample.toml")
+    assert all((FOLDER / "ui" / name).is_file() for name in names)
+
+
 def test_every_module_loads_with_the_declared_dependencies():
     names = [module.name for module in walk_packages(package.__path__, "dsh_honcho_bundle.")]
     assert [import_module(name) for name in names if not name.endswith("__main__")]

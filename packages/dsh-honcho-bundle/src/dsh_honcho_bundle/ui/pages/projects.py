@@ -7,8 +7,8 @@ from pathlib import Path
 from starlette.responses import Response
 
 from dsh_honcho import DshHonchoError, InputError
-from dsh_honcho_bundle._config import Config
-from dsh_honcho_bundle._linking import current_folders, link_folder, projects_of
+from dsh_honcho_bundle._config import Config, projects_of
+from dsh_honcho_bundle._linking import current_folders, link_folder
 from dsh_honcho_bundle.ui.visit import Visit, route
 
 _PAGE_SIZE = 30
