@@ -20,7 +20,7 @@ class Policy:
     """The chance that a digest item needs."""
     items: int
     total_chance: float = 0
-    """What the chances in a block must add up to, or its items are left out."""
+    """What the chances in a block must add up to, or its items and their turns are left out."""
 
 
 OPENING = Policy(best_chance=0.06, chance=0.05, exchanges=8, tokens=1200, item_chance=0.07, items=8)
@@ -29,7 +29,13 @@ OPENING_QUESTION = Policy(
     best_chance=0.02, chance=0.02, exchanges=8, tokens=1450, item_chance=0.05, items=4
 )
 FOLLOW_UP = Policy(
-    best_chance=0.34, chance=0.34, exchanges=2, tokens=520, item_chance=0.3, items=4, total_chance=1
+    best_chance=0.34,
+    chance=0.34,
+    exchanges=2,
+    tokens=520,
+    item_chance=0.35,
+    items=4,
+    total_chance=1,
 )
 """For a later prompt that goes on with the work of the session."""
 NEW_SUBJECT = Policy(

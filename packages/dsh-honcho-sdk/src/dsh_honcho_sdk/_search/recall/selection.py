@@ -115,7 +115,9 @@ class Selection:
             return {}
         relevance, turns = self.relevance, self.turns
         items = self.item_relevance.ranked() if relevance.items else {}
-        exchanges = self._likeliest(with_cited(turns, self._exchange_chances, items))
+        own = self._exchange_chances  # Before the items raise them.
+        raised = with_cited(turns, own, items)
+        exchanges = self._likeliest(raised)
         witnesses = [*exchanges][:_WITNESSES] + [*items][:_WITNESSES]
         if not witnesses or not (self._resumes or has_evidence(relevance, witnesses)):
             return {}
@@ -127,12 +129,14 @@ class Selection:
             if cues.only_reacts(self._prompt):
                 return {}
             # A small block does not repeat an item's source unless that matches by itself.
-            exchanges = self._likeliest(self._exchange_chances) if items else exchanges
+            exchanges = self._likeliest(own) if items else exchanges
         cited = {row for item in items if matches(relevance, item) for row in turns.cited_by(item)}
         shown_exchanges = self._chosen_exchanges(exchanges, cited) if exchanges else {}
         shown_items = self._chosen_items(items)
         if sum((shown_items | shown_exchanges).values()) < self.policy.total_chance:
+            # What no item cites is judged alone, as it is without digests.
             shown_items = {}
+            shown_exchanges = {row: own[row] for row in shown_exchanges if raised[row] == own[row]}
         best_shown = dict([*shown_exchanges.items()][:1] + [*shown_items.items()][:1])
         chosen, shown = self._with_later_word(best_shown, exchanges), shown_items | shown_exchanges
         return chosen | {row: max(chance, chosen.get(row, 0)) for row, chance in shown.items()}
