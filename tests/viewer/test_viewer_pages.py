@@ -94,6 +94,13 @@ def test_a_session_is_paged_in_order_and_a_search_hit_leads_to_its_turn(client):
     assert (turn.url.params["page"], turn.url.fragment) == ("2", "turn-18")
 
 
+@pytest.mark.parametrize("typed", ["Tuesd", "heron depl"])
+def test_a_half_typed_word_is_completed(client, typed):
+    page = client.get("/projects/long/search", params={"q": typed}).text
+    first = page.partition('<li class="row">')[2].partition("</li>")[0]
+    assert "<mark>Tuesdays</mark>" in first or "<mark>deploys</mark>" in first
+
+
 @pytest.mark.parametrize("words", ["", "heron"])
 def test_search_is_paged_and_filtered(client, words):
     def ids(**query):

@@ -26,8 +26,8 @@ async def search(visit: Visit) -> Response:
     except InputError as error:
         return visit.render("search.html", error, asked=asked, kinds=_KINDS, results=[])
     only, limit = Filter(since, until, _KINDS.get(asked["kind"])), visit.page * _PAGE_SIZE
-    if asked["q"]:
-        found = await visit.viewer.lookup.search(visit.scope, asked["q"], only, limit)
+    if words := asked["q"]:
+        words, found = await visit.viewer.lookup.search(visit.scope, words, only, limit)
         hits, has_more = found.hits, found.truncated
     else:
         newest = await visit.admin.list(visit.scope, only, limit + 1)
@@ -39,7 +39,7 @@ async def search(visit: Visit) -> Response:
         "search.html",
         asked=asked,
         kinds=_KINDS,
-        results=[(hit.record, _excerpt(asked["q"][:_MARKED_QUERY_CHARS], hit)) for hit in shown],
+        results=[(hit.record, _excerpt(words[:_MARKED_QUERY_CHARS], hit)) for hit in shown],
         outdated=corrected | replaced.keys(),
         has_more=has_more,
         is_last_page=visit.page == _MAX_PAGES,
