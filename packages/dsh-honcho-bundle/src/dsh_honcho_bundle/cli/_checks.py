@@ -10,12 +10,11 @@ from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
 from typing import Literal
-from urllib.request import url2pathname
 
 from dsh_honcho import DshHonchoError
 from dsh_honcho_bundle._patch import read_rows
 from dsh_honcho_bundle._text_files import BOM, read_text
-from dsh_honcho_bundle.dsh._loader import bridge_url_in, loader_beside
+from dsh_honcho_bundle.dsh._loader import bridge_url_in, loader_beside, path_of
 
 _OLDEST, _NEWEST = "0.1.0", "0.2.1"
 """The releases of DSH that the tests run on."""
@@ -65,7 +64,7 @@ def check_row(patch_file: Path, config_file: Path, *, is_expected: bool) -> Iter
 
 
 def _check_files(patch_file: Path, plugin: str, row_config: Path, checked: Path) -> Check:
-    files = [_path_of(plugin), row_config]
+    files = [path_of(plugin), row_config]
     has_loader = files[0].name == loader_beside(patch_file).name
     if has_loader and os.path.isfile(files[0]):  # noqa: PTH113 - see below.
         try:
@@ -74,7 +73,7 @@ def _check_files(patch_file: Path, plugin: str, row_config: Path, checked: Path)
             return failed("dsh_row", error)
         if bridge is None:
             return Check("dsh_row", "failed", f"The loader {files[0]} is damaged.", _REINSTALL)
-        files.append(_path_of(bridge))
+        files.append(path_of(bridge))
     for file in files:
         if not os.path.isfile(file):  # noqa: PTH113 - Path.is_file can raise.
             return Check("dsh_row", "failed", f"The row needs {file}, which is gone.", _REINSTALL)
@@ -87,10 +86,6 @@ def _check_files(patch_file: Path, plugin: str, row_config: Path, checked: Path)
     return Check("dsh_row", "ok", f"{patch_file} loads dsh-honcho.")
 
 
-def _path_of(name: str) -> Path:
-    return Path(url2pathname(name.removeprefix("file://")) if name.startswith("file://") else name)
-
-
 def _check_interpreter(python: str) -> Check:
     if _output([python, "-E", "-P", "-c", "import dsh_honcho_bundle.dsh._process"]) is None:
         return Check("interpreter", "failed", f"{python} cannot load dsh-honcho.", _REINSTALL)
@@ -100,7 +95,7 @@ def _check_interpreter(python: str) -> Check:
 def check_version(dsh_home: Path) -> Check:
     found = re.search(r"(\d+\.\d+\.\d+)[\w.-]*", _version(dsh_home))
     if found is None:
-        fix = "If DSH is not installed, install it, or the extra dsh-honcho-bundle[dsh]."
+        fix = "If DSH is not installed, install it. dsh-honcho does not include it."
         return Check("dsh_version", "warning", "No `dsh` on PATH reports a version.", fix)
     if _numbers(found[1]) < _numbers(_OLDEST):
         return Check("dsh_version", "failed", f"{found[0]} is too old.", "Upgrade DSH.")

@@ -169,7 +169,8 @@ async function askModel(ctx, { request, timeoutMs }, stopped) {
 
 /** Starts the worker, and asks Python what to register. */
 function start(ctx, { command: [program, ...args], config }) {
-  const options = { env: userEnvironment(ctx), cwd: new URL('.', import.meta.url), windowsHide: true }
+  // Python runs in the root folder: it is no project's, and no upgrade can delete it.
+  const options = { env: userEnvironment(ctx), cwd: new URL('/', import.meta.url), windowsHide: true }
   const stdio = ['pipe', 'pipe', 'inherit']
   const serve = () => spawn(program, [...args, 'serve', config], { ...options, stdio, detached: true })
   const worker = new Worker(serve, (message, signal) => askModel(ctx, message, signal))
