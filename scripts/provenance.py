@@ -61,8 +61,8 @@ def libraries() -> Iterator[dict]:
 def notices(provenance: dict) -> Iterator[str]:
     yield INTRODUCTION
     for item in provenance["upstreams"]:
-        name = f"[{item['name']}]({item['source']})" if item["source"] else item["name"]
-        yield row(name, item["version"] or "unknown", item["licence"] or "unknown", item["use"])
+        name = f"[{item['name']}]({item['source']})"
+        yield row(name, item["version"], item["licence"] or "unknown", item["use"])
     yield LIBRARIES
     for item in provenance["libraries"]:
         versions, users = ", ".join(item["versions"]), ", ".join(item["required_by"])

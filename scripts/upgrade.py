@@ -6,7 +6,6 @@ and after the upgrade must then be stored exactly once, and DSH must recall with
 
 import json
 import os
-import shutil
 import subprocess
 import sys
 import time
@@ -18,7 +17,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import psutil
-from install_alone import BUNDLE, PROJECTS, ROOT, find_pythons, run
+from install_alone import BUNDLE, PROJECTS, find_pythons, run
 
 from dsh_honcho_bundle.dsh.offline import ScriptedModel, offline_dsh
 
@@ -158,13 +157,13 @@ def run_from_a_clone(user: User, pythons: list[str]) -> None:
 
 
 def tool_from_a_clone(user: User, pythons: list[str]) -> None:
-    def upgrade() -> None:
-        run("git", "pull", cwd=user.clone)
-        user.uv("tool", "upgrade", "--reinstall", BUNDLE)
-        shutil.rmtree(user.clone)
-
-    user.uv("tool", "install", "--python", pythons[0], f"./clone/packages/{BUNDLE}")
-    upgrade_under_dsh(user, upgrade)
+    """Check only the installation. To DSH, this tool is the same as one from git."""
+    user.uv("tool", "install", "--python", pythons[0], f"./packages/{BUNDLE}", cwd=user.clone)
+    user.publish("HEAD")
+    run("git", "pull", cwd=user.clone)
+    user.uv("tool", "upgrade", "--reinstall", BUNDLE)
+    user.clone.rename(user.home / "moved")
+    user.cli("rules", "list")
     check_tool(user)
 
 

@@ -200,6 +200,14 @@ def test_every_relative_link_leads_somewhere():
     assert broken == []
 
 
+def test_package_readmes_have_no_links_that_would_break_on_an_index():
+    for page in ROOT.glob("packages/*/README.md"):
+        assert re.findall(r"\]\((?!https:)[^)]*\)", prose(page)) == []
+        named = re.findall(r"`(docs/[^`]+)`", prose(page))
+        assert named
+        assert [name for name in named if not (ROOT / name).is_file()] == []
+
+
 def test_the_readme_links_to_every_page():
     readme = prose(ROOT / "README.md")
     assert [

@@ -1,6 +1,7 @@
 """The row that `install` writes, in real DSH, before and after the environment has gone."""
 
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +10,7 @@ import pytest
 
 from dsh_honcho_bundle._patch import read_rows
 from dsh_honcho_bundle.dsh import BRIDGE
+from dsh_honcho_bundle.dsh._loader import bridge_url_in
 
 
 def run(site, *arguments):
@@ -30,11 +32,18 @@ def test_dsh_starts_and_says_so_when_the_environment_is_gone(site, monkeypatch):
         run(site, "install")
     patch, loader = home / "cordis.patch.yml", home / "dsh-honcho.mjs"
     rows = read_rows(patch.read_text(encoding="utf-8"), patch)
+    source = loader.read_text(encoding="utf-8")
+
+    # The environment has been made again with another Python since the loader was written.
+    before, now = (home.parent / v / "site-packages" / BRIDGE.name for v in ("py3.11", "py3.13"))
+    now.parent.mkdir(parents=True)
+    shutil.copy(BRIDGE, now)
+    loader.write_text(source.replace(BRIDGE.as_uri(), before.as_uri()), encoding="utf-8")
+    assert bridge_url_in(loader.read_text(encoding="utf-8")) == now.as_uri()
     with site.dsh(rows=rows) as dsh:
         dsh.harness.run("Hello.", session_id="first")
         assert "memory_search" in str(dsh.model.requests["first"][0]["tools"])
 
-    source = loader.read_text(encoding="utf-8")
     gone = site.root / "moved" / BRIDGE.name
     loader.write_text(source.replace(BRIDGE.as_uri(), gone.as_uri()), encoding="utf-8")
     with site.dsh(rows=rows) as dsh:

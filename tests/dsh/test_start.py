@@ -120,7 +120,7 @@ def test_an_unknown_dsh_gets_a_message_and_its_turns_complete(site):
         assert [(turn.end, turn.block) for turn in turns] == [("completed", "")] * 2
         assert "session format 99" in dsh.command(session)["text"]
         (notice,) = wait_for(lambda: dsh.notices)
-    assert "Upgrade dsh-honcho." in notice
+    assert "Upgrade dsh-honcho: `uv tool upgrade" in notice
     assert site.stored(project) == [("note", "Billing runs on Postgres.")]
 
 

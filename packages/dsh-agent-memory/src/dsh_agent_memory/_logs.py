@@ -20,7 +20,7 @@ from dsh_agent_memory._dsh import (
     moves_of,
 )
 from dsh_agent_memory._steering import action_of, last_turn
-from dsh_honcho import InputError, Json
+from dsh_honcho import HOW_TO_UPGRADE, InputError, Json
 
 MAX_ROW_BYTES = 64 * 2**20
 _MAX_EXPANSION = 500
@@ -222,7 +222,7 @@ def _check_header(header: Json) -> InputError | None:
             return InputError(
                 "unknown_format",
                 f"The log has format {version}, and this release reads up to {LOG_VERSIONS[-1]}.",
-                "Upgrade dsh-honcho.",
+                HOW_TO_UPGRADE,
             )
         case {"type": "session", "version": int(), "id": str()}:
             if isinstance(header.get("cwd") or "", str):

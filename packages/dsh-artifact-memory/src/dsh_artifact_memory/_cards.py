@@ -10,7 +10,7 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
 from dsh_artifact_memory._safe_open import open_regular_file
-from dsh_honcho import Json, Scope, StorageError, b32, name_key
+from dsh_honcho import HOW_TO_UPGRADE, Json, Scope, StorageError, b32, name_key
 
 ARTIFACT_ID = re.compile(r"art_[a-z2-7]{52}")
 EXPERIMENT_ID = re.compile(r"exp_[a-z2-7]{52}")
@@ -32,7 +32,7 @@ _MAX_CARD_BYTES = 1024 * 1024
 Flaw = Literal["damaged_card", "unknown_format", "foreign_card"]
 _FLAWS: dict[Flaw, tuple[str, str]] = {
     "damaged_card": ("is damaged", "Record the result again, or restore the card from a backup."),
-    "unknown_format": ("has a format that this version does not know", "Upgrade dsh-honcho."),
+    "unknown_format": ("has a format that this version does not know", HOW_TO_UPGRADE),
     "foreign_card": ("belongs to another project", "Move it back to that project's folder."),
 }
 

@@ -9,6 +9,7 @@ from dsh_honcho._artifact_settings import ArtifactSettings
 from dsh_honcho._browsing import Browsing, Opened, browsing, parse_time
 from dsh_honcho._corrections import Corrections
 from dsh_honcho._errors import (
+    HOW_TO_UPGRADE,
     ConfigError,
     DshHonchoError,
     InputError,
@@ -42,6 +43,7 @@ from dsh_honcho._tool import Arguments, Tool
 __all__ = [
     "FORMAT",
     "GAP",
+    "HOW_TO_UPGRADE",
     "REDACTED",
     "AbsolutePath",
     "Admission",

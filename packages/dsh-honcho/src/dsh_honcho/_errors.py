@@ -7,6 +7,12 @@ DshHonchoError
     UnavailableError  memory could not answer now: the same call may work later
 """
 
+HOW_TO_UPGRADE = (
+    "Upgrade dsh-honcho: `uv tool upgrade --reinstall dsh-honcho-bundle`, after `git pull` if you "
+    "installed it from a clone. If you run it inside the clone: `git pull && uv sync`."
+)
+"""The next step of every error that a newer release may resolve."""
+
 
 class DshHonchoError(Exception):
     """A refusal or failure. It never quotes a memory, a query or a key."""

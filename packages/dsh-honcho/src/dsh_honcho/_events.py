@@ -8,7 +8,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
-from dsh_honcho._errors import StorageError
+from dsh_honcho._errors import HOW_TO_UPGRADE, StorageError
 from dsh_honcho._files import make_private_folder, retry_while_in_use
 from dsh_honcho._settings import Json
 
@@ -58,7 +58,7 @@ class EventLog:
                 raise StorageError(
                     "unknown_format",
                     f"The event log {self._files[-1]} has a format other than {_FORMAT}.",
-                    "Upgrade dsh-honcho.",
+                    HOW_TO_UPGRADE,
                 )
         return events
 

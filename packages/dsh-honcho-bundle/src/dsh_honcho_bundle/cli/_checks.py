@@ -11,7 +11,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Literal
 
-from dsh_honcho import DshHonchoError
+from dsh_honcho import HOW_TO_UPGRADE, DshHonchoError
 from dsh_honcho_bundle._patch import read_rows
 from dsh_honcho_bundle._text_files import BOM, read_text
 from dsh_honcho_bundle.dsh._loader import bridge_url_in, loader_beside, path_of
@@ -101,7 +101,7 @@ def check_version(dsh_home: Path) -> Check:
         return Check("dsh_version", "failed", f"{found[0]} is too old.", "Upgrade DSH.")
     if _numbers(found[1]) > _numbers(_NEWEST):
         detail = f"{found[0]} is newer than the last that was tested, {_NEWEST}."
-        fix = "If /memory shows a fault, upgrade dsh-honcho."
+        fix = f"Nothing is needed unless /memory shows a fault. {HOW_TO_UPGRADE}"
         return Check("dsh_version", "warning", detail, fix)
     return Check("dsh_version", "ok", f"{found[0]} is supported.")
 

@@ -11,6 +11,7 @@ import anyio
 
 from dsh_agent_memory import LastTurn, is_paused, last_turn, parse_command
 from dsh_honcho import (
+    HOW_TO_UPGRADE,
     Caller,
     DshHonchoError,
     Filter,
@@ -152,7 +153,7 @@ def _pause(request: Json) -> str:
         raise StorageError(
             "pause_not_saved",
             "Memory is NOT paused: this DSH does not let plugins read a session's log.",
-            "Upgrade dsh-honcho, or put what must not be kept in <private> tags.",
+            f"For now, put what must not be kept in <private> tags. {HOW_TO_UPGRADE}",
         )
     if not request["saved"]:
         raise StorageError(

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from dsh_agent_memory import LOG_VERSIONS, is_root, is_withheld, moves_of
-from dsh_honcho import ConfigError, Json
+from dsh_honcho import HOW_TO_UPGRADE, ConfigError, Json
 from dsh_honcho_bundle import OpenMemory, Session
 
 
@@ -34,5 +34,5 @@ def check_host(header: Json) -> None:
             "unsupported_host",
             f"This DSH writes session format {header.get('version')}, and dsh-honcho knows formats"
             f" up to {LOG_VERSIONS[-1]}, so capture and recall are off.",
-            "Upgrade dsh-honcho.",
+            HOW_TO_UPGRADE,
         )

@@ -1,12 +1,14 @@
 """The real DSH runtime with a scripted model, for the demo and for tests. It needs no key."""
 
 import json
+import sys
 import threading
 from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from importlib.metadata import requires
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 from uuid import uuid4
@@ -128,6 +130,17 @@ def _openai(reply: Reply) -> str:
     return f"data: {json.dumps(chunk)}\n\ndata: [DONE]\n\n"
 
 
+def _missing_runtime() -> ConfigError:
+    """Name the command that adds the runtime to this environment, and not to the user's PATH."""
+    steps = "It exists for Linux with glibc, macOS 14 or later, and Windows on x64."
+    for requirement in requires("dsh-honcho-bundle") or ():
+        if requirement.startswith("deepseek-harness-sdk"):  # hatch_build.py may have left it out.
+            pinned = requirement.partition(";")[0].strip()
+            steps += f' Run `uv pip install --python "{sys.executable}" {pinned}`, and try again.'
+    cause = "The demo needs its own copy of the DSH runtime, which is not installed."
+    return ConfigError("dsh_missing", cause, steps)
+
+
 @contextmanager
 def offline_dsh(
     model: ScriptedModel,
@@ -145,12 +158,7 @@ def offline_dsh(
     try:
         from deepseek_harness import DeepSeekHarness
     except ImportError:
-        raise ConfigError(
-            "dsh_missing",
-            "The DSH runtime is not installed.",
-            "Install the extra dsh-honcho-bundle[dsh]. The runtime exists for Linux with glibc, "
-            "macOS 14 or later, and Windows on x64.",
-        ) from None
+        raise _missing_runtime() from None
     if "cordis" not in options:  # DSH 0.1.0 takes a whole plugin list, and no patches.
         home.mkdir(parents=True, exist_ok=True)
         patch = home / "offline.patch.json"

@@ -13,7 +13,7 @@ from io import FileIO
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from dsh_honcho import Scope, StorageError, delivery_id, sync_file, sync_folder
+from dsh_honcho import HOW_TO_UPGRADE, Scope, StorageError, delivery_id, sync_file, sync_folder
 from dsh_honcho_sdk._store import memories, passages, vectors
 from dsh_honcho_sdk._store.database import (
     POSSIBLE_FORMATS,
@@ -248,7 +248,7 @@ def _read_pages(path: Path) -> Pages:
         raise StorageError(
             "unknown_format",
             f"{path} is damaged, and has the later format {pages.user_version}.",
-            "Upgrade dsh-honcho, then repair it. The store has not been changed.",
+            f"The store has not been changed. {HOW_TO_UPGRADE} Then repair it.",
         )
     return pages
 

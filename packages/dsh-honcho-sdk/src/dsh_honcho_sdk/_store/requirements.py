@@ -21,5 +21,6 @@ def _unsupported(problem: str) -> ConfigError:
     return ConfigError(
         "sqlite_unsupported",
         f"This Python uses SQLite {sqlite3.sqlite_version}, {problem}.",
-        "Install dsh-honcho on a Python with a newer SQLite: `uv sync --managed-python` does that.",
+        "Move to a Python with a newer SQLite: `uv tool upgrade --python PYTHON dsh-honcho-bundle`,"
+        " or `uv sync --managed-python` if you run dsh-honcho inside its clone.",
     )

@@ -12,7 +12,7 @@ Some SQL names differ from those in Python:
 
 import sqlite3
 
-from dsh_honcho import StorageError
+from dsh_honcho import HOW_TO_UPGRADE, StorageError
 
 MIGRATIONS = (
     """
@@ -315,7 +315,7 @@ def pending_migrations(db: sqlite3.Connection) -> str:
         raise StorageError(
             "unknown_format",
             f"The store has format {version}, and this release reads up to {len(MIGRATIONS)}.",
-            "Upgrade dsh-honcho. The store has not been changed.",
+            f"The store has not been changed. {HOW_TO_UPGRADE}",
         )
     steps = "".join(MIGRATIONS[version:])
     # Version 1 deleted and resized rows, and counted each such change as a removal.

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 
-from dsh_honcho._errors import StorageError
+from dsh_honcho._errors import HOW_TO_UPGRADE, StorageError
 from dsh_honcho._files import file_lock, make_private_folder, publish, retry_while_in_use
 
 _VERSION = 1
@@ -97,7 +97,7 @@ class BindingsFile:
                 raise StorageError(
                     "unknown_format",
                     f"{self._path} has the unknown format version {stored['version']!r:.20}.",
-                    "Upgrade dsh-honcho.",
+                    HOW_TO_UPGRADE,
                 )
             return Bindings(
                 {key: Binding(**each) for key, each in stored["folders"].items()},
