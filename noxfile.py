@@ -95,6 +95,12 @@ def install_alone(session: nox.Session) -> None:
     session.run("python", "scripts/install_alone.py", *session.posargs)
 
 
+@nox.session
+def upgrade(session: nox.Session) -> None:
+    """Upgrade a tool and a clone from the last release, while DSH is running."""
+    session.run("python", "scripts/upgrade.py", *session.posargs)
+
+
 @nox.session(venv_backend="uv")
 def secrets(session: nox.Session) -> None:
     """Scan the tracked files and the wheels for secrets, with MongoDB's Kingfisher."""

@@ -49,13 +49,19 @@ def libraries() -> Iterator[dict]:
         for need in chain(package["dependencies"], *extras):
             users[need["name"]].add(name)
     for name in sorted(users.keys() - ours.keys()):
-        declared = metadata(name)
         yield {
             "name": name,
             "versions": [package["version"] for package in locked if package["name"] == name],
-            "licence": declared.get("License-Expression") or declared["License"],
+            "licence": licence_of(name),
             "required_by": sorted(users[name]),
         }
+
+
+def licence_of(name: str) -> str:
+    declared = metadata(name)
+    classifiers = [c for c in declared.get_all("Classifier", []) if c.startswith("License ::")]
+    classified = ", ".join(classifier.rpartition(" :: ")[2] for classifier in classifiers)
+    return declared.get("License-Expression") or declared.get("License") or classified
 
 
 def notices(provenance: dict) -> Iterator[str]:

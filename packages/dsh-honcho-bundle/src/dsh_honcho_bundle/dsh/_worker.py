@@ -65,6 +65,9 @@ class Worker:
             case str(op) if op in self._handlers:
                 self._running[request["id"]] = anyio.CancelScope()
                 tasks.start_soon(self._answer, request)
+            case str():  # The worker has restarted after an upgrade, and the bridge has not.
+                error = "This request needs DSH to be restarted, because dsh-honcho was upgraded."
+                self._wire.send({"id": request["id"], "error": error})
             case _:
                 error = "The request is malformed."
                 self._health.report("capture", error)
