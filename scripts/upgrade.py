@@ -17,9 +17,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import psutil
-from install_alone import BUNDLE, PROJECTS, find_pythons, run
+import tomlkit
+from install_alone import BUNDLE, ENVIRONMENT, PROJECTS, find_pythons, run
 
 from dsh_honcho_bundle.dsh.offline import ScriptedModel, offline_dsh
+from dsh_honcho_sdk.testing import StandInHoncho
 
 RELEASE = "068b3c2"
 FACT = "We deploy billing with `make ship`."
@@ -39,11 +41,13 @@ class User:
     def __post_init__(self) -> None:
         self.origin, self.clone = self.home / "origin", self.home / "clone"
         self.project, self.tools = self.home / "billing", self.home / "tools"
-        self.command = self.home / "bin" / "dsh-honcho"
+        self.command, self.config = self.home / "bin" / "dsh-honcho", self.home / "config.toml"
         self.variables = {
             "HOME": str(self.home),
-            "XDG_CONFIG_HOME": str(self.home / "config"),
+            "USERPROFILE": str(self.home),
+            "DSH_HONCHO_CONFIG": str(self.config),
             "XDG_DATA_HOME": str(self.home / "data"),
+            "WIN_PD_OVERRIDE_LOCAL_APPDATA": str(self.home / "data"),
             "HF_HUB_OFFLINE": "1",
         }
         self.project.mkdir(parents=True)
@@ -134,6 +138,14 @@ def upgrade_under_dsh(user: User, upgrade) -> None:
 
 def check_tool(user: User) -> None:
     """Check that the tool is complete by itself, and brings nothing else."""
+    demo = subprocess.run(
+        [user.command, "demo"],
+        env=ENVIRONMENT | user.variables,
+        capture_output=True,
+        encoding="utf-8",
+        check=False,
+    )
+    assert f'uv pip install --python "{user.tools}' in demo.stderr, demo.stderr
     assert [file.stem for file in user.command.parent.iterdir()] == ["dsh-honcho"]
     installed = {
         folder.name.partition("-")[0].replace("_", "-"): folder
@@ -147,13 +159,26 @@ def check_tool(user: User) -> None:
 
 
 def run_from_a_clone(user: User, pythons: list[str]) -> None:
+    """Follow the release's README. This user has Honcho too, which must get each turn once."""
+
     def upgrade() -> None:
         run("git", "pull", cwd=user.clone)
         user.uv("sync", "--no-dev", cwd=user.clone)
 
     user.uv("sync", "--no-dev", "--python", pythons[0], cwd=user.clone)
     user.command = user.clone / ".venv" / ("Scripts" if os.name == "nt" else "bin") / "dsh-honcho"
-    upgrade_under_dsh(user, upgrade)
+    with StandInHoncho(["team"]) as honcho:
+        provider = {
+            "baseURL": honcho.url,
+            "apiKeyEnv": "",
+            "workspaceId": "team",
+            "userPeerId": "u",
+        }
+        user.config.write_text(tomlkit.dumps({"provider": provider}), encoding="utf-8")
+        upgrade_under_dsh(user, upgrade)
+        user.cli("flush")
+        sent = [message["content"] for message in honcho.messages() if message["peer_id"] == "u"]
+    assert sorted(sent) == sorted(user.prompts), f"said {user.prompts}, but Honcho has {sent}"
 
 
 def tool_from_a_clone(user: User, pythons: list[str]) -> None:
@@ -168,6 +193,7 @@ def tool_from_a_clone(user: User, pythons: list[str]) -> None:
 
 
 def tool_from_git(user: User, pythons: list[str]) -> None:
+    """Upgrade the tool, and then move it to the newest Python."""
     url = f"git+{user.origin.as_uri()}#subdirectory=packages/{BUNDLE}"
     user.uv("tool", "install", "--python", pythons[0], url)
     upgrade_under_dsh(user, lambda: user.uv("tool", "upgrade", "--reinstall", BUNDLE))
@@ -175,7 +201,7 @@ def tool_from_git(user: User, pythons: list[str]) -> None:
 
     user.cli("install")  # The release's row names a folder that is specific to one Python.
     with user.dsh() as running:
-        user.uv("tool", "upgrade", "--reinstall", "--python", pythons[-1], BUNDLE)
+        user.uv("tool", "upgrade", "--python", pythons[-1], BUNDLE)
         user.kill_workers()
         user.say(running, "The worker restarts on another Python.")
         user.wait_until_stored()

@@ -31,16 +31,16 @@ jobs:
           - { os: macos-latest, python: "3.13", sessions: tests }
           - { os: ubuntu-latest, python: "3.11", sessions: browser }
           - { os: ubuntu-latest, python: "3.11", sessions: evaluate }
-          - { os: ubuntu-latest, python: "3.11", sessions: install-alone }
+          - { os: ubuntu-latest, python: "3.11", sessions: install-alone upgrade }
           - { os: ubuntu-latest, python: "3.11", sessions: older-dsh }
           - { os: ubuntu-latest, python: "3.11", sessions: secrets }
     steps:
       - uses: actions/checkout@v4
         with:
-          fetch-depth: 0 # install-alone installs from this clone's git URL.
+          fetch-depth: 0 # install-alone and upgrade install from this clone's history.
           persist-credentials: false
       - uses: astral-sh/setup-uv@v6
       - name: Install the oldest and the newest Python
-        if: matrix.sessions == 'install-alone'
+        if: matrix.sessions == 'install-alone upgrade'
         run: uv python install 3.11 3.13
       - run: uv run --python ${{ matrix.python }} nox --sessions ${{ matrix.sessions }}
