@@ -145,7 +145,7 @@ def test_the_commands_of_a_page_succeed_in_order(page, home):
     write(home / ".dsh/sessions/past/session.v4.jsonl", json.dumps(header) + "\n")
     for arguments in commands(page):
         match arguments:
-            case ["demo" | "mcp", *_]:  # These are slow, and tested elsewhere.
+            case ["demo" | "mcp" | "ui", *_]:  # These are slow, and tested elsewhere.
                 arguments.append("--help")
             case ["doctor", *_]:
                 run("install")
