@@ -1,6 +1,7 @@
 """Finds a model's quote of a rule in the prompt that it is said to come from."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 
 from dsh_honcho_sdk._text.cues import compiled
@@ -17,6 +18,9 @@ _NEGATED = r"""
     [^,;:.!?，；：。！？\n]* \Z
 """
 _NEGATION_REACH = 40
+_ALIKE = ("\"'`“”„‘’«»「」『』＂＇", ".。．", ",，、", "-–—－")
+"""Marks that a model puts in each other's place. So it does with all full-width forms."""
+_TO_FULL_WIDTH = ord("！") - ord("!")
 _QUOTED_SCORE = CERTAIN + 2
 _FIRST_NUMBER = 100
 """A quoted rule is numbered by its offset, from here, so that its id is the same everywhere."""
@@ -43,10 +47,11 @@ def with_quoted(
 def find_quote(quote: str, prompt: str) -> tuple[int, int] | None:
     """Return where the user typed `quote` in `prompt`, or None if it is absent or pasted.
 
-    Only white space may differ. A quote that leaves out a negation is extended to include it.
+    White space, case and the form of punctuation may differ. A quote that leaves out a negation is
+    extended to include it.
     """
-    matches = [*re.finditer(r"\s+".join(map(re.escape, quote.split())) or "(?!)", prompt)]
-    sentences = typed.sentences(prompt) if matches else []
+    matches = [*re.finditer(_pattern_of(quote), prompt, re.IGNORECASE)]
+    sentences = typed.sentences(prompt, lenient=True) if matches else []
     for match in matches:
         start, stop = match.span()
         letters = [at for at in range(start, stop) if prompt[at].isalnum()]
@@ -62,3 +67,25 @@ def find_quote(quote: str, prompt: str) -> tuple[int, int] | None:
             negation = compiled(_NEGATED).search(prompt, max(0, start - _NEGATION_REACH), start)
             return negation.start() if negation else start, stop
     return None
+
+
+def _pattern_of(quote: str) -> str:
+    """Match `quote` from the start of a word. Punctuation at its two ends is optional."""
+    characters = "".join(quote.split())
+    letters = [at for at, each in enumerate(characters) if each.isalnum()]
+    if not letters:
+        return "(?!)"
+    first, last = letters[0], letters[-1] + 1
+    opening = "".join(f"{_forms_of(each)}?+" for each in characters[:first])
+    closing = "".join(rf"(?:\s*{_forms_of(each)})?+" for each in characters[last:])
+    # Without this, "safe to force-push" would be found in "unsafe to force-push".
+    word_start = "(?<![a-z])" if characters[first].isascii() else ""
+    return opening + word_start + r"\s*".join(map(_forms_of, characters[first:last])) + closing
+
+
+def _forms_of(character: str) -> str:
+    plain = unicodedata.normalize("NFKC", character)
+    forms = next((marks for marks in _ALIKE if character in marks), character)
+    if len(plain) == 1 and "!" <= plain <= "~":
+        forms += plain + chr(ord(plain) + _TO_FULL_WIDTH)
+    return f"[{re.escape(forms)}]"

@@ -24,9 +24,20 @@ _MACHINE_LINE = r"""
       | (?-i:INFO|WARN|WARNING|ERROR|DEBUG)\b ))
     | [{}]\s*$ | [=()].*;\s*$ | ^\s*(?:\S+\s){1,2}=\s | => | \w:\d+:\d+ | \S\s{4,}\S | \s(?://|\#)\s
 """
+_HEADING_LINE = r"""
+    ^\s*(?: \#{1,6}\s | (?:[-*]\s|\d+\.\s)?\*\*[^*]+\*\*\s*(?:[:：-]|$) | \*\*[^*]+[:：]\*\* )
+"""
+_SIGN_OF_A_DOCUMENT = r"""
+    \b(?: readme | contribut\w+ | licen[sc]e | install(?:ation|ing) | guide | handbook | policy
+      | article | docs? | documentation | past(?:e|ed|ing) | copied | below | above | following
+      | thoughts | opinion | (?:agents|claude)\.md )\b
+    | \b(?:this|these|that)(?:_\w+){0,2}\W*(?:\n|\Z) | [?？]\s*(?:\Z|\n\s*\#)
+    | (?:^|\n)\#_(?!(?:task|goal|context|request|bug|problem|todo)|任务|目标|背景|需求)
+    | 这[个份篇段些] | 以[上下] | [上下]面 | 文档 | 指南
+"""
+"""Without any of these, a prompt's headings may well be the user's own."""
 _DOCUMENT_LINE = r"""
-    ^\s*(?: \#{1,6}\s | [-=]{3,}\s*$ | (?:[-*]\s|\d+\.\s)?\*\*[^*]+\*\*\s*(?:[:：-]|$)
-      | \*\*[^*]+[:：]\*\* | you_are_an?\b | act_as_an?\b | 你是一[个名位]
+    ^\s*(?: [-=]{3,}\s*$ | you_are_an?\b | act_as_an?\b | 你是一[个名位]
       | (?:assistant|system|ai|agent|claude|chatgpt)\s*[:：] | dear_\w+ | estimad[oa]s?_
       | (?:from|subject): )
     | \{\{ | \$ARGUMENTS
@@ -53,6 +64,14 @@ _INTRODUCES_RULES = r"""
     | 约定 | 所有项目 | \b(?:mis_reglas|recuerda|a_partir_de_ahora|te_dije)\b | 今後 | ルール
     | here'?s_the_(?:thing|deal)
 """
+_INTRODUCES_ORDERS = r"""
+    ^(?!.*(?: \b(?:says?|said|wrote|from|their|his|her|readme|docs?|file|translate|review)\b
+      | \.md\b | 说 | 文档 | 翻译 | 他 ))
+    .*(?: \b(?:do|follow|obey|keep|note)_(?:the_(?:following|rules)|these)\b
+      | \bmy_(?:\w+_)?(?:guidelines|constraints|instructions|requirements)\b | 遵[守循] | 注意 )
+"""
+_NAMES_A_LINK = r"(?:\b(?:links?|urls?|enlace)|链接|网址|地址|リンク)(?:如下)?\s*[:：]$"
+_LINK = r"(?:[@<]?https?://|@)[!-~]+"
 _ABOUT_A_TEXT = r"""
     \b(?:summari[sz]e|translate|proofread|tl;?dr|thoughts_on|what_do_you_(?:think|make)_(?:of
       |about))
@@ -107,12 +126,14 @@ class Sentence(NamedTuple):
     """Where the sentence before it starts, if that is on the same line."""
 
 
-def sentences(text: str) -> list[Sentence]:
+def sentences(text: str, *, lenient: bool = False) -> list[Sentence]:
     """List the sentences of `text` that are the user's own.
 
     Nothing shows where an unmarked paste begins or ends, so a prompt that has one gives none.
+    With `lenient`, weak signs of a paste do not count. That suits a sentence which a model has
+    already judged to be the user's.
     """
-    found = [*_unquoted_sentences(text)]
+    found = [*_unquoted_sentences(text, lenient)]
     if len(found) < 2:
         return found
     marks_its_paste = (":", "：")
@@ -138,9 +159,9 @@ def _has_two_voices(found: list[Sentence]) -> bool:
     )
 
 
-def _unquoted_sentences(text: str) -> Iterator[Sentence]:
+def _unquoted_sentences(text: str, lenient: bool) -> Iterator[Sentence]:
     heading = ""
-    for start, words in _typed_lines(text):
+    for start, words in _typed_lines(text, lenient):
         bullet = re.match(_BULLET, words)
         first = bullet.end() if bullet else 0
         heading = heading if words[:first].strip() else ""
@@ -152,10 +173,12 @@ def _unquoted_sentences(text: str) -> Iterator[Sentence]:
             heading = words
 
 
-def _typed_lines(text: str) -> Iterator[tuple[int, str]]:
+def _typed_lines(text: str, lenient: bool) -> Iterator[tuple[int, str]]:
     """Yield the start of each line that is not pasted, and its words without its quotations."""
     visible, end = _without_enclosed(text), len(text.rstrip())
     in_paste = in_log = is_prose = False
+    has_own_headings = lenient and not compiled(_SIGN_OF_A_DOCUMENT).search(visible)
+    last_paragraph = visible.rfind("\n\n", 0, end) + 2 if lenient else end
     for line in re.finditer(r"[^\n\r\0]+|\0+", visible):
         start, stop = line.span()
         if line[0][0] == "\0":
@@ -164,23 +187,38 @@ def _typed_lines(text: str) -> Iterator[tuple[int, str]]:
         if not line[0].strip() or _END_CHARS < start < stop < end - _END_CHARS:
             continue
         words = compiled(_QUOTED).sub(_masked, line[0][: 2 * _END_CHARS].rstrip())
-        if compiled(_DOCUMENT_LINE).search(words):
+        is_machine = compiled(_MACHINE_LINE).search(words)
+        is_heading = not has_own_headings and compiled(_HEADING_LINE).search(words)
+        if (is_heading or compiled(_DOCUMENT_LINE).search(words)) and not (lenient and is_machine):
             return
-        if compiled(_MACHINE_LINE).search(words):
+        if is_machine:
             in_log = True
             continue
         is_paragraph = visible[max(0, start - 4) : start].replace("\r", "").endswith("\n\n")
-        if in_log and stop >= end and (is_paragraph or compiled(_OWN_VOICE).search(words)):
+        is_last = stop >= end or start == last_paragraph
+        if in_log and is_last and (is_paragraph or compiled(_OWN_VOICE).search(words)):
             in_paste, in_log = is_prose, False  # The last line, after a log, is the user's.
         in_log = in_log and not is_paragraph
         is_prose |= in_paste and not in_log  # Nothing shows where pasted prose ends.
         if in_paste or in_log:
             continue
         words = compiled(_INLINE_ERROR).sub(_masked, words)
-        intro = compiled(_INTRODUCES_PASTE).search(words)
-        if intro and not compiled(_INTRODUCES_RULES).search(words[: intro.end()]):
-            words, in_paste = words[: intro.end()], True
+        for intro in compiled(_INTRODUCES_PASTE).finditer(words):
+            after = visible[start + intro.end() :][:_END_CHARS]
+            if _introduces_paste(words[: intro.end()], after, lenient):
+                words, in_paste = words[: intro.end()], True
+                break
         yield start, words
+
+
+def _introduces_paste(intro: str, after: str, lenient: bool) -> bool:
+    """Tell whether a colon leads to a paste, and not to the user's own rules or to a mere link."""
+    if compiled(_INTRODUCES_RULES).search(intro):
+        return False
+    if compiled(_NAMES_A_LINK).search(intro) and re.match(rf"\s*{_LINK}", after):
+        return False
+    is_only_a_link = re.match(rf" *{_LINK} *\r?\n", after)
+    return not (lenient and (is_only_a_link or compiled(_INTRODUCES_ORDERS).search(intro)))
 
 
 def _without_enclosed(text: str) -> str:
