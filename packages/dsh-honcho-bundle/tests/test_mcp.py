@@ -91,6 +91,13 @@ async def test_two_agents_and_the_command_line_share_one_memory(cli, connect):
     assert correction["session_id"] != note["session_id"]
 
 
+async def test_a_project_can_be_given_by_its_display_name(cli, connect):
+    cli.inline("record", "Deploys go out on Tuesdays.", "--project", "p-1f3a")
+    cli.inline("projects", "rename", "p-1f3a", "Billing")
+    async with connect("--project", "Billing") as client:
+        assert (await call(client, "memory_status"))["memories"] == 1
+
+
 async def test_the_model_cannot_choose_the_scope_or_a_tool_that_is_off(cli, connect, config_file):
     config_file(tables="[tools]\nrecord = false\n")
     cli("record", "Invoices are in euros.", "--project", "billing")

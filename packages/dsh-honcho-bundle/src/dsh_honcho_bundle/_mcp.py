@@ -15,8 +15,10 @@ from dsh_honcho import DshHonchoError, Json, Tool, UnavailableError
 from dsh_honcho_bundle._config import Config
 from dsh_honcho_bundle._errors import presentable
 from dsh_honcho_bundle._memory import open_memory
+from dsh_honcho_bundle._project_names import project_id
 from dsh_honcho_bundle._session import Session
 from dsh_honcho_launcher.mcp_stdio import INSTRUCTIONS, SERVER_NAME, SERVER_VERSION, Stdio
+from dsh_honcho_sdk import Provider
 
 
 async def serve(
@@ -29,6 +31,8 @@ async def serve(
     )
     config = config.model_copy(update={"artifact_memory": no_artifact_tools})
     async with open_memory(config) as memory:
+        if project and isinstance(memory.provider, Provider):
+            project = await project_id(config, memory.provider, project)
         session = memory.session(f"mcp-{uuid4()}", cwd=Path.cwd(), project=project)
         if project is None and (notice := memory.projects.link_notice(Path.cwd())):
             notify(notice)

@@ -2,17 +2,15 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
-from dsh_honcho import StorageError
 from dsh_honcho_bundle._config import Config
 from dsh_honcho_bundle._memory import open_memory
+from dsh_honcho_bundle._project_names import project_id
 from dsh_honcho_bundle._session import Session
 from dsh_honcho_bundle.cli._output import note
 from dsh_honcho_sdk import Provider
-from dsh_honcho_sdk.overview import overview_of
 
 SESSION = "cli"
 
@@ -41,11 +39,3 @@ def in_session(
             return await work(provider, session)
 
     return asyncio.run(run())
-
-
-async def project_id(config: Config, provider: Provider, id_or_name: str) -> str:
-    """Return the id of a project that is given by its id or its name. An id comes first."""
-    if id_or_name not in (config.provider.project_id, *config.projects.values()):
-        with suppress(StorageError):  # `export` and `status` must work on a damaged store.
-            return await overview_of(provider).project_id(id_or_name)
-    return id_or_name

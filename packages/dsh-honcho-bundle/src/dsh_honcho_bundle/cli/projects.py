@@ -9,6 +9,7 @@ import typer
 from dsh_honcho import InputError, Json, Scope
 from dsh_honcho_bundle._config import Config, config_path, load_config, projects_of
 from dsh_honcho_bundle._linking import current_folders, link_folder
+from dsh_honcho_bundle._project_names import project_id
 from dsh_honcho_bundle.cli._admin import in_store
 from dsh_honcho_bundle.cli._options import AsJson
 from dsh_honcho_bundle.cli._output import (
@@ -20,7 +21,6 @@ from dsh_honcho_bundle.cli._output import (
     say_table,
     warn,
 )
-from dsh_honcho_bundle.cli._project import project_id
 from dsh_honcho_launcher.options import ConfigFile, examples, pass_config_down
 from dsh_honcho_sdk.admin import Admin, ProjectSummary
 
