@@ -1,5 +1,6 @@
 """Records an export: its bytes are stored first, and then its card."""
 
+from collections.abc import Collection
 from datetime import UTC, datetime
 from typing import Any
 
@@ -39,10 +40,15 @@ def describe(arguments: ArtifactArguments, sanitizer: Sanitizer) -> Json:
 
 
 class Recorder:
-    """Stores exports as artifacts with cards, within the project's size and count limits."""
+    """Stores exports as artifacts with cards, within the project's size and count limits.
 
-    def __init__(self, store: CardStore, settings: ArtifactSettings) -> None:
-        self._store, self._settings = store, settings
+    A card that exists already keeps its own values of the `unstated` fields.
+    """
+
+    def __init__(
+        self, store: CardStore, settings: ArtifactSettings, unstated: Collection[str] = ()
+    ) -> None:
+        self._store, self._settings, self._unstated = store, settings, unstated
 
     def record(
         self, session: str, export: Export, fields: Json, *, shared: bool
@@ -104,7 +110,9 @@ class Recorder:
         if not is_duplicate:
             objects.commit(staged)
         catalog.add_objects({staged.artifact: staged.size})
-        card = card.replacing(old, store.scope) if old else card
+        if old:
+            kept = {field: getattr(old, field) for field in self._unstated}
+            card = card.model_copy(update=kept).replacing(old, store.scope)
         if card is not old:
             store.publish(catalog, card)
         return card, is_duplicate
