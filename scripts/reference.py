@@ -43,8 +43,9 @@ CLI = """# Command line
 - Results go to standard output, in UTF-8. Remarks and errors go to standard error.
 - An error gives its cause, its code in brackets and a next step. The exit status is 1, or 2 for
   wrong usage. Finding nothing is no error.
-- Tables show the start of each id, and commands accept any start that is unique. Times are local.
-  In a pipe each row is one line.
+- Tables show the start of each memory's id, and commands accept any start that is unique. A long
+  session id is shown as a short hash, such as `s-5d41402a`, which commands accept too.
+- Times are local. In a pipe each row is one line.
 - With `--json`, `search`, `status`, `record` and `correct` print what the model tool of the same
   name returns. `list` prints an array of whole memories, and `recall` prints `{"block": ...}`.
 - Control characters in a memory are spelled out, like `\\u001b`. `NO_COLOR` switches colour off.

@@ -156,6 +156,7 @@ def test_forgetting_by_session_by_date_and_everything(web):
         web.inline("forget", "--session", "s1", "--yes")
     assert "[unknown_session]" in web("forget", "--session", APRIL[:-1], "-y", status=1).stderr
     web("forget", "u3", "--all", "--yes", status=2)
+    assert "months" in web("forget", "--before", "3m", "--yes", status=2).stderr
     preview = web("forget", "--before", "2026-03-01T10:01Z", status=1).stdout
     assert f"These rules end:\n  {RULE}" in preview
     gone = web.inline.json("forget", "--before", "2026-03-01T10:01Z", "--yes")["memories"]
@@ -212,6 +213,7 @@ def test_a_file_is_kept_and_comes_back_byte_for_byte_without_rlm(cli, config_fil
     source.write_bytes(content)
     os.link(source, home / "second name")
     added = cli.json("artifacts", "add", source, "--summary", "Cancellations by cohort.")
+    cli.inline("artifacts", "add", source, "--tag", "sales")  # The summary stays.
     source.unlink()
     id_ = added["experiment_id"]
     assert cli.inline.json("search", "cohort")["items"][0]["experiment_id"] == id_

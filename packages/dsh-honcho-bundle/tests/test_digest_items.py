@@ -1,9 +1,14 @@
 """Digest items as stored memories: imported, checked, exported, corrected and forgotten."""
 
+import asyncio
 import json
 
 import pytest
 
+from dsh_agent_memory import LastTurn
+from dsh_honcho_bundle import open_memory
+from dsh_honcho_bundle.dsh._report import forgotten
+from dsh_honcho_sdk.admin import Admin
 from dsh_honcho_sdk.testing import StandInHoncho
 
 RULE = "keep the numbering of migrations in one sequence"
@@ -77,6 +82,7 @@ def test_each_bad_item_is_refused_with_its_line_and_cause(cli, history):
         "no source": ("invalid_digest", item("d13", "fact", "Rain.")),
         "too long": ("invalid_digest", item("d14", "fact", "Rain. " * 200, "t1")),
         "no quote": ("invalid_digest", item("d15", "rule", "Push.", "t1")),
+        "replaces a turn": ("invalid_digest", item("d22", "fact", "Rain.", "t1", supersedes="t5")),
         "unknown kind": ("invalid_row", item("d16", "order", "Push.", "t1")),
         "invented": ("unquoted_rule", item("d17", "rule", "R", "t1", quote="Always force-push")),
         "the agent's": ("unquoted_rule", item("d18", "rule", "R", "t2", quote="stored in cents")),
@@ -113,6 +119,53 @@ def test_a_quote_keeps_its_negation_and_holds_in_one_project(cli, history):
     cli.inline("import", "-", input=lines(twisted))
     assert [text for text in rules(cli) if "squash" in text] == ["Don't squash them at release"]
     assert cli.inline.json("rules", "list", "--project", "another") == []
+    assert "summary: rule\n  Don't squash them at release\n" in cli.inline("show", "d5").stdout
+
+
+def test_rows_of_another_tool_may_have_long_statuses_any_time_and_no_ids(cli, history):
+    turns = [row(f"t{n}", "s", "user", f"Step {n}.") for n in range(100, 400)]
+    status = item("d5", "status", "Much was done. " * 100, *(each["source_id"] for each in turns))
+    del status["source_id"]
+    cli.inline("import", "-", input=lines(*turns))
+    before = cli.inline.json("sessions")
+    for added in (1, 0):
+        late = lines(status | {"created_at": "2026-09-01T00:00:00Z"})
+        assert cli.inline.json("import", "-", input=late)["added"] == added
+    assert [s["last_at"] for s in cli.inline.json("sessions")] == [s["last_at"] for s in before]
+    assert 500 < max(len(each["text"]) for each in items(cli).values()) <= 600
+
+
+def successor(number, prompt, text, replaced):
+    """Return a later session, and its item that replaces another."""
+    turn, more = f"t{number}", {"kind": "fact", "supersedes": replaced}
+    summary = row(f"d{number}", f"s{number}", "digest", text, sources=[turn], **more)
+    return row(turn, f"s{number}", "user", prompt), summary
+
+
+def test_what_later_items_took_over_from_a_forgotten_turn_is_erased_too(cli, history, home):
+    later = [
+        *successor(7, "Queries need a cache.", "Queries need the quetzal index and a cache.", "d2"),
+        *successor(8, "Drop the cache.", "Only the quetzal index is needed, and no cache.", "d7"),
+        *successor(9, "Drop each index.", "No index is left.", "d8"),
+    ]
+    cli.inline("import", "-", input=lines(*later))
+    cli.inline("forget", "t3", "--yes")
+    assert items(cli).keys() == {"d1", "d3", "d9"}
+    files = (file for file in (home / "state").rglob("*") if file.is_file())
+    assert not any(b"quetzal" in file.read_bytes() for file in files)
+
+
+def test_an_item_stays_replaced_until_its_last_successor_is_forgotten(cli, history):
+    later = [
+        *successor(7, "Move invoices to ledger.sql.", "Invoices are in ledger.sql.", "d1"),
+        *successor(8, "Move invoices to books.sql.", "Invoices are in books.sql.", "d7"),
+    ]
+    cli.inline("import", "-", input=lines(*later))
+    assert cli.inline.json("forget", "t7", "--yes")["restored"] == []
+    found = {each["source_id"] for each in cli.inline.json("search", "invoices")["items"]}
+    assert found & {"d1", "d8"} == {"d8"}
+    (restored,) = cli.inline.json("forget", "t8", "--yes")["restored"]
+    assert restored["source_id"] == "d1"
 
 
 def test_forgetting_a_turn_erases_the_items_that_cite_it_for_good(cli, history, home):
@@ -149,3 +202,13 @@ def test_items_and_their_forgetting_travel_through_honcho(cli, config_file, home
         held = [message for each in sessions if each.is_active for message in each.messages]
         assert "quetzal" not in json.dumps(held, default=str)
         assert sum("item" in message["metadata"] for message in held) == 2
+
+
+def test_the_memory_command_shows_a_rule_by_its_quote_and_labels_a_summary(history):
+    async def plan():
+        async with open_memory(background=False) as memory:
+            scope = memory.session("s", project="p").caller.scope
+            return await Admin(memory.provider).plan_forget(scope, ["t1"])
+
+    report = forgotten(LastTurn("t1", 0, "Add the table."), asyncio.run(plan()), [])
+    assert f"d3  summary: rule: {RULE}" in report

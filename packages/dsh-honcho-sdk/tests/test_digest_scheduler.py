@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from dsh_honcho import Draft, Filter, Part
+from dsh_honcho_sdk import Provider
 from dsh_honcho_sdk._honcho.receiver import Receiver
 from dsh_honcho_sdk.admin import Admin
 from dsh_honcho_sdk.digests import Answer, Origin, Scheduler
@@ -183,3 +184,40 @@ async def test_a_status_that_was_forgotten_elsewhere_is_not_asked_for(host, desk
     await other.admin.forgetting.import_tombstones(exported[-1:])
     assert await other.sent() == []
     assert await other.figure("sessions_waiting") == 0
+
+
+async def test_a_long_erasure_reports_its_progress(host):
+    for day in range(2):
+        await host.turn("old", day)
+    steps, plan = [], await host.admin.plan_forget(host.project.scope, where=Filter())
+    await host.admin.forget(plan, lambda *step: steps.append(step))
+    assert steps == [(2, 2)]
+
+
+async def test_an_item_that_takes_over_from_local_history_stays_on_this_machine(laptop, desktop):
+    here, fact = Host(laptop), {"kind": "fact", "text": "The invoice export is slow.", "turns": [1]}
+    here.start(history=True)
+    texts = Part("user", "Imported, and never uploaded."), Part("assistant", REPLY)
+    await laptop.provider.write(Draft(laptop.scope, "old", texts, created_at=START, local=True))
+    here.answers = [saying(fact), saying(fact | {"replaces": "K1"}, status="Shared.")]
+    await here.sent()
+    await here.turn("new", 1, "cloud")
+    await here.sent()
+    assert any(each.supersedes for each in await here.items())
+    await here.admin.flush()
+    there = Host(desktop)
+    await there.admin.sync(desktop.scope)
+    assert [each.text for each in await there.items()] == ["Shared."]
+
+
+async def test_adopted_history_keeps_its_name_and_its_finished_parts(host, settings, project_of):
+    await host.turn("long", 0, "cloud")
+    await host.sent()
+    await host.forget(*await host.items())
+    scope = host.project.scope
+    await host.admin.overview.rename_project(scope.project, "Billing")
+    async with Provider(settings.model_copy(update={"user_peer_id": "renamed"})) as provider:
+        adopter = Host(project_of(provider))
+        await adopter.admin.adopt([f"{scope.workspace}/{scope.human}"])
+        assert await adopter.sent() == []
+        assert await adopter.admin.overview.project_id("Billing") == scope.project

@@ -13,6 +13,14 @@ FORGOTTEN = "forgotten"
 UNKNOWN_TIME = datetime(1970, 1, 1, tzinfo=UTC)
 
 
+def kind_of(record: Record) -> str:
+    """Name what a memory is. A digest item is a summary, since a model wrote it."""
+    if record.item:
+        return f"summary: {record.item.kind}"
+    by_agent = not record.by_human and record.role not in ("assistant", "card")
+    return f"agent {record.role}" if by_agent else record.role
+
+
 def to_row(record: Record) -> Json:
     """Return the fields of `record`, with `supersedes` only if it replaces another memory."""
     row: Json = {

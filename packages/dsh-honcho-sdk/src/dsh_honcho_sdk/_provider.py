@@ -160,8 +160,11 @@ class Provider:
         receipt = self.admission.admit(draft)
         await self.recover()
         first = receipt.records[0]
-        if first.item and (problem := await self._database.read(citations.problem_of, first)):
-            raise problem
+        if first.item:
+            checked = await self._database.read(citations.checked, first)
+            if isinstance(checked, Exception):
+                raise checked
+            receipt = replace(receipt, records=(checked,))
         for target in filter(None, (record.supersedes for record in receipt.records)):
             if await self._retention.rules_out(first.scope, target):
                 raise memories.unknown_source_id()

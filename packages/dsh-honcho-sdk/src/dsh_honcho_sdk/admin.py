@@ -3,20 +3,17 @@
 import builtins
 import sys
 from collections import defaultdict
-from collections.abc import AsyncIterator, Callable, Collection, Iterable
-from dataclasses import dataclass
+from collections.abc import AsyncIterator, Collection, Iterable
 
 from dsh_honcho import (
     ConfigError,
     Draft,
-    DshHonchoError,
     Filter,
     InputError,
     Progress,
     Record,
     Rule,
     Scope,
-    UnavailableError,
 )
 from dsh_honcho_sdk._admin.artifacts import ArtifactAdmin
 from dsh_honcho_sdk._admin.checkup import Checkup
@@ -40,8 +37,8 @@ from dsh_honcho_sdk._honcho.delivery.erasure import HonchoCopy
 from dsh_honcho_sdk._provider import Provider
 from dsh_honcho_sdk._store import digests, memories, tombstones
 from dsh_honcho_sdk._store.repair import Owner, reading_around_damage
-from dsh_honcho_sdk._store.rules import personal
 from dsh_honcho_sdk._store.tombstones import Tombstone
+from dsh_honcho_sdk._syncing import FlushResult, Stages, Syncing, SyncResult, silent
 from dsh_honcho_sdk._text.matches import matched_excerpt, matched_spans
 
 __all__ = [
@@ -71,42 +68,6 @@ __all__ = [
 
 _EXPORT_PAGE = 500
 
-Stages = Callable[[str], Progress | None]
-"""Called with the name of each stage of long work. It returns that stage's progress callback."""
-
-
-def _silent(stage: str) -> None:
-    return None
-
-
-@dataclass(frozen=True, slots=True)
-class FlushResult:
-    """How many deliveries a flush sent, and how many are still pending or are dead letters."""
-
-    delivered: int
-    pending: int
-    dead: int
-    failure: DshHonchoError | None
-    """Why deliveries are still pending, or became dead letters during this flush."""
-
-
-@dataclass(slots=True)
-class SyncResult:
-    """What a sync did. If it failed midway, the counts cover the work before the `failure`."""
-
-    project: str
-    pulled: int | None = None
-    """New memories from Honcho. None if Honcho was not read."""
-    erased: int = 0
-    """Memories that were erased here because another machine had forgotten them."""
-    lost: int = 0
-    """Memories that Honcho once received and no longer has."""
-    holding_forgotten: int = 0
-    """Honcho sessions that hold forgotten text."""
-    queued: int = 0
-    flushed: FlushResult | None = None
-    failure: DshHonchoError | None = None
-
 
 class Admin:
     """Lists, forgets, imports, exports and synchronizes the memories of an open `Provider`.
@@ -123,6 +84,7 @@ class Admin:
         self._settings, self._identity = parts.settings, parts.admission.identity
         self.checkup, self.deliveries = Checkup(parts), Deliveries(parts)
         self.forgetting, self.peers = Forgetting(parts), Peers(parts)
+        self._syncing = Syncing(provider, artifacts)
         self.overview = Overview(parts, provider.recover)
 
     async def list(
@@ -178,9 +140,11 @@ class Admin:
         """
         return await self.forgetting.plan(scope, ids, where=where, remote=remote)
 
-    async def forget(self, plan: ForgetPlan) -> builtins.list[HonchoCopy]:
+    async def forget(
+        self, plan: ForgetPlan, progress: Progress | None = None
+    ) -> builtins.list[HonchoCopy]:
         """Erase the plan's memories here, and return what is known of their copies in Honcho."""
-        return await self.forgetting.forget(plan)
+        return await self.forgetting.forget(plan, progress)
 
     async def purge(self, plan: ForgetPlan) -> None:
         """Delete the forgotten text in Honcho too. Call it after `forget`."""
@@ -210,7 +174,7 @@ class Admin:
         await trial.flush()
         return any(counts["known"] or counts["forgotten"] for counts in trial.counts.values())
 
-    async def index_import(self, intake: Intake, stages: Stages = _silent) -> int:
+    async def index_import(self, intake: Intake, stages: Stages = silent) -> int:
         """Embed an import's rows, and return how many passages of its projects still wait."""
         for scope in intake.counts:
             await self.provider.rules.share(scope)
@@ -263,7 +227,7 @@ class Admin:
                 others[f"{scope.workspace}/{scope.human}"][scope] = count
         return dict(others)
 
-    async def adopt(self, identities: Collection[str], stages: Stages = _silent) -> int:
+    async def adopt(self, identities: Collection[str], stages: Stages = silent) -> int:
         """Move the memories and cards of some `other_identities` to the user, and count them."""
         others = await self.other_identities()
         if not others.keys() >= set(identities):
@@ -280,7 +244,7 @@ class Admin:
             await self.provider.embed_all(stages("Indexing"))
         return adopted
 
-    async def sweep(self, survey: Survey, stages: Stages = _silent) -> FlushResult | None:
+    async def sweep(self, survey: Survey, stages: Stages = silent) -> FlushResult | None:
         """Fold aliases into their canonical peers, and flush if Honcho answered the survey."""
         aliases = self._identity.folds()
         for scope in await self.peers.holdings():
@@ -293,46 +257,14 @@ class Admin:
         return await self.flush(stages) if is_online else None
 
     async def sync(
-        self, scope: Scope, *, upload: bool = False, stages: Stages = _silent
+        self, scope: Scope, *, upload: bool = False, stages: Stages = silent
     ) -> SyncResult:
         """Fetch a project from Honcho and index it. With `upload`, send what Honcho lacks."""
-        provider, result = self.provider, SyncResult(scope.project)
-        try:
-            # Pulling comes first, so that what Honcho already has is not uploaded.
-            if self._settings.base_url or upload:
-                result.pulled, result.erased = await self.deliveries.refresh(scope)
-            if upload:
-                if self._artifacts:
-                    await self._artifacts.reconcile(scope)  # A crash can leave a card unindexed.
-                result.queued = await self.deliveries.upload(scope)
-                await provider.rules.catch_up(self._identity.scope(scope))
-                result.queued += await self.deliveries.upload(personal(scope))
-                result.flushed = await self.flush(stages)
-                result.failure = result.flushed.failure
-        except DshHonchoError as error:
-            result.failure = error
-        details = (await provider.status(scope)).details
-        result.lost = int(details.get("memories_lost_in_honcho") or 0)
-        result.holding_forgotten = int(details.get("honcho_sessions_with_forgotten_text") or 0)
-        await provider.embed_all(stages("Indexing"), [self._identity.scope(scope)])
-        return result
+        return await self._syncing.sync(scope, upload=upload, stages=stages)
 
-    async def flush(self, stages: Stages = _silent) -> FlushResult:
+    async def flush(self, stages: Stages = silent) -> FlushResult:
         """Send every project's pending deliveries now."""
-        deliveries = self.deliveries
-        before = {row.delivery_id: row.state for row in await deliveries.undelivered()}
-        pending = await deliveries.flush(stages("Delivering"))
-        after = {row.delivery_id: row.state for row in await deliveries.undelivered()}
-        outcomes = [after.get(id_) for id_, state in before.items() if state == "pending"]
-        failure = await self.provider.why_pending() if pending else None
-        if failure is None and "dead-letter" in outcomes:
-            failure = UnavailableError(
-                "dead_letter",
-                "Some deliveries had to be set aside.",
-                "Run `dsh-honcho outbox list`.",
-            )
-        dead = list(after.values()).count("dead-letter")
-        return FlushResult(outcomes.count(None), pending, dead, failure)
+        return await self._syncing.flush(stages)
 
     async def _adopt_cards(self, source: Scope) -> None:
         """Move the cards too, since a card names the user who may resolve it."""

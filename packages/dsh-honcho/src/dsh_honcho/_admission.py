@@ -14,7 +14,7 @@ from dsh_honcho._privacy.sanitizer import Sanitizer
 from dsh_honcho._records import DigestItem, Draft, Part, Receipt, Record
 from dsh_honcho._scope import check_id, check_source_name
 
-_ITEM_CHARS, _ITEM_SOURCES = 600, 200
+_ITEM_CHARS, _ITEM_SOURCES = 600, 1000
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +39,8 @@ class Admission:
         texts += [self.without_private(reply.text, prompt=first.text) for reply in replies]
         had_private = texts != [part.text for part in draft.parts]
         cleaned = [self.sanitizer.clean(text) for text in texts]
+        if first.item and first.item.kind == "status":  # It marks its turns as done, so it is cut.
+            cleaned = [self.sanitizer.clean(texts[0], max_chars=_ITEM_CHARS)]
         if not all(clean.text.strip() for clean in cleaned):
             raise InputError("empty_text", "There is no text to remember.")
         observer = self._resolve("observer", draft.observer or self.identity.declared_assistant)
@@ -149,7 +151,7 @@ def _check_item(part: Part) -> None:
         problem = "needs the role digest, a kind and sources"
     elif not 0 < len(item.sources) <= _ITEM_SOURCES:
         problem = f"must cite from 1 to {_ITEM_SOURCES} turns in `sources`"
-    elif max(len(part.text), len(item.quote or "")) > _ITEM_CHARS:
+    elif item.kind != "status" and max(len(part.text), len(item.quote or "")) > _ITEM_CHARS:
         problem = f"may have at most {_ITEM_CHARS} characters"
     elif item.kind == "rule" and not (item.quote or "").strip():
         problem = "of the kind rule needs a `quote` of the user's own words"

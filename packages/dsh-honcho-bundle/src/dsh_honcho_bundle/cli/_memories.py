@@ -4,20 +4,13 @@ import sys
 from collections.abc import Iterable, Sequence
 
 from dsh_honcho import Record, short_id
+from dsh_honcho_bundle._rows import kind_of
 from dsh_honcho_bundle.cli._output import Block, local_time, say_blocks, say_table
 from dsh_honcho_sdk.overview import matched_excerpt, matched_spans, readable_text, short_session_id
 
 _LINE_CHARS = 75
 _PREVIEW_CHARS = 300
 _PASSAGE_CHARS = 600
-
-
-def kind_of(record: Record) -> str:
-    """Name what a memory is. A digest item is a summary, since a model wrote it."""
-    if record.item:
-        return f"summary: {record.item.kind}"
-    by_agent = not record.by_human and record.role not in ("assistant", "card")
-    return f"agent {record.role}" if by_agent else record.role
 
 
 def say_previews(records: Iterable[Record], *, briefly: bool = False) -> None:

@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import re
 from datetime import datetime
 from typing import Annotated
 
@@ -14,6 +15,12 @@ def parse_time_option(text: str) -> datetime:
         return parse_time(text)
     except ValueError as error:
         raise typer.BadParameter(f"{error}.") from None
+
+
+def _parse_before(text: str) -> datetime:
+    if re.fullmatch(r"\s*\d+ ?m\s*", text):  # Read as minutes, it would select nearly everything.
+        raise typer.BadParameter("m could mean minutes or months. Give hours or days, as in 90d.")
+    return parse_time_option(text)
 
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
@@ -36,7 +43,7 @@ Until = Annotated[
 Before = Annotated[
     datetime | None,
     typer.Option(
-        parser=parse_time_option,
+        parser=_parse_before,
         metavar="TIME",
         help="Only before this time: 2026-03-05, 2026-03-05T14:30, 90d. A date means its start.",
     ),

@@ -10,10 +10,9 @@ import typer
 
 from dsh_honcho import InputError, Json, Record, Scope, short_id
 from dsh_honcho_bundle._config import load_config
-from dsh_honcho_bundle._rows import to_row
+from dsh_honcho_bundle._rows import kind_of, to_row
 from dsh_honcho_bundle._session import Session
 from dsh_honcho_bundle.cli._admin import in_project
-from dsh_honcho_bundle.cli._memories import kind_of
 from dsh_honcho_bundle.cli._options import AsJson, Limit
 from dsh_honcho_bundle.cli._output import (
     Block,

@@ -21,6 +21,7 @@ from dsh_honcho_bundle.cli._output import (
     counted_memories,
     local_time,
     note,
+    progress,
     say,
     say_json,
     warn,
@@ -33,7 +34,6 @@ commands = typer.Typer()
 _MOST_SHOWN = 20
 _MOST_OF_A_FILTER = 8
 """The preview of a filter is a sample with totals, and should fit on a screen or two."""
-_SLOW_EXCHANGES = 2000
 _HOLDS = {"held": "Honcho still holds", "possibly_held": "Honcho may hold"}
 
 
@@ -100,9 +100,7 @@ def forget(
         _confirm(plan, as_json)
 
     async def carry_out(admin: Admin) -> list[HonchoCopy]:
-        if len(plan.exchanges) > _SLOW_EXCHANGES:
-            warn("Erasing. This takes a while, and is safe to interrupt and repeat.")
-        copies = await admin.forget(plan)
+        copies = await admin.forget(plan, progress("Erasing"))
         if plan.exchanges and not as_json:
             say(f"Forgot {counted_memories(len(plan.records))}.")
         if remote:

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from dsh_agent_memory import AgentMemorySettings, LastTurn, last_recall
 from dsh_honcho import Json, Record, Status, cut_to_tokens
-from dsh_honcho_sdk.admin import ForgetPlan, HonchoCopy, Recalled
+from dsh_honcho_bundle._rows import kind_of
+from dsh_honcho_sdk.admin import ForgetPlan, HonchoCopy, Recalled, readable_text
 
 EXCLUDED = "Memory is off here: the configuration excludes this folder."
 
@@ -160,7 +161,7 @@ def nothing_forgotten(turn: LastTurn, *, was_stored: bool, header: Json) -> str:
 
 
 def _line(record: Record) -> str:
-    return f"  {record.short_id}  {record.role}: {_preview(record.text)}"
+    return f"  {record.short_id}  {kind_of(record)}: {_preview(readable_text(record))}"
 
 
 def _preview(text: str) -> str:

@@ -1,5 +1,6 @@
 """Checks a digest item against the turns that it cites, whether a model or an import brought it."""
 
+from dataclasses import replace
 from sqlite3 import Connection
 
 from dsh_honcho import InputError, Record
@@ -7,11 +8,14 @@ from dsh_honcho_sdk._store import memories, tombstones
 from dsh_honcho_sdk._text.rules.quotes import find_quote
 
 
-def problem_of(db: Connection, record: Record) -> InputError | None:
-    """Return why a digest item must be refused, or None if it may be stored."""
+def checked(db: Connection, record: Record) -> Record | InputError:
+    """Return a digest item as it may be stored, or why it must be refused.
+
+    A rule's quote becomes the words of the prompt, since it is shown as what the user said.
+    """
     item = record.item
     if item is None or tombstones.cites_forgotten(db, record):  # That one counts as forgotten.
-        return None
+        return record
     cited = [memories.get(db, record.scope, source) for source in item.sources]
     turns = [each for each in cited if each and each.is_turn and each.session == record.session]
     if len(turns) < len(cited):
@@ -20,12 +24,21 @@ def problem_of(db: Connection, record: Record) -> InputError | None:
             "The digest item cites something that is not a stored turn of its own session.",
             "Import its turns too, with the source_ids that `sources` gives.",
         )
-    prompts = (memories.of_delivery(db, turn.scope, turn.delivery_id)[0] for turn in turns)
-    own = (prompt.text for prompt in prompts if prompt.role == "user" and prompt.by_human)
-    if item.kind == "rule" and not any(find_quote(item.quote or "", text) for text in own):
+    replaced = memories.get(db, record.scope, record.supersedes) if record.supersedes else None
+    if replaced and replaced.item is None:
         return InputError(
-            "unquoted_rule",
-            "The rule's quote is not something that the user typed in the turns that it cites.",
-            "Quote the user exactly, and not from a paste, a quotation or code.",
+            "invalid_digest",
+            "A digest item can replace only another digest item.",
+            "Leave `supersedes` out, or write the row as a correction.",
         )
-    return None
+    if item.kind != "rule":
+        return record
+    for prompt in (memories.of_delivery(db, turn.scope, turn.delivery_id)[0] for turn in turns):
+        is_own = prompt.role == "user" and prompt.by_human
+        if is_own and (span := find_quote(item.quote or "", prompt.text)):
+            return replace(record, item=replace(item, quote=prompt.text[slice(*span)]))
+    return InputError(
+        "unquoted_rule",
+        "The rule's quote is not something that the user typed in the turns that it cites.",
+        "Quote the user exactly, and not from a paste, a quotation or code.",
+    )

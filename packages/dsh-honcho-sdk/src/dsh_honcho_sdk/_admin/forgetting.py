@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from sqlite3 import Connection
 
-from dsh_honcho import Filter, InputError, Record, Rule, Scope
+from dsh_honcho import Filter, InputError, Progress, Record, Rule, Scope
 from dsh_honcho_sdk._admin.parts import Parts
 from dsh_honcho_sdk._admin.purging import Purger, SessionPurge
 from dsh_honcho_sdk._honcho.delivery.erasure import (
@@ -17,7 +17,7 @@ from dsh_honcho_sdk._honcho.delivery.erasure import (
 )
 from dsh_honcho_sdk._honcho.delivery.outbox import Outbox
 from dsh_honcho_sdk._search.rules import standing, to_rule
-from dsh_honcho_sdk._store import destinations, ledger, memories, rules, scopes, tombstones
+from dsh_honcho_sdk._store import derived, destinations, ledger, memories, rules, scopes, tombstones
 from dsh_honcho_sdk._store.tombstones import Tombstone
 from dsh_honcho_sdk._store.twins import content_of
 
@@ -34,7 +34,7 @@ class ForgetPlan:
     repeats: tuple[Record, ...]
     """Other memories of the project that repeat the text, closest first. They stay."""
     restored: tuple[Record, ...]
-    """The memories that apply again once their corrections are erased."""
+    """The memories that apply again once the corrections or items that replaced them are erased."""
     already_forgotten: tuple[str, ...]
     fetched: Mapping[Record, str]
     """The records that were read from Honcho, for lack of a local copy, with their sessions."""
@@ -95,7 +95,7 @@ class Forgetting:
                 "That id is an experiment card's, and nothing deletes artifacts.",
                 "Leave it out. `dsh-honcho artifacts list` shows the cards.",
             )
-        items = await self._database.read(memories.items_citing, records)
+        items = await self._database.read(derived.items, records)
         exchanges = list(dict.fromkeys([*exchanges, *((item,) for item in items)]))
         records = [record for exchange in exchanges for record in exchange]
         repeats: tuple[Record, ...] = ()
@@ -116,17 +116,17 @@ class Forgetting:
         if not remote:
             return plan
         purger = Purger(self._parts.online())
-        copies = [copy for (copy,) in await self._database.read(memories.personal_copies, records)]
+        copies = [copy for (copy,) in await self._database.read(derived.personal_copies, records)]
         purges = await purger.plan(scope.project, records)
         purges += await purger.plan(rules.PERSONAL_PROJECT, [*records, *copies])
         return replace(plan, purges=tuple(dict.fromkeys(purges)))
 
-    async def forget(self, plan: ForgetPlan) -> list[HonchoCopy]:
+    async def forget(self, plan: ForgetPlan, progress: Progress | None = None) -> list[HonchoCopy]:
         """Erase the plan's memories here, queue their tombstones, and return Honcho's copies."""
         if self._remote and plan.fetched:
             destination = self._remote.endpoint.destination
             await self._database.write(ledger.note_received, destination, plan.fetched)
-        copies = await self._eraser.erase(plan.exchanges)
+        copies = await self._eraser.erase(plan.exchanges, progress)
         if self._remote:
             self._remote.worker.wake()
         return copies
@@ -212,7 +212,7 @@ def _ended_rules(db: Connection, scope: Scope, records: Sequence[Record]) -> tup
 def _count_kept(db: Connection, scope: Scope, where: Filter) -> tuple[int, int]:
     """Count what `where` admits and does not erase: cards, and the memories of other humans."""
     others = [each for each in scopes.of_project(db, scope.project) if each != scope]
-    cards = memories.count(db, scope, replace(where, role="card"))
+    cards = memories.count_cards(db, scope, where)
     return cards, sum(memories.count(db, each, where) for each in others)
 
 
@@ -285,4 +285,10 @@ def _restored(db: Connection, scope: Scope, records: Sequence[Record]) -> tuple[
         return ()
     history = {r.source_id: r for r in memories.corrections(db, scope) if r.source_id not in going}
     freed -= {surviving_target(record.supersedes) for record in history.values()}
-    return tuple(record for id_, record in history.items() if id_ in freed)
+    # An item stays replaced as long as any of its successors, direct or not, is kept.
+    kept = (each for each in memories.replacing_items(db, scope) if each.source_id not in going)
+    freed -= {surviving_target(item.supersedes) for item in kept}
+    found = (
+        history.get(id_) or memories.get(db, scope, id_) for id_ in sorted(filter(None, freed))
+    )
+    return tuple(record for record in found if record)

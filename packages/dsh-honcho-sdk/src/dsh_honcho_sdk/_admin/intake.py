@@ -158,7 +158,8 @@ class _BatchWriter:
         sources = record.item.sources if record.item else ()
         if self.dry_run and any((record.scope, id_) in self._unstored for id_ in sources):
             return admitted  # A dry run has not stored the turns to check it against.
-        return citations.problem_of(db, record) or replace(admitted, records=(record,))
+        checked = citations.checked(db, record)
+        return replace(admitted, records=(checked,)) if isinstance(checked, Record) else checked
 
     def store_some(self, db: Connection, batch: Sequence[_Admitted]) -> list[list[Outcome]]:
         """Store drafts until the time limit, and return the outcomes of those that were stored."""

@@ -67,10 +67,13 @@ class Digester:
     def _keep(self, db: Connection, request: Request, records: Sequence[Record]) -> int:
         if not is_still_stored(db, request):
             return 0
-        added = memories.add(db, [r for r in records if not citations.problem_of(db, r)])
+        checked = [citations.checked(db, record) for record in records]
+        added = memories.add(db, [each for each in checked if isinstance(each, Record)])
         # A summary of turns that stay on this machine stays here too.
         if (remote := self._parts.remote) and _are_shared(db, request.turns):
-            for record in added:
+            # An item carries over what is still true of the one that it replaces.
+            local = {r.source_id for r in request.known if not ledger.knows(db, r.delivery_id)}
+            for record in (each for each in added if each.supersedes not in local):
                 # Another machine may have digested the same history, so Honcho is asked first.
                 self._parts.outbox.queue(db, remote.endpoint.destination, (record,), in_doubt=True)
         digests.close_part(db, request.part)

@@ -7,12 +7,10 @@ from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, Field, ValidationError
 
-from dsh_honcho import DigestItem, DigestKind, Draft, Part, Record, UnavailableError, cut_to_tokens
+from dsh_honcho import DigestItem, DigestKind, Draft, Part, Record, UnavailableError
 from dsh_honcho_sdk._digests.request import Request
 
 _MOST_ITEMS, _SEARCH_WORDS = 20, 10
-_STATUS_TOKENS = 145
-"""A longer status is cut and not refused, because it marks its turns as done."""
 
 
 class _Item(BaseModel):
@@ -57,7 +55,7 @@ def read_reply(request: Request, text: str) -> Drafts:
             key = f"{request.key} {position}"
             drafts.append(_draft(key, item.kind, _text_of(item), cited, item.quote, replaced))
     refused = len(reply.items) - len(drafts)
-    status = cut_to_tokens(" ".join(reply.status.split()), _STATUS_TOKENS)
+    status = " ".join(reply.status.split())
     return Drafts([*drafts, _draft(request.key, "status", status, [*prompts.values()])], refused)
 
 

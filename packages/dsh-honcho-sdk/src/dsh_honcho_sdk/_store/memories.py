@@ -93,10 +93,14 @@ def remove(db: Connection, scope: Scope, source_ids: Iterable[str]) -> None:
 def relink_corrections(
     db: Connection, scope: Scope, target_of: Callable[[Record], str | None]
 ) -> list[Record]:
-    """Make each correction supersede the id that `target_of` gives, and return those changed."""
+    """Make corrections and items supersede the id that `target_of` gives. Return those changed."""
+    linked = [
+        *_select(db, scope, "role = 'correction' ORDER BY id"),
+        *replacing_items(db, scope),
+    ]
     changed = [
         replace(correction, supersedes=target)
-        for correction in _select(db, scope, "role = 'correction' ORDER BY id")
+        for correction in linked
         if (target := target_of(correction)) != correction.supersedes
     ]
     remove(db, scope, [correction.source_id for correction in changed])
@@ -111,6 +115,10 @@ def digest_items(db: Connection, scope: Scope, session: str) -> list[Record]:
         (scope_key(db, scope), session),
     )
     return [_to_record(scope, row) for row in rows]
+
+
+def replacing_items(db: Connection, scope: Scope) -> list[Record]:
+    return _select(db, scope, "role = 'digest' AND supersedes NOT NULL")
 
 
 def items_citing(db: Connection, records: Iterable[Record]) -> list[Record]:
@@ -311,6 +319,12 @@ def count(db: Connection, scope: Scope, filter: Filter) -> int:
     return int(db.execute(select, (scope_key(db, scope), *values)).fetchone()[0])
 
 
+def count_cards(db: Connection, scope: Scope, filter: Filter) -> int:
+    """Count the cards that `filter` admits. All versions of a card end with the same id line."""
+    tests, values = _conditions(replace(filter, role="card"))
+    return len({card.text.rpartition("\n")[2] for card in _select(db, scope, tests, *values)})
+
+
 def _conditions(filter: Filter) -> tuple[str, list[object]]:
     conditions = {
         "created_at >= ?": filter.since and to_micros(filter.since),
@@ -349,18 +363,3 @@ def summary(db: Connection, scope: Scope) -> tuple[int, datetime | None]:
         "SELECT count(*), max(created_at) FROM memories WHERE scope = ?", (scope_key(db, scope),)
     ).fetchone()
     return count, from_micros(micros) if count else None
-
-
-def derived_from(db: Connection, records: Sequence[Record]) -> list[tuple[Record, ...]]:
-    """Read what is forgotten with `records`: digest items, and copies of personal rules."""
-    return [*((item,) for item in items_citing(db, records)), *personal_copies(db, records)]
-
-
-def personal_copies(db: Connection, records: Iterable[Record]) -> list[tuple[Record, ...]]:
-    """Read the copies of the personal rules in `records`, which are forgotten with them."""
-    copies = (
-        get(db, rules.personal(r.scope), rules.copy_id(r.source_id, to_micros(r.created_at)))
-        for r in records
-        if r.role != "assistant" and r.scope.project != rules.PERSONAL_PROJECT
-    )
-    return [(copy,) for copy in copies if copy]

@@ -13,6 +13,8 @@ RESERVED_PREFIX = "dsh-honcho:"
 
 _BY_SESSION = "memories INDEXED BY memories_by_session WHERE scope = ? AND role != 'card'"
 _IS_RESERVED = f"session GLOB '{RESERVED_PREFIX}*'"
+_SAID_AT = "CASE WHEN role != 'digest' THEN created_at END"
+"""An imported digest may be dated long after its session."""
 _QUARTER_HOUR = 900 * 10**6
 
 
@@ -56,7 +58,8 @@ def session(db: Connection, scope: Scope, id_: str) -> SessionRow | None:
 
 def _sessions(db: Connection, scope: Scope, rest: str, *values: object) -> list[SessionRow]:
     rows = db.execute(
-        "SELECT session, min(created_at), max(created_at), sum(role = 'user'), count(*)"
+        f"SELECT session, coalesce(min({_SAID_AT}), min(created_at)),"
+        f" coalesce(max({_SAID_AT}), max(created_at)), sum(role = 'user'), count(*)"
         f" FROM {_BY_SESSION} {rest}",
         (scope_key(db, scope), *values),
     )

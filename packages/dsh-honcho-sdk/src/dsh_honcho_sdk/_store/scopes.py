@@ -7,7 +7,7 @@ from sqlite3 import Connection
 
 from dsh_honcho import Record, Scope, delivery_id, source_id
 from dsh_honcho_sdk._store import memories, tombstones
-from dsh_honcho_sdk._store.keys import all_scopes, is_derived, scope_key
+from dsh_honcho_sdk._store.keys import all_scopes, ensure_scope, is_derived, scope_key
 from dsh_honcho_sdk._store.schema import REPACK_MEMORIES
 
 
@@ -138,6 +138,9 @@ def move(db: Connection, source: Scope, target: Scope) -> int:
     for old_id in dict.fromkeys(record.delivery_id for record in records):
         delivery = with_unique_ids(db, memories.of_delivery(db, source, old_id), target)
         memories.insert(db, tombstones.without_forgotten(db, rescoped(delivery, target)))
+    for table in ("digest_parts", "project_names"):
+        keys = ensure_scope(db, target), scope_key(db, source)
+        db.execute(f"UPDATE OR IGNORE {table} SET scope = ? WHERE scope = ?", keys)
     # If the earlier ids are ever used again, the mirror must start over.
     db.execute("DELETE FROM cursors WHERE scope = ?", (scope_key(db, source),))
     memories.remove(db, source, [record.source_id for record in records])

@@ -7,10 +7,10 @@ from datetime import datetime
 from functools import cache, partial
 from sqlite3 import Connection
 
-from dsh_honcho import Record, Scope, StorageError
+from dsh_honcho import Progress, Record, Scope, StorageError
 from dsh_honcho_sdk._honcho.delivery.outbox import Outbox
 from dsh_honcho_sdk._honcho.stamps import honcho_ids
-from dsh_honcho_sdk._store import ledger, memories, scopes, tombstones
+from dsh_honcho_sdk._store import derived, ledger, memories, scopes, tombstones
 from dsh_honcho_sdk._store.database import WRITER_PAUSE_SECONDS, Database
 from dsh_honcho_sdk._store.keys import is_derived
 from dsh_honcho_sdk._store.tombstones import Tombstone
@@ -39,19 +39,23 @@ class Eraser:
     def __init__(self, database: Database, outbox: Outbox) -> None:
         self._database, self._outbox = database, outbox
 
-    async def erase(self, exchanges: Sequence[Exchange]) -> list[HonchoCopy]:
+    async def erase(
+        self, exchanges: Sequence[Exchange], progress: Progress | None = None
+    ) -> list[HonchoCopy]:
         """Forget `exchanges`, erase their text from the disk, and return what Honcho still has.
 
         If this is interrupted, any later call finishes the erasure.
         """
         records = [record for exchange in exchanges for record in exchange]
-        derived = await self._database.read(memories.derived_from, records)
-        exchanges = list(dict.fromkeys([*derived, *exchanges]))  # A crash must not orphan these.
+        first = await self._database.read(derived.everything, records)
+        exchanges = list(dict.fromkeys([*first, *exchanges]))  # A crash must not orphan these.
         copies: list[HonchoCopy] = []
         for start in range(0, len(exchanges), _EXCHANGES_AT_ONCE):
             await asyncio.sleep(WRITER_PAUSE_SECONDS if start else 0)
             batch = exchanges[start : start + _EXCHANGES_AT_ONCE]
             copies += await self._database.write(self._forget, batch)
+            if progress:
+                progress(start + len(batch), len(exchanges))
         try:
             await self._database.write(self._clear_outbox, exchanges)
             await self._database.scrub()
@@ -105,7 +109,7 @@ class Eraser:
         self._outbox.recover(db)
         records = [record for exchange in exchanges for record in exchange]
         # A digest may have been stored since `erase` looked.
-        late = [item for item in memories.items_citing(db, records) if item not in records]
+        late = [item for item in derived.items(db, records) if item not in records]
         exchanges, records = [*exchanges, *((item,) for item in late)], records + late
         copies = [copy for exchange in exchanges for copy in _withdraw(db, exchange)]
         for record in records:

@@ -1,0 +1,72 @@
+"""Finds what was derived from some memories, and is therefore forgotten with them."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cache, partial
+from sqlite3 import Connection
+
+from dsh_honcho import Record, Scope
+from dsh_honcho_sdk._store import memories, rules
+from dsh_honcho_sdk._store.keys import to_micros
+from dsh_honcho_sdk._text import analysis
+
+
+def everything(db: Connection, records: Sequence[Record]) -> list[tuple[Record, ...]]:
+    """Read the digest items and the copies of personal rules, in a safe order for erasing."""
+    return [*((item,) for item in reversed(items(db, records))), *personal_copies(db, records)]
+
+
+def items(db: Connection, records: Sequence[Record]) -> list[Record]:
+    """Read the items that cite `records`, then the later items that took over their content.
+
+    An item that replaces another may repeat what is still true of it. It has done so if the two
+    share a word that stands in the forgotten turns and nowhere else in the later item's session.
+    """
+    going = {(record.scope, record.source_id): record for record in records}
+
+    @cache
+    def said_in(scope: Scope, session: str) -> set[int]:
+        turns = (each for each in memories.of_session(db, scope, session) if each.is_turn)
+        return _terms(each for each in turns if (scope, each.source_id) not in going)
+
+    successors_in = cache(partial(_successors, db))
+    found = dict.fromkeys(memories.items_citing(db, records))
+    sessions: defaultdict[tuple[Scope, str], list[Record]] = defaultdict(list)
+    for record in records:
+        sessions[record.scope, record.session] += [record] if record.is_turn else []
+    for origin in list(found):
+        holders, forgotten = [origin], None
+        for holder in holders:
+            for later in successors_in(holder.scope)[holder.source_id]:
+                if later in found:
+                    continue
+                forgotten = forgotten or _terms(sessions[origin.scope, origin.session])
+                shared = forgotten & _terms([holder]) & _terms([later])
+                if shared - said_in(later.scope, later.session):
+                    found[later] = None
+                    holders.append(later)
+    return list(found)
+
+
+def _successors(db: Connection, scope: Scope) -> defaultdict[str | None, list[Record]]:
+    """Map a `source_id` to the digest items that replace it."""
+    found = defaultdict(list)
+    for item in memories.replacing_items(db, scope):
+        found[item.supersedes].append(item)
+    return found
+
+
+def _terms(records: Iterable[Record]) -> set[int]:
+    return {term for record in records for term in analysis.terms(record.text, query=True)}
+
+
+def personal_copies(db: Connection, records: Iterable[Record]) -> list[tuple[Record, ...]]:
+    """Read the copies of the personal rules in `records`, which are forgotten with them."""
+    copies = (
+        memories.get(
+            db, rules.personal(r.scope), rules.copy_id(r.source_id, to_micros(r.created_at))
+        )
+        for r in records
+        if r.role != "assistant" and r.scope.project != rules.PERSONAL_PROJECT
+    )
+    return [(copy,) for copy in copies if copy]
