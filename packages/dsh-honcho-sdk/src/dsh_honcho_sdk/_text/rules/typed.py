@@ -31,7 +31,7 @@ _SIGN_OF_A_DOCUMENT = r"""
     \b(?: readme | contribut\w+ | licen[sc]e | install(?:ation|ing) | guide | handbook | policy
       | article | docs? | documentation | past(?:e|ed|ing) | copied | below | above | following
       | thoughts | opinion | (?:agents|claude)\.md )\b
-    | \b(?:this|these|that)(?:_\w+){0,2}\W*(?:\n|\Z) | [?？]\s*(?:\Z|\n\s*\#)
+    | \b(?:this|these|that)(?:_\w+){0,2}\W*(?:\n|\Z) | [?？]\s*+(?:\Z|\#)
     | (?:^|\n)\#_(?!(?:task|goal|context|request|bug|problem|todo)|任务|目标|背景|需求)
     | 这[个份篇段些] | 以[上下] | [上下]面 | 文档 | 指南
 """
