@@ -12,7 +12,9 @@ ROWS = [
     ),
     row("long", "cli", "note", "The heron deploys on Tuesdays.", created_at="2026-04-01T12:00"),
     *exchange("wrong", "monday", "Which port has staging?", "Staging listens on port 5433."),
-    *exchange("forget", "monday", "The vault is behind the third painting.", "Noted."),
+    *exchange(
+        "forget", "monday", "The vault is behind the third painting. Never use tabs.", "Noted."
+    ),
     *exchange("forget", "tuesday", "As I said, the vault is behind the third painting.", "Yes.", 1),
     *exchange("forget", "friday", "Lunch is at noon.", "Enjoy it.", 2),
 ]

@@ -165,7 +165,10 @@ async def test_a_correction_is_redacted_and_reaches_the_model(client, config):
 
 async def test_forgetting_erases_exactly_what_was_previewed(client, config):
     address = "/projects/forget/forget?session=monday"
-    preview = Page(client.get(address))
+    first = Page(client.get(address))
+    assert all(text in first.text for text in ("Forget 2 memories?", "These rules end"))
+    assert "As I said" not in first.text  # The search for repeats does not delay the preview.
+    preview = Page(client.get(*first.links("repeats=")))
     assert all(text in preview.text for text in ("Forget 2 memories?", "As I said"))
     async with open_memory(config, background=False) as memory:
         await memory.session("monday", project="forget").capture(user="More?", assistant="No.")
@@ -178,6 +181,7 @@ async def test_forgetting_erases_exactly_what_was_previewed(client, config):
     assert "<h1>Forgotten</h1>" in client.post(address, data=confirmation).text
     assert set((await stored(config, "forget"))[0]) == {"Lunch is at noon.", "Enjoy it."}
     assert "already gone" in client.get(address).text
+    assert "No other memory" in client.get("/projects/forget/forget?session=friday&repeats=1").text
 
 
 async def test_trying_a_prompt_shows_the_exact_block_and_records_nothing(client, config):

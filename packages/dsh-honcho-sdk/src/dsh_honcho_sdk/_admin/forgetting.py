@@ -41,7 +41,7 @@ class ForgetPlan:
     purges: tuple[SessionPurge, ...] = ()
     """The Honcho sessions to delete, if the plan reaches Honcho."""
     repeats_checked: bool = True
-    """False if the plan is too large to look for `repeats`."""
+    """False if `repeats` were not asked for, or the plan is too large to look for them."""
     ended_rules: tuple[Rule, ...] = ()
     """The rules that only the memories which the filter admits state."""
     cards: int = 0
@@ -63,11 +63,17 @@ class Forgetting:
         self._eraser = Eraser(self._database, parts.outbox)
 
     async def plan(
-        self, scope: Scope, ids: Iterable[str], *, where: Filter | None = None, remote: bool = False
+        self,
+        scope: Scope,
+        ids: Iterable[str],
+        *,
+        where: Filter | None = None,
+        remote: bool = False,
+        with_repeats: bool = True,
     ) -> ForgetPlan:
         """Find the memories that `ids`, or id prefixes, name, and those that `where` admits.
 
-        Nothing is forgotten yet.
+        Nothing is forgotten yet. In a large project, most of the time goes on `with_repeats`.
         With `remote`, it first syncs the project, and also finds the Honcho sessions that hold
         these memories or any that were forgotten earlier.
         """
@@ -99,20 +105,16 @@ class Forgetting:
         exchanges = list(dict.fromkeys([*exchanges, *((item,) for item in items)]))
         records = [record for exchange in exchanges for record in exchange]
         repeats: tuple[Record, ...] = ()
-        if is_checked := not where or sum(len(r.text) for r in records) <= _MAX_COMPARED_CHARS:
+        is_small = not where or sum(len(r.text) for r in records) <= _MAX_COMPARED_CHARS
+        if is_checked := with_repeats and is_small:
             repeats = await self._database.read(find_repeats, records, unstored + nearby)
         restored = await self._database.read(_restored, scope, records)
         plan = ForgetPlan(scope, tuple(exchanges), repeats, restored, tuple(gone), fetched)
+        plan = replace(plan, repeats_checked=is_checked)
         if where:
             cards, others = await self._database.read(_count_kept, scope, where)
             ended = await self._database.read(_ended_rules, scope, records)
-            plan = replace(
-                plan,
-                repeats_checked=is_checked,
-                ended_rules=ended,
-                cards=cards,
-                of_other_peers=others,
-            )
+            plan = replace(plan, ended_rules=ended, cards=cards, of_other_peers=others)
         if not remote:
             return plan
         purger = Purger(self._parts.online())

@@ -13,10 +13,13 @@ _PAGE_SIZE = 40
 
 
 async def preview(visit: Visit) -> Response:
-    plan, start = await _plan(visit), (visit.page - 1) * _PAGE_SIZE
+    """Show what would be erased. The slow search for repeats is a request of its own."""
+    with_repeats = "repeats" in visit.query
+    plan, start = await _plan(visit, with_repeats=with_repeats), (visit.page - 1) * _PAGE_SIZE
     return visit.render(
         "forget.html",
         plan=plan,
+        with_repeats=with_repeats,
         shown=plan.records[start : start + _PAGE_SIZE],
         has_more=len(plan.records) > start + _PAGE_SIZE,
         selection=_selection(visit),
@@ -25,7 +28,7 @@ async def preview(visit: Visit) -> Response:
 
 
 async def forget(visit: Visit) -> Response:
-    plan = await _plan(visit)
+    plan = await _plan(visit, with_repeats=False)
     # DSH may have added a turn since the preview. Nothing that the user has not seen is erased.
     if visit.form.get("fingerprint") != _fingerprint(plan):
         return visit.redirect("forget", **_selection(visit), done="plan_changed")
@@ -48,10 +51,12 @@ def _selection(visit: Visit) -> dict[str, list[str]]:
     return {"id": visit.query.getlist("id"), "session": visit.query.getlist("session")[:1]}
 
 
-async def _plan(visit: Visit) -> ForgetPlan:
+async def _plan(visit: Visit, *, with_repeats: bool) -> ForgetPlan:
     selection = _selection(visit)
     where = next((Filter(session=session) for session in selection["session"]), None)
-    return await visit.admin.plan_forget(visit.scope, selection["id"], where=where)
+    return await visit.admin.forgetting.plan(
+        visit.scope, selection["id"], where=where, with_repeats=with_repeats
+    )
 
 
 def _fingerprint(plan: ForgetPlan) -> str:

@@ -1,7 +1,23 @@
-// Every page works without this file. It adds search as you type, and a count of the selection.
+// Every page works without this file. It adds search as you type and a count of the selection, and
+// loads the repeats of what is about to be forgotten.
 
 const search = document.querySelector("form[role=search]");
 let timer, request;
+
+// Fill the element with this id from its counterpart in the page at `url`.
+async function load(id, url, signal) {
+  const html = await (await fetch(url, { signal })).text();
+  const loaded = new DOMParser().parseFromString(html, "text/html").getElementById(id);
+  document.getElementById(id).replaceChildren(...loaded.childNodes);
+}
+
+async function showRepeats() {
+  const link = document.querySelector("#repeats [data-loading]");
+  if (!link) return;
+  const notice = link.parentElement;
+  notice.replaceChildren(link.dataset.loading);
+  await load("repeats", link.href).catch(() => notice.replaceChildren(link));
+}
 
 async function showResults() {
   request?.abort();
@@ -9,9 +25,7 @@ async function showResults() {
   const filled = [...new FormData(search)].filter(([, value]) => value);
   const url = `${search.action}?${new URLSearchParams(filled)}`;
   try {
-    const html = await (await fetch(url, { signal: request.signal })).text();
-    const results = new DOMParser().parseFromString(html, "text/html").getElementById("results");
-    document.getElementById("results").replaceChildren(...results.childNodes);
+    await load("results", url, request.signal);
     history.replaceState(null, "", url);
     showSelection();
   } catch (error) {
@@ -33,6 +47,7 @@ function showSelection() {
   document.querySelector("[data-count]").textContent = count || "";
 }
 
+showRepeats();
 search?.addEventListener("input", searchSoon);
 search?.addEventListener("compositionend", searchSoon);
 addEventListener("pageshow", showSelection);
