@@ -20,6 +20,7 @@ from dsh_honcho_sdk._admin.checkup import Checkup
 from dsh_honcho_sdk._admin.deliveries import Deliveries
 from dsh_honcho_sdk._admin.forgetting import ForgetPlan, Forgetting
 from dsh_honcho_sdk._admin.intake import Intake, Report
+from dsh_honcho_sdk._admin.lookup import Lookup
 from dsh_honcho_sdk._admin.overview import (
     Conversation,
     Overview,
@@ -32,6 +33,7 @@ from dsh_honcho_sdk._admin.overview import (
 )
 from dsh_honcho_sdk._admin.peers import Peer, Peers, Survey
 from dsh_honcho_sdk._admin.recalls import Recalled
+from dsh_honcho_sdk._admin.rule_editor import RuleEditor, RuleSource
 from dsh_honcho_sdk._admin.selection import ExportRole, Selection, select
 from dsh_honcho_sdk._honcho.delivery.erasure import HonchoCopy
 from dsh_honcho_sdk._provider import Provider
@@ -55,6 +57,7 @@ __all__ = [
     "Position",
     "ProjectSummary",
     "Recalled",
+    "RuleSource",
     "Selection",
     "SessionSummary",
     "Survey",
@@ -86,6 +89,7 @@ class Admin:
         self.forgetting, self.peers = Forgetting(parts), Peers(parts)
         self._syncing = Syncing(provider, artifacts)
         self.overview = Overview(parts, provider.recover)
+        self.lookup, self.rule_editor = Lookup(provider), RuleEditor(provider)
 
     async def list(
         self, scope: Scope, filter: Filter | None = None, limit: int = 50

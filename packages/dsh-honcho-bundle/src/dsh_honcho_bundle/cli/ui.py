@@ -7,7 +7,6 @@ from typing import Annotated
 
 import typer
 
-from dsh_honcho_bundle._config import config_path
 from dsh_honcho_bundle.cli._memory_checks import run_checks
 from dsh_honcho_bundle.cli._output import say, warn
 from dsh_honcho_bundle.ui.server import serve
@@ -37,4 +36,4 @@ def run_viewer(config_file: Path | None, checks: RunChecks, *, open_browser: boo
         say(url)
         warn("The viewer is running. Keep its URL to yourself, and press Ctrl+C to stop it.")
 
-    asyncio.run(serve(config_path(config_file), checks, announce, open_browser=open_browser))
+    asyncio.run(serve(config_file, checks, announce, open_browser=open_browser))

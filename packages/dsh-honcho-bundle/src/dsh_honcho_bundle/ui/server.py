@@ -34,7 +34,11 @@ _SHUTDOWN_SECONDS = 5
 
 
 async def serve(
-    config_file: Path, run_checks: RunChecks, announce: Callable[[str], None], *, open_browser: bool
+    config_file: Path | None,
+    run_checks: RunChecks,
+    announce: Callable[[str], None],
+    *,
+    open_browser: bool,
 ) -> None:
     """Run the viewer until SIGINT or SIGTERM. `announce` gets its URL once that answers."""
     async with open_viewer(config_file, run_checks) as viewer:

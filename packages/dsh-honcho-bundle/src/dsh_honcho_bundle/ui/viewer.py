@@ -7,11 +7,10 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 from dsh_honcho import ConfigError, Json, Scope
-from dsh_honcho_bundle._config import Config, load_config
+from dsh_honcho_bundle._config import Config, config_path, load_config
 from dsh_honcho_bundle._memory import OpenMemory, open_memory
 from dsh_honcho_sdk import Provider
 from dsh_honcho_sdk.admin import Admin
-from dsh_honcho_sdk.viewing import Lookup, RuleEditor
 
 RunChecks = Callable[[], AsyncIterator[object]]
 """Yields the results of `doctor`'s checks."""
@@ -55,7 +54,7 @@ class Viewer:
         self.config, self.config_file = config, config_file
         self.memory, self.checks = memory, checks
         self.admin = Admin(provider, memory.artifacts)
-        self.lookup, self.rule_editor = Lookup(provider), RuleEditor(provider)
+        self.lookup = self.admin.lookup
         self.artifact_reports: dict[str, Json] = {}
         """The latest verification of each project's artifacts."""
         self._warming: dict[Scope, asyncio.Task[None]] = {}
@@ -67,7 +66,7 @@ class Viewer:
     def warm(self, scope: Scope) -> None:
         """Start loading a project's search index, the first time that it is opened."""
         if scope not in self._warming:
-            self._warming[scope] = asyncio.create_task(self.lookup.warm(scope))
+            self._warming[scope] = asyncio.create_task(self.admin.lookup.warm(scope))
 
     async def stop_warming(self) -> None:
         for task in self._warming.values():
@@ -76,7 +75,7 @@ class Viewer:
 
 
 @asynccontextmanager
-async def open_viewer(config_file: Path, run_checks: RunChecks) -> AsyncIterator[Viewer]:
+async def open_viewer(config_file: Path | None, run_checks: RunChecks) -> AsyncIterator[Viewer]:
     """Open memory for the viewer. It delivers to Honcho in the background, as DSH does."""
     config = load_config(config_file)
     try:
@@ -87,7 +86,8 @@ async def open_viewer(config_file: Path, run_checks: RunChecks) -> AsyncIterator
     switches = config.agent_memory.model_copy(update={"recall": "first-root-step"})
     recalling = config.model_copy(update={"agent_memory": switches})
     async with provider, open_memory(recalling, provider=provider, background=False) as memory:
-        viewer = Viewer(config, config_file, provider, memory, BackgroundChecks(run_checks))
+        checks = BackgroundChecks(run_checks)
+        viewer = Viewer(config, config_path(config_file), provider, memory, checks)
         try:
             yield viewer
         finally:

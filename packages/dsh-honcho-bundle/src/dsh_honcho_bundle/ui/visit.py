@@ -35,7 +35,7 @@ class Visit:
         self.form = QueryParams(await self.request.body())
         if self.project:
             with suppress(StorageError):  # The health page must open on a damaged store too.
-                self.project_name = await self.viewer.lookup.project_name(self.scope)
+                self.project_name = await self.admin.lookup.project_name(self.scope)
             self.viewer.warm(self.scope)
 
     @property

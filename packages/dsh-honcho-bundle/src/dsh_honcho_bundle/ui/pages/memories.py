@@ -14,7 +14,7 @@ async def show_memory(visit: Visit, error: DshHonchoError | None = None) -> Resp
     source_id = await visit.admin.provider.expand_id(scope, visit.query.get("id", ""))
     exchange = await visit.admin.show(scope, source_id)
     record = next(each for each in exchange if each.source_id == source_id)
-    newer = await visit.viewer.lookup.superseding(scope, [record])
+    newer = await visit.admin.lookup.superseding(scope, [record])
     return visit.render("memory.html", error, record=record, newer=newer.get(source_id, ()))
 
 

@@ -15,7 +15,7 @@ async def list_rules(visit: Visit, error: DshHonchoError | None = None) -> Respo
         error,
         rules=rules[:_PAGE_SIZE],
         has_more=len(rules) > _PAGE_SIZE,
-        sources=await visit.viewer.rule_editor.sources(visit.scope),
+        sources=await visit.admin.rule_editor.sources(visit.scope),
     )
 
 
@@ -29,14 +29,14 @@ async def add(visit: Visit) -> Response:
 
 
 async def show_rule(visit: Visit, error: DshHonchoError | None = None) -> Response:
-    rule = await visit.viewer.rule_editor.get(visit.scope, visit.query.get("id", ""))
+    rule = await visit.admin.rule_editor.get(visit.scope, visit.query.get("id", ""))
     return visit.render("rule.html", error, rule=rule)
 
 
 async def edit(visit: Visit) -> Response:
     id_, everywhere = visit.query.get("id", ""), "everywhere" in visit.form
     try:
-        editor = visit.viewer.rule_editor
+        editor = visit.admin.rule_editor
         await editor.edit(visit.scope, id_, visit.typed("text"), everywhere=everywhere)
     except DshHonchoError as error:
         return await show_rule(visit, error)

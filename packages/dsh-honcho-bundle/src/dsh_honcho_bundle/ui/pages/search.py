@@ -27,14 +27,14 @@ async def search(visit: Visit) -> Response:
         return visit.render("search.html", error, asked=asked, kinds=_KINDS, results=[])
     only, limit = Filter(since, until, _KINDS.get(asked["kind"])), visit.page * _PAGE_SIZE
     if words := asked["q"]:
-        words, found = await visit.viewer.lookup.search(visit.scope, words, only, limit)
+        words, found = await visit.admin.lookup.search(visit.scope, words, only, limit)
         hits, has_more = found.hits, found.truncated
     else:
         newest = await visit.admin.list(visit.scope, only, limit + 1)
         hits, has_more = tuple(Hit(each, each.text) for each in newest), len(newest) > limit
     shown = [each for hit in hits[limit - _PAGE_SIZE : limit] for each in (hit, *hit.corrected)]
     corrected = {old.record.source_id for hit in hits for old in hit.corrected}
-    replaced = await visit.viewer.lookup.superseding(visit.scope, (hit.record for hit in shown))
+    replaced = await visit.admin.lookup.superseding(visit.scope, (hit.record for hit in shown))
     return visit.render(
         "search.html",
         asked=asked,
