@@ -142,6 +142,14 @@ def successor(number, prompt, text, replaced):
     return row(turn, f"s{number}", "user", prompt), summary
 
 
+def test_a_rule_ends_when_a_later_item_replaces_it(cli, history):
+    later = successor(7, "Switch to timestamps.", "Migrations are named by timestamp.", "d3")
+    cli.inline("import", "-", input=lines(*later))
+    assert RULE not in rules(cli)
+    cli.inline("forget", "d7", "--yes")
+    assert RULE in rules(cli)
+
+
 def test_what_later_items_took_over_from_a_forgotten_turn_is_erased_too(cli, history, home):
     later = [
         *successor(7, "Queries need a cache.", "Queries need the quetzal index and a cache.", "d2"),

@@ -65,7 +65,7 @@ def insert(db: Connection, records: Iterable[Record]) -> list[Record]:
 
 
 def _rescan_quoted(db: Connection, changed: Record) -> None:
-    """A digest's rule, or a correction of one, changes the rules of the prompt that it quotes."""
+    """A digest's rule, or what supersedes one, changes the rules of the prompt that it quotes."""
     target = get(db, changed.scope, changed.supersedes) if changed.supersedes else None
     for each in filter(None, (changed, target)):
         if each.item and each.item.quote:

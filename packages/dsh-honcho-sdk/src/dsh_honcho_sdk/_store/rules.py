@@ -258,12 +258,14 @@ def _scan(
 
 
 def _quotes(db: Connection, scope: int, session: str) -> list[str]:
-    """List the quotes of the rules that a session's digest has found, unless they are corrected."""
+    """List the quotes of a session's digest rules, except the corrected and replaced ones."""
     rows = db.execute(
         "SELECT json_extract(item, '$.quote') AS quote FROM memories m INDEXED BY digest_items"
         " WHERE scope = ? AND session = ? AND role = 'digest' AND quote NOT NULL AND NOT EXISTS"
         " (SELECT 1 FROM memories INDEXED BY corrections"
-        " WHERE scope = m.scope AND role = 'correction' AND supersedes = m.source_id)",
+        " WHERE scope = m.scope AND role = 'correction' AND supersedes = m.source_id)"
+        " AND NOT EXISTS (SELECT 1 FROM memories INDEXED BY replacing_items WHERE scope = m.scope"
+        " AND role = 'digest' AND supersedes = m.source_id AND created_at >= m.created_at)",
         (scope, session),
     )
     return sorted(quote for (quote,) in rows)
