@@ -1,21 +1,10 @@
-"""Reads the chat histories that SpecStory saves as Markdown, one file for each session."""
+"""Numbers the turns of a folder of SpecStory histories, which `import`'s reader has parsed."""
 
-import re
-from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from pathlib import Path
 
-_SPEAKER = re.compile(r"^_\*\*(User|Assistant|Agent|)(?: \(.*\))?\*\*_[ \t]*$", re.MULTILINE)
-_STEP_END = re.compile(r"^---[ \t]*$", re.MULTILINE)
-_THINKING = re.compile(r"<think>.*?(?:</think>|\Z)", re.DOTALL)
-_TOOL_USE = re.compile(r"<tool-use\b.*?(?:</tool-use>|\Z)", re.DOTALL)
-_TOOL_STEP = re.compile(
-    r"Tool use: |Read file: |<details>|```(?:bash|diff)\b|## Todo List|Cancelled$|undefined$"
-    r"|The string to replace |Could not find file |Search failed: |Model (?:provided|tried) "
-    r"|The model (?:provided|produced) |Error calling tool|<!--"
-)
-_START = re.compile(r"(\d{4})-(\d\d)-(\d\d)_(\d\d)-(\d\d)")
+from dsh_honcho_bundle._importing.specstory import exchanges, start_time
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,17 +23,17 @@ class Turn:
 
 def read_history(folder: Path) -> list[Turn]:
     """Give the turns of every session in `folder`, oldest session first."""
+    starts = {file: time for file in sorted(folder.glob("*.md")) if (time := start_time(file.name))}
     sessions = {
-        file: exchanges
-        for file in sorted(folder.glob("*.md"))
-        if _START.match(file.name) and (exchanges := list(_exchanges(file.read_text("utf-8"))))
+        file: said
+        for file in starts
+        if (said := [(each.prompt, each.reply) for each in exchanges(file.read_text("utf-8"))])
     }
     turns: list[Turn] = []
     for file in _without_copies(sessions):
-        start = datetime(*map(int, _START.findall(file.name)[0]), tzinfo=UTC)
         for position, exchange in enumerate(sessions[file]):
             # The files give no reliable time for a turn, so turns are a second apart.
-            time = start + timedelta(seconds=position)
+            time = starts[file] + timedelta(seconds=position)
             turns.append(Turn(len(turns), file.stem, position, time, *exchange))
     return turns
 
@@ -64,26 +53,3 @@ def _without_copies(sessions: dict[Path, list[tuple[str, str]]]) -> list[Path]:
         ):
             kept.append(file)
     return sorted(kept)
-
-
-def _exchanges(markdown: str) -> Iterator[tuple[str, str]]:
-    _, *parts = _SPEAKER.split(markdown)
-    prompt, steps = "", []
-    for speaker, text in [*zip(parts[::2], parts[1::2], strict=True), ("User", "")]:
-        if speaker != "User":
-            steps += _STEP_END.split(_TOOL_USE.sub("\n---\n\n---\n", _THINKING.sub("", text)))
-            continue
-        if prompt:
-            yield prompt, _final_reply(steps)
-        prompt, steps = text.strip().removesuffix("---").strip(), []
-
-
-def _final_reply(steps: list[str]) -> str:
-    """Give the last steps that are prose. A reply's own rules look like the ends of steps."""
-    reply: list[str] = []
-    for step in reversed([step.strip() for step in steps]):
-        if step and not _TOOL_STEP.match(step):
-            reply.insert(0, step)
-        elif reply:
-            break
-    return "\n\n".join(reply)

@@ -49,5 +49,5 @@ def test_import_reads_the_role_of_a_tombstone_in_any_case(cli):
 
 
 def test_import_stops_reading_objects_that_are_not_rows(cli):
-    report = cli.json("import", "-", input="{}\n" * 30_000, status=1)
+    report = cli.json("import", "-", input='{"role": "user", "text": "Hi."}\n' * 30_000, status=1)
     assert report["problems"] == 10_001  # The last one says that the rest was not read.

@@ -8,6 +8,9 @@ from dsh_honcho._scope import Scope
 
 PeerClass = Literal["canonical_user", "known_agent", "unexpected", "undeclared_roster"]
 
+IMPORT_ORIGINS = frozenset({"claude-code", "codex", "specstory", "chat-log", "markdown"})
+"""The peer ids of the agents and kinds of file that `import` reads. They need no roster."""
+
 
 class Identity:
     """Knows the one human, the agents, and the aliases of both.
@@ -43,7 +46,7 @@ class Identity:
         """Classify a resolved peer id. Without a roster, no peer counts as unexpected."""
         if resolved == self.user:
             return "canonical_user"
-        if resolved == self.assistant or resolved in self._roster:
+        if resolved == self.assistant or resolved in self._roster or resolved in IMPORT_ORIGINS:
             return "known_agent"
         return "unexpected" if self._roster else "undeclared_roster"
 

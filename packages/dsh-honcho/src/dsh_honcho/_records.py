@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Literal
 
+from dsh_honcho._identity import IMPORT_ORIGINS
 from dsh_honcho._ids import short_id
 from dsh_honcho._scope import Scope
 
@@ -102,6 +103,17 @@ class Record:
     def by_human(self) -> bool:
         """Whether these are the human's own words."""
         return self.created_by_peer == self.scope.human
+
+    @property
+    def origin(self) -> str | None:
+        """The other agent or the kind of file that this was imported from, such as `codex`."""
+        return self.observer if self.observer in IMPORT_ORIGINS else None
+
+    @property
+    def by_file(self) -> bool:
+        """Whether this is a prompt or a note from a file that the user has not vouched for."""
+        is_said = self.role in ("user", "note") and not self.by_human
+        return is_said and self.created_by_peer == self.origin
 
     @property
     def is_turn(self) -> bool:

@@ -1,1 +1,1 @@
-"""Reads the files that `import` accepts: DSH's session logs, and JSON Lines."""
+"""Finds and reads what `import` accepts. `formats` lists the readers, and `source` their types."""

@@ -1,12 +1,22 @@
-"""Turns session logs and JSON Lines into drafts, each for its own project."""
+"""Turns what the readers find into drafts, each for its own project."""
 
+import codecs
 import io
+import os
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache, partial
+from pathlib import Path
+from typing import Any
 
-from dsh_agent_memory import SessionLog, is_log, is_root, keep_turn, without_stored_parts
-from dsh_honcho import Caller, Draft, InputError, Scope
-from dsh_honcho_bundle._importing.jsonl import ForgottenRow, LineReport, Row, read_writes
+from zstandard import ZstdError
+
+from dsh_agent_memory import SessionLog, is_root, keep_turn, without_stored_parts
+from dsh_honcho import Caller, Draft, InputError, Part, Receipt, Scope
+from dsh_honcho_bundle._importing import dsh_export, formats, jsonl
+from dsh_honcho_bundle._importing.discovery import agent_homes, repository_of
+from dsh_honcho_bundle._importing.jsonl import ForgottenRow, Row
+from dsh_honcho_bundle._importing.source import Entry, LineReport, Source, key_of
 from dsh_honcho_bundle._memory import OpenMemory
 from dsh_honcho_sdk.admin import Admin, Intake
 
@@ -15,6 +25,7 @@ class Importer:
     """Reads files into `intake`, and calls `report` for each row or turn that cannot be imported.
 
     `into` overrides every project. `default` is the project of a row or log that names none.
+    With `trust`, the user vouches for files that anybody could have written.
     """
 
     def __init__(
@@ -26,29 +37,52 @@ class Importer:
         *,
         default: str | None,
         into: str | None,
+        trust: bool = False,
     ) -> None:
+        self._trust = trust
         self._intake, self._report, self._default, self._into = intake, report, default, into
         self._admin, self._settings = admin, memory.config.provider
         self._scope = cache(partial(Scope, self._settings.workspace_id))
         self._project_of = cache(partial(memory.projects.of_session, remember=not intake.dry_run))
+        self._project_of_file = cache(self._find_project_of_file)
 
-    async def read(self, name: str, file: io.BufferedReader, size: int) -> None:
-        """Import a session log or JSON Lines, whichever `file` holds."""
+    async def read(
+        self, name: str, file: "io.BufferedReader[Any]", size: int, path: Path | None = None
+    ) -> None:
+        """Import `file`, whatever its format. Standard input has no `path`."""
 
         def report(line: int, error: InputError) -> None:
             self._report(f"{name}:{line}", error)
 
-        if not is_log(file):
-            for rows in read_writes(file, report, default=self._default, into=self._into):
-                if isinstance(rows, ForgottenRow):
-                    self._add_tombstone(rows)
-                else:
-                    await self._add_rows(name, rows)
-            return
         try:
-            await self._add_log(SessionLog(file, size, report), report)
+            await self._add_source(name, Source(file, size, report, path).decompressed())
         except InputError as error:
             report(1, error)
+        except (ZstdError, *dsh_export.ZIP_ERRORS):
+            report(1, InputError("damaged_log", "The compressed file cannot be read to its end."))
+
+    async def _add_source(self, name: str, source: Source) -> None:
+        if source.head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            raise InputError("not_utf8", "The file is UTF-16.", "Save it again as UTF-8.")
+        if dsh_export.recognizes(source):
+            for log in dsh_export.logs_in(source):
+                await self._add_log(SessionLog(log.file, log.size, log.report), log.report)
+        elif formats.is_dsh_log(source):
+            await self._add_log(SessionLog(source.file, source.size, source.report), source.report)
+        elif reader := formats.reader_of(source):
+            await self._add_entries(reader, source)
+        elif jsonl.resembles_rows(source):
+            await self._add_json_lines(name, source)
+        else:
+            raise formats.unsupported()
+
+    async def _add_json_lines(self, name: str, source: Source) -> None:
+        default, into = self._default, self._into
+        for rows in jsonl.read_writes(source.file, source.report, default=default, into=into):
+            if isinstance(rows, ForgottenRow):
+                self._add_tombstone(rows)
+            else:
+                await self._add_rows(name, rows)
 
     def _add_tombstone(self, row: ForgottenRow) -> None:
         project = self._into or row.project
@@ -92,6 +126,52 @@ class Importer:
                 report(logged.line, error)
         self._intake.tally["private"] += log.withheld
 
+    async def _add_entries(self, reader: formats.Reader, source: Source) -> None:
+        path = source.path and Path(os.path.realpath(source.path))
+        is_own = self._trust or not (reader.is_shared or _is_in_repository(source.path))
+        for entry in reader.read(source):
+            if reader.starting_folder:
+                explicit = self._into or (None if entry.folder else self._project_without_folder())
+                project = self._project_of(entry.folder, entry.visited, explicit)
+            else:
+                project = self._project_of_file(path)
+            if project is None:
+                self._intake.tally["excluded"] += 1
+                continue
+            self._intake.tally["unvouched"] += not is_own
+            scope = self._scope(self._settings.user_peer_id, project)
+            try:
+                await self._add_entry(Caller(scope, entry.session), entry, reader.origin, is_own)
+            except InputError as error:
+                if error.code not in ("not_to_be_remembered", "empty_text"):
+                    source.report(entry.line, error)
+
+    async def _add_entry(self, caller: Caller, entry: Entry, origin: str, is_own: bool) -> None:
+        async def write(draft: Draft) -> Receipt:
+            # The ids do not depend on the session, so a fork's copy of a turn is already known.
+            first, *replies = (
+                replace(part, source_id=key_of(origin, entry.key, part.role))
+                for part in draft.parts
+            )
+            # Only the user's own words can become rules, so other text gets another author.
+            first = first if is_own else replace(first, created_by_peer=origin)
+            return await self._intake.add(replace(draft, parts=(first, *replies), observer=origin))
+
+        if entry.reply is None:
+            note = Part("note", entry.text)
+            await write(Draft(caller.scope, caller.session, (note,), None, entry.created_at))
+        else:
+            await keep_turn(write, caller, entry.text, entry.reply, None, entry.created_at)
+
+    def _find_project_of_file(self, path: Path | None) -> str | None:
+        """A file that names no folder belongs where it is kept, or else to the working folder."""
+        explicit, around = self._into or self._default, path.parents if path else ()
+        owner = next((each.parent for each in around if each.name == ".specstory"), None)
+        if path and not owner and repository_of(path):
+            owner = path.parent
+        start = owner or (None if explicit else Path.cwd())
+        return self._project_of(start, tuple(around[:1]), explicit)
+
     def _project_without_folder(self) -> str:
         if project := self._default or self._settings.project_id:
             return project
@@ -100,3 +180,12 @@ class Importer:
             "The log does not say in which folder its session ran.",
             "Import this file with --project.",
         )
+
+
+def _is_in_repository(path: Path | None) -> bool:
+    """Tell whether a repository may have brought a log. Some people keep an agent's home in one."""
+    if path is None:
+        return False
+    real = Path(os.path.realpath(path))
+    homes = map(os.path.realpath, agent_homes(os.environ).values())
+    return bool(repository_of(real)) and not any(map(real.is_relative_to, homes))

@@ -1,12 +1,11 @@
 """Reads and validates JSON Lines, whether `export` or another tool wrote them."""
 
-import codecs
 import hashlib
 import io
 import json
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Annotated, TypeVar
@@ -21,6 +20,7 @@ from pydantic import (
 )
 
 from dsh_honcho import DigestItem, DigestKind, Id, InputError, Json, Part, Scope, explain
+from dsh_honcho_bundle._importing.source import LineReport, Source
 from dsh_honcho_bundle._importing.times import parse_row_time
 from dsh_honcho_bundle._rows import FORGOTTEN, UNKNOWN_TIME, RoleName
 from dsh_honcho_sdk import Tombstone
@@ -33,7 +33,22 @@ _KEY_CHARS = 24_000
 """How much of a text goes into its key. Unicode normalization can take quadratic time."""
 
 _Validated = TypeVar("_Validated", bound=BaseModel)
-LineReport = Callable[[int, InputError], None]
+_FIELDS = {"project", "session", "role", "text", "created_at", "source_id"}
+
+
+def has_row(source: Source) -> bool:
+    """Tell whether a row at the start of a file has the fields that only this format has."""
+    return any(
+        row.keys() >= {"role", "session", "text", "created_at"}
+        or _normalize_name(row.get("role")) == FORGOTTEN
+        for row in source.head_rows
+    )
+
+
+def resembles_rows(source: Source) -> bool:
+    """Tell whether a file was meant to have this format, so that each row's error will help."""
+    is_blank = not source.head.strip()
+    return is_blank or any(len(row.keys() & _FIELDS) > 1 for row in source.head_rows)
 
 
 def _normalize_name(name: object) -> str:
@@ -137,9 +152,6 @@ def _rows(
     file: io.BufferedReader, report: LineReport, default: str | None, into: str | None
 ) -> Iterator[Row | ForgottenRow | None]:
     """Yield each row, or None for a bad one so that its neighbours do not form an exchange."""
-    if file.peek().startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        report(1, InputError("not_utf8", "The file is UTF-16.", "Save it again as UTF-8."))
-        return
     defaults, overrides = ({"project": each} if each else {} for each in (default, into))
     seen: Counter[bytes] = Counter()
     skipped = 0

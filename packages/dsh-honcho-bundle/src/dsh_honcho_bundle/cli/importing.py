@@ -7,15 +7,18 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import typer
 
-from dsh_agent_memory import find_logs
 from dsh_honcho import InputError, Json, Scope, UnavailableError, short_id
 from dsh_honcho_bundle._config import Config, load_config
+from dsh_honcho_bundle._importing.discovery import find_sessions
+from dsh_honcho_bundle._importing.formats import SUPPORTED
 from dsh_honcho_bundle._importing.importer import Importer
+from dsh_honcho_bundle._importing.source import HEAD_BYTES
 from dsh_honcho_bundle._memory import OpenMemory, create_artifact_memory
+from dsh_honcho_bundle._project_names import project_id
 from dsh_honcho_bundle.cli._admin import flush_json, flush_summary, in_store
 from dsh_honcho_bundle.cli._options import AsJson
 from dsh_honcho_bundle.cli._output import (
@@ -28,7 +31,7 @@ from dsh_honcho_bundle.cli._output import (
     warn,
 )
 from dsh_honcho_launcher.options import ConfigFile, examples
-from dsh_honcho_sdk import fetch_model
+from dsh_honcho_sdk import Provider, fetch_model
 from dsh_honcho_sdk.admin import Admin, Intake
 
 commands = typer.Typer()
@@ -39,6 +42,20 @@ _IDS_SHOWN = 5
 _TALLIED = ("excluded", "private", "redacted", "truncated", "tombstones", "erased")
 
 
+class ImportOptions(NamedTuple):
+    """The options of the `import` command."""
+
+    dry_run: bool = False
+    upload: bool = False
+    project: str | None = None
+    into: str | None = None
+    trust: bool = False
+    as_json: bool = False
+
+
+_DEFAULTS = ImportOptions()
+
+
 class _CountingReader(io.RawIOBase):
     """Wraps a file, and calls `advance` with the size of each read."""
 
@@ -47,6 +64,12 @@ class _CountingReader(io.RawIOBase):
 
     def readable(self) -> bool:
         return True
+
+    def seekable(self) -> bool:
+        return self._file.seekable()
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        return self._file.seek(offset, whence)
 
     def readinto(self, buffer: Any) -> int:
         self._advance(count := self._file.readinto(buffer))
@@ -72,7 +95,13 @@ class _Problems:
 
 
 @commands.command(
-    "import", epilog=examples("import ~/.dsh", "import --dry-run notes.jsonl", "import - < a.jsonl")
+    "import",
+    epilog=examples(
+        "import ~/.dsh",
+        "import --dry-run ~/.claude ~/.codex",
+        "import --trust NOTES.md",
+        "import - < a.jsonl",
+    ),
 )
 def import_(
     paths: Annotated[
@@ -80,7 +109,7 @@ def import_(
         typer.Argument(
             metavar="PATH...",
             readable=False,  # One that cannot be read is reported, and the others are imported.
-            help="A DSH home, a session log, a JSON Lines file, or - for standard input.",
+            help="An agent's home, a folder of sessions, a file, or - for standard input.",
         ),
     ],
     dry_run: Annotated[
@@ -94,7 +123,7 @@ def import_(
         typer.Option(
             "--project",
             metavar="ID",
-            help="The project of rows that name none, and of logs that name no folder.",
+            help="The project of rows that name none, and of files that name no folder.",
         ),
     ] = None,
     into: Annotated[
@@ -103,26 +132,51 @@ def import_(
             "--into", metavar="ID", help="Put everything in this project, whatever it names."
         ),
     ] = None,
+    trust: Annotated[
+        bool,
+        typer.Option(
+            "--trust", help="Take notes and files in repositories as your own words, rules too."
+        ),
+    ] = False,
     as_json: AsJson = False,
     config_file: ConfigFile = None,
 ) -> None:
-    """Remember past DSH sessions, or rows of JSON Lines.
+    """Remember past sessions of DSH and other agents, notes, or an export.
+
+    It reads the logs of DSH, Claude Code and Codex, DSH's export ZIP, SpecStory histories, chat
+    logs with `role` and `content`, Markdown notes, and JSON Lines.
 
     Each row and session goes to its own project. Repeating it adds nothing. A bad row is reported
     by line and makes the command fail, and the good rows are kept.
     """
-    config, problems = load_config(config_file), _Problems()
-    for given in (project, into):
-        if given is not None:  # Building a scope refuses a malformed id.
-            Scope(config.provider.workspace_id, config.provider.user_peer_id, given)
+    options = ImportOptions(dry_run, upload, project, into, trust, as_json)
+    if problems := import_paths(load_config(config_file), paths, options)["problems"]:
+        raise InputError(
+            "import_incomplete",
+            f"The import had {counted(problems, 'problem')}.",
+            "Correct what is reported and run it again: nothing is added twice.",
+        )
 
-    async def work(admin: Admin) -> None:
+
+def import_paths(config: Config, paths: Sequence[Path], options: ImportOptions = _DEFAULTS) -> Json:
+    """Import `paths` with progress, print the summary, and return the counts that `--json` shows.
+
+    What cannot be imported is reported on stderr and counted in `problems`. It raises no error.
+    """
+    dry_run, upload, _, _, trust, as_json = options
+    problems = _Problems()
+
+    async def work(admin: Admin) -> Json:
         provider = admin.provider
+        project = await _resolve(config, provider, options.project)
+        into = await _resolve(config, provider, options.into)
         # Artifact memory stays unopened: an import only needs it to conceal, and creates no folder.
         memory = OpenMemory(config, provider, create_artifact_memory(config, provider))
         admin = Admin(provider, memory.artifacts)
         intake = admin.start_import(problems.report, dry_run=dry_run, upload=upload)
-        importer = Importer(memory, admin, intake, problems.report, default=project, into=into)
+        importer = Importer(
+            memory, admin, intake, problems.report, default=project, into=into, trust=trust
+        )
         await _read(importer, list(_files(paths, problems)), problems)
         await intake.finish()
         if intake.counts and not dry_run:
@@ -139,14 +193,17 @@ def import_(
             note(text)
         if flushed and flushed.failure:
             raise flushed.failure
+        return counts
 
-    in_store(config, work)
-    if problems.count:
-        raise InputError(
-            "import_incomplete",
-            f"The import had {counted(problems.count, 'problem')}.",
-            "Correct what is reported and run it again: nothing is added twice.",
-        )
+    return in_store(config, work)
+
+
+async def _resolve(config: Config, provider: Provider, given: str | None) -> str | None:
+    """Return the id of the project that an option names. Building a scope refuses a bad id."""
+    if given is None:
+        return None
+    id_ = await project_id(config, provider, given)
+    return Scope(config.provider.workspace_id, config.provider.user_peer_id, id_).project
 
 
 def _files(paths: Sequence[Path], problems: _Problems) -> Iterator[tuple[Path, int]]:
@@ -154,10 +211,10 @@ def _files(paths: Sequence[Path], problems: _Problems) -> Iterator[tuple[Path, i
     for given in paths:
         path = Path(os.path.expanduser(given))  # noqa: PTH111 - `Path.expanduser` can raise.
         is_folder = path != _STDIN and os.path.isdir(path)  # noqa: PTH112 - So can this.
-        files = list(find_logs(path, problems.unreadable)) if is_folder else [path]
+        files = list(find_sessions(path, problems.unreadable)) if is_folder else [path]
         if not files:
-            cause = "The folder holds no DSH session logs."
-            fix = "Name each JSON Lines file itself."
+            cause = "The folder holds no sessions of DSH, Claude Code, Codex or SpecStory."
+            fix = f"Name any other file itself. {SUPPORTED}"
             problems.report(str(path), InputError("no_logs", cause, fix))
         for file in files:
             try:
@@ -178,10 +235,12 @@ async def _read(importer: Importer, files: list[tuple[Path, int]], problems: _Pr
         name, source = ("stdin", sys.stdin.fileno()) if path == _STDIN else (str(path), path)
         try:
             with open(source, "rb", closefd=path != _STDIN) as file:
-                await importer.read(name, io.BufferedReader(_CountingReader(file, advance)), size)
+                counted_file = io.BufferedReader(_CountingReader(file, advance), HEAD_BYTES)
+                await importer.read(name, counted_file, size, None if path == _STDIN else path)
         except OSError as error:
             error.filename = name
             problems.unreadable(error)
+    show(total // 1000, total // 1000)  # Some files, such as a subagent's, are not read to the end.
 
 
 async def _index(admin: Admin, config: Config, intake: Intake) -> None:
@@ -237,6 +296,11 @@ def _notes(
         yield f"Secrets were taken out of {counted(counts['redacted'], 'entry', 'entries')}."
     if counts["truncated"]:
         yield f"Cut to the size limit: {counted(counts['truncated'], 'entry', 'entries')}."
+    if unvouched := intake.tally["unvouched"]:
+        yield (
+            f"No rules were taken from {counted(unvouched, 'entry', 'entries')} of files that"
+            " anybody may have written. If the words are your own, import them again with --trust."
+        )
     if remaining := intake.not_erased:
         ids = " ".join(short_id(record.source_id) for record in remaining)
         yield (
