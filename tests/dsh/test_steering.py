@@ -184,9 +184,10 @@ def test_a_rule_is_added_and_why_names_each_part_of_the_recall(dsh, project):
         assert "pause, resume" in memory(dsh, session, wrong, "error").splitlines()[0]
 
     block = dsh.say(session, QUESTION).block
-    first, rules, last, related = re.split(
-        "\n(?:Rules|Last session|Related):\n", memory(dsh, session, "why")
-    )
+    reasons, _, given = memory(dsh, session, "why").partition("\n\nThe block:\n")
+    assert given == block
+    first, rules, last, related, *_ = re.split(r"\n\w.*:\n", reasons)
+    assert re.search(r"\n    shares \d of the prompt's terms.*; chance [\d.]+%", related)
     assert re.search(r"about \d+ tokens: 1 rule, 2 memories of the last session, 2 related", first)
     assert rules.split(maxsplit=1) == [added.split()[-1], "Tabs, four wide."]
     assert "heron" in last

@@ -29,7 +29,7 @@ def test_each_turn_has_the_parts_that_were_shown_before_it(config_file, home):
             rule = await admin.add_rule(scope, "Always answer in rhyme.", everywhere=True)
 
             assert await today.recall(QUESTION, log=False)
-            assert await admin.recalls.last(scope, "c") is None
+            assert await admin.recalls.explain_last(scope, "c") is None
             assert "6543" in await today.recall(QUESTION)
             long_ago = datetime(2020, 1, 1, tzinfo=UTC)
             first = await today.capture(user=QUESTION, assistant="6543.", created_at=long_ago)
@@ -87,15 +87,15 @@ def test_the_log_says_why_a_search_added_nothing(config_file, monkeypatch):
             session, searching = memory.session("a", project="p"), asyncio.Event()
 
             async def explanation():
-                recalled = await memory.provider.recalls.last(session.caller.scope, "a")
-                return why(LastTurn("id", 0, QUESTION), recalled, memory.config.agent_memory)
+                explained = await memory.provider.recalls.explain_last(session.caller.scope, "a")
+                return why(LastTurn("id", 0, QUESTION), explained)
 
             async def hang(*_):
                 searching.set()
                 await asyncio.Event().wait()
 
             await session.recall(QUESTION, context=["<memory-abcdef>" + "word " * 9000])
-            assert "used up its budget" in await explanation()
+            assert "budget of recalled tokens is used up" in await explanation()
             monkeypatch.setattr(memory.provider, "search", hang)
             recall = asyncio.create_task(session.recall(QUESTION))
             await searching.wait()

@@ -23,6 +23,7 @@ from dsh_agent_memory._dsh import (
     turn_id_of,
 )
 from dsh_agent_memory._logs import LoggedTurn, SessionLog, find_logs, is_log
+from dsh_agent_memory._shown import Trial
 from dsh_agent_memory._steering import LastTurn, is_paused, is_withheld, last_turn, parse_command
 
 __all__ = [
@@ -35,6 +36,7 @@ __all__ = [
     "LastTurn",
     "LoggedTurn",
     "SessionLog",
+    "Trial",
     "Turn",
     "completed_turns",
     "find_logs",

@@ -13,7 +13,7 @@ from dsh_agent_memory._block import without_blocks
 from dsh_agent_memory._context import SessionContext
 from dsh_agent_memory._dsh import Turn
 from dsh_agent_memory._recall import Composer
-from dsh_agent_memory._shown import Offered
+from dsh_agent_memory._shown import Offered, Trial
 from dsh_honcho import (
     Briefing,
     Caller,
@@ -181,31 +181,49 @@ class AgentMemory:
         `context` holds the texts that the model still sees. Memories in it are left out.
         Unless `log` is false, the recall log gets the block's ids for the turn `turn_id`.
         """
+        if not (text := self._query_text(caller, prompt)):
+            return None
+        offered = Offered()
+        try:
+            await self._compose(caller, text, context, offered)
+        finally:
+            if log and self._recall_log:
+                self._recall_log.note(caller, offered.outcome(), turn_id)
+        return offered.block
+
+    async def explain(self, caller: Caller, prompt: str, context: Sequence[str] = ()) -> Trial:
+        """Recall as `recall` does, without logging it, and return the reasons with the block."""
+        offered = Offered(explain=True)
+        if text := self._query_text(caller, prompt):
+            await self._compose(caller, text, context, offered)
+        return Trial(offered.block, offered.outcome())
+
+    def _query_text(self, caller: Caller, prompt: str) -> str | None:
         if self._settings.recall == "off" or caller.subagent:
             return None
         # The provider truncates the query after redacting it. A cut here could split a secret.
-        if not (text := without_blocks(prompt)).strip():
-            return None
-        composer, offered = None, Offered()
+        return text if (text := without_blocks(prompt)).strip() else None
+
+    async def _compose(
+        self, caller: Caller, text: str, context: Sequence[str], offered: Offered
+    ) -> None:
+        """Fill in `offered`, with as much as is ready in time."""
+        composer = None
         try:
             seen = SessionContext(context)
             composer = Composer(seen, self._budget(seen))
             with anyio.fail_after(self._settings.recall_timeout_ms / 1000):
                 await self._fill(composer, caller, text, seen, offered)
         except anyio.get_cancelled_exc_class():  # The host has stopped waiting, and shows nothing.
-            composer, offered.problem = None, "late"
+            offered.problem = "late"
             raise
         except Exception as error:  # noqa: BLE001 - a turn never fails because of memory.
             # Neither the message nor the traceback is logged: they could quote the prompt.
             code = error.code if isinstance(error, DshHonchoError) else type(error).__name__
             _log.warning("Recall was skipped: %s.", code)
             offered.problem = "late" if isinstance(error, TimeoutError) else code
-        finally:
-            # The brief is still shown if the search failed or came too late.
-            block = composer.block() if composer else None
-            if log and self._recall_log:
-                self._recall_log.note(caller, offered.shown_in(block), turn_id)
-        return block
+        if composer:  # The brief is still shown if the search failed or came too late.
+            offered.block, offered.left_out = composer.block(), composer.left_out
 
     def _budget(self, seen: SessionContext) -> float:
         """Return the most tokens that this turn may get, and keep the session within its own."""
@@ -230,6 +248,7 @@ class AgentMemory:
             (anyio.current_effective_deadline() - anyio.current_time()) * _PROVIDER_SHARE,
             context=seen.for_query(caller.session),
             max_tokens=int(composer.tokens_left),
+            explain=offered.explain,
         )
         offered.found = await memory.search(caller.scope, query)
         composer.add_found(offered.found)

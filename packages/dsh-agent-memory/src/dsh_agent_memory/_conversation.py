@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from dsh_agent_memory._agent import AgentMemory
+from dsh_agent_memory._shown import Trial
 from dsh_honcho import Caller, Receipt
 
 MAX_CONTEXT_CHARS = 400_000
@@ -44,11 +45,18 @@ class Conversation:
         log: bool = True,
     ) -> str | None:
         """Call `AgentMemory.recall`. The default `context` is this session's turns and blocks."""
-        seen = (*self._blocks, *self._seen) if context is None else context
+        seen = self._or_own(context)
         block = await self._agent.recall(self.caller, prompt, seen, turn_id=turn_id, log=log)
         if block and context is None and log:
             self._blocks.append(block)
         return block
+
+    async def explain(self, prompt: str, context: Sequence[str] | None = None) -> Trial:
+        """Call `AgentMemory.explain`, with the same default `context` as `recall`."""
+        return await self._agent.explain(self.caller, prompt, self._or_own(context))
+
+    def _or_own(self, context: Sequence[str] | None) -> Sequence[str]:
+        return (*self._blocks, *self._seen) if context is None else context
 
     def _add_seen(self, *texts: str) -> None:
         self._seen += texts

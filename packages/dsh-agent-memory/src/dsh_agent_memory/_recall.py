@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dsh_agent_memory import _block
 from dsh_agent_memory._block import Line
 from dsh_agent_memory._context import SessionContext
-from dsh_honcho import Brief, Found, Hit, cut_to_tokens, estimate_tokens
+from dsh_honcho import Brief, Found, Hit, ReasonCode, cut_to_tokens, estimate_tokens
 
 _RULES_SHARE, _LAST_SESSION_SHARE, _PROFILE_SHARE = 0.3, 0.15, 0.25
 """The largest share of the budget that each part may take."""
@@ -25,14 +25,20 @@ class Composer:
         self._last_session: Sequence[Hit] = ()
         self._profile: list[Line] = []
         self._groups: list[list[Hit]] = []
+        self.left_out: dict[str, ReasonCode] = {}
+        """Why a memory or a rule is not shown, by its id. Any other one found no room."""
 
     def add_brief(self, brief: Brief) -> None:
-        lines = map(_block.rule_line, brief.rules)
-        self._waiting_rules = [line for line in lines if not self._context.holds(line.text)]
+        for rule in brief.rules:
+            if self._context.holds(rule.text):
+                self.left_out[rule.id] = "seen"
+            else:
+                self._waiting_rules.append(_block.rule_line(rule))
         self._add_rules(_RULES_SHARE)
         # An earlier block has told of the last session already, if only as a related memory.
         if not self._context.recalled_tokens:
             self._last_session = [h for h in brief.last_session if not self._context.holds(h.text)]
+        self._leave((hit for hit in brief.last_session if hit not in self._last_session), "seen")
         if _cost(self._last_session_lines()) > self._capacity * _LAST_SESSION_SHARE:
             self._last_session = ()
         self.tokens_left -= _cost(self._last_session_lines())
@@ -44,10 +50,14 @@ class Composer:
         if profile and not self._context.holds(profile):
             self._profile = [_block.profile_line(profile)]
         self.tokens_left -= _cost([*self._profile, _block.RELATED])
-        for group in _groups(found.hits):
+        groups = _groups(found.hits)
+        distinct = {hit.record.source_id for group in groups for hit in group}
+        self._leave((hit for hit in found.hits if hit.record.source_id not in distinct), "repeat")
+        for group in groups:
             if _cost(_block.memory_lines(group)) > self._capacity:  # It could never be shown whole.
                 group = [_shortened(hit, self._capacity / 2 / len(group)) for hit in group]
             if all(self._context.holds(hit.text) for hit in group):
+                self._leave(group, "seen")
                 continue
             if (cost := _cost(_block.memory_lines(group))) <= self.tokens_left:
                 self._groups.append(group)
@@ -66,6 +76,10 @@ class Composer:
                 break
             (self._groups or self._profile or self._rules).pop()
         return None
+
+    def _leave(self, hits: Iterable[Hit], code: ReasonCode) -> None:
+        for hit in hits:
+            self.left_out |= {each.record.source_id: code for each in (hit, *hit.corrected)}
 
     def _add_rules(self, share: float) -> None:
         """Add the waiting rules that fit, until all the rules take `share` of the budget."""

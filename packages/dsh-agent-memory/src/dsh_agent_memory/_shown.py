@@ -1,41 +1,88 @@
-"""Works out which of the memories offered to a recall block ended up in it."""
+"""Works out which of the memories offered to a recall block ended up in it, and why."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from dsh_agent_memory import _block
-from dsh_honcho import Brief, Found, Hit, Recall, estimate_tokens
+from dsh_honcho import Brief, Decision, Found, Hit, Reason, ReasonCode, Recall, estimate_tokens
 
 _START_CHARS = 20
 """How much of a text's start is looked for. A block may cut off the rest."""
+_MOST_LEFT_OUT, _MOST_OF_BRIEF = 8, 3
+"""So many of the memories that were left out are explained, and so many more of the brief's."""
+
+
+@dataclass(frozen=True, slots=True)
+class Trial:
+    """The outcome of a recall that no model sees."""
+
+    block: str | None
+    recall: Recall
+    """The ids in the block, its size, and the reasons."""
 
 
 @dataclass(slots=True)
 class Offered:
     """What one recall has got from the provider so far."""
 
+    explain: bool = False
+    """See `Query.explain`."""
     brief: Brief = field(default_factory=Brief)
     found: Found = field(default_factory=Found)
     problem: str | None = None
+    left_out: dict[str, ReasonCode] = field(default_factory=dict)
+    """See `Composer.left_out`."""
+    block: str | None = None
 
-    def shown_in(self, block: str | None) -> Recall:
-        """Describe the recall that ended with `block`."""
-        block = block or ""
+    def outcome(self) -> Recall:
+        """Describe the recall, once it has ended."""
+        block = self.block or ""
         labelled = tuple(_block.related_ids(block))
         named = [hit for hit in self.found.hits if hit.record.short_id.startswith(labelled)]
         related = _ids(self.found.hits, named, block)
         named = [hit for hit in self.brief.last_session if hit.record.short_id in block]
         last_session = _ids(self.brief.last_session, named, block)
+        rules = tuple(r.id for r in self.brief.rules if str(_block.rule_line(r)) in block)
         return Recall(
             at=datetime.now(UTC),
             tokens=math.ceil(estimate_tokens(block)),
-            rules=tuple(r.id for r in self.brief.rules if str(_block.rule_line(r)) in block),
+            rules=rules,
             last_session=tuple(id_ for id_ in last_session if id_ not in related),
             related=related,
             problem=self.problem,
+            decisions=self._decisions({*related}, {*rules, *last_session, *related}),
+            refusal=self.found.refusal,
         )
+
+    def _decisions(self, related: set[str], shown: set[str]) -> tuple[Decision, ...]:
+        """Finish the provider's decisions with those of the composer."""
+        decided = self.found.decisions or tuple(_unexplained(self.found.hits))
+        taken = [each for each in decided if each.taken and each.id in related]
+        others = [
+            each.left_out(self.left_out.get(each.id, "no_room")) if each.taken else each
+            for each in decided
+            if each.id not in shown
+        ]
+        named = shown.union(each.id for each in decided)
+        brief = [rule.id for rule in self.brief.rules]
+        brief += [each.id for each in _unexplained(self.brief.last_session)]
+        of_brief = [
+            Decision(id_, taken=False, reasons=(Reason(self.left_out.get(id_, "no_room")),))
+            for id_ in brief
+            if id_ not in named
+        ]
+        return *taken, *others[:_MOST_LEFT_OUT], *of_brief[:_MOST_OF_BRIEF]
+
+
+def _unexplained(hits: Iterable[Hit]) -> Iterator[Decision]:
+    """Give a decision for each exchange of `hits` that came without reasons."""
+    deliveries = set()
+    for record in (hit.record for hit in hits):
+        if record.role != "assistant" or record.delivery_id not in deliveries:
+            deliveries.add(record.delivery_id)
+            yield Decision(record.source_id, taken=True, reasons=(Reason("found"),))
 
 
 def _ids(hits: Iterable[Hit], named: Iterable[Hit], block: str) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from dsh_agent_memory import Conversation
+from dsh_agent_memory import Conversation, Trial
 from dsh_honcho import Caller, InputError, Json, Memory, Receipt, Tool
 
 
@@ -27,13 +27,16 @@ class Session:
     @property
     def caller(self) -> Caller:
         """The session's scope and id. An excluded session has none, and raises `InputError`."""
+        return self._included().caller
+
+    def _included(self) -> Conversation:
         if self._conversation is None:
             raise InputError(
                 "excluded",
                 "Memory is switched off in this folder.",
                 "To use it here, take the folder out of `exclude` in the configuration.",
             )
-        return self._conversation.caller
+        return self._conversation
 
     async def capture(
         self,
@@ -71,6 +74,13 @@ class Session:
         if self._conversation is None:
             return None
         return await self._conversation.recall(prompt, context, turn_id=turn_id, log=log)
+
+    async def explain(self, prompt: str, *, context: Sequence[str] | None = None) -> Trial:
+        """Return the block that `recall` would, with why each memory was taken or left out.
+
+        Nothing is logged. An excluded session raises `InputError`.
+        """
+        return await self._included().explain(prompt, context)
 
     async def call(self, name: str, arguments: object = None, *, prompt: str = "") -> Json:
         """Run a model tool. A refusal raises `DshHonchoError`.

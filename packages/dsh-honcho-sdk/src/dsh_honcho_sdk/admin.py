@@ -32,7 +32,7 @@ from dsh_honcho_sdk._admin.overview import (
     short_session_id,
 )
 from dsh_honcho_sdk._admin.peers import Peer, Peers, Survey
-from dsh_honcho_sdk._admin.recalls import Recalled
+from dsh_honcho_sdk._admin.recalls import Explained, Recalled
 from dsh_honcho_sdk._admin.rule_editor import RuleEditor, RuleSource
 from dsh_honcho_sdk._admin.selection import ExportRole, Selection, select
 from dsh_honcho_sdk._honcho.delivery.erasure import HonchoCopy
@@ -47,6 +47,7 @@ __all__ = [
     "Admin",
     "ArtifactAdmin",
     "Conversation",
+    "Explained",
     "ExportRole",
     "FlushResult",
     "ForgetPlan",

@@ -8,6 +8,7 @@ from dsh_honcho._admission import Admission
 from dsh_honcho._artifact_settings import ArtifactSettings
 from dsh_honcho._browsing import Browsing, Opened, browsing, parse_time
 from dsh_honcho._corrections import Corrections
+from dsh_honcho._decisions import Decision, Reason, ReasonCode, Refusal
 from dsh_honcho._errors import (
     HOW_TO_UPGRADE,
     ConfigError,
@@ -56,6 +57,7 @@ __all__ = [
     "ConfigError",
     "Context",
     "Corrections",
+    "Decision",
     "DigestItem",
     "DigestKind",
     "Draft",
@@ -75,10 +77,13 @@ __all__ = [
     "Progress",
     "Projects",
     "Query",
+    "Reason",
+    "ReasonCode",
     "Recall",
     "RecallLog",
     "Receipt",
     "Record",
+    "Refusal",
     "Role",
     "Rule",
     "Sanitizer",

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal, Protocol
 
+from dsh_honcho._decisions import Decision, Refusal
 from dsh_honcho._records import Draft, Receipt, Record, Role
 from dsh_honcho._scope import Scope
 
@@ -67,6 +68,8 @@ class Query:
     context: Context = Context()
     max_tokens: int = 1200
     """For automatic recall: the most tokens that the hits' texts should take together."""
+    explain: bool = False
+    """For automatic recall: whether `Found.decisions` should also name the shared words."""
 
     def admits(self, record: Record) -> bool:
         """Tell whether `record` may be a hit."""
@@ -105,6 +108,10 @@ class Found:
     """The profile of the user that a server, such as Honcho, has derived."""
     remote_error: str | None = None
     """The error code, if a server was asked and did not answer."""
+    decisions: tuple[Decision, ...] = field(default=(), compare=False)
+    """For automatic recall: why each hit was taken and the nearest others were not. Optional."""
+    refusal: Refusal | None = field(default=None, compare=False)
+    """For automatic recall: why the prompt gets no hits, if one reason holds for all memories."""
 
 
 @dataclass(frozen=True, slots=True)

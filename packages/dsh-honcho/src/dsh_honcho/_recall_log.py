@@ -1,9 +1,10 @@
-"""The log of what automatic recall gave the model. It holds ids and counts, never text."""
+"""The log of what automatic recall gave the model. It holds ids, codes and numbers, never text."""
 
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Protocol
 
+from dsh_honcho._decisions import Decision, Refusal
 from dsh_honcho._records import Record
 from dsh_honcho._scope import Caller
 
@@ -22,6 +23,10 @@ class Recall:
     related: tuple[str, ...] = ()
     problem: str | None = None
     """Why the search added nothing, if it did not finish: `budget`, `late` or an error code."""
+    decisions: tuple[Decision, ...] = ()
+    """Why each related exchange or item was taken, and why the nearest others were left out."""
+    refusal: Refusal | None = None
+    """See `Found.refusal`."""
 
 
 class RecallLog(Protocol):

@@ -138,9 +138,9 @@ class MemoryCommand:
             return "Nothing was recalled yet: recall runs before each prompt."
         if turn.block is None and is_paused(request["commands"], turn.started_ms):
             return "Nothing was recalled for the last prompt: memory was paused."
-        recalled = await self._admin().recalls.last(session.caller.scope, session.caller.session)
-        is_its_own = recalled and recalled.at >= _start_of(turn)
-        return _report.why(turn, recalled if is_its_own else None, self._switches)
+        caller = session.caller
+        last = await self._admin().recalls.explain_last(caller.scope, caller.session)
+        return _report.why(turn, last if last and last.recalled.at >= _start_of(turn) else None)
 
     def _admin(self) -> Admin:
         if not isinstance(provider := self._memory.provider, Provider):

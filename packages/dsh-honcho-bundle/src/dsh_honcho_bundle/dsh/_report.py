@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from dsh_agent_memory import AgentMemorySettings, LastTurn, last_recall
-from dsh_honcho import Json, Record, Status, cut_to_tokens
+from dsh_honcho import Json, Record, Status
+from dsh_honcho_bundle._explanation import Explanation, preview
 from dsh_honcho_bundle._rows import kind_of
-from dsh_honcho_sdk.admin import ForgetPlan, HonchoCopy, Recalled, readable_text
+from dsh_honcho_sdk.admin import Explained, ForgetPlan, HonchoCopy, readable_text
 
 EXCLUDED = "Memory is off here: the configuration excludes this folder."
 
-_PREVIEW_TOKENS = 18
 _REPEATS_SHOWN = 5
 _EARLIER_TURNS = "Earlier turns stay. To forget one, find it with `dsh-honcho list`."
 
@@ -82,47 +82,30 @@ def _digests(status: Status) -> str:
     return text.format_map(status.details)
 
 
-def why(turn: LastTurn, recalled: Recalled | None, switches: AgentMemorySettings) -> str:
-    """Explain the recall before `turn`. `recalled` is its entry in the log, if it has one."""
-    if turn.block is None:
-        return f"Nothing was recalled for the last prompt: {_why_nothing(recalled, switches)}."
-    if recalled is None:
+def why(turn: LastTurn, explained: Explained | None) -> str:
+    """Explain the recall before `turn`. `explained` is its entry in the log, if it has one."""
+    nothing = "Nothing was recalled for the last prompt: {}."
+    if explained is None:
+        if turn.block is None:
+            return nothing.format("memory was off for it, still starting, or not answering")
         return f"This machine has no record of this session's last recall. It gave:\n{turn.block}"
-    parts = {
-        "Rules": [f"  {rule.id}  {_preview(rule.text)}" for rule in recalled.rules],
-        "Last session": [*map(_line, recalled.last_session)],
-        "Related": [*map(_line, recalled.related)],
-    }
+    recalled, explanation = explained.recalled, Explanation(explained)
+    if turn.block is None:
+        if recalled.tokens:
+            return nothing.format("the block was late, and DSH had stopped waiting for it")
+        return "\n".join([nothing.format(explanation.why_nothing_related), *explanation.lines()])
     counts = [
         _counted(len(recalled.rules), "rule", "rules"),
         _counted(len(recalled.last_session), "memory", "memories") + " of the last session",
         f"{len(recalled.related):,} related",
     ]
     lines = [f"The last prompt got about {recalled.tokens:,} tokens: {', '.join(counts)}."]
-    lines += [line for title, rows in parts.items() if rows for line in (f"{title}:", *rows)]
+    if explanation.remark:
+        lines.append(explanation.remark)
+    lines += explanation.lines()
     if recalled.forgotten:
-        lines.append(f"It got {recalled.forgotten:,} more, which this machine no longer has.")
-    if not (recalled.related or recalled.forgotten):
-        lines.append(f"The search added nothing: {_why_no_hits(recalled.problem, switches)}.")
-    return "\n".join(lines)
-
-
-def _why_nothing(recalled: Recalled | None, switches: AgentMemorySettings) -> str:
-    if recalled is None:
-        return "memory was off for it, still starting, or not answering"
-    # A block that is in the log and not in the turn was ready only after DSH had stopped waiting.
-    return _why_no_hits("late" if recalled.tokens else recalled.problem, switches)
-
-
-def _why_no_hits(problem: str | None, switches: AgentMemorySettings) -> str:
-    match problem:
-        case None:
-            return "nothing related was found that the model does not already see"
-        case "late":
-            return f"recall was late (recallTimeoutMs is {switches.recall_timeout_ms})"
-        case "budget":
-            return "this session has used up its budget of recalled tokens"
-    return f"recall failed with {problem}. Run `dsh-honcho doctor`"
+        lines.append(f"This machine no longer has {recalled.forgotten:,} of what it got.")
+    return "\n".join([*lines, "", "The block:", turn.block])
 
 
 def forgotten(turn: LastTurn, plan: ForgetPlan, copies: Sequence[HonchoCopy]) -> str:
@@ -134,7 +117,7 @@ def forgotten(turn: LastTurn, plan: ForgetPlan, copies: Sequence[HonchoCopy]) ->
     elif states:
         verb = "still holds" if "held" in states else "may hold"
         honcho = f"Honcho {verb} a copy: `dsh-honcho forget --remote` deletes it."
-    lines = [f'Forgot the last turn, "{_preview(turn.prompt)}". {honcho}']
+    lines = [f'Forgot the last turn, "{preview(turn.prompt)}". {honcho}']
     sections = {
         "Erased:": plan.records,
         "In force again:": plan.restored,
@@ -149,7 +132,7 @@ def forgotten(turn: LastTurn, plan: ForgetPlan, copies: Sequence[HonchoCopy]) ->
 
 def nothing_forgotten(turn: LastTurn, *, was_stored: bool, header: Json) -> str:
     """Answer a `/memory forget` that found nothing to erase."""
-    prompt = _preview(turn.prompt)
+    prompt = preview(turn.prompt)
     if was_stored:
         return f'The last turn, "{prompt}", is already forgotten.\n{_EARLIER_TURNS}'
     if header.get("parentSession") and turn.started_ms < header["createdAt"]:
@@ -161,11 +144,7 @@ def nothing_forgotten(turn: LastTurn, *, was_stored: bool, header: Json) -> str:
 
 
 def _line(record: Record) -> str:
-    return f"  {record.short_id}  {kind_of(record)}: {_preview(readable_text(record))}"
-
-
-def _preview(text: str) -> str:
-    return cut_to_tokens(" ".join(text[:1000].split()), _PREVIEW_TOKENS)
+    return f"  {record.short_id}  {kind_of(record)}: {preview(readable_text(record))}"
 
 
 def _counted(number: int, one: str, many: str) -> str:

@@ -9,7 +9,7 @@ from sqlite3 import Connection
 
 from dsh_honcho import InputError, Record, Scope
 from dsh_honcho_sdk._admin.parts import Parts
-from dsh_honcho_sdk._search.items import _SEARCH_WORDS
+from dsh_honcho_sdk._search.items import SEARCH_WORDS
 from dsh_honcho_sdk._store import memories, overview
 from dsh_honcho_sdk._store.rules import PERSONAL_PROJECT
 
@@ -34,7 +34,7 @@ def readable_text(record: Record) -> str:
     """Return the text to show a person. A digest item loses its search words; a rule is quoted."""
     if record.item is None:
         return record.text
-    return record.item.quote or _SEARCH_WORDS.sub("", record.text)
+    return record.item.quote or SEARCH_WORDS.sub("", record.text)
 
 
 @dataclass(frozen=True, slots=True)

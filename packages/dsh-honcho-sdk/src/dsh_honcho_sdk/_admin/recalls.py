@@ -1,13 +1,24 @@
 """Logs what recall gave the model, and reads it back with the memories that it names."""
 
 import asyncio
-from collections.abc import Awaitable, Iterable, Sequence
+import functools
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from sqlite3 import Connection
 
-from dsh_honcho import Caller, Recall, Record, Rule, Scope, StorageError, source_id
+from dsh_honcho import (
+    Caller,
+    Decision,
+    Recall,
+    Record,
+    Refusal,
+    Rule,
+    Scope,
+    StorageError,
+    source_id,
+)
 from dsh_honcho_sdk._admin.parts import Parts
 from dsh_honcho_sdk._search.rules import rule_id
 from dsh_honcho_sdk._store import memories, recalls, rules
@@ -32,6 +43,17 @@ class Recalled:
     """How many more rules and memories were shown, which this machine no longer has."""
     problem: str | None
     """See `Recall.problem`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Explained:
+    """One recall, with its decisions and the memories and rules that they are about."""
+
+    recalled: Recalled
+    decisions: tuple[tuple[Decision, Record | Rule | None], ...]
+    """None stands for what this machine does not have."""
+    refusal: Refusal | None
+    """See `Found.refusal`."""
 
 
 class Recalls:
@@ -77,16 +99,16 @@ class Recalls:
 
         return await self._database.read_briefly(read)
 
-    async def last(self, scope: Scope, session: str) -> Recalled | None:
-        """Return a session's latest recall, whether or not its turn was stored."""
+    async def explain_last(self, scope: Scope, session: str) -> Explained | None:
+        """Return a session's latest recall with its reasons."""
         await self.settle()
         scope = self._identity.scope(scope)
+        recall = await self._database.read_briefly(recalls.latest, scope, session)
+        return await self.explain(scope, recall) if recall else None
 
-        def read(db: Connection) -> Recalled | None:
-            recall = recalls.latest(db, scope, session)
-            return _resolve(db, scope, [[recall]])[0] if recall else None
-
-        return await self._database.read_briefly(read)
+    async def explain(self, scope: Scope, recall: Recall) -> Explained:
+        """Look up what the ids of a recall name. It need not be in the log."""
+        return await self._database.read_briefly(_explain, self._identity.scope(scope), recall)
 
     async def tokens_by_day(self, scope: Scope, days: int) -> dict[date, int]:
         """Sum the tokens recalled on each of the last `days` local days, oldest first."""
@@ -109,18 +131,35 @@ class Recalls:
         task.add_done_callback(self._writes.discard)
 
 
-def _resolve(db: Connection, scope: Scope, turns: Sequence[Sequence[Recall]]) -> list[Recalled]:
-    """Look up the ids in the recalls of each turn. A continued turn has several."""
-    statements = {}
-    if any(recall.rules for turn in turns for recall in turn):
-        found = [*rules.of_project(db, scope), *rules.of_all_projects(db, scope)]
-        statements = {rule_id(said): said for said in found}
+def _explain(db: Connection, scope: Scope, recall: Recall) -> Explained:
+    rule = _rule_finder(db, scope)
+    decisions = tuple(
+        (each, memories.get(db, scope, each.id) or rule(each.id)) for each in recall.decisions
+    )
+    return Explained(_resolve(db, scope, [[recall]])[0], decisions, recall.refusal)
+
+
+def _rule_finder(db: Connection, scope: Scope) -> Callable[[str], Rule | None]:
+    """Return a function that finds a rule by its id. It reads the rules on first use."""
+    statements = functools.cache(
+        lambda: {
+            rule_id(said): said
+            for said in (*rules.of_project(db, scope), *rules.of_all_projects(db, scope))
+        }
+    )
 
     def rule(id_: str) -> Rule | None:
-        if (said := statements.get(id_)) is None:
+        if (said := statements().get(id_)) is None:
             return None
         text, said_at = rules.text_of(db, said), from_micros(said.micros)
         return Rule(id_, text, said_at, everywhere=bool(said.everywhere))
+
+    return rule
+
+
+def _resolve(db: Connection, scope: Scope, turns: Sequence[Sequence[Recall]]) -> list[Recalled]:
+    """Look up the ids in the recalls of each turn. A continued turn has several."""
+    rule = _rule_finder(db, scope)
 
     def merge(turn: Sequence[Recall]) -> Recalled:
         shown = [rule(id_) for recall in turn for id_ in recall.rules]

@@ -7,7 +7,8 @@ from dsh_honcho import Hit, Record
 from dsh_honcho_sdk._store import items
 from dsh_honcho_sdk._text.rules.quotes import find_quote
 
-_SEARCH_WORDS = re.compile(r"(?<=\S) \(search: (?:(?!\(search: ).)*\)$")
+SEARCH_WORDS = re.compile(r"(?<=\S) \(search: (?:(?!\(search: ).)*\)$")
+"""The words that a digest item ends with only so that a search finds it."""
 
 
 def current(db: Connection, record: Record) -> Record:
@@ -30,7 +31,7 @@ def replaced_by(db: Connection, record: Record) -> str | None:
 def to_hit(db: Connection, record: Record) -> Hit:
     """Show an item without its search words. Of a rule, show the user's words instead."""
     if not (record.item and record.item.quote):
-        return Hit(record, _SEARCH_WORDS.sub("", record.text))
+        return Hit(record, SEARCH_WORDS.sub("", record.text))
     for prompt, *_ in items.cited_exchanges(db, record):
         # The prompt may have a negation that the quote leaves out.
         if span := find_quote(record.item.quote, prompt.text):

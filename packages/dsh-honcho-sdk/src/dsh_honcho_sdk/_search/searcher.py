@@ -15,6 +15,7 @@ from dsh_honcho_sdk._search.items import current, to_hit
 from dsh_honcho_sdk._search.meaning import Meaning
 from dsh_honcho_sdk._search.overrides import Overrides
 from dsh_honcho_sdk._search.ranking import rank
+from dsh_honcho_sdk._search.recall import explaining
 from dsh_honcho_sdk._search.recall.excerpting import to_hits
 from dsh_honcho_sdk._search.recall.exchanges import Exchanges
 from dsh_honcho_sdk._search.recall.selection import Selection
@@ -76,7 +77,13 @@ class Searcher:
         selection = self.selection(db, query, model)
         found = to_hits(selection, selection.choose(), query.max_tokens)
         hits = self._corrected(db, {hit.record.source_id: hit for hit in found}, query, model)
-        return Found(tuple(hits[: query.limit]), truncated=len(hits) > query.limit)
+        decided = explaining.decisions(selection, query)
+        return Found(
+            tuple(hits[: query.limit]),
+            truncated=len(hits) > query.limit,
+            decisions=explaining.as_shown(decided, found, hits, self._corrections.apply),
+            refusal=selection.trace.refusal,
+        )
 
     def _meaning(self, db: Connection, model: "Model | None", text: str) -> Meaning:
         return Meaning(db, self._vectors, model, self._embedding_thread, len(self._index), text)

@@ -43,8 +43,10 @@ class QueryTerms:
         self.passages = passages = dict(zip(repeats, index.counts(list(repeats)), strict=True))
         """How many passages have each term."""
         self._other_forms: dict[int, Array] = {}
+        self.written_as: dict[int, int] = {}
+        """The query's own term for each other form that is used."""
         for term, (form, postings) in other_forms(index, query, passages).items():
-            times = repeats.pop(term)
+            times, self.written_as[form] = repeats.pop(term), term
             del passages[term]
             repeats[form] += times
             passages[form], self._other_forms[form] = len(postings), postings

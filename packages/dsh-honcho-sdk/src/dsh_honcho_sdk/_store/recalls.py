@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from dataclasses import astuple
 from datetime import datetime
 from sqlite3 import Connection
+from typing import Any
 
-from dsh_honcho import Recall, Record, Scope
+from dsh_honcho import Decision, Reason, Recall, Record, Scope
 from dsh_honcho_sdk._store.keys import from_micros, to_micros
 
 MAX_ROWS = 10_000
@@ -20,7 +21,9 @@ _LATEST = f"SELECT max(id) FROM recalls WHERE {_IN_SCOPE} AND session = ?"
 
 def add(db: Connection, scope: Scope, session: str, recall: Recall, prompt: str | None) -> None:
     """Log a recall for the prompt with the `source_id` `prompt`, and drop the oldest rows."""
-    ids = json.dumps([recall.rules, recall.last_session, recall.related])
+    parts = [recall.rules, recall.last_session, recall.related]
+    decisions = [_to_json(decision) for decision in recall.decisions]
+    ids = json.dumps([*parts, recall.refusal, decisions], separators=(",", ":"))
     (id_,) = db.execute(
         f"INSERT INTO recalls (workspace, human, project, session, prompt, {_COLUMNS})"
         " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
@@ -82,5 +85,21 @@ def tokens_since(db: Connection, scope: Scope, since: datetime) -> list[tuple[da
 
 
 def _to_recall(micros: int, tokens: int, ids: str, problem: str | None) -> Recall:
-    rules, last_session, related = map(tuple, json.loads(ids))
-    return Recall(from_micros(micros), tokens, rules, last_session, related, problem)
+    *parts, refusal, decisions = json.loads(ids)
+    rules, last_session, related = map(tuple, parts)
+    decided = tuple(
+        Decision(id_, taken, tuple(Reason(*reason) for reason in reasons), chance)
+        for id_, taken, reasons, chance in decisions
+    )
+    at = from_micros(micros)
+    return Recall(at, tokens, rules, last_session, related, problem, decided, refusal)
+
+
+def _to_json(decision: Decision) -> list[Any]:
+    """The shared words are text, so they are left out."""
+    reasons = [[each.code, each.other, _rounded(each.number)] for each in decision.reasons]
+    return [decision.id, decision.taken, reasons, _rounded(decision.chance)]
+
+
+def _rounded(number: float | None) -> float | None:
+    return number and round(number, 4)

@@ -22,11 +22,11 @@ _BASE_FORMS = dict(pair.split(":") for pair in vocabulary.IRREGULAR.split())
 
 # Thai, kana, Han and Hangul: scripts in which spaces do not mark where a word ends.
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003134f"
-_UNSPACED_RUN = f"[{_UNSPACED}]+"  # Slow to compile, so `re` does that on first use.
+UNSPACED_RUN = f"[{_UNSPACED}]+"  # Slow to compile, so `re` does that on first use.
 _JAPANESE_STOP_WORDS = f"{vocabulary.JAPANESE_STOP_WORDS}|{vocabulary.CHINESE_STOP_WORDS}"
 # Accents and the vowel signs of Arabic and Indic scripts are part of a word, though not of `\w`.
 _LETTER = r"[\w\u0300-\u036f\u064b-\u0652\u0900-\u0963\u0966-\u0dff]"
-_COMPOUND = re.compile(rf"{_LETTER}{{1,64}}(?:[-./']{_LETTER}{{1,64}}){{0,8}}(?:\+\+|#)?")
+COMPOUND = re.compile(rf"{_LETTER}{{1,64}}(?:[-./']{_LETTER}{{1,64}}){{0,8}}(?:\+\+|#)?")
 _JOINT = re.compile(r"[-./_]+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _VERSION_MARK = re.compile(r"^[vV](?=\d+\.\d)")
 _ACCENTED = re.compile("[\u00c0-\u024f\u1e00-\u1eff]")
@@ -49,9 +49,9 @@ def terms(text: str, *, query: bool = False, as_english: bool = False) -> list[i
     runs, words = split(text)
     found: list[int] = []
     for run in runs:
-        found += [_hash(run[at : at + 2]) for at in range(len(run) - 1)]
+        found += [hash_term(run[at : at + 2]) for at in range(len(run) - 1)]
         if not query or len(run) == 1:
-            found += map(_hash, run)
+            found += map(hash_term, run)
     language = None if as_english else languages.detect(words)
     if language in {None, languages.ENGLISH}:
         for word in words:
@@ -65,15 +65,15 @@ def terms(text: str, *, query: bool = False, as_english: bool = False) -> list[i
 def split(text: str) -> tuple[list[str], list[str]]:
     """Return the runs of scripts without spaces, cut at their stop words, and all other words."""
     if text.isascii():
-        return [], _COMPOUND.findall(text)
-    parts = re.split(f"({_UNSPACED_RUN})", unicodedata.normalize("NFKC", text).replace("’", "'"))
+        return [], COMPOUND.findall(text)
+    parts = re.split(f"({UNSPACED_RUN})", unicodedata.normalize("NFKC", text).replace("’", "'"))
     runs = [piece for run in parts[1::2] for piece in re.split(_stop_pattern(run), run) if piece]
-    return runs, _COMPOUND.findall(" ".join(parts[::2]))
+    return runs, COMPOUND.findall(" ".join(parts[::2]))
 
 
 def is_foreign(text: str) -> bool:
     """Tell whether `text` is in a language other than English that is written in Latin script."""
-    words = _COMPOUND.findall(text)
+    words = COMPOUND.findall(text)
     if language := languages.detect(words):
         return language != languages.ENGLISH
     # Without a known function word, it takes many accents and few English words.
@@ -100,11 +100,11 @@ def plain_term(word: str) -> int | None:
     if language := languages.of_script(word):
         if languages.is_stop_word(word, language):
             return None
-        return _hash(languages.without_accents(languages.stem(word, language)))
+        return hash_term(languages.without_accents(languages.stem(word, language)))
     word = languages.without_accents(word)
     if word in _STOP_WORDS:
         return None
-    return _hash(languages.stem(_BASE_FORMS.get(word, word), languages.ENGLISH))
+    return hash_term(languages.stem(_BASE_FORMS.get(word, word), languages.ENGLISH))
 
 
 @functools.lru_cache(maxsize=2**13)
@@ -113,7 +113,7 @@ def native_term(word: str, language: str) -> int | None:
     word = _ELISION.sub("", word).lower()
     if len(word) < _SHORTEST_INFLECTED or not word.isalpha() or languages.of_script(word):
         return None
-    return _hash(f"{language}:{languages.without_accents(languages.stem(word, language))}")
+    return hash_term(f"{language}:{languages.without_accents(languages.stem(word, language))}")
 
 
 @functools.lru_cache(maxsize=2**14)
@@ -155,7 +155,8 @@ def as_label(term: int) -> int:
     return term ^ 1
 
 
-def _hash(term: str) -> int:
+def hash_term(term: str) -> int:
+    """Return the number under which a stem, or a pair of characters, is indexed."""
     return int.from_bytes(hashlib.blake2b(term.encode(), digest_size=8).digest()) >> 64 - _TERM_BITS
 
 

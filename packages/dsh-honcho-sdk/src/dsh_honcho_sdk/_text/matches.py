@@ -1,10 +1,10 @@
 """Finds the words of a query in a text, with the stemming that search uses."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from dsh_honcho_sdk._text import analysis, languages
-from dsh_honcho_sdk._text.analysis import _COMPOUND, _UNSPACED_RUN, _hash
+from dsh_honcho_sdk._text.analysis import COMPOUND, UNSPACED_RUN, hash_term
 
 Span = tuple[int, int]
 """The start and the stop of a slice of a text."""
@@ -15,8 +15,22 @@ _LEAD_SHARE = 4
 
 def matched_spans(query: str, text: str) -> list[Span]:
     """Return the slices of `text` that match a word of `query`, in order and without overlaps."""
+    return _merged((start, stop) for start, stop, _ in _matches(query, text))
+
+
+def words_with_terms(text: str, terms: Sequence[int]) -> tuple[str, ...]:
+    """Return the words in which `text` first has each of `terms`, in the order of the text."""
+    missing, spans = set(terms), []
+    for start, stop, its_terms in _terms_with_spans(text, None):
+        if not missing.isdisjoint(its_terms):
+            missing.difference_update(its_terms)
+            spans.append((start, stop))
+    return tuple(text[start:stop] for start, stop in _merged(sorted(spans)))
+
+
+def _merged(spans: Iterable[Span]) -> list[Span]:
     merged: list[Span] = []
-    for start, stop, _ in _matches(query, text):
+    for start, stop in spans:
         if merged and start <= merged[-1][1]:
             merged[-1] = merged[-1][0], max(stop, merged[-1][1])
         else:
@@ -62,12 +76,12 @@ def _matches(query: str, text: str) -> list[tuple[int, int, int]]:
 
 
 def _terms_with_spans(text: str, native: str | None) -> Iterator[tuple[int, int, list[int]]]:
-    for run in re.finditer(_UNSPACED_RUN, text):
+    for run in re.finditer(UNSPACED_RUN, text):
         for at in range(*run.span()):
             for stop in range(at + 1, min(at + 2, run.end()) + 1):
-                yield at, stop, [_hash(text[at:stop])]
-    spaced = re.sub(_UNSPACED_RUN, lambda run: " " * len(run[0]), text).replace("’", "'")
-    for word in _COMPOUND.finditer(spaced):
+                yield at, stop, [hash_term(text[at:stop])]
+    spaced = re.sub(UNSPACED_RUN, lambda run: " " * len(run[0]), text).replace("’", "'")
+    for word in COMPOUND.finditer(spaced):
         terms = analysis.terms(word[0], as_english=True)
         if native and terms and (term := analysis.native_term(word[0], native)):
             terms.append(term)

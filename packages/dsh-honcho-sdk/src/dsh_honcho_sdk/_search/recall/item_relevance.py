@@ -10,6 +10,7 @@ import numpy as np
 
 from dsh_honcho_sdk._search.arrays import Array
 from dsh_honcho_sdk._search.recall.relevance import MAIN_SOURCES, Relevance, estimate
+from dsh_honcho_sdk._search.recall.trace import Trace
 from dsh_honcho_sdk._search.recall.turns import Turns
 from dsh_honcho_sdk._text import cues
 
@@ -32,16 +33,20 @@ class ItemRelevance:
         self.rows: Array = np.array(sorted(found), np.intp)
         relevance.measure_nearness(self.rows)
 
-    def ranked(self) -> dict[int, float]:
+    def ranked(self, trace: Trace) -> dict[int, float]:
         """Return the likeliest items, best first. A replaced one gives way to its successor."""
         chances = estimate(
             self.features(), "item_weights.json", self._relevance.in_period[self.rows]
         )
         ranked: dict[int, float] = {}
         for at in np.lexsort((self._turns.table.time[self.rows], chances))[::-1][:_CONSIDERED]:
-            if row := self._turns.current_item(int(self.rows[at])):
-                ranked.setdefault(row, float(chances[at]))
-                self._relevance.pass_evidence(self.rows[at], row)
+            found, chance = int(self.rows[at]), float(chances[at])
+            if row := self._turns.current_item(found):
+                ranked.setdefault(row, chance)
+                self._relevance.pass_evidence(found, row)
+            if row != found:
+                objection = None if row else self._turns.objection(found)
+                trace.leave(found, chance, objection or "replaced", other=row)
         return ranked
 
     def features(self) -> dict[str, Array | float]:

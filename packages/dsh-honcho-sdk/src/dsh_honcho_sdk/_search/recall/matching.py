@@ -27,6 +27,8 @@ _FEWEST_TERMS, _MOST_POSTINGS = 6, 60_000
 class _Term(NamedTuple):
     """Where one term of the text occurs."""
 
+    written: int
+    """The term as the text has it. The index may have it only in another form."""
     weight: float
     topicality: float
     """From 0 to 1: how much the replies use it, above all when their prompts do."""
@@ -60,7 +62,7 @@ class ExchangeMatch:
         costs = itertools.accumulate(terms.passages[term] for term in known)
         most = min(most, max(_FEWEST_TERMS, sum(cost <= _MOST_POSTINGS for cost in costs)))
         for term, postings in zip(known, terms.postings(known[:most]), strict=False):
-            self._add(term, postings, terms.repeats[term], is_seen=term in seen)
+            self._add(term, postings, terms, is_seen=term in seen)
         runs, words = analysis.split(text)
         unknown = _unknown_weight(words, terms.passages.keys() - known, known)
         unknown *= min(1, most / max(1, len(known)))
@@ -68,6 +70,16 @@ class ExchangeMatch:
         """The weight of the whole text."""
         self.attainable = self.total * (_UNSPACED_SHARE if runs else 1)
         """About the weight that a full match has."""
+
+    def shared_terms(self, rows: Sequence[int]) -> list[list[int]]:
+        """List the terms that count for `shared` in each of `rows`, the weightiest first."""
+        wanted, found = np.array(rows, np.intp), [list[int]() for _ in rows]
+        for term in sorted(self._terms, key=lambda term: -term.weight):
+            if term.is_specific:
+                nearest = term.rows.take(term.rows.searchsorted(wanted), mode="clip")
+                for terms in itertools.compress(found, (nearest == wanted).tolist()):
+                    terms.append(term.written)
+        return found
 
     @cached_property
     def by_passage(self) -> Array:
@@ -136,7 +148,7 @@ class ExchangeMatch:
             np.add.at(total, term.rows, np.asarray(values, np.float32))
         return total
 
-    def _add(self, term: int, postings: Array, times_in_text: int, *, is_seen: bool) -> None:
+    def _add(self, term: int, postings: Array, terms: QueryTerms, *, is_seen: bool) -> None:
         table = self._table
         numbers, repeats = unpack(postings)
         holders = table.of_passage.take(numbers)
@@ -154,12 +166,21 @@ class ExchangeMatch:
         among = max(len(table), _SMALLEST_SAMPLE)
         idf = math.log1p(max(among - len(rows) + 0.5, 0.5) / (len(rows) + 0.5))
         weight = idf / math.log1p(among / 1.5) * term_weight(term)
-        self.weights[term] = weight = weight * (1 + 0.3 * math.log(times_in_text))
+        self.weights[term] = weight = weight * (1 + 0.3 * math.log(terms.repeats[term]))
 
-        is_specific = term_weight(term) == 1
+        written, is_specific = terms.written_as.get(term, term), term_weight(term) == 1
         self._terms.append(
             _Term(
-                weight, topicality, is_specific, is_seen, numbers, repeats, rows, starts, in_reply
+                written,
+                weight,
+                topicality,
+                is_specific,
+                is_seen,
+                numbers,
+                repeats,
+                rows,
+                starts,
+                in_reply,
             )
         )
 

@@ -108,5 +108,9 @@ def has_evidence(relevance: Relevance, best: list[int]) -> bool:
 
 def matches(relevance: Relevance, row: int) -> bool:
     """Tell whether a row has any evidence of its own."""
-    is_near = relevance.nearest[row] >= _ENOUGH_NEARNESS
-    return bool(is_near or relevance.coverage[row] >= _LEAST_COVERAGE)
+    return is_near(relevance, row) or bool(relevance.coverage[row] >= _LEAST_COVERAGE)
+
+
+def is_near(relevance: Relevance, row: int) -> bool:
+    """Tell whether a row is near enough in meaning for that alone to be evidence."""
+    return bool(relevance.nearest[row] >= _ENOUGH_NEARNESS)

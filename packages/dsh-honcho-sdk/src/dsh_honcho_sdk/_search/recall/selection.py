@@ -1,13 +1,13 @@
 """Chooses the exchanges and digest items that a prompt gets, if any."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
 import numpy as np
 
-from dsh_honcho import Query, estimate_tokens
+from dsh_honcho import Query, ReasonCode, Refusal, estimate_tokens
 from dsh_honcho_sdk._search.arrays import Array
 from dsh_honcho_sdk._search.meaning import MeaningOf
 from dsh_honcho_sdk._search.recall import settling
@@ -23,6 +23,8 @@ from dsh_honcho_sdk._search.recall.policy import (
 )
 from dsh_honcho_sdk._search.recall.questions import buried_question
 from dsh_honcho_sdk._search.recall.relevance import Relevance
+from dsh_honcho_sdk._search.recall.session_ends import items_of, last_statuses, session_ends
+from dsh_honcho_sdk._search.recall.trace import Trace
 from dsh_honcho_sdk._search.recall.turns import Turns, start_alike
 from dsh_honcho_sdk._store.keys import to_micros
 from dsh_honcho_sdk._text import cues
@@ -39,8 +41,8 @@ _ASKED_FOR_CHANCE, _ASKED_FOR_TURNS = 0.5, 5
 """The chance given to the turns that a prompt asks for by their time, and how many are shown."""
 _CLOSING_TURNS = 3
 """So many turns at the end of a day or a session tell how its work ended."""
-_RESUMED_SESSIONS, _ASKED_FOR_ITEMS = 2, 6
-"""A prompt that resumes work gets the status of so many sessions, among at most so many items."""
+_ASKED_FOR_ITEMS = 6
+"""At most so many digest items are shown with the turns that are asked for by their time."""
 _SUBJECT_WEIGHT = 0.5
 """A prompt that asks for a day or for the last session has no subject if its terms weigh less."""
 _SHORT_PROMPT_CHARS = 200
@@ -74,7 +76,7 @@ class Selection:
             self._prompt = buried_question(turns, query.text) or query.text
         self._in_period = self._named_period()
         self._meaning_of = meaning_of
-        self.policy = OPENING
+        self.policy, self.trace = OPENING, Trace()
         # After compaction the model may see no turn of a session that is under way.
         is_under_way = self._context.turns > 0 or len(turns.current) > 0
         self._resumes = not is_under_way and cues.resumes_work(self._prompt)
@@ -96,50 +98,84 @@ class Selection:
     def choose(self) -> list[Choice]:
         """Return what to show, most important first."""
         choices: list[Choice] = []
-        chances = dict.fromkeys(self._asked_for_by_time(), _ASKED_FOR_CHANCE) or self._related()
-        if self._resumes and not self._in_period.any():
-            chances |= dict.fromkeys(self._last_statuses(), _ASKED_FOR_CHANCE)
+        names_period = self._in_period.any()
+        by_time = self._asked_for_by_time()
+        chances = dict.fromkeys(by_time, _ASKED_FOR_CHANCE) or self._related()
+        if self._resumes and not names_period:
+            by_time += last_statuses(self.turns)
+        for row in by_time:
+            chances[row] = _ASKED_FOR_CHANCE
+            self.trace.take(row, "named_period" if names_period else "resumed")
         for row, chance in chances.items():
             if self.turns.table.is_item[row]:
                 choices.append(Choice(row, chance))
             elif not any(row in (each.cause, *each.follow_ups) for each in choices):
-                shown = {each.row for each in choices}
-                cause = settling.cause(self.turns, row)
-                follow_ups = settling.follow_ups(self.turns, row, shown)
-                choices.append(Choice(row, chance, 0 if cause in shown else cause, follow_ups))
+                choices.append(self._settled(row, chance, {each.row for each in choices}))
         return choices
+
+    def _settled(self, row: int, chance: float, shown: set[int]) -> Choice:
+        cause = settling.cause(self.turns, row)
+        follow_ups = settling.follow_ups(self.turns, row, shown)
+        if cause := 0 if cause in shown else cause:
+            self.trace.take(cause, "cause", row)
+        for later in follow_ups:
+            self.trace.take(later, "settles", row)
+        return Choice(row, chance, cause, follow_ups)
 
     def _related(self) -> dict[int, float]:
         """Return the chance of each exchange and item that earns its place."""
         if not self._resumes and cues.is_routine(self._prompt):
-            return {}
-        relevance, turns = self.relevance, self.turns
-        items = self.item_relevance.ranked() if relevance.items else {}
+            return self._refuse("routine")
+        relevance, turns, trace = self.relevance, self.turns, self.trace
+        items = self.item_relevance.ranked(trace) if relevance.items else {}
         own = self._exchange_chances  # Before the items raise them.
         raised = with_cited(turns, own, items)
         exchanges = self._likeliest(raised)
-        witnesses = [*exchanges][:_WITNESSES] + [*items][:_WITNESSES]
-        if not witnesses or not (self._resumes or has_evidence(relevance, witnesses)):
-            return {}
+        if not (witnesses := [*exchanges][:_WITNESSES] + [*items][:_WITNESSES]):
+            return self._refuse("no_candidates")
+        if not (self._resumes or has_evidence(relevance, witnesses)):
+            self._leave(witnesses, exchanges | items, "weak_match")
+            return self._refuse("no_evidence")
         best = [*exchanges][:1] + [*items][:1]
         self.policy = policy_for(relevance, best, asks_for_precedent=self._leans_on_session)
         if exchanges and self._repeats_template(best[0]):
-            return {}
+            return self._refuse("template")
         if self.policy in (FOLLOW_UP, NEW_SUBJECT):
             if cues.only_reacts(self._prompt):
-                return {}
+                return self._refuse("reaction")
             # A small block does not repeat an item's source unless that matches by itself.
             exchanges = self._likeliest(own) if items else exchanges
         cited = {row for item in items if matches(relevance, item) for row in turns.cited_by(item)}
         shown_exchanges = self._chosen_exchanges(exchanges, cited) if exchanges else {}
         shown_items = self._chosen_items(items)
-        if sum((shown_items | shown_exchanges).values()) < self.policy.total_chance:
+        if sum((together := shown_items | shown_exchanges).values()) < self.policy.total_chance:
             # What no item cites is judged alone, as it is without digests.
             shown_items = {}
             shown_exchanges = {row: own[row] for row in shown_exchanges if raised[row] == own[row]}
+            self._leave(together.keys() - shown_exchanges, together, "unlikely_together")
+        for row, chance in shown_exchanges.items():
+            if chance > own.get(row, 0) or (row in cited and not matches(relevance, row)):
+                trace.take(
+                    row, "cited", next(each for each in items if row in turns.cited_by(each))
+                )
+        trace.matched = shown = shown_items | shown_exchanges
         best_shown = dict([*shown_exchanges.items()][:1] + [*shown_items.items()][:1])
-        chosen, shown = self._with_later_word(best_shown, exchanges), shown_items | shown_exchanges
+        chosen = self._with_later_word(best_shown, exchanges)
         return chosen | {row: max(chance, chosen.get(row, 0)) for row, chance in shown.items()}
+
+    def _refuse(self, refusal: Refusal) -> dict[int, float]:
+        self.trace.refusal = refusal
+        return {}
+
+    def _leave(
+        self,
+        rows: Iterable[int],
+        chances: dict[int, float],
+        code: ReasonCode,
+        bar: float | None = None,
+    ) -> None:
+        for row in rows:
+            self.trace.leave(row, chances[row], code, bar=bar)
 
     def _with_later_word(self, best: dict[int, float], among: Collection[int]) -> dict[int, float]:
         """Add what was said later on the subjects of the `best` rows, at half of their chances."""
@@ -150,47 +186,63 @@ class Selection:
             latest = settling.latest_on_subject(turns, row, self.relevance.match, among)
             # A change comes first, because it is the one to keep if there is room for only one.
             chosen |= dict.fromkeys(filter(None, [*changes, row, latest]), chance / 2)
+            for later in filter(None, [*changes, latest]):
+                self.trace.take(later, "later_word", row)
         return chosen
 
     def _likeliest(self, chances: dict[int, float]) -> dict[int, float]:
         """Return the likeliest exchanges that may be shown, best first. Of equals, the later."""
         time = self.turns.table.time
         rows = sorted(chances, key=lambda r: (round(chances[r], 3), time[r], r), reverse=True)
-        return {row: chances[row] for row in rows[:_CONSIDERED] if self.turns.is_eligible(row)}
+        eligible = {}
+        for row in rows[:_CONSIDERED]:
+            if objection := self.turns.objection(row):
+                self.trace.leave(row, chances[row], objection)
+            else:
+                eligible[row] = chances[row]
+        return eligible
 
     def _chosen_exchanges(self, ranked: dict[int, float], cited: set[int]) -> dict[int, float]:
         """`cited` are the sources of items that match the prompt, which is evidence for them."""
         policy, (top, *others) = self.policy, self._distinct(ranked)
         if ranked[top] < policy.best_chance and not self._is_clear(top):
+            self._leave([top, *others], ranked, "unlikely", policy.best_chance)
             return {}
         rows = [top]
         for row in others:
             least = _CHANCE_IN_LONG_BLOCK if len(rows) >= _LONG_BLOCK else policy.chance
-            is_likely = ranked[row] >= max(least, _SHARE_OF_BEST * ranked[top])
-            if is_likely and (self._resumes or row in cited or matches(self.relevance, row)):
+            if ranked[row] < (bar := max(least, _SHARE_OF_BEST * ranked[top])):
+                self.trace.leave(row, ranked[row], "unlikely", bar=bar)
+            elif self._resumes or row in cited or matches(self.relevance, row):
                 rows.append(row)
+            else:
+                self.trace.leave(row, ranked[row], "weak_match")
         if policy is FOLLOW_UP:  # A more pointed prompt may need another part of what was shown.
-            rows = [row for row in rows if not self._was_recalled(row)]
+            rows = self._not_recalled(rows, ranked)
+        self._leave(rows[policy.exchanges :], ranked, "enough")
         return {row: ranked[row] for row in rows[: policy.exchanges]}
 
     def _chosen_items(self, ranked: dict[int, float]) -> dict[int, float]:
         """A rule is left out: the brief has the user's own words for it."""
         least = max(self.policy.item_chance, _SHARE_OF_BEST * max(ranked.values(), default=0))
-        rows = [
-            row
-            for at, (row, chance) in enumerate(ranked.items())
-            if (chance >= least or (at == 0 and self._is_clear(row)))
-            and self.turns.kind(row) != "rule"
-        ]
-        return {
-            row: ranked[row] for row in rows[: self.policy.items] if not self._was_recalled(row)
-        }
+        rows = []
+        for at, (row, chance) in enumerate(ranked.items()):
+            if chance < least and not (at == 0 and self._is_clear(row)):
+                self.trace.leave(row, chance, "unlikely", bar=least)
+            elif self.turns.kind(row) == "rule":
+                self.trace.leave(row, chance, "summarized_rule")
+            else:
+                rows.append(row)
+        self._leave(rows[self.policy.items :], ranked, "enough")
+        return {row: ranked[row] for row in self._not_recalled(rows[: self.policy.items], ranked)}
 
     def _is_clear(self, row: int) -> bool:
         return not self._context.turns and covers(self.relevance, row)
 
-    def _was_recalled(self, row: int) -> bool:
-        return self.turns.records(row)[0].short_id in self._context.recalled
+    def _not_recalled(self, rows: list[int], chances: dict[int, float]) -> list[int]:
+        recalled = [r for r in rows if self.turns.records(r)[0].short_id in self._context.recalled]
+        self._leave(recalled, chances, "seen")
+        return [row for row in rows if row not in recalled]
 
     def _repeats_template(self, best: int) -> bool:
         """Tell whether a later prompt is a template. Its earlier uses were for other work."""
@@ -201,8 +253,10 @@ class Selection:
         """Of exchanges that differ only in numbers, such as test runs, keep the best."""
         shape, table = self.turns.index.attributes["shape"], self.turns.table
         distinct: dict[tuple[int, int], int] = {}
-        for row in ranked:
-            distinct.setdefault((shape[table.first[row]], shape[table.reply[row]]), row)
+        for row, chance in ranked.items():
+            kept = distinct.setdefault((shape[table.first[row]], shape[table.reply[row]]), row)
+            if kept != row:
+                self.trace.leave(row, chance, "repeat", other=kept)
         return list(distinct.values())
 
     def _named_period(self) -> Array:
@@ -222,7 +276,7 @@ class Selection:
         if self._in_period.any():
             within = self._in_period & turns.allowed
         elif self._resumes or cues.asks_for_last_session(prompt):
-            within = np.isin(table.session, table.session[self._session_ends(1)]) & turns.allowed
+            within = np.isin(table.session, table.session[session_ends(turns, 1)]) & turns.allowed
         else:
             return []
         weights = self.relevance.match.weights
@@ -233,27 +287,4 @@ class Selection:
         # How the work ended comes first, then how it began.
         wanted = [*newest_first[:_CLOSING_TURNS], *newest_first[-1:], *newest_first[:_CONSIDERED]]
         chosen = list(filter(turns.is_eligible, dict.fromkeys(wanted)))[:_ASKED_FOR_TURNS]
-        return [*self._items_of(wanted)[:_ASKED_FOR_ITEMS], *chosen]
-
-    def _session_ends(self, count: int) -> list[int]:
-        """List the last turn of each of the `count` latest other sessions."""
-        table, ends = self.turns.table, list[int]()
-        others = self.turns.allowed & table.is_turn
-        others[self.turns.current] = False
-        while len(ends) < count and len(rows := np.flatnonzero(others)[::-1]):
-            ends.append(int(rows[table.time[rows].argmax()]))
-            others &= table.session != table.session[ends[-1]]
-        return ends
-
-    def _last_statuses(self) -> list[int]:
-        items = self._items_of(self._session_ends(_RESUMED_SESSIONS))
-        return [row for row in items if self.turns.kind(row) == "status"]
-
-    def _items_of(self, exchanges: list[int]) -> list[int]:
-        """List the items to show for some exchanges: statuses first, and then the newest."""
-        turns = self.turns
-        rows = {turns.current_item(row) for row in turns.items_citing(exchanges)} - {0}
-        return sorted(
-            (row for row in rows if turns.kind(row) != "rule"),
-            key=lambda row: (turns.kind(row) != "status", -turns.table.time[row], row),
-        )
+        return [*items_of(turns, wanted)[:_ASKED_FOR_ITEMS], *chosen]

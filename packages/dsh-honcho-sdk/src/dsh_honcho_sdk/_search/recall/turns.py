@@ -6,7 +6,7 @@ from sqlite3 import Connection
 
 import numpy as np
 
-from dsh_honcho import Context, Hit, Record, Scope
+from dsh_honcho import Context, Hit, ReasonCode, Record, Scope
 from dsh_honcho_sdk._search.arrays import Array
 from dsh_honcho_sdk._search.items import current, to_hit
 from dsh_honcho_sdk._search.recall.exchanges import Exchanges
@@ -80,15 +80,19 @@ class Turns:
         return copies == _TEMPLATE_REPEATS and not cues.is_mostly_pasted(text)
 
     def is_eligible(self, row: int) -> bool:
+        return self.objection(row) is None
+
+    def objection(self, row: int) -> ReasonCode | None:
         """Rule out chatter, one-off orders and what the model still sees."""
         first, *replies = self.records(row)
         if first.session == self._context.session and all(
             map(self._is_in_context, self.cited_by(row) if first.item else [row])
         ):
-            return False
+            return "seen"
         if not first.is_turn or any(len(each.text) >= _REPLY_THAT_STANDS_ALONE for each in replies):
-            return True
-        return not (cues.is_routine(first.text) or cues.is_one_off_order(first.text))
+            return None
+        is_chatter = cues.is_routine(first.text) or cues.is_one_off_order(first.text)
+        return "chatter" if is_chatter else None
 
     def kind(self, row: int) -> str | None:
         """Return the kind of a digest item, or None for any other row."""

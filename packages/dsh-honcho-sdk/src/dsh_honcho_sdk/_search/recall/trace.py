@@ -1,0 +1,34 @@
+"""What the selection notes about each row as it decides. `explaining.py` reports it."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+from dsh_honcho import ReasonCode, Refusal
+
+
+class Ground(NamedTuple):
+    """A `Reason` that refers to rows."""
+
+    code: ReasonCode
+    other: int = 0
+    number: float | None = None
+
+
+class Trace:
+    """The grounds of one selection. A row that is taken is shown even if a step left it out."""
+
+    def __init__(self) -> None:
+        self.refusal: Refusal | None = None
+        self.matched: dict[int, float] = {}
+        """The chance of each row that was taken because it is likely enough."""
+        self.taken: defaultdict[int, list[Ground]] = defaultdict(list)
+        self.left: dict[int, tuple[float, Ground]] = {}
+        """The chance of each row that was left out, and why it was."""
+
+    def take(self, row: int, code: ReasonCode, other: int = 0) -> None:
+        self.taken[row].append(Ground(code, other))
+
+    def leave(
+        self, row: int, chance: float, code: ReasonCode, *, other: int = 0, bar: float | None = None
+    ) -> None:
+        self.left[row] = chance, Ground(code, other, bar)

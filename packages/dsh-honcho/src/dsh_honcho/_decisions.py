@@ -1,0 +1,66 @@
+"""Why automatic recall took a memory or left it out, as codes and numbers."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+ReasonCode = Literal[
+    # Why a memory is taken.
+    "rule",
+    "last_session",
+    "words",
+    "meaning",
+    "circumstances",
+    "cited",
+    "later_word",
+    "settles",
+    "cause",
+    "named_period",
+    "resumed",
+    "correction",
+    "found",
+    # Why a memory is left out.
+    "unlikely",
+    "unlikely_together",
+    "weak_match",
+    "chatter",
+    "seen",
+    "replaced",
+    "corrected",
+    "lookalike",
+    "repeat",
+    "summarized_rule",
+    "enough",
+    "no_room",
+]
+
+Refusal = Literal["routine", "reaction", "template", "no_candidates", "no_evidence"]
+"""Why a prompt gets no related memories at all."""
+
+
+@dataclass(frozen=True, slots=True)
+class Reason:
+    """One ground for a `Decision`."""
+
+    code: ReasonCode
+    other: str | None = None
+    """The `source_id` of the memory that it refers to, such as the one that this one repeats."""
+    number: float | None = None
+    """The count for `words`, the cosine for `meaning`, and the chance needed for `unlikely`."""
+    words: tuple[str, ...] = ()
+    """The shared words, if `Query.explain` asked for them. They are never logged."""
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    """What recall did with one exchange, note, digest item or rule."""
+
+    id: str
+    """A `source_id`, which for an exchange is its prompt's, or the id of a rule."""
+    taken: bool
+    reasons: tuple[Reason, ...]
+    chance: float | None = None
+    """The estimated chance that it bears on the prompt, if that was what decided."""
+
+    def left_out(self, code: ReasonCode) -> "Decision":
+        """Return the decision of a later step, which drops what an earlier one took."""
+        return Decision(self.id, taken=False, reasons=(Reason(code),), chance=self.chance)
