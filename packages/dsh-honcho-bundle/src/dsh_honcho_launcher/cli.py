@@ -24,7 +24,7 @@ SECTIONS = {
         "correct": (".writing", "Correct a memory."),
         "rules": (".rules", "List, add and remove the rules that open each session."),
         "forget": (".forgetting", "Erase memories for good, here and on your other machines."),
-        "recall": (".reading", "Show the memories that the model would get with a prompt."),
+        "recall": (".recall", "Show the memories that the model would get with a prompt."),
         "status": (".reading", "Show the settings in effect and the health of memory."),
     },
     "Setup": {

@@ -59,37 +59,6 @@ def search(
         )
 
 
-@commands.command(epilog=examples('recall "Add a migration for invoices."'))
-def recall(
-    prompt: Annotated[str, typer.Argument(metavar="PROMPT", help="What you would ask.")],
-    project: Project = None,
-    as_json: AsJson = False,
-    config_file: ConfigFile = None,
-) -> None:
-    """Show the memories that the model would get with a prompt.
-
-    They are shown even while automatic recall is off.
-    """
-
-    async def work(_: Provider, session: Session) -> str | None:
-        # Recall hides failures, and its deadline assumes a loaded index and model. Searching first
-        # raises any error and loads both.
-        await session.memory.search(session.caller.scope, Query(prompt))
-        return await session.recall(prompt)
-
-    config = load_config(config_file)
-    if config.agent_memory.recall == "off":
-        note("Recall is off, so DSH gets no block. `dsh-honcho install --recall` turns it on.")
-    switched_on = config.agent_memory.model_copy(update={"recall": "first-root-step"})
-    block = in_session(config.model_copy(update={"agent_memory": switched_on}), project, work)
-    if as_json:
-        say_json({"block": block})
-    elif block:
-        say(block)
-    else:
-        warn("Nothing relevant: the model would get no block.")
-
-
 @commands.command("list", epilog=examples("list --since yesterday", "list --role note --json"))
 def list_(
     since: Since = None,
