@@ -1,6 +1,9 @@
 """The viewer's main jobs in a real browser. `uv run nox -s browser` runs these."""
 
+import re
 import shutil
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -68,10 +71,34 @@ def test_the_first_visit_works_and_the_token_goes_no_further(new_page, url, tmp_
     if start == "link in a file":
         follow(page, "Open")
     expect(page.get_by_role("heading", name="billing")).to_be_visible()
-    assert page.url == f"{origin_of(url)}/"
+    assert re.fullmatch(f"{origin_of(url)}/[0-9a-f]+/", page.url)
     assert page.evaluate("document.cookie + document.referrer") == ""
     assert not [each for each in requests if "token" in each.headers.get("referer", "")]
     page.reload()
+    expect(page.get_by_role("heading", name="billing")).to_be_visible()
+
+
+def test_another_server_on_this_machine_gets_neither_the_cookie_nor_its_path(new_page, url):
+    received = []
+
+    class Neighbour(BaseHTTPRequestHandler):
+        def do_GET(self):
+            received.append(str(self.headers))
+            self.send_response(200)
+            self.send_header("Content-Type", "text/html")
+            self.end_headers()
+            self.wfile.write(b'<link rel="icon" href="data:,">')
+
+    page = new_page()
+    path = page.goto(url).url.removeprefix(origin_of(url))
+    with ThreadingHTTPServer(("127.0.0.1", 0), Neighbour) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        with page.expect_navigation():
+            page.evaluate(f"location.assign('http://127.0.0.1:{server.server_port}/')")
+        server.shutdown()
+    assert received
+    assert not [headers for headers in received if "Cookie" in headers or path in headers]
+    page.go_back()
     expect(page.get_by_role("heading", name="billing")).to_be_visible()
 
 
@@ -137,12 +164,12 @@ def test_rules_and_corrections_work_without_script_and_reach_the_block(new_page,
 
 def test_every_page_fits_a_narrow_dark_window_in_chinese(new_page, url):
     page = new_page(locale="zh-CN", color_scheme="dark", viewport={"width": 360, "height": 700})
-    page.goto(url)
+    home = page.goto(url).url
     page.keyboard.press("Tab")
     expect(page.get_by_role("link", name="跳到正文")).to_be_focused()
     pages = ["", "/session?id=refunds", "/search", "/rules", "/try?prompt=VAT", "/artifacts"]
     for address in [*pages, "/settings", "/forget?session=refunds", "/health"]:
-        page.goto(f"{origin_of(url)}/projects/billing{address}")
+        page.goto(f"{home}projects/billing{address}")
         if address == "/health":
             expect(page.get_by_role("button", name="重新检查")).to_be_visible()
         expect(page.locator("body")).to_have_css("background-color", "rgb(22, 24, 26)")

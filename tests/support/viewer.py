@@ -80,11 +80,14 @@ def origin_of(url):
 
 @contextmanager
 def signed_in(url):
-    """Yield an HTTP client that has the cookie, and sends its origin as a form would."""
+    """Yield an HTTP client that has the cookie, and sends its origin as a form would.
+
+    Its base URL is the secret path that the pages are under.
+    """
     origin = origin_of(url)
     options = {"follow_redirects": True, "trust_env": False, "verify": False, "timeout": 120}
     with httpx.Client(base_url=origin, headers={"Origin": origin}, **options) as client:
-        assert client.get(url, follow_redirects=False).status_code == 303
+        client.base_url = origin + client.get(url, follow_redirects=False).headers["location"]
         yield client
 
 
@@ -93,7 +96,7 @@ class Page(HTMLParser):
 
     def __init__(self, response, status=200):
         super().__init__()
-        self.elements, self.text = [], ""
+        self.url, self.elements, self.text = response.url, [], ""
         self.feed(response.text)
         assert response.status_code == status, self.text
 
@@ -104,8 +107,9 @@ class Page(HTMLParser):
         self.text += data
 
     def links(self, part=""):
+        """Return the absolute address of each link that has `part`."""
         targets = (attributes["href"] for tag, attributes in self.elements if tag == "a")
-        return list(dict.fromkeys(target for target in targets if part in target))
+        return list(dict.fromkeys(str(self.url.join(each)) for each in targets if part in each))
 
     def values(self, name):
         return [each.get("value") for _, each in self.elements if each.get("name") == name]

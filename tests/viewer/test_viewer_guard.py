@@ -19,20 +19,29 @@ def get(url, **headers):
     return httpx.get(url, headers=headers, trust_env=False, verify=False, timeout=120)
 
 
-def test_the_token_moves_into_a_strict_cookie_that_is_named_by_port(url):
-    origin, port, token = origin_of(url), httpx.URL(url).port, httpx.URL(url).params["token"]
+def test_the_token_moves_into_a_strict_cookie_for_a_secret_path(client, url):
+    origin, token = origin_of(url), httpx.URL(url).params["token"]
+    root = client.base_url.path.rstrip("/")
     for address in ("/", "/projects/long", "/?token=", "/?token=错", f"/?token={token[:-1]}"):
-        assert "needs its token" in Page(get(origin + address), 403).text
-    assert get(origin, Cookie=f"dsh-honcho-{port + 1}={token}").status_code == 403
+        assert "needs its token" in Page(get(origin + root + address), 403).text
+        assert root not in (refusal := get(origin + address)).text
+        assert "needs its token" in Page(refusal, 403).text
+    assert root not in url + get(f"{origin}/static/nothing").text
 
-    entered = get(f"{origin}//projects/long?page=2&token={token}")
-    assert (entered.status_code, entered.headers["location"]) == (303, "/projects/long?page=2")
-    assert entered.headers["referrer-policy"] == "no-referrer"
-    cookie = set(entered.headers["set-cookie"].split("; "))
-    assert cookie == {f"dsh-honcho-{port}={token}", "HttpOnly", "Path=/", "SameSite=strict"}
+    for start in (f"{origin}/", origin + root):
+        entered = get(f"{start}/projects/long?page=2&token={token}")
+        assert entered.headers["location"] == f"{root}/projects/long?page=2"
+        assert (entered.status_code, entered.headers["referrer-policy"]) == (303, "no-referrer")
+        cookie = set(entered.headers["set-cookie"].split("; "))
+        assert cookie == {
+            f"dsh-honcho-token={token}",
+            "HttpOnly",
+            f"Path={root}",
+            "SameSite=strict",
+        }
 
     from_elsewhere = get(url, **{"Sec-Fetch-Site": "cross-site"})
-    assert Page(from_elsewhere).links() == ["/"]
+    assert Page(from_elsewhere).links() == [client.base_url]
     assert token not in from_elsewhere.text
 
 
@@ -68,13 +77,14 @@ def test_another_host_or_origin_is_refused_even_with_the_cookie(client, url):
 def test_a_large_form_is_refused_before_it_is_read(client, header, value, status):
     connection = HTTPConnection(client.base_url.host, client.base_url.port)
     headers = client.build_request("GET", RULES).headers
-    connection.request("POST", RULES, headers={**headers, header: value})
+    connection.request("POST", client.base_url.path + RULES[1:], headers={**headers, header: value})
     assert connection.getresponse().status == status
     connection.close()
 
 
 def test_every_response_has_the_policy(client, url):
-    addresses = ["/", "/static/style.css", "/nowhere", "/projects/no%20id", "/projects/odd/session"]
+    style = f"{origin_of(url)}/static/style.css"
+    addresses = ["/", style, "/nowhere", "/projects/no%20id", "/projects/odd/session"]
     responses = [*map(client.get, addresses), get(origin_of(url))]
     assert [each.status_code for each in responses] == [200, 200, 404, 404, 404, 403]
     for response in responses:
@@ -100,7 +110,7 @@ def test_stored_text_stays_text_on_every_page_and_every_link_works(client):
             assert not [name for name in attributes if name == "style" or name.startswith("on")]
             assert attributes.get("src", "/static/").startswith("/static/")
             assert tag != "script" or "src" in attributes
-        assert all(link.startswith(("/", "#", "?")) and link != "/loaded" for link in page.links())
+        assert all(link.startswith(str(client.base_url)) for link in page.links())
     sessions = [page for address, page in pages.items() if "/session?" in address]
     assert len(sessions) == len(ODD_SESSIONS)
     written = ['<script>document.title = "ran"</script>', "label (/loaded)", "[reference]: /loaded"]

@@ -271,6 +271,6 @@ def test_health_opens_on_a_damaged_store_and_without_the_key(tmp_path):
         running("--config", config, "ui", "--no-open", folder=tmp_path) as url,
         signed_in(url) as client,
     ):
-        assert "/health" in Page(client.get("/"), 500).links()
+        assert f"{client.base_url}health" in Page(client.get("/"), 500).links()
         checks = page_with(client, "/health", "need your attention").text
         assert all(text in checks for text in ("doctor --repair", "HONCHO_API_KEY"))

@@ -8,12 +8,13 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from dsh_honcho_bundle.ui.rendering import render
+from dsh_honcho_bundle.ui.rendering import render, root_of
 
 HOST = "127.0.0.1"
 MAX_REQUEST_BYTES = 2**21
 """The limit of a request's headers, and of its body."""
 
+_COOKIE = "dsh-honcho-token"
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; "
     "img-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; "
@@ -31,7 +32,12 @@ class Access:
 
     def __init__(self, port: int) -> None:
         self.hosts = {f"{HOST}:{port}", f"localhost:{port}"}
-        self.cookie_name = f"dsh-honcho-{port}"  # All ports of a host share its cookies.
+        self.root = f"/{secrets.token_hex(12)}"
+        """The path under which the pages are served, and to which the cookie is limited.
+
+        A browser sends a cookie to every port of its host, so only a path that other servers do not
+        know keeps the token from them. Only a visit with the token is told this path.
+        """
         self.token = secrets.token_urlsafe(32)
         self._single_use_token: str | None = secrets.token_urlsafe(32)
         self.url = f"http://{HOST}:{port}/?token={self.token}"
@@ -39,7 +45,7 @@ class Access:
         """For starting a browser, whose command line other users of the machine can read."""
 
     def redeem(self, token: str) -> bool:
-        """Return whether `token` is valid. The single-use token is valid no longer afterwards."""
+        """Return whether `token` is valid, and use it up if it is the single-use token."""
         if self._single_use_token and _equal(token, self._single_use_token):
             self._single_use_token = None
             return True
@@ -60,6 +66,8 @@ class Guard:
                     headers.setdefault(name, value)
             await send(message)
 
+        if _equal("/".join(scope["path"].split("/", 2)[:2]), self._access.root):
+            scope["root_path"] = self._access.root  # Routes and links are relative to this.
         answer = self._intercept(Request(scope)) or self._app
         await answer(scope, receive, send_with_headers)
 
@@ -73,7 +81,8 @@ class Guard:
             return _refuse(request, "wrong_origin", 403)
         if is_read and request.scope["path"].startswith("/static/"):
             return None  # These files hold nothing of the user's, and a refusal needs its style.
-        has_cookie = _equal(request.cookies.get(access.cookie_name, ""), access.token)
+        cookie = request.cookies.get(_COOKIE, "") if root_of(request) else ""
+        has_cookie = _equal(cookie, access.token)
         token = request.query_params.get("token") if is_read else None
         if token is not None and (access.redeem(token) or has_cookie):
             return self._sign_in(request)
@@ -86,11 +95,13 @@ class Guard:
         return None
 
     def _sign_in(self, request: Request) -> Response:
-        """Move the token into the cookie, and go on to the same address without it."""
+        """Move the token into the cookie, and redirect to the same page under the root."""
         query = urlencode(
             [pair for pair in request.query_params.multi_items() if pair[0] != "token"]
         )
-        target = "/" + quote(request.scope["path"].lstrip("/")) + (query and f"?{query}")
+        root, token = self._access.root, self._access.token
+        page = request.scope["path"].removeprefix(root).lstrip("/")
+        target = f"{root}/{quote(page)}" + (query and f"?{query}")
         response: Response
         if request.headers.get("sec-fetch-site") == "cross-site":
             # A browser withholds a strict cookie from every redirect of a visit that began on
@@ -99,8 +110,7 @@ class Guard:
         else:
             response = RedirectResponse(target, 303)
         response.headers["Referrer-Policy"] = "no-referrer"
-        access = self._access
-        response.set_cookie(access.cookie_name, access.token, httponly=True, samesite="strict")
+        response.set_cookie(_COOKIE, token, path=root, httponly=True, samesite="strict")
         return response
 
 

@@ -1,7 +1,7 @@
 """Turns stored text into HTML in which nothing can run, load or be followed.
 
-A link is shown as its label and its address, and is not clickable: a model or a pasted page chose
-that address, and one on this machine would receive the viewer's cookie.
+A link is shown as its label and its address, and is not clickable, because a model or a pasted
+page chose that address.
 """
 
 import functools

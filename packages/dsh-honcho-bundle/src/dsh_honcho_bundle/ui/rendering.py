@@ -1,5 +1,6 @@
 """Fills the templates, and builds the addresses that they link to."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, urlencode
@@ -34,12 +35,17 @@ templates.filters |= {
 templates.tests["reserved_session"] = is_reserved_session
 
 
-def address(project: str, page: str = "", /, **query: object) -> str:
+def root_of(request: Request) -> str:
+    """Return the secret path that all pages are under, or "" if the request is not under it."""
+    return str(request.scope.get("root_path", ""))
+
+
+def address(root: str, project: str, page: str = "", /, **query: object) -> str:
     """Return the address of one of a project's pages.
 
     The ids of sessions and memories go in the query: a browser would rewrite `..` in a path.
     """
-    return with_query(f"/projects/{quote(project, safe='')}{page and '/'}{page}", **query)
+    return with_query(f"{root}/projects/{quote(project, safe='')}{page and '/'}{page}", **query)
 
 
 def with_query(path: str, /, **query: object) -> str:
@@ -48,11 +54,17 @@ def with_query(path: str, /, **query: object) -> str:
     return f"{path}?{urlencode(given, doseq=True)}" if given else path
 
 
-templates.globals |= {"address": address, "with_query": with_query}
+templates.globals["with_query"] = with_query
 
 
 def render(request: Request, template: str, status: int = 200, /, **values: Any) -> HTMLResponse:
     """Fill a template in the browser's language."""
     language = preferred(request.headers.get("accept-language", ""))
-    common = {"language": language, "t": language.text}
+    root = root_of(request)
+    common = {
+        "language": language,
+        "t": language.text,
+        "root": root,
+        "address": partial(address, root),
+    }
     return HTMLResponse(templates.get_template(template).render(common | values), status)

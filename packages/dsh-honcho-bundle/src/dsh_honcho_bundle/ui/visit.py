@@ -11,7 +11,7 @@ from starlette.routing import Route
 
 from dsh_honcho import DshHonchoError, InputError, Scope, StorageError, is_id
 from dsh_honcho_bundle._errors import presentable
-from dsh_honcho_bundle.ui.rendering import address, render
+from dsh_honcho_bundle.ui.rendering import address, render, root_of
 from dsh_honcho_bundle.ui.viewer import Viewer
 from dsh_honcho_sdk.admin import Admin
 
@@ -69,7 +69,7 @@ class Visit:
 
     def redirect(self, page: str = "", anchor: str = "", /, **query: object) -> Response:
         """Go on to a page of the project. `done` in the query names a message to show there."""
-        target = address(self.project, page, **query)
+        target = address(root_of(self.request), self.project, page, **query)
         return RedirectResponse(f"{target}#{anchor}" if anchor else target, 303)
 
 
