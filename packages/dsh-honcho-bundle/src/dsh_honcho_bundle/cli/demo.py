@@ -17,12 +17,14 @@ from dsh_honcho import Filter, UnavailableError
 from dsh_honcho_bundle._config import load_config
 from dsh_honcho_bundle._memory import OpenMemory
 from dsh_honcho_bundle.cli._memory_checks import check_memory
+from dsh_honcho_bundle.cli._output import say
 from dsh_honcho_bundle.cli.ui import run_viewer
 from dsh_honcho_bundle.dsh import plugin_row
 from dsh_honcho_bundle.dsh.offline import NO_SESSION, Reply, ScriptedModel, offline_dsh
 from dsh_honcho_bundle.ui.sample import create_sample
 from dsh_honcho_launcher.options import examples
 from dsh_honcho_sdk import Provider, ProviderSettings, fetch_model
+from dsh_honcho_sdk.admin import readable_text
 
 commands = typer.Typer()
 
@@ -80,8 +82,6 @@ def _remember_in_dsh() -> None:
         fetch_model(ProviderSettings.model_validate({}).embedding_model)
     except UnavailableError as error:
         print(f"{error.cause} The demo goes on, searching by words.\n", file=sys.stderr)
-    print("Two real DSH processes run one after the other in a temporary folder.")
-    print("Their model is a script on loopback, and DSH's telemetry is off.")
     with (
         TemporaryDirectory(prefix="dsh-honcho-demo-", ignore_cleanup_errors=True) as temporary,
         ScriptedModel() as model,
@@ -93,6 +93,8 @@ def _remember_in_dsh() -> None:
         model.script("first", Reply(_REPLY))
         model.script(NO_SESSION, Reply(json.dumps(_DIGEST)))
         with offline_dsh(model, home=root / "dsh", cwd=project, rows=[plugin_row(config)]) as dsh:
+            say("Two real DSH processes run one after the other in a temporary folder.")
+            say("Their model is a script on loopback, and DSH's telemetry is off.")
             _show("In the first process, you say:", _FACT)
             dsh.run(_FACT, session_id="first")
         with offline_dsh(model, home=root / "dsh", cwd=project, rows=[plugin_row(config)]) as dsh:
@@ -109,7 +111,7 @@ def _remember_in_dsh() -> None:
             "demo_failed", "The second model did not receive the fact.", "Run `dsh-honcho doctor`."
         )
     _show("Ahead of that question, the second model receives:", blocks[0])
-    print("\nTo give your own DSH this memory, run `dsh-honcho install`.")
+    say("\nTo give your own DSH this memory, run `dsh-honcho install`.")
 
 
 async def _wait_for_digest(config: Path, project: Path) -> str:
@@ -122,7 +124,7 @@ async def _wait_for_digest(config: Path, project: Path) -> str:
                     "demo_failed", "No digest was stored.", "Run `dsh-honcho doctor`."
                 )
             await asyncio.sleep(0.1)
-    return "\n".join(f"{each.item.kind}: {each.text}" for each in records if each.item)
+    return "\n".join(f"{each.item.kind}: {readable_text(each)}" for each in records if each.item)
 
 
 def _write_config(root: Path) -> Path:
@@ -143,4 +145,4 @@ def _write_config(root: Path) -> Path:
 
 
 def _show(heading: str, text: str) -> None:
-    print(f"\n{heading}\n{textwrap.indent(text, '    ')}", flush=True)
+    say(f"\n{heading}\n{textwrap.indent(text, '    ')}")
