@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from dsh_honcho import GAP, estimate_tokens
 from dsh_honcho_sdk._text import analysis, cues
-from dsh_honcho_sdk._text.excerpts import PASTE, REPLY, excerpt
+from dsh_honcho_sdk._text.excerpts import PASTE, PROMPT, REPLY, excerpt
 
 FILLER = "".join(f"Step {n} changes nothing of note in the module.\n" for n in range(60))
 LINES = [
@@ -83,3 +83,11 @@ def test_a_brace_is_not_shown_without_its_code():
     shown = excerpt(f"The ledger returns this:\n{code}\nSo the ledger is fine.", 30, REPLY)
     assert "So the ledger is fine." in shown
     assert "```" not in shown
+
+
+def test_a_reply_loses_its_narration_and_a_prompt_keeps_the_same_words():
+    opening = "Great question! The ledger has ten shards. Now let me check the worker:\n"
+    shown = excerpt(opening + FILLER, 80, REPLY, weights_of("ledger"))
+    assert shown.startswith(f"{GAP} The ledger has ten shards. {GAP}")
+    assert "let me" not in shown
+    assert excerpt(f"Let's use Postgres.\n{FILLER}", 40, PROMPT).startswith("Let's use Postgres.")

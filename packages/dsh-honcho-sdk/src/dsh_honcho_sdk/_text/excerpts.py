@@ -11,20 +11,26 @@ from dsh_honcho import GAP, cut_to_tokens, estimate_tokens
 from dsh_honcho_sdk._text import analysis
 
 _LONG_LINE = 200
-"""A line with more characters is cut into sentences."""
-_SENTENCE_END = re.compile(r"[.!?。！？；](?<![.!?](?=\S))")
+"""A line with more characters, or one that has filler, is cut into sentences."""
+_SENTENCE_END = re.compile(r"[.!?。！？；](?<![.!?](?=\S))|:(?= (?:Now|Let me|First)\b)")
 _PART_OF_SENTENCE = re.compile(r".{1,300}$|.{1,200}(?=\s)|.{1,200}")
 """A sentence of up to 300 characters, or a part of a longer one that ends at a space if it can."""
 _FENCE = re.compile(r"\s*(`{3,}|~{3,})[^`]*$")
 _BLANK_LINES = re.compile(r"\n(?:[^\S\n]*\n){3,}")
 _EMPTY_CODE = re.compile(r"\n?^(`{3,}|~{3,})\w*\n{1,3}\1$", re.MULTILINE)
 _FILLER = re.compile(
-    r"[\W_]*$|\W*(?:(?:perfect|great|excellent|good|sure|ok|okay|now|完美|很好|好的)\W*)*"
-    r"(?:$|let(?: me|'s)\b|i'll help|(?:\w+ )?would you (?:like|prefer)|(?:do|if) you want"
-    r"|should i\b|feel free|you're (?:absolutely )?right|i apologi[sz]e"
-    r"|让我|现在让我|需要我|如果?(?:还有|需要|有任何))",
+    r"[\W_]*$|\W*(?:(?:perfect|great|excellent|good|sure|ok|okay|ah|now|first|next|finally|please"
+    r"|question|idea|point|catch|完美|很好|太好了|好的|首先|接下来|现在)\W*)*"
+    r"(?:$|let(?: me|'s)\b|i'll (?:help|check|start|look|analy[sz]e|examine)"
+    r"|the user (?:wants|is asking)|thanks? (?:you )?for\b"
+    r"|i (?:see|understand)(?: now| the \w+)?\W*$|i have (?:all|enough|a (?:clear|good))\b"
+    r"|(?:\w+ )?would you (?:like|prefer)|(?:do|if) you want|want me to|is there anything"
+    r"|should i\b|feel free|you're (?:absolutely )?right\W*$|i apologi[sz]e"
+    r"|让我|我来|需要我|如果?(?:还有|需要|有任何))"
+    r"|\W*now,? (?:i(?:'ll| will| need)|we need)\b",
     re.IGNORECASE,
 )
+"""In a reply: praise, offers of help, and the narration of its next step."""
 _LEAD_IN = re.compile(r"\s*#{1,6} .*|.*[:：][*\s]*|\W*\d*\W*\*\*[^*]*\*\*\s*")
 """A heading, or a line that ends in a colon. It is of little use without the next."""
 _VERDICT = re.compile(
@@ -53,6 +59,8 @@ _AFTER_LEAD_IN = 0.95
 """The line after a lead-in gets at least this share of the lead-in's score."""
 _LEAST_SCORE, _LEAST_SCORE_ALONE = 0.05, 0.25
 """What a line needs beside a chosen line, and what it needs to stand between two gaps."""
+_LEAST_SCORE_OF_FILLER = 0.2
+"""Filler reaches this only if it matches the query about as well as any other line."""
 _FRAGMENT_TOKENS = 5
 """A shorter line says nothing between two gaps."""
 _NEWLINE_TOKENS, _GAP_TOKENS, _FENCE_TOKENS = 0.25, 1.5, 3
@@ -68,10 +76,11 @@ class Emphasis(NamedTuple):
     """For a line that gives a cause, a fix or a conclusion."""
     error: float = 0
     """For the last error message."""
+    skips_filler: bool = False
 
 
 PROMPT, PASTE = Emphasis(1.2, 0.3), Emphasis(0.8, 0.8, error=1.5)
-REPLY = Emphasis(0.4, 0.4, verdict=0.6)
+REPLY = Emphasis(0.4, 0.4, verdict=0.6, skips_filler=True)
 
 
 class _Piece(NamedTuple):
@@ -81,6 +90,7 @@ class _Piece(NamedTuple):
     stop: int
     fence: str
     """The line that opened the code block around it, if there is one."""
+    is_filler: bool = False
 
 
 def excerpt(
@@ -94,16 +104,18 @@ def excerpt(
 
     `weights` are those of the query's terms, and `passage_scores` rate the text's passages.
     """
-    pieces = list(_pieces(text))
+    pieces = list(_pieces(text, skips_filler=emphasis.skips_filler))
     if not pieces:
         return cut_to_tokens(text.strip(), tokens)
     if estimate_tokens(text) <= tokens:
         return _joined(text, pieces, range(len(pieces)))
     scores = _scores(text, pieces, emphasis, weights, passage_scores)
-    texts = [text[start:stop] for start, stop, _ in pieces]
+    texts = [text[start:stop] for start, stop, *_ in pieces]
     chosen: set[int] = set()
     best_first = sorted(range(len(pieces)), key=lambda at: -scores[at])
     for at in best_first:
+        if chosen and pieces[at].is_filler and scores[at] < _LEAST_SCORE_OF_FILLER:
+            continue
         is_alone, fence = at - 1 not in chosen and at + 1 not in chosen, pieces[at].fence
         if chosen and scores[at] < (_LEAST_SCORE_ALONE if is_alone else _LEAST_SCORE):
             continue
@@ -124,7 +136,7 @@ def excerpt(
     return _joined(text, pieces, sorted(chosen or best_first[:1]))
 
 
-def _pieces(text: str) -> Iterator[_Piece]:
+def _pieces(text: str, *, skips_filler: bool) -> Iterator[_Piece]:
     fence, marks = "", ""
     for line in re.finditer(r"[^\n]+", text):
         if line[0].isspace():
@@ -134,10 +146,22 @@ def _pieces(text: str) -> Iterator[_Piece]:
             fence, marks = line[0].strip(), found[1]
         elif found and line[0].strip() == found[1] and found[1].startswith(marks):
             fence = ""
-        elif len(line[0]) <= _LONG_LINE:
-            yield _Piece(*line.span(), fence)
+        elif fence or not skips_filler:
+            spans = [line.span()] if len(line[0]) <= _LONG_LINE else _sentences(text, *line.span())
+            yield from (_Piece(*span, fence) for span in spans)
         else:
-            yield from (_Piece(*span, fence) for span in _sentences(text, *line.span()))
+            yield from _prose_of_reply(text, *line.span())
+
+
+def _prose_of_reply(text: str, start: int, stop: int) -> list[_Piece]:
+    """Cut a line of a reply so that each sentence of filler is a piece by itself."""
+    sentences = [
+        _Piece(*span, "", bool(_FILLER.match(text, *span)))
+        for span in _sentences(text, start, stop)
+    ]
+    if stop - start > _LONG_LINE or any(each.is_filler for each in sentences):
+        return sentences
+    return [_Piece(start, stop, "")]
 
 
 def _sentences(text: str, start: int, stop: int) -> Iterator[tuple[int, int]]:
@@ -178,11 +202,11 @@ def _scores(
             repeats[terms] += 1
     best_passage = max(of_passage) or 1
     prose = []
-    for at, (start, stop, fence) in enumerate(pieces):
+    for at, (start, stop, fence, is_filler) in enumerate(pieces):
         scores[at] += _PASSAGE_BONUS * max(of_passage[passages[at]], 0) / best_passage
         if fence:
             scores[at] *= _CODE_FACTOR
-        elif _FILLER.match(text[start:stop]):
+        elif is_filler:
             scores[at] *= _FILLER_FACTOR
         else:
             prose.append(at)
