@@ -186,8 +186,8 @@ def test_a_rule_is_added_and_why_names_each_part_of_the_recall(dsh, project):
     block = dsh.say(session, QUESTION).block
     reasons, _, given = memory(dsh, session, "why").partition("\n\nThe block:\n")
     assert given == block
-    first, rules, last, related, *_ = re.split(r"\n\w.*:\n", reasons)
-    assert re.search(r"\n    shares \d of the prompt's terms.*; chance [\d.]+%", related)
+    first, rules, last, related, *_ = re.split(r"\n\n\w.*:\n", reasons)
+    assert re.search(r"\n    [\d.]+% likely to help; shares \d of your prompt's words", related)
     assert re.search(r"about \d+ tokens: 1 rule, 2 memories of the last session, 2 related", first)
     assert rules.split(maxsplit=1) == [added.split()[-1], "Tabs, four wide."]
     assert "heron" in last

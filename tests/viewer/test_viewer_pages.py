@@ -194,7 +194,7 @@ async def test_trying_a_prompt_shows_the_exact_block_and_records_nothing(client,
     assert "Tuesdays" in block
     assert all(block in page.text and " of 1,800 tokens" in page.text for page in pages)
     assert (await stored(config, "long"), sum(logged.values())) == (before, 0)
-    assert "shares these words with the prompt: heron" in pages[0].text
+    assert "shares these words with your prompt: heron" in pages[0].text
     chinese = client.get("/projects/long/try?prompt=thanks", headers={"accept-language": "zh"})
     assert "提示词是闲聊或例行指令" in chinese.text
 

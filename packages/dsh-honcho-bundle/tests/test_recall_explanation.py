@@ -88,8 +88,8 @@ def test_every_code_has_a_text_in_each_language():
 async def test_the_shared_words_are_named_but_not_logged(project, home):
     hit = await project.turn("发票存在哪里？ Invoices too.", "In Postgres, in the ledger table.")
     assert (await project.why("Which Postgres table has the invoice? 发票"))[hit] == ["words"]
-    assert "prompt: Postgres, table, invoice, 发票; chance" in "\n".join(project.live.lines())
-    assert "shares 4 of the prompt's terms; chance" in "\n".join(project.logged.lines())
+    assert "prompt: Postgres, table, invoice, 发票" in "\n".join(project.live.lines())
+    assert "to help; shares 4 of your prompt's words" in "\n".join(project.logged.lines())
     with closing(sqlite3.connect(home / "state" / "memory.sqlite3")) as db:
         (logged,) = db.execute("SELECT ids FROM recalls").fetchone()
     assert not any(word in str(json.loads(logged)) for word in ("Postgres", "invoice", "发票"))
@@ -154,8 +154,7 @@ async def test_what_the_budget_has_no_room_for(project):
     ]
     found = await project.why("What is broken in heron?")
     short, long = ([why for each, why in found.items() if each.text == r.text] for r in rules)
-    assert short == [["rule"]]
-    assert ["no_room"] in long
+    assert (short, long) == ([["rule"]], [["no_room"]])
     assert {found[turn][0] for turn in turns} == {"words", "no_room"}
 
 
@@ -172,11 +171,12 @@ def test_the_command_explains_and_logs_nothing(cli, config_file, home):
     block = cli.inline("recall", prompt).stdout
     shown = cli("recall", prompt, "--explain").stdout
     assert shown.startswith(f"{block}\nThis block costs about ")
-    assert "Billing runs on Postgres.\n    shares these words with the prompt: billing" in shown
+    assert re.search(r"Postgres\.\n +[\d.]+% likely to help; shares .* prompt: billing", shown)
     described = json.loads(cli.inline("recall", prompt, "--explain", "--json").stdout)
     (taken,) = described["taken"]
     assert (described["block"], taken["part"]) == (block.rstrip(), "related")
     assert "billing" in taken["reasons"][0]["words"]
-    assert "no block: the prompt is chatter" in cli.inline("recall", "ok", "--explain").stdout
+    assert "for small talk" in cli.inline("recall", "ok", "--explain").stdout
+    assert "no block: the prompt has no text" in cli.inline("recall", " ", "--explain").stdout
     with closing(sqlite3.connect(home / "state" / "memory.sqlite3")) as db:
         assert db.execute("SELECT count(*) FROM recalls").fetchone() == (0,)

@@ -101,6 +101,6 @@ def test_the_log_says_why_a_search_added_nothing(config_file, monkeypatch):
             await searching.wait()
             recall.cancel()
             await asyncio.wait([recall])
-            assert "recall was late" in await explanation()
+            assert "recall took longer than" in await explanation()
 
     asyncio.run(run())

@@ -181,7 +181,7 @@ class AgentMemory:
         `context` holds the texts that the model still sees. Memories in it are left out.
         Unless `log` is false, the recall log gets the block's ids for the turn `turn_id`.
         """
-        if not (text := self._query_text(caller, prompt)):
+        if self._is_off_for(caller) or not (text := _query_text(prompt)):
             return None
         offered = Offered()
         try:
@@ -194,15 +194,16 @@ class AgentMemory:
     async def explain(self, caller: Caller, prompt: str, context: Sequence[str] = ()) -> Trial:
         """Recall as `recall` does, without logging it, and return the reasons with the block."""
         offered = Offered(explain=True)
-        if text := self._query_text(caller, prompt):
+        if self._is_off_for(caller):
+            offered.problem = "off"
+        elif text := _query_text(prompt):
             await self._compose(caller, text, context, offered)
+        else:
+            offered.problem = "empty"
         return Trial(offered.block, offered.outcome())
 
-    def _query_text(self, caller: Caller, prompt: str) -> str | None:
-        if self._settings.recall == "off" or caller.subagent:
-            return None
-        # The provider truncates the query after redacting it. A cut here could split a secret.
-        return text if (text := without_blocks(prompt)).strip() else None
+    def _is_off_for(self, caller: Caller) -> bool:
+        return self._settings.recall == "off" or caller.subagent
 
     async def _compose(
         self, caller: Caller, text: str, context: Sequence[str], offered: Offered
@@ -252,3 +253,8 @@ class AgentMemory:
         )
         offered.found = await memory.search(caller.scope, query)
         composer.add_found(offered.found)
+
+
+def _query_text(prompt: str) -> str | None:
+    # The provider truncates the query after redacting it. A cut here could split a secret.
+    return text if (text := without_blocks(prompt)).strip() else None

@@ -22,7 +22,7 @@ class Recall:
     """The `source_id` of each memory in that part of the block. The same goes for `related`."""
     related: tuple[str, ...] = ()
     problem: str | None = None
-    """Why the search added nothing, if it did not finish: `budget`, `late` or an error code."""
+    """Why the search did not run or finish: `off`, `empty`, `budget`, `late` or an error code."""
     decisions: tuple[Decision, ...] = ()
     """Why each related exchange or item was taken, and why the nearest others were left out."""
     refusal: Refusal | None = None

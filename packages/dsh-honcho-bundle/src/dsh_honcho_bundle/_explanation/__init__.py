@@ -46,6 +46,9 @@ class Entry:
 class Explanation:
     """One recall in one language. `parts` has the entries by part of the block, then the rest."""
 
+    BRIEF = ("rules", "last_session")
+    """The parts whose headings give the reason for all of their entries."""
+
     def __init__(self, explained: Explained, language: str = "en") -> None:
         self._texts = texts_in(language)
         self.labels = self._texts["why"]
@@ -53,9 +56,10 @@ class Explanation:
         recalled, entry = explained.recalled, self._entry
         self.tokens = recalled.tokens
         rule, last = (Reason("rule"),), (Reason("last_session"),)
-        # A note that only states a rule is in the block as that rule, whatever the search decided.
-        stated = {each.text for each in recalled.rules}
         others = [entry(*pair) for pair in explained.decisions if not pair[0].taken]
+        # A note that only states a rule is listed once, as that rule.
+        subjects = (*recalled.rules, *(each.subject for each in others))
+        stated = {each.text for each in subjects if isinstance(each, Rule)}
         parts = {
             "rules": [entry(Decision(r.id, taken=True, reasons=rule), r) for r in recalled.rules],
             "last_session": [
@@ -63,7 +67,7 @@ class Explanation:
                 for record in recalled.last_session
             ],
             "related": [entry(*pair) for pair in explained.decisions if pair[0].taken],
-            "left_out": [each for each in others if each.text not in stated],
+            "left_out": [each for each in others if not (each.record and each.text in stated)],
         }
         self.parts = {name: entries for name, entries in parts.items() if entries}
         self.outcome: str | None = None
@@ -83,25 +87,38 @@ class Explanation:
         reason = self.why_nothing_related
         return reason and self.labels["nothing_related"].format(reason=reason)
 
-    def why(self, entry: Entry) -> str | None:
-        """Give an entry's reasons and chance in one line. The brief's are in its headings."""
-        chance, first = entry.decision.chance, entry.decision.reasons[0].code
-        if first in ("rule", "last_session"):
-            return None
-        reasons = self.labels["between_reasons"].join(entry.sentences)
-        if chance is None or first == "unlikely":
-            return reasons
-        return self.labels["with_chance"].format(reasons=reasons, chance=chance)
+    @property
+    def legend(self) -> str | None:
+        """A note on how to read the reasons, if any are listed."""
+        return self.labels["legend"] if self.parts.keys() - self.BRIEF else None
+
+    def why(self, entry: Entry) -> str:
+        """Give an entry's reasons in one line."""
+        return self.labels["between_reasons"].join(entry.sentences)
+
+    def chance(self, entry: Entry) -> str | None:
+        """Say how likely an entry is to help, if that was estimated."""
+        chance, first = entry.decision.chance, entry.decision.reasons[0]
+        if chance and first.code == "unlikely" and first.number:
+            # Rounding must not make the chance look as high as the bar that it missed.
+            chance = min(chance, round(first.number, 3) - 0.001)
+        return None if chance is None else self.labels["chance"].format(chance=chance)
 
     def lines(self) -> Iterator[str]:
         """Yield the entries as plain text, under the headings of their parts."""
         for part, entries in self.parts.items():
-            yield f"{self.labels[part]}:"
+            yield f"\n{self.labels[part]}:"
+            width = max(len(entry.short_id) for entry in entries)
             for entry in entries:
-                kind = f"{kind_of(entry.record)}: " if entry.record else ""
-                yield f"  {entry.short_id}  {kind}{preview(entry.text) or self.labels['not_here']}"
-                if why := self.why(entry):
-                    yield f"    {why}"
+                text = preview(entry.text) or self.labels["not_here"]
+                if entry.subject and part != "rules":
+                    text = f"{kind_of(entry.record) if entry.record else 'rule'}: {text}"
+                yield f"  {entry.short_id:{width}}  {text}"
+                if part not in self.BRIEF:
+                    why = filter(None, [self.chance(entry), self.why(entry)])
+                    yield f"    {self.labels['between_reasons'].join(why)}"
+        if self.legend:
+            yield f"\n{self.legend}"
 
     def to_json(self) -> Json:
         rows = {part: [*map(_to_json, entries)] for part, entries in self.parts.items()}
@@ -114,17 +131,14 @@ class Explanation:
         }
 
     def _entry(self, decision: Decision, subject: Record | Rule | None) -> Entry:
-        sentences = tuple(self._sentence(reason, decision.chance) for reason in decision.reasons)
-        return Entry(decision, subject, sentences)
+        return Entry(decision, subject, tuple(map(self._sentence, decision.reasons)))
 
-    def _sentence(self, reason: Reason, chance: float | None) -> str:
+    def _sentence(self, reason: Reason) -> str:
         labels = self.labels
         if reason.words:
             return labels["these_words"].format(words=labels["between_words"].join(reason.words))
-        sentence = self._texts["reason"][reason.code].format(number=reason.number, chance=chance)
-        if reason.other:
-            return labels["with_other"].format(reason=sentence, id=short_id(reason.other))
-        return sentence
+        other = short_id(reason.other) if reason.other else labels["another"]
+        return self._texts["reason"][reason.code].format(number=reason.number, other=other)
 
 
 def preview(text: str) -> str:
