@@ -46,6 +46,8 @@ class User:
             "HOME": str(self.home),
             "USERPROFILE": str(self.home),
             "DSH_HONCHO_CONFIG": str(self.config),
+            "CLAUDE_CONFIG_DIR": str(self.home / ".claude"),
+            "CODEX_HOME": str(self.home / ".codex"),
             "XDG_DATA_HOME": str(self.home / "data"),
             "WIN_PD_OVERRIDE_LOCAL_APPDATA": str(self.home / "data"),
             "HF_HUB_OFFLINE": "1",

@@ -1,4 +1,4 @@
-"""No test reads or changes the user's own configuration or memory."""
+"""No test reads or changes the user's own configuration, memory or histories."""
 
 import functools
 import gc
@@ -23,6 +23,8 @@ def _own_folders(tmp_path_factory):
                 patch.delenv(name)
         patch.setenv("XDG_CONFIG_HOME", str(home / "config"))
         patch.setenv("XDG_DATA_HOME", str(home / "data"))
+        for name in ("DSH_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME"):
+            patch.setenv(name, str(home / name.lower()))
         patch.setenv("DSH_TELEMETRY_DISABLED", "1")
         patch.setenv("NODE_COMPILE_CACHE", str(home / "node"))  # DSH starts sooner.
         yield

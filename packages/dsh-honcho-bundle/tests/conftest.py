@@ -25,7 +25,7 @@ def home(tmp_path, monkeypatch):
     home = tmp_path / "home"
     (home / "project").mkdir(parents=True)
     for name in list(os.environ):
-        if name.startswith(("DSH_", "HONCHO_", "XDG_", "GIT_")) or name == "NO_COLOR":
+        if name.startswith(("DSH_", "CLAUDE_", "CODEX_", "HONCHO_", "XDG_", "GIT_", "NO_COLOR")):
             monkeypatch.delenv(name)
     folders = {
         "HOME": home,

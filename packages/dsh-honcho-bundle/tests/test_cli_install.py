@@ -47,6 +47,15 @@ def test_a_terminal_is_asked_what_no_flag_decides(cli, config_file):
     assert switches() == (False, True)
 
 
+def test_enter_turns_both_on_only_in_a_new_configuration(cli, monkeypatch):
+    monkeypatch.delenv("DSH_HONCHO_CONFIG")
+    cli.on_terminal("install", typed="\n\n")
+    assert switches() == (True, True)
+    cli.inline("install", "--no-capture")
+    cli.on_terminal("install", typed="\n\n")
+    assert switches() == (False, True)
+
+
 def test_digests_need_consent_and_history_needs_its_own(cli, config_file):
     def digests():
         settings = load_config().agent_memory

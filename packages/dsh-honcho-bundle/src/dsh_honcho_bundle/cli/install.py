@@ -12,6 +12,7 @@ from dsh_honcho_bundle._config import Config, config_path, load_config, parse_co
 from dsh_honcho_bundle._config_text import SWITCHED_ON, template, with_switches
 from dsh_honcho_bundle._patch import with_entry, without_entry
 from dsh_honcho_bundle._text_files import read_text, write_text
+from dsh_honcho_bundle.cli._history import offer_history
 from dsh_honcho_bundle.cli._output import can_ask, note, say
 from dsh_honcho_bundle.dsh import plugin_row
 from dsh_honcho_bundle.dsh._loader import loader_beside, loader_source
@@ -61,7 +62,10 @@ def install(
     This writes a configuration if there is none, adds one row to DSH's patch file and fetches the
     search model. On a terminal it asks about capture and recall unless a flag decides; elsewhere
     they stay as they are, off at first. Digests stay as they are unless you give a flag. With
-    --digest it says what they cost, and asks on a terminal. It is safe to repeat.
+    --digest it says what they cost, and asks on a terminal.
+
+    Then it counts your earlier sessions of DSH, Claude Code and Codex. On a terminal it offers to
+    import them; elsewhere it prints the `import` command. It is safe to repeat.
     """
     # Both files are checked before either is changed.
     config_file, patch_file = config_path(config_file), patch_file_in(dsh_home)
@@ -72,7 +76,8 @@ def install(
     new_config = template() if old_config is None else old_config
     config = parse_config(new_config, config_file)
     check_root("stateRoot", config.provider.state_root)
-    changes = _changed_switches(config, {"capture": capture, "recall": recall})
+    flags = {"capture": capture, "recall": recall}
+    changes = _changed_switches(config, flags, suggest_on=old_config is None)
     changes |= _changed_digest_switches(config, digest)
     if changes:
         new_config = with_switches(new_config, changes)
@@ -92,7 +97,8 @@ def install(
             fetch_model(config.provider.embedding_model)
         except UnavailableError as error:
             note(error)
-    say("Start DSH again to use it. There, /memory shows its status after your first prompt.")
+    offer_history(config, config_file, patch_file.parent)
+    say("\nMemory is installed. Restart DSH; after your first prompt, /memory shows its status.")
 
 
 @commands.command(epilog=examples("uninstall"))
@@ -145,13 +151,18 @@ def _is_on(config: Config, switch: str) -> bool:
     return bool(getattr(config.agent_memory, switch) not in ("off", False))
 
 
-def _changed_switches(config: Config, flags: Mapping[str, bool | None]) -> dict[str, bool]:
-    """Return the switches to change. On a terminal, ask about those that no flag decides."""
+def _changed_switches(
+    config: Config, flags: Mapping[str, bool | None], *, suggest_on: bool = False
+) -> dict[str, bool]:
+    """Return the switches to change. On a terminal, ask about those that no flag decides.
+
+    Enter keeps a switch as it is or, with `suggest_on`, turns it on.
+    """
     changes = {}
     for switch, wanted in flags.items():
         on = _is_on(config, switch)
         if wanted is None and can_ask():
-            wanted = typer.confirm(_QUESTIONS[switch], default=on)
+            wanted = typer.confirm(_QUESTIONS[switch], default=on or suggest_on)
         if wanted is not None and wanted != on:
             changes[switch] = wanted
     return changes
