@@ -17,7 +17,16 @@ from dsh_honcho_sdk._honcho.delivery.erasure import (
 )
 from dsh_honcho_sdk._honcho.delivery.outbox import Outbox
 from dsh_honcho_sdk._search.rules import standing, to_rule
-from dsh_honcho_sdk._store import derived, destinations, ledger, memories, rules, scopes, tombstones
+from dsh_honcho_sdk._store import (
+    derived,
+    destinations,
+    ledger,
+    memories,
+    overview,
+    rules,
+    scopes,
+    tombstones,
+)
 from dsh_honcho_sdk._store.tombstones import Tombstone
 from dsh_honcho_sdk._store.twins import content_of
 
@@ -43,7 +52,7 @@ class ForgetPlan:
     repeats_checked: bool = True
     """False if `repeats` were not asked for, or the plan is too large to look for them."""
     ended_rules: tuple[Rule, ...] = ()
-    """The rules that only the memories which the filter admits state."""
+    """The rules that are stated only in these memories."""
     cards: int = 0
     """How many experiment cards the filter admits. They stay."""
     of_other_peers: int = 0
@@ -110,11 +119,11 @@ class Forgetting:
             repeats = await self._database.read(find_repeats, records, unstored + nearby)
         restored = await self._database.read(_restored, scope, records)
         plan = ForgetPlan(scope, tuple(exchanges), repeats, restored, tuple(gone), fetched)
-        plan = replace(plan, repeats_checked=is_checked)
+        ended = await self._database.read(_ended_rules, scope, records)
+        plan = replace(plan, repeats_checked=is_checked, ended_rules=ended)
         if where:
             cards, others = await self._database.read(_count_kept, scope, where)
-            ended = await self._database.read(_ended_rules, scope, records)
-            plan = replace(plan, ended_rules=ended, cards=cards, of_other_peers=others)
+            plan = replace(plan, cards=cards, of_other_peers=others)
         if not remote:
             return plan
         purger = Purger(self._parts.online())
@@ -196,13 +205,17 @@ def _admitted(
     db: Connection, scope: Scope, where: Filter, unstored: Sequence[Record]
 ) -> list[Exchange]:
     """Find the exchanges of which `where` admits any part, oldest first, without the cards."""
-    stored = memories.by_delivery(reversed(memories.newest(db, scope, where, sys.maxsize)))
-    whole = [
-        memories.of_delivery(db, scope, id_) if len(found) == 1 else found
-        for id_, found in stored.items()
-    ]
+    if where.session is None:
+        parts = memories.by_delivery(reversed(memories.newest(db, scope, where, sys.maxsize)))
+        stored = [
+            memories.of_delivery(db, scope, id_) if len(found) == 1 else found
+            for id_, found in parts.items()
+        ]
+    else:  # `newest` would read the whole project to find one session.
+        ids = overview.delivery_ids(db, scope, where.session, with_digest=True)
+        stored = [memories.of_delivery(db, scope, id_) for id_ in ids]
     queued = memories.by_delivery(each for each in unstored if each.role != "card").values()
-    return whole + [exchange for exchange in queued if any(map(where.admits, exchange))]
+    return [exchange for exchange in (*stored, *queued) if any(map(where.admits, exchange))]
 
 
 def _ended_rules(db: Connection, scope: Scope, records: Sequence[Record]) -> tuple[Rule, ...]:

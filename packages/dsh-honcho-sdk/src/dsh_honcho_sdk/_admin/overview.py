@@ -102,7 +102,7 @@ class Overview:
     """Reads the local store for a person who browses it. Scopes are given as configured."""
 
     def __init__(self, parts: Parts, recover: Callable[[], Awaitable[object]]) -> None:
-        """`recover` stores what a crash has left in the outbox alone."""
+        """`recover` stores the writes that a crash has left only in the outbox."""
         self._identity, self._database = parts.admission.identity, parts.local.database
         self._owner = parts.settings.workspace_id, self._identity.user
         self._recover = recover
@@ -239,10 +239,8 @@ def _conversation(
 ) -> Conversation:
     if (row := overview.session(db, scope, session)) is None:
         raise _unknown_session()
-    ids, digest = (
-        overview.exchange_ids(db, scope, session),
-        memories.digest_items(db, scope, session),
-    )
+    ids = overview.delivery_ids(db, scope, session)
+    digest = memories.digest_items(db, scope, session)
     exchanges = tuple(memories.of_delivery(db, scope, id_) for id_ in ids[offset:][:limit])
     shown = [record.source_id for records in (digest, *exchanges) for record in records]
     newer = memories.superseding(db, scope, shown)
@@ -251,5 +249,5 @@ def _conversation(
 
 def _position(db: Connection, scope: Scope, prefix: str) -> Position:
     record = memories.with_prefix(db, scope, prefix)
-    ids = overview.exchange_ids(db, scope, record.session)
+    ids = overview.delivery_ids(db, scope, record.session)
     return Position(record, ids.index(record.delivery_id) if record.delivery_id in ids else None)

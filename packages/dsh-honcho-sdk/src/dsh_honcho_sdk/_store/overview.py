@@ -90,12 +90,14 @@ def opening_text(db: Connection, scope: Scope, session: str) -> str:
     return str(text)
 
 
-def exchange_ids(db: Connection, scope: Scope, session: str) -> list[str]:
-    """List the delivery ids of a session, oldest first, without those of its digest items."""
+def delivery_ids(
+    db: Connection, scope: Scope, session: str, *, with_digest: bool = False
+) -> list[str]:
+    """List the ids of a session's exchanges, oldest first."""
     rows = db.execute(
-        f"SELECT delivery_id FROM {_BY_SESSION} AND session = ? AND role != 'digest'"
+        f"SELECT delivery_id FROM {_BY_SESSION} AND session = ? AND (? OR role != 'digest')"
         " ORDER BY created_at, id",
-        (scope_key(db, scope), session),
+        (scope_key(db, scope), session, with_digest),
     )
     return [id_ for (id_,) in dict.fromkeys(rows)]
 
