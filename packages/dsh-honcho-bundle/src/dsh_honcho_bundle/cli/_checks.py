@@ -53,7 +53,7 @@ def check_row(patch_file: Path, config_file: Path, *, is_expected: bool) -> Iter
         case [{"name": str(plugin), "config": {"command": [str(python), *_], "config": str(file)}}]:
             if rows[0].get("disabled") in ("true", "True", "TRUE"):
                 fix = "Take `disabled: true` out, and start DSH again."
-                yield Check("dsh_row", "failed", f"{patch_file} disables our row.", fix)
+                yield Check("dsh_row", "failed", f"{patch_file} disables dsh-honcho.", fix)
             else:
                 yield _check_files(patch_file, plugin, Path(file), config_file)
             yield _check_interpreter(python)

@@ -50,7 +50,7 @@ async def check_memory(
     except DshHonchoError as error:
         yield failed("configuration", error)
         for name in _CHECKS_NEEDING_CONFIGURATION:
-            yield Check(name, "skipped", "It needs a valid configuration.")
+            yield Check(name, "skipped", "This check needs a valid configuration.")
         return
     settings, checkup = config.provider, Admin(provider).checkup
     async with provider:
@@ -71,9 +71,9 @@ async def check_memory(
         for check in (key, *_check_key_name(settings.api_key_env)):
             yield check
         if not settings.base_url:
-            yield Check("honcho", "skipped", "Not set up: memory stays here.")
+            yield Check("honcho", "skipped", "Honcho is not set up, so memory stays local.")
         elif key.status != "ok":
-            yield Check("honcho", "skipped", "It needs the key.")
+            yield Check("honcho", "skipped", "This check needs the key.")
         else:
             success = f"{settings.base_url} answers for the workspace {settings.workspace_id}."
             yield await _run_check("honcho", checkup.honcho(), success)
@@ -90,7 +90,7 @@ async def _run_check(name: str, check: Awaitable[Check | None], success: str = "
 
 async def _check_model(provider: Provider, name: str) -> Check:
     checkup = Admin(provider).checkup
-    success = name or "None is configured: search goes by words."
+    success = name or "No embedding model is set, so search matches words only."
     check = await _run_check("model", checkup.model(), success)
     if check.status == "failed" and not checkup.can_embed():
         return replace(check, status="warning")  # Search by words is all that such a system has.
@@ -142,7 +142,11 @@ def _check_peers(settings: ProviderSettings, sanitizer: Sanitizer) -> Check:
             "Write peerAliases (HONCHO_PEER_ALIASES) as alias=canonical and agentPeerIds "
             "(HONCHO_AGENT_PEER_IDS) as ids, with commas between. Give each alias once.",
         )
-    return Check("peers", "ok", f"The user is {identity.user}, the agent {identity.assistant}.")
+    return Check(
+        "peers",
+        "ok",
+        f"Your peer id is `{identity.user}`, and the agent's is `{identity.assistant}`.",
+    )
 
 
 def _check_permissions(root: Path) -> Check:
@@ -176,7 +180,7 @@ async def _check_artifacts(config: Config, provider: Provider) -> Check:
     create_artifact_memory(config, provider)  # This checks the roots, and creates no folder.
     roots = config.artifact_memory.artifact_root, config.artifact_memory.rlm_artifact_root
     named = " and ".join(str(root) for root in roots if root)
-    return Check("artifacts", "ok", f"It has safe roots: {named}.")
+    return Check("artifacts", "ok", f"Artifact memory has safe roots: {named}.")
 
 
 async def _check_digests(provider: Provider, retry: bool) -> Check:
@@ -185,14 +189,16 @@ async def _check_digests(provider: Provider, retry: bool) -> Check:
         return Check("digests", "ok", f"DSH will try {sessions} again.")
     if count := await Admin(provider).count_failed_digests():
         fix = "Check that the model works in DSH, then run `dsh-honcho doctor --retry-digests`."
-        return Check("digests", "warning", f"Gave up on {counted(count, 'session')}.", fix)
-    return Check("digests", "ok", "None has been given up.")
+        return Check(
+            "digests", "warning", f"DSH gave up digesting {counted(count, 'session')}.", fix
+        )
+    return Check("digests", "ok", "DSH has not given up on any digest.")
 
 
 def _check_key(provider: Provider, settings: ProviderSettings, dsh_home: Path) -> Check:
     name = settings.api_key_env
     if not (settings.base_url and name):
-        return Check("key", "ok", "None is needed.")
+        return Check("key", "ok", "No key is needed.")
     try:
         provider.check_key()
     except DshHonchoError as error:

@@ -113,7 +113,7 @@ def list_(project: Project = None, as_json: AsJson = False, config_file: ConfigF
     elif cards:
         say_table(("EXPERIMENT", "WHEN", "BYTES", "TITLE"), [_row(card) for card in cards])
     else:
-        warn("No artifacts.")
+        warn("No artifacts in this project. `dsh-honcho artifacts add FILE` keeps one.")
 
 
 @artifacts.command(epilog=examples("artifacts verify", "artifacts verify --project billing --json"))

@@ -95,8 +95,8 @@ def show(
             return await read(scope, found.record.session, sys.maxsize), found
         return await read(scope, found.record.session, 1, found.index), found
 
-    page, position = in_project(load_config(config_file), project, work)
-    exchanges, digest = page.exchanges, page.digest
+    conversation, position = in_project(load_config(config_file), project, work)
+    exchanges, digest = conversation.exchanges, conversation.digest
     if position and (item := position.record.item):
         exchanges = tuple(e for e in exchanges if any(r.source_id in item.sources for r in e))
         digest = (position.record,)
@@ -104,12 +104,12 @@ def show(
         digest = ()
     records = [record for exchange in exchanges for record in exchange]
     if as_json:
-        rows = {"memories": _rows(page, records), "digest": _rows(page, digest)}
-        say_json({"session": _session_json(page.session), **rows})
+        rows = {"memories": _rows(conversation, records), "digest": _rows(conversation, digest)}
+        say_json({"session": _session_json(conversation.session), **rows})
         return
-    say(_heading(page, position) + "\n")
+    say(_heading(conversation, position) + "\n")
     in_order = [*digest, *records] if position else [*records, *digest]
-    say_blocks([_block(page, record) for record in in_order])
+    say_blocks([_block(conversation, record) for record in in_order])
 
 
 async def _find(admin: Admin, scope: Scope, id_: str) -> str | Position:
@@ -159,31 +159,33 @@ def _session_json(session: SessionSummary) -> Json:
     }
 
 
-def _rows(page: Conversation, records: Iterable[Record]) -> list[Json]:
+def _rows(conversation: Conversation, records: Iterable[Record]) -> list[Json]:
     rows = [to_row(record) for record in records]
     for row in rows:
-        if newer := page.superseded_by.get(row["source_id"]):
+        if newer := conversation.superseded_by.get(row["source_id"]):
             row["superseded_by"] = [each.source_id for each in newer]
     return rows
 
 
-def _heading(page: Conversation, position: Position | None) -> str:
-    session = page.session
+def _heading(conversation: Conversation, position: Position | None) -> str:
+    session = conversation.session
     if position is None:
         whole = "" if session.id == session.short_id else f" ({session.id})"
         period = dict.fromkeys(map(local_time, (session.first_at, session.last_at)))
-        size = counted(session.turns, "turn") if session.turns else counted(page.total, "note")
+        size = (
+            counted(session.turns, "turn") if session.turns else counted(conversation.total, "note")
+        )
         return f"Session {session.short_id}{whole}\n{size}, {' to '.join(period)}"
     if position.index is None:
         return f"From the digest of session {session.short_id}, with the turns that it rests on"
-    return f"Entry {position.index + 1:,} of {page.total:,} in session {session.short_id}"
+    return f"Entry {position.index + 1:,} of {conversation.total:,} in session {session.short_id}"
 
 
-def _block(page: Conversation, record: Record) -> Block:
+def _block(conversation: Conversation, record: Record) -> Block:
     facts = [record.short_id, local_time(record.created_at), kind_of(record)]
     if record.supersedes:
         facts.append(f"(replaces {short_id(record.supersedes)})")
-    if newer := page.superseded_by.get(record.source_id):
+    if newer := conversation.superseded_by.get(record.source_id):
         verb = "corrected" if record.is_turn else "replaced"
         facts.append(f"({verb} by {', '.join(each.short_id for each in newer)})")
     return Block("  ".join(facts), readable_text(record))

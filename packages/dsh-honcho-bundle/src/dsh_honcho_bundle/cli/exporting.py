@@ -44,8 +44,8 @@ def export(
         bool,
         typer.Option(
             "--share",
-            help="Write rows that become the own memories of whoever imports them. Without --role, "
-            "it gives notes, corrections and rules, and no conversations.",
+            help="Leave out your peer id, so that the rows belong to whoever imports them. "
+            "Without --role, it gives notes, corrections and rules, and no conversations.",
         ),
     ] = False,
     project: Project = None,

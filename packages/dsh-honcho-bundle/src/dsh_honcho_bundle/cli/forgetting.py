@@ -31,10 +31,10 @@ from dsh_honcho_sdk.admin import Admin, ForgetPlan, HonchoCopy, is_reserved_sess
 
 commands = typer.Typer()
 
-_MOST_SHOWN = 20
-_MOST_OF_A_FILTER = 8
+_MAX_LISTED = 20
+_SAMPLE_SIZE = 8
 """The preview of a filter is a sample with totals, and should fit on a screen or two."""
-_HOLDS = {"held": "Honcho still holds", "possibly_held": "Honcho may hold"}
+_HONCHO_STATES = {"held": "Honcho still holds", "possibly_held": "Honcho may hold"}
 
 
 @commands.command(
@@ -75,10 +75,10 @@ def forget(
     keeps its own copy of the text unless you add --remote.
     """
     is_filtered = session is not None or before is not None
-    ways = sum([bool(ids), is_filtered, everything])
-    if not (ways or remote):
+    selectors = sum([bool(ids), is_filtered, everything])
+    if not (selectors or remote):
         raise typer.BadParameter("give the ids to forget, --session, --before, --all or --remote.")
-    if ways > 1:
+    if selectors > 1:
         raise typer.BadParameter("give either ids, or --session and --before, or --all.")
 
     async def make_plan(admin: Admin, cli: Session) -> ForgetPlan:
@@ -92,10 +92,10 @@ def forget(
     config = load_config(config_file)
     plan = in_project(config, project, make_plan)
     if not as_json:
-        if ways and not (ids or plan.exchanges):
+        if selectors and not (ids or plan.exchanges):
             say(f"No memory of {plan.scope.project} matches, so there is nothing to forget.")
-        of_ids = _MOST_SHOWN if sys.stdout.isatty() else None
-        _preview(plan, _MOST_OF_A_FILTER if is_filtered or everything else of_ids)
+        limit = _MAX_LISTED if sys.stdout.isatty() else None
+        _preview(plan, _SAMPLE_SIZE if is_filtered or everything else limit)
     if (plan.exchanges or plan.purges) and not yes:
         _confirm(plan, as_json)
 
@@ -129,19 +129,19 @@ def _preview(plan: ForgetPlan, most: int | None) -> None:
         (
             "These repeat some of the text, and stay unless you name them too:",
             plan.repeats,
-            most or _MOST_SHOWN,
+            most or _MAX_LISTED,
         ),
     ]
     for title, listed, limit in sections:
         if listed:
             say(title)
-            say_previews(listed[:limit], briefly=len(listed) > _MOST_OF_A_FILTER)
+            say_previews(listed[:limit], briefly=len(listed) > _SAMPLE_SIZE)
             say(_and_more(len(listed) - len(listed[:limit])))
     if plan.ended_rules:
         say("These rules end:")
-        say("\n".join(f"  {rule.text}" for rule in plan.ended_rules[:_MOST_SHOWN]))
-        say(_and_more(len(plan.ended_rules) - _MOST_SHOWN))
-    if len(records) > _MOST_OF_A_FILTER:
+        say("\n".join(f"  {rule.text}" for rule in plan.ended_rules[:_MAX_LISTED]))
+        say(_and_more(len(plan.ended_rules) - _MAX_LISTED))
+    if len(records) > _SAMPLE_SIZE:
         times = [record.created_at for record in records]
         sessions = {record.session for record in records if not is_reserved_session(record.session)}
         say(
@@ -210,17 +210,17 @@ def _say_copies(copies: Sequence[HonchoCopy]) -> None:
     places: defaultdict[tuple[str, str, tuple[str, ...]], list[str]] = defaultdict(list)
     for copy in copies:
         places[copy.state, copy.destination, copy.honcho_sessions] += map(short_id, copy.source_ids)
-    for (state, destination, (session, *others)), ids in list(places.items())[:_MOST_SHOWN]:
-        listed = ", ".join(ids) if len(ids) <= _MOST_SHOWN else counted_memories(len(ids))
+    for (state, destination, (session, *others)), ids in list(places.items())[:_MAX_LISTED]:
+        listed = ", ".join(ids) if len(ids) <= _MAX_LISTED else counted_memories(len(ids))
         if state == "withdrawn":
             say(f"Withdrawn before it reached Honcho: {listed}.")
             continue
-        say(f"{_HOLDS[state]} {listed}, in {destination}/sessions/{session}")
+        say(f"{_HONCHO_STATES[state]} {listed}, in {destination}/sessions/{session}")
         if others:
             say(f"  (or in {others[0]}, if that session is another project's or person's).")
-    if len(places) > _MOST_SHOWN:
-        say(f"… and so on, for {len(places) - _MOST_SHOWN:,} more sessions.")
-    if any(copy.state in _HOLDS for copy in copies):
+    if len(places) > _MAX_LISTED:
+        say(f"… and so on, for {len(places) - _MAX_LISTED:,} more sessions.")
+    if any(copy.state in _HONCHO_STATES for copy in copies):
         say(
             "Your other machines erase their copies when they next hear from Honcho.\n"
             "To delete the text in Honcho too, run `dsh-honcho forget --remote`."

@@ -1,4 +1,4 @@
-"""Quick reads for a person who is waiting: none of them contacts Honcho."""
+"""The viewer's search and small lookups. They must be quick, so none contacts Honcho."""
 
 import re
 from collections.abc import Iterable, Mapping

@@ -23,7 +23,7 @@ class RuleEditor:
     """Edits the rules of an open `Provider`. Scopes are given as configured."""
 
     def __init__(self, provider: Provider) -> None:
-        self._rules, self._trial = provider.rules, _Trial(provider.parts)
+        self._rules, self._dry_run = provider.rules, _DryRunRules(provider.parts)
         self._identity, self._database = provider.admission.identity, provider.parts.local.database
 
     async def sources(self, scope: Scope) -> dict[str, RuleSource]:
@@ -42,7 +42,7 @@ class RuleEditor:
     async def edit(self, scope: Scope, id: str, text: str, *, everywhere: bool) -> Rule:
         """Replace a rule, and return the new one. If `text` is refused, the old rule stays."""
         old = await self.get(scope, id)
-        new = await self._trial.add(scope, text, everywhere=everywhere)
+        new = await self._dry_run.add(scope, text, everywhere=everywhere)
         if (new.text, everywhere) == (old.text, old.everywhere):
             return old
         # Said again for all projects, a rule keeps its source. Any other change must end it first,
@@ -52,7 +52,7 @@ class RuleEditor:
         return await self._rules.add(scope, text, everywhere=everywhere)
 
 
-class _Trial(Rules):
+class _DryRunRules(Rules):
     """Checks and cleans a rule as adding it would, and stores nothing."""
 
     async def _write(self, draft: Draft) -> Record:
