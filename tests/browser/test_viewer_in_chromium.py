@@ -146,6 +146,9 @@ def test_rules_and_corrections_work_without_script_and_reach_the_block(new_page,
     expect(rule).to_contain_text("All projects")
     page.get_by_role("listitem").filter(has_text="Friday").get_by_text("Remove").click()
     expect(page.get_by_role("status")).to_contain_text("removed")
+    expect(page.get_by_role("listitem").filter(has_text="Friday")).to_have_count(0)
+    page.get_by_role("button", name="Add it again").click()
+    expect(page.get_by_role("listitem").filter(has_text="Friday")).to_be_visible()
 
     follow(page, "Search")
     page.get_by_role("searchbox").fill("5433")
@@ -174,6 +177,18 @@ def test_every_page_fits_a_narrow_dark_window_in_chinese(new_page, url):
             expect(page.get_by_role("button", name="重新检查")).to_be_visible()
         expect(page.locator("body")).to_have_css("background-color", "rgb(22, 24, 26)")
         assert page.evaluate("document.documentElement.scrollWidth") == 360, address
+
+
+def test_the_checks_come_in_without_taking_the_focus(new_page, url):
+    page = new_page()
+    page.goto(url)
+    follow(page, "Health")
+    with page.expect_navigation():
+        page.get_by_role("button", name="Check again").click()
+    (link := page.get_by_role("link", name="Projects")).focus()
+    expect(page.get_by_role("button", name="Check again")).to_be_visible()
+    expect(page.get_by_role("status")).not_to_contain_text("Checking")
+    expect(link).to_be_focused()
 
 
 def test_nothing_in_a_memory_runs_or_loads(new_page, tmp_path):

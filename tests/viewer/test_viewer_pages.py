@@ -144,10 +144,30 @@ async def test_a_rule_is_added_edited_shared_and_removed(tmp_path):
         assert (await rules(), await rules("b")) == ({reworded: False}, {})
 
         (address,) = Page(client.get("/projects/a/rules")).links("/rule?")
-        assert "No rules yet" in client.post(address.replace("?", "/remove?")).text
+        removed = Page(client.post(address.replace("?", "/remove?")))
+        assert all(text in removed.text for text in ("No rules yet", reworded, "Add it again"))
+        assert reworded not in client.get("/projects/a/rules").text
         added = client.post("/projects/a/rules", data={"text": "用 uv。", "everywhere": "on"})
         assert [each.status_code for each in added.history] == [303]
         assert await rules("b") == {"用 uv。": True}
+
+
+def test_a_removal_is_labelled_and_forgetting_it_restores_the_rule(client):
+    rule, project = "Never squash commits.", "/projects/restored"
+    (address,) = Page(client.post(f"{project}/rules", data={"text": rule})).links("/rule?")
+    assert "No rules yet" in client.post(address.replace("?", "/remove?")).text
+    found = Page(client.get(f"{project}/search?kind=correction"))
+    assert "Rule removed" in found.text
+    (address,) = Page(client.get(*found.links("/memory?"))).links("/forget?")
+    client.post(address, data={"fingerprint": Page(client.get(address)).values("fingerprint")})
+    assert rule in client.get(f"{project}/rules").text
+
+
+@pytest.mark.parametrize("address", ["/", "/projects/long", "/projects/long/search"])
+def test_a_page_past_the_end_does_not_say_that_nothing_is_stored(client, address):
+    page = Page(client.get(address, params={"page": 9}))
+    assert "The list ends before this page" in page.text
+    assert "The list ends" not in client.get(*page.links("page=1")).text
 
 
 async def test_a_correction_is_redacted_and_reaches_the_model(client, config):
@@ -167,6 +187,8 @@ async def test_forgetting_erases_exactly_what_was_previewed(client, config):
     address = "/projects/forget/forget?session=monday"
     first = Page(client.get(address))
     assert all(text in first.text for text in ("Forget 2 memories?", "These rules end"))
+    by_id = client.get(first.links("/memory?")[0].replace("/memory?", "/forget?"))
+    assert "These rules end" in by_id.text
     assert "As I said" not in first.text  # The search for repeats does not delay the preview.
     preview = Page(client.get(*first.links("repeats=")))
     assert all(text in preview.text for text in ("Forget 2 memories?", "As I said"))

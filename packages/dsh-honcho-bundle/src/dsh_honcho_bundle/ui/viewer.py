@@ -4,9 +4,10 @@ import asyncio
 import threading
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
+from datetime import UTC, datetime
 from pathlib import Path
 
-from dsh_honcho import ConfigError, Json, Scope
+from dsh_honcho import ConfigError, Json, Rule, Scope
 from dsh_honcho_bundle._config import Config, config_path, load_config
 from dsh_honcho_bundle._memory import OpenMemory, open_memory
 from dsh_honcho_sdk import Provider
@@ -22,13 +23,14 @@ class BackgroundChecks:
     def __init__(self, run_checks: RunChecks) -> None:
         self._run_checks = run_checks
         self.results: list[object] = []
-        self.has_started = self.is_running = self.is_complete = False
+        self.started_at: datetime | None = None
+        self.is_running = self.is_complete = False
 
     def start(self) -> None:
         """Run the checks again, unless they are running."""
         if not self.is_running:
             self.results, self.is_complete = [], False
-            self.has_started = self.is_running = True
+            self.started_at, self.is_running = datetime.now(UTC), True
             threading.Thread(target=lambda: asyncio.run(self._collect()), daemon=True).start()
 
     async def _collect(self) -> None:
@@ -57,6 +59,8 @@ class Viewer:
         self.lookup = self.admin.lookup
         self.artifact_reports: dict[str, Json] = {}
         """The latest verification of each project's artifacts."""
+        self.removed_rules: dict[str, Rule] = {}
+        """The rule that was removed last in each project, so that the user can add it again."""
         self._warming: dict[Scope, asyncio.Task[None]] = {}
 
     def scope(self, project: str) -> Scope:

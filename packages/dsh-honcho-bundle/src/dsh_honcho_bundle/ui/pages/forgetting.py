@@ -33,6 +33,7 @@ async def forget(visit: Visit) -> Response:
     if visit.form.get("fingerprint") != _fingerprint(plan):
         return visit.redirect("forget", **_selection(visit), done="plan_changed")
     copies = await visit.admin.forget(plan)
+    visit.viewer.removed_rules.clear()  # One of them may quote what has been erased.
     is_in_honcho = any(copy.state != "withdrawn" for copy in copies)
     return visit.redirect("forgotten", honcho=int(is_in_honcho))
 

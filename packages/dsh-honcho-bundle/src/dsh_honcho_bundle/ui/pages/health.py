@@ -16,9 +16,9 @@ async def show_health(visit: Visit) -> Response:
         activity = await _activity(visit) if visit.project else None
     except DshHonchoError as failure:  # The checks say what is wrong with the store.
         error = failure
-    if not checks.has_started:
+    if checks.started_at is None:
         checks.start()
-    # This is read first, so that a page that says they have ended has all their results.
+    # Read before the results, so that a page that says the checks have ended shows all of them.
     is_running = checks.is_running
     return visit.render(
         "health.html", error, activity=activity, checks=checks, is_running=is_running

@@ -10,11 +10,13 @@ _PAGE_SIZE = 40
 
 async def list_rules(visit: Visit, error: DshHonchoError | None = None) -> Response:
     rules = (await visit.admin.rules(visit.scope))[(visit.page - 1) * _PAGE_SIZE :]
+    removed = visit.viewer.removed_rules.get(visit.project)
     return visit.render(
         "rules.html",
         error,
         rules=rules[:_PAGE_SIZE],
         has_more=len(rules) > _PAGE_SIZE,
+        removed=removed if removed and removed.id == visit.query.get("removed") else None,
         sources=await visit.admin.rule_editor.sources(visit.scope),
     )
 
@@ -40,12 +42,13 @@ async def edit(visit: Visit) -> Response:
         await editor.edit(visit.scope, id_, visit.typed("text"), everywhere=everywhere)
     except DshHonchoError as error:
         return await show_rule(visit, error)
-    return visit.redirect("rules", done="rule_saved")
+    return visit.redirect("rules", page=visit.query.get("page"), done="rule_saved")
 
 
 async def remove(visit: Visit) -> Response:
-    await visit.admin.remove_rule(visit.scope, visit.query.get("id", ""))
-    return visit.redirect("rules", done="rule_removed")
+    rule = await visit.admin.remove_rule(visit.scope, visit.query.get("id", ""))
+    visit.viewer.removed_rules[visit.project] = rule
+    return visit.redirect("rules", page=visit.query.get("page"), removed=rule.id)
 
 
 ROUTES = [

@@ -24,7 +24,9 @@ async def search(visit: Visit) -> Response:
     try:
         since, until = _day(asked["since"]), _day(asked["until"], end_of_day=True)
     except InputError as error:
-        return visit.render("search.html", error, asked=asked, kinds=_KINDS, results=[])
+        return visit.render(
+            "search.html", error, asked=asked, kinds=_KINDS, results=[], has_more=False
+        )
     only, limit = Filter(since, until, _KINDS.get(asked["kind"])), visit.page * _PAGE_SIZE
     if words := asked["q"]:
         words, found = await visit.admin.lookup.search(visit.scope, words, only, limit)

@@ -1,14 +1,25 @@
-// Every page works without this file. It adds search as you type and a count of the selection, and
-// loads the repeats of what is about to be forgotten.
+// Every page works without this file. It adds search as you type and a count of the selection. It
+// also loads the slow parts of a page: the health checks, and the repeats in a forget preview.
 
 const search = document.querySelector("form[role=search]");
 let timer, request;
 
-// Fill the element with this id from its counterpart in the page at `url`.
-async function load(id, url, signal) {
+// Fill the elements with these ids from their counterparts in the page at `url`.
+async function load(ids, url, signal) {
   const html = await (await fetch(url, { signal })).text();
-  const loaded = new DOMParser().parseFromString(html, "text/html").getElementById(id);
-  document.getElementById(id).replaceChildren(...loaded.childNodes);
+  const loaded = new DOMParser().parseFromString(html, "text/html");
+  for (const id of ids) {
+    const [shown, fresh] = [document.getElementById(id), loaded.getElementById(id)];
+    if (!shown.isEqualNode(fresh)) shown.replaceChildren(...fresh.childNodes);
+  }
+}
+
+// Unlike a reload, this keeps the keyboard's focus.
+async function followChecks() {
+  while (document.querySelector("[data-running]")) {
+    await new Promise((resolve) => setTimeout(resolve, 500));
+    await load(["verdict", "checks"], location.href);
+  }
 }
 
 async function showRepeats() {
@@ -16,7 +27,7 @@ async function showRepeats() {
   if (!link) return;
   const notice = link.parentElement;
   notice.replaceChildren(link.dataset.loading);
-  await load("repeats", link.href).catch(() => notice.replaceChildren(link));
+  await load(["repeats"], link.href).catch(() => notice.replaceChildren(link));
 }
 
 async function showResults() {
@@ -25,7 +36,7 @@ async function showResults() {
   const filled = [...new FormData(search)].filter(([, value]) => value);
   const url = `${search.action}?${new URLSearchParams(filled)}`;
   try {
-    await load("results", url, request.signal);
+    await load(["results"], url, request.signal);
     history.replaceState(null, "", url);
     showSelection();
   } catch (error) {
@@ -48,6 +59,7 @@ function showSelection() {
 }
 
 showRepeats();
+followChecks().catch(() => location.reload());
 search?.addEventListener("input", searchSoon);
 search?.addEventListener("compositionend", searchSoon);
 addEventListener("pageshow", showSelection);
