@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from support.viewer import ODD_SESSIONS, create_store, origin_of, running
+from support.viewer import ODD_SESSIONS, create_store, exchange, origin_of, running
 
 FLAGS = [
     "--disable-background-networking",
@@ -130,6 +130,26 @@ def test_a_selection_is_previewed_and_forgotten(new_page, url):
     expect(page.get_by_role("heading", name="Forgotten")).to_be_visible()
     follow(page, "Sessions")
     expect(page.get_by_text("no conversations yet")).to_be_visible()
+
+
+def test_back_keeps_a_selection_and_never_moves_it_to_another_turn(new_page, tmp_path):
+    rows = [each for n in range(3) for each in exchange("a", "monday", f"Why {n}?", "Because.", n)]
+    config, page = create_store(tmp_path, rows), new_page()
+    with running("--config", config, "ui", "--no-open", folder=tmp_path) as url:
+        page.goto(f"{page.goto(url).url}projects/a/session?id=monday")
+        page.get_by_label("Turn 2").check()
+        page.get_by_role("button", name="Forget selected… 1").click()
+        expect(page.get_by_text("No other memory")).to_be_visible()
+        page.go_back()
+        page.get_by_role("button", name="Forget selected… 1").click()
+        expect(page.get_by_text("No other memory")).to_be_visible()
+        page.get_by_role("button", name="Forget 2 memories").click()
+        expect(page.get_by_role("heading", name="Forgotten")).to_be_visible()
+        page.go_back()
+        page.go_back()
+        expect(page.get_by_label("Select all on this page")).to_be_visible()
+        expect(page.locator(".turn")).to_have_count(2)
+        expect(page.locator(":checked")).to_have_count(0)
 
 
 def test_rules_and_corrections_work_without_script_and_reach_the_block(new_page, url):

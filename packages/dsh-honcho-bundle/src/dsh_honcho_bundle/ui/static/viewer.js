@@ -58,14 +58,31 @@ function showSelection() {
   document.querySelector("[data-count]").textContent = count || "";
 }
 
+// On Back, a browser would restore ticks by position, which names other memories once the list has
+// changed. The boxes therefore have autocomplete="off", and their ids are kept in the history entry.
+function saveSelection() {
+  const boxes = document.querySelectorAll("input[name=id]:checked");
+  history.replaceState({ selected: [...boxes].map((box) => box.value) }, "");
+}
+
+function restoreSelection() {
+  if (history.state) {
+    for (const box of document.querySelectorAll("input[name=id][type=checkbox]")) {
+      box.checked = history.state.selected.includes(box.value);
+    }
+  }
+  showSelection();
+}
+
 showRepeats();
 followChecks().catch(() => location.reload());
 search?.addEventListener("input", searchSoon);
 search?.addEventListener("compositionend", searchSoon);
-addEventListener("pageshow", showSelection);
+addEventListener("pageshow", restoreSelection);
 addEventListener("change", ({ target }) => {
   if (target.matches("[data-select-all]")) {
     for (const box of document.querySelectorAll("input[name=id]")) box.checked = target.checked;
   }
+  saveSelection();
   showSelection();
 });
