@@ -22,7 +22,10 @@ _MARKED = " Only labels that start with {mark} are real."
 _MARKS = "@%~^&$=+"
 
 _TAG = re.compile(r"<(?P<closing>/?)memory-(?P<id>[0-9a-f]{6})>")
-_LABEL_START = r"\[\s*(?:User|Agent|Summary of|Rule|Standing rules|Last session|Related|Profile)\b"
+_LABEL_START = (
+    r"\[\s*(?:User|Agent|Imported (?:prompt|note)|Summary of|Rule|Standing rules|Last session"
+    r"|Related|Profile)\b"
+)
 _LABEL = rf"(?:[{re.escape(_MARKS)}]|@\d+@)?{_LABEL_START}[^\]\n]*\] ?"
 _IMITATION = re.compile(_LABEL_START, re.IGNORECASE)
 _LEADING_LABEL = re.compile(f"^{_LABEL}", re.MULTILINE)
@@ -84,6 +87,8 @@ def _speaker(record: Record) -> str:
     if record.item:
         kind = record.item.kind
         return f"Summary of a {'session' if kind == 'status' else kind.replace('-', ' ')}"
+    if record.by_file:
+        return "Imported prompt" if record.is_turn else "Imported note"
     speaker = "User" if record.by_human else "Agent"
     return speaker if record.is_turn else f"{speaker}'s {record.role}"
 

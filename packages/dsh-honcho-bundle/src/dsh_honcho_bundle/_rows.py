@@ -14,9 +14,11 @@ UNKNOWN_TIME = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 def kind_of(record: Record) -> str:
-    """Name what a memory is. A digest item is a summary, since a model wrote it."""
+    """Name what a memory is, and where it was imported from. A digest item is a summary."""
     if record.item:
         return f"summary: {record.item.kind}"
+    if record.origin:
+        return f"{record.role} ({record.origin})"
     by_agent = not record.by_human and record.role not in ("assistant", "card")
     return f"agent {record.role}" if by_agent else record.role
 
@@ -42,8 +44,8 @@ def to_row(record: Record) -> Json:
 
 def to_shared_row(record: Record) -> Json:
     """Return a row without the human's peer ids, so that an import files it under its own user."""
-    omitted = {"observed", "observer", *(["created_by_peer"] if record.by_human else [])}
-    return {name: value for name, value in to_row(record).items() if name not in omitted}
+    omits = {"observed": True, "observer": not record.origin, "created_by_peer": record.by_human}
+    return {name: value for name, value in to_row(record).items() if not omits.get(name)}
 
 
 def tombstone_row(tombstone: Tombstone) -> Json:

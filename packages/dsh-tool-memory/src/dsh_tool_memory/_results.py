@@ -127,7 +127,7 @@ def _describe_hit(hit: Hit) -> Json:
     record = hit.record
     item: Json = {
         "kind": record.role,
-        "author": "human" if record.by_human else "agent",
+        "author": "human" if record.by_human else "file" if record.by_file else "agent",
         "text": hit.text,
         "source_id": record.source_id,
         "session_id": record.session,
@@ -139,6 +139,8 @@ def _describe_hit(hit: Hit) -> Json:
     if record.item:
         sources = [short_id(source) for source in record.item.sources[:_MAX_SOURCES]]
         item |= {"author": "summarizer", "digest_kind": record.item.kind, "sources": sources}
+    if record.origin:
+        item["origin"] = record.origin
     if hit.replaced_by:
         item["replaced_by"] = hit.replaced_by
     return item | {"supersedes": record.supersedes} if record.supersedes else item

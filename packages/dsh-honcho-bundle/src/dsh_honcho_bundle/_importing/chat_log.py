@@ -118,10 +118,12 @@ class _Chat:
             yield turn
 
     def _start_turn(self, line: int, text: str, written_time: object) -> None:
+        earlier = self._time
         try:
             self._time = time_of(written_time) if written_time else self._time + _STEP
         except ValueError as error:
             raise InputError("invalid_row", f"The message's time {error}.") from None
         time = self._time.timestamp() if written_time else None
-        key = key_of(self._before, time, text)
+        # A turn with a time of its own keeps its key when earlier turns are edited or removed.
+        key = key_of(self._session if time and self._time > earlier else self._before, time, text)
         self._open = Entry(line, self._session, key, self._time, text, "") if text else None

@@ -18,7 +18,9 @@ _LONGEST_PAUSE = timedelta(minutes=15)
 
 
 def recognizes(source: Source) -> bool:
-    return any(
+    # Qwen Code has much the same rows, but its messages have `parts`.
+    messages = (row["message"] for row in source.head_rows if isinstance(row.get("message"), dict))
+    return not any("parts" in message for message in messages) and any(
         "parentUuid" in row
         or ("sessionId" in row and "type" in row and "role" not in row)
         or _BOOKKEEPING.get(str(row.get("type"))) in row

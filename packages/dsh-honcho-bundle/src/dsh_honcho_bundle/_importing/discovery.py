@@ -21,7 +21,7 @@ _HOMES = {
     "Claude Code": ("CLAUDE_CONFIG_DIR", ".claude"),
     "Codex": ("CODEX_HOME", ".codex"),
 }
-_SESSION_FOLDERS = ("projects", "sessions", "archived_sessions")
+_SESSION_FOLDERS = ("projects", "sessions", "archived_sessions", ".specstory")
 _SIGNS_OF_A_HOME = ("history.jsonl", "settings.json", "config.toml")
 _SKIPPED_FOLDERS = {".git", ".venv", "node_modules", "subagents"}
 

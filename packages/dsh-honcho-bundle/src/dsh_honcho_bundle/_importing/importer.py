@@ -57,7 +57,7 @@ class Importer:
         try:
             await self._add_source(name, Source(file, size, report, path).decompressed())
         except InputError as error:
-            report(1, error)
+            self._report(name if error.code == "unsupported_format" else f"{name}:1", error)
         except (ZstdError, *dsh_export.ZIP_ERRORS):
             report(1, InputError("damaged_log", "The compressed file cannot be read to its end."))
 

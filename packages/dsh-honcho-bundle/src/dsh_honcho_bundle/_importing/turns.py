@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
+from pathlib import Path
 
 from dsh_honcho_bundle._importing.source import Entry
 from dsh_honcho_bundle._importing.times import parse_row_time
@@ -52,6 +53,11 @@ def typed_text(content: object) -> str:
     return "\n".join(text for text in texts if text and not text.startswith(_HARNESS_OPENINGS))
 
 
+def absolute_folder(folder: str) -> str:
+    """Keep another system's folder, such as `C:\\src` on Linux, out of the working folder."""
+    return folder if Path(folder).is_absolute() else "/" + folder.replace("\\", "/").lstrip("/")
+
+
 def time_of(value: object) -> datetime:
     """Parse a time, which is local if it has no zone. Raise `ValueError` if it is not one."""
     time = parse_row_time(value)
@@ -88,6 +94,7 @@ class Turns:
     def move_to(self, folder: object) -> None:
         """Note the working folder that a row names, if it names one."""
         if folder and isinstance(folder, str):
+            folder = absolute_folder(folder)
             self.folder, self._here = self.folder or folder, {folder}
             if self._open and not self._open.replies:
                 self._open.visited.add(folder)

@@ -143,6 +143,7 @@ async def _find(admin: Admin, scope: Scope, id_: str) -> str | Position:
 def _row(session: SessionSummary) -> tuple[str, ...]:
     title = matched_excerpt("", session.title, _TITLE_CHARS)
     about = f"(summary) {title}" if session.is_digested else title
+    about = f"({session.origin}) {about}" if session.origin else about
     return session.short_id, local_time(session.last_at), f"{session.turns:,}", about
 
 
@@ -156,6 +157,7 @@ def _session_json(session: SessionSummary) -> Json:
         "memories": session.memories,
         "title": session.title,
         "is_digested": session.is_digested,
+        "origin": session.origin,
     }
 
 

@@ -150,7 +150,10 @@ def import_(
     by line and makes the command fail, and the good rows are kept.
     """
     options = ImportOptions(dry_run, upload, project, into, trust, as_json)
-    if problems := import_paths(load_config(config_file), paths, options)["problems"]:
+    outcome = import_paths(load_config(config_file), paths, options)
+    if {error["code"] for error in outcome["errors"]} == {"unsupported_format"}:
+        raise typer.Exit(1)  # Its message has said what to do.
+    if problems := outcome["problems"]:
         raise InputError(
             "import_incomplete",
             f"The import had {counted(problems, 'problem')}.",
@@ -182,10 +185,10 @@ def import_paths(config: Config, paths: Sequence[Path], options: ImportOptions =
         if intake.counts and not dry_run:
             await _index(admin, config, intake)
         flushed = await admin.flush(progress) if upload and not dry_run else None
-        counts = _count_outcomes(intake) | {"problems": problems.count}
+        counts = _count_outcomes(intake) | {"problems": problems.count, "errors": problems.shown}
         if as_json:
             delivery = flush_json(flushed) if flushed else {}
-            say_json({"dry_run": dry_run, **counts, "errors": problems.shown, **delivery})
+            say_json({"dry_run": dry_run, **counts, **delivery})
         else:
             say(_summary(counts, dry_run) + (f" {flush_summary(flushed)}" if flushed else ""))
         here = into or project or memory.projects.resolve(Path.cwd(), remember=False)

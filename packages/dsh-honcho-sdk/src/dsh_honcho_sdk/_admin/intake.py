@@ -189,6 +189,9 @@ class _BatchWriter:
             self._unstored |= {(scope, r.source_id): hash(r.text) for r in new}
         if self.dry_run:
             return outcomes
+        for record, row in zip(records, stored, strict=True):
+            if row and row.by_file and record.by_human and row.text == record.text:
+                memories.vouch(db, row)
         known = [
             row.delivery_id for row, o in zip(stored, outcomes, strict=True) if row and o == "known"
         ]

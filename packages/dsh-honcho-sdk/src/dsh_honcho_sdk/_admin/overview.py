@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from sqlite3 import Connection
+from typing import cast
 
 from dsh_honcho import InputError, Record, Scope
 from dsh_honcho_sdk._admin.parts import Parts
@@ -68,6 +69,8 @@ class SessionSummary:
     """The start of its digest's latest status, or else of its first prompt, on one line."""
     is_digested: bool
     """Whether the title comes from a digest."""
+    origin: str | None
+    """The other agent or the kind of file that it was imported from."""
 
     @property
     def short_id(self) -> str:
@@ -199,11 +202,12 @@ def _summary(
 ) -> SessionSummary:
     statuses = [each for each in digest if each.item and each.item.kind == "status"]
     latest = max(reversed(statuses), key=lambda each: each.created_at, default=None)
-    text = readable_text(latest) if latest else overview.opening_text(db, scope, row.id)
+    opening = cast(Record, memories.get(db, scope, overview.opening_id(db, scope, row.id)))
+    text = readable_text(latest) if latest else opening.text
     title = " ".join(text.split(maxsplit=_TITLE_CHARS))
     if len(title) > _TITLE_CHARS:
         title = f"{title[:_TITLE_CHARS].rstrip()}…"
-    return SessionSummary(*row, title, is_digested=latest is not None)
+    return SessionSummary(*row, title, is_digested=latest is not None, origin=opening.origin)
 
 
 def _find_session(db: Connection, scope: Scope, wanted: str, exact: bool) -> str:

@@ -72,6 +72,16 @@ def _rescan_quoted(db: Connection, changed: Record) -> None:
             rules.rescan_session(db, each.scope, each.session, each.item.quote)
 
 
+def vouch(db: Connection, record: Record) -> None:
+    """Make the human the author of a memory that came from a file, and find its rules."""
+    key = scope_key(db, record.scope)
+    (memory,) = db.execute(
+        "UPDATE memories SET created_by_peer = ? WHERE scope = ? AND source_id = ? RETURNING id",
+        (record.scope.human, key, record.source_id),
+    ).fetchone()
+    rules.add(db, key, memory, replace(record, created_by_peer=record.scope.human))
+
+
 def remove(db: Connection, scope: Scope, source_ids: Iterable[str]) -> None:
     """Blank the rows of memories, and take them out of the index."""
     key, listed = scope_key(db, scope), json.dumps(list(source_ids))

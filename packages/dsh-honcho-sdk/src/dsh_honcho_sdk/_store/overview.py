@@ -80,14 +80,14 @@ def forgotten_session_ids(db: Connection, scope: Scope) -> list[str]:
     return [id_ for (id_,) in db.execute(select, (scope_key(db, scope),))]
 
 
-def opening_text(db: Connection, scope: Scope, session: str) -> str:
-    """Return a session's first prompt or, if it has none, its first memory."""
-    (text,) = db.execute(
-        f"SELECT text FROM memories WHERE id = (SELECT id FROM {_BY_SESSION} AND session = ?"
+def opening_id(db: Connection, scope: Scope, session: str) -> str:
+    """Return the id of a session's first prompt or, if it has none, of its first memory."""
+    (id_,) = db.execute(
+        f"SELECT source_id FROM memories WHERE id = (SELECT id FROM {_BY_SESSION} AND session = ?"
         " ORDER BY role != 'user', created_at, id LIMIT 1)",
         (scope_key(db, scope), session),
     ).fetchone()
-    return str(text)
+    return str(id_)
 
 
 def delivery_ids(
