@@ -21,7 +21,10 @@ _STEP = timedelta(milliseconds=1)
 
 
 def recognizes(source: Source) -> bool:
-    return any(map(_holds_a_message, [*source.head_rows, parse_start(source.head)]))
+    values = [*source.head_rows, parse_start(source.head)]
+    if source.name.endswith(".json") and not any(values):  # `read` will say where it is invalid.
+        return b'"role"' in source.head and b'"content"' in source.head
+    return any(map(_holds_a_message, values))
 
 
 def read(source: Source) -> Iterator[Entry]:
@@ -51,7 +54,7 @@ def _messages(source: Source) -> Iterator[tuple[int, str, object]]:
     lines = source.head.strip().splitlines()
     is_json_lines = len(lines) > 1 and lines[0].startswith(b"{") and lines[0].strip()[-1:] == b"}"
     if is_json_lines or (source.name.endswith((".jsonl", ".ndjson")) and lines[0][:1] == b"{"):
-        for line, row in source.rows():
+        for line, row in source.rows(is_finished=True):
             yield from ((line, *each) for each in _unpack(row, source.name, f"#{line}"))
         return
     try:

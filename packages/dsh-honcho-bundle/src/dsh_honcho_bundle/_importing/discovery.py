@@ -15,6 +15,7 @@ from dsh_honcho import InputError
 from dsh_honcho_bundle._config import Config, load_config, projects_of
 from dsh_honcho_bundle._importing.formats import CLAUDE_CODE, CODEX, SPECSTORY, reader_of
 from dsh_honcho_bundle._importing.source import HEAD_BYTES, Source
+from dsh_honcho_bundle._importing.turns import absolute_folder
 
 _HOMES = {
     "DSH": ("DSH_HOME", ".dsh"),
@@ -48,7 +49,8 @@ def find_histories(environ: Mapping[str, str], config: Config | None = None) -> 
         for path in _candidates(home, lambda _: None):
             # `import` reports the logs that cannot be read.
             with suppress(OSError, ValueError, ZstdError, InputError):
-                if (folder := _starting_folder(path)) and (project := project_of(folder)):
+                folder = _starting_folder(path)
+                if folder and (project := project_of(absolute_folder(folder))):
                     found.append(project)
         if found:
             histories.append(History(agent, home, len(found), len(set(found))))

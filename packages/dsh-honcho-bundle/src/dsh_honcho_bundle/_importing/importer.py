@@ -17,6 +17,7 @@ from dsh_honcho_bundle._importing import dsh_export, formats, jsonl
 from dsh_honcho_bundle._importing.discovery import agent_homes, repository_of
 from dsh_honcho_bundle._importing.jsonl import ForgottenRow, Row
 from dsh_honcho_bundle._importing.source import Entry, LineReport, Source, key_of
+from dsh_honcho_bundle._importing.turns import absolute_folder
 from dsh_honcho_bundle._memory import OpenMemory
 from dsh_honcho_sdk.admin import Admin, Intake
 
@@ -108,7 +109,7 @@ class Importer:
     async def _add_log(self, log: SessionLog, report: LineReport) -> None:
         if log.header is None or not is_root(log.header):
             return
-        start = log.header.get("cwd") or None
+        start = absolute_folder(log.header["cwd"]) if log.header.get("cwd") else None
         for logged in log.turns():
             explicit = self._into or (None if start else self._project_without_folder())
             project = self._project_of(start, logged.folders, explicit)

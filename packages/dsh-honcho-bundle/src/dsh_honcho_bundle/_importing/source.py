@@ -97,10 +97,10 @@ class Source:
         except UnicodeDecodeError:
             raise InputError("not_utf8", "The file is not UTF-8.", "Save it as UTF-8.") from None
 
-    def rows(self) -> Iterator[tuple[int, Json]]:
+    def rows(self, *, is_finished: bool = False) -> Iterator[tuple[int, Json]]:
         """Yield each line's number and JSON object, which is empty if the line is damaged.
 
-        An incomplete last line is not reported, since its writer may still be running.
+        Unless the file `is_finished`, an incomplete last line is left for its writer to finish.
         """
         budget, damaged = MAX_BYTES + _MAX_EXPANSION * self.size, 0
         for number, line in enumerate(iter(lambda: self.file.readline(MAX_BYTES + 1), b""), 1):
@@ -111,7 +111,7 @@ class Source:
             if (row := _parse(line)) is not None:
                 damaged = 0
                 yield number, row
-            elif line.endswith(b"\n") and line.strip():
+            elif (is_finished or line.endswith(b"\n")) and line.strip():
                 damaged += 1
                 what = "This row" if damaged < _MAX_DAMAGED_ROWS else "From here on, the log"
                 self.report(number, InputError("damaged_log", f"{what} cannot be read."))
