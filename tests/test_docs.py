@@ -143,6 +143,9 @@ def test_a_configuration_example_is_valid(code, tmp_path):
 def test_the_commands_of_a_page_succeed_in_order(page, home):
     header = {"type": "session", "version": 4, "id": "past", "cwd": str(home)}
     write(home / ".dsh/sessions/past/session.v4.jsonl", json.dumps(header) + "\n")
+    write(home / ".claude/projects/past/past.jsonl", '{"type": "summary", "leafUuid": "1"}\n')
+    write(home / ".codex/sessions/past.jsonl", '{"type": "session_meta", "payload": {}}\n')
+    write(home / "NOTES.md", "- Invoices are in Postgres.\n")
     for arguments in commands(page):
         match arguments:
             case ["demo" | "mcp" | "ui", *_]:  # These are slow, and tested elsewhere.

@@ -11,6 +11,7 @@ ROWS = [
         for each in exchange("long", "monday", f"Heron question {n}?", f"Heron answer {n}.", n)
     ),
     row("long", "cli", "note", "The heron deploys on Tuesdays.", created_at="2026-04-01T12:00"),
+    row("imported", "monday", "user", "Why?", observer="specstory", created_by_peer="specstory"),
     *exchange("wrong", "monday", "Which port has staging?", "Staging listens on port 5433."),
     *exchange(
         "forget", "monday", "The vault is behind the third painting. Never use tabs.", "Noted."

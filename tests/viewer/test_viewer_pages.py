@@ -94,6 +94,11 @@ def test_a_session_is_paged_in_order_and_a_search_hit_leads_to_its_turn(client):
     assert (turn.url.params["page"], turn.url.fragment) == ("2", "turn-18")
 
 
+@pytest.mark.parametrize("page", ["", "/session?id=monday", "/search"])
+def test_an_imported_memory_shows_its_origin(client, page):
+    assert "From specstory" in Page(client.get(f"/projects/imported{page}")).text
+
+
 @pytest.mark.parametrize("typed", ["Tuesd", "heron depl"])
 def test_a_half_typed_word_is_completed(client, typed):
     page = client.get("/projects/long/search", params={"q": typed}).text

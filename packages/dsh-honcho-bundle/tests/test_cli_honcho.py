@@ -55,6 +55,17 @@ async def test_flush_fails_with_the_cause_until_all_is_delivered(cli, honcho, tu
     assert texts(honcho) == ["Private."]
 
 
+def test_imported_notes_reach_another_machine_with_their_origin(cli, home, honcho, turn_on):
+    file = turn_on()
+    (home / "notes.md").write_text("- Always use tabs for indentation.")
+    assert cli.inline.json("import", "--upload", "--into", "shop", home / "notes.md")["delivered"]
+    file.write_text(file.read_text().replace(str(home / "state"), str(home / "other")))
+    cli.inline("sync", "--project", "shop")
+    (row,) = cli.inline.json("list", "--project", "shop")
+    assert (row["observer"], row["created_by_peer"]) == ("markdown", "markdown")
+    assert "tabs" not in cli.inline("rules", "list", "--project", "shop").stdout
+
+
 async def test_a_dead_letter_is_listed_and_retried(cli, honcho, turn_on, monkeypatch):
     file = turn_on()
     await remember("Refused.", "Taken.")

@@ -273,7 +273,7 @@ def test_a_sweep_loses_nothing_to_an_id_that_both_peers_use(cli, config_file, ho
 def test_input_without_an_end_is_refused(cli, endless):
     if not Path(endless).exists():
         pytest.skip("There is no such device here.")
-    assert "import_incomplete" in cli("import", endless, status=1).stderr
+    assert "unsupported_format" in cli("import", endless, status=1).stderr
 
 
 def test_an_import_leaves_out_what_is_not_to_be_remembered(cli):

@@ -2,6 +2,7 @@
 
 import json
 import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -167,32 +168,44 @@ def test_specstory_histories_go_to_the_project_that_holds_them(cli, config_file,
     ]
 
 
-def test_dshs_export_gives_what_its_log_gives(cli, home):
-    def log(prompt, **header):
-        said = {
-            "id": "m",
-            "content": [{"type": "text", "text": prompt}],
-            "source": {"kind": "user"},
-        }
-        reply = {"message": {"content": [{"type": "text", "text": "Because."}]}}
-        return lines([
-            {"type": "session", "version": 4, "cwd": str(home / "project"), **header},
-            {"type": "turn/start", "data": {}},
-            {"type": "user/message", "time": 1_700_000_000_000, "data": said},
-            {"type": "assistant/message", "data": reply},
-            {"type": "turn/end", "data": {"reason": {"kind": "completed"}}},
-        ])  # fmt: skip
+def dsh_log(prompt, **header):
+    said = {
+        "id": "m",
+        "content": [{"type": "text", "text": prompt}],
+        "source": {"kind": "user"},
+    }
+    reply = {"message": {"content": [{"type": "text", "text": "Because."}]}}
+    return lines([
+        {"type": "session", "version": 4, "cwd": str(Path.cwd()), **header},
+        {"type": "turn/start", "data": {}},
+        {"type": "user/message", "time": 1_700_000_000_000, "data": said},
+        {"type": "assistant/message", "data": reply},
+        {"type": "turn/end", "data": {"reason": {"kind": "completed"}}},
+    ])  # fmt: skip
 
+
+def test_dshs_export_gives_what_its_log_gives(cli, home):
     file = home / "export.zip"
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("session.v4.jsonl", log("Why?", id="s"))
-        archive.writestr("subagents/c/session.v4.jsonl", log("NOISE", id="c", origin="subagent"))
+        archive.writestr("session.v4.jsonl", dsh_log("Why?", id="s"))
+        archive.writestr(
+            "subagents/c/session.v4.jsonl", dsh_log("NOISE", id="c", origin="subagent")
+        )
         archive.writestr("media/picture.png", "NOISE")
     cli("import", file)
-    cli.inline("import", save(home / "session.jsonl", log("Why?", id="s")))
+    cli.inline("import", save(home / "session.jsonl", dsh_log("Why?", id="s")))
     assert texts(cli) == ["Why?", "Because."]
     file.write_bytes(file.read_bytes()[:100])
     assert "damaged_log" in cli("import", file, status=1).stderr
+
+
+def test_a_dsh_log_in_a_repository_gives_rules_only_once_it_is_trusted(cli, home):
+    (home / "project/.git").mkdir()
+    save(home / "project/s/session.jsonl", dsh_log("Always use tabs for indentation.", id="s"))
+    assert cli.inline.json("import", home / "project")["added"] == 2
+    assert "tabs" not in cli.inline("rules", "list").stdout
+    cli.inline("import", "--trust", home / "project")
+    assert "tabs" in cli.inline("rules", "list").stdout
 
 
 def test_each_unknown_format_gets_one_message(cli, home):

@@ -8,7 +8,7 @@ from dsh_honcho._scope import Scope
 
 PeerClass = Literal["canonical_user", "known_agent", "unexpected", "undeclared_roster"]
 
-IMPORT_ORIGINS = frozenset({"claude-code", "codex", "specstory", "chat-log", "markdown"})
+IMPORT_ORIGINS = frozenset({"dsh-log", "claude-code", "codex", "specstory", "chat-log", "markdown"})
 """The peer ids of the agents and kinds of file that `import` reads. They need no roster."""
 
 

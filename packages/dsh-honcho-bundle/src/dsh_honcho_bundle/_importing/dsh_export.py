@@ -34,4 +34,6 @@ def logs_in(source: Source) -> Iterator[Source]:
         for member in members:
             with archive.open(member) as log:
                 file = io.BufferedReader(cast(io.RawIOBase, log), HEAD_BYTES)
-                yield Source(file, min(member.compress_size, source.size), source.report)
+                yield Source(
+                    file, min(member.compress_size, source.size), source.report, source.path
+                )

@@ -16,7 +16,7 @@ from dsh_honcho import Caller, Draft, InputError, Part, Receipt, Scope
 from dsh_honcho_bundle._importing import dsh_export, formats, jsonl
 from dsh_honcho_bundle._importing.discovery import agent_homes, repository_of
 from dsh_honcho_bundle._importing.jsonl import ForgottenRow, Row
-from dsh_honcho_bundle._importing.source import Entry, LineReport, Source, key_of
+from dsh_honcho_bundle._importing.source import Entry, Source, key_of
 from dsh_honcho_bundle._importing.turns import absolute_folder
 from dsh_honcho_bundle._memory import OpenMemory
 from dsh_honcho_sdk.admin import Admin, Intake
@@ -67,9 +67,9 @@ class Importer:
             raise InputError("not_utf8", "The file is UTF-16.", "Save it again as UTF-8.")
         if dsh_export.recognizes(source):
             for log in dsh_export.logs_in(source):
-                await self._add_log(SessionLog(log.file, log.size, log.report), log.report)
+                await self._add_log(log)
         elif formats.is_dsh_log(source):
-            await self._add_log(SessionLog(source.file, source.size, source.report), source.report)
+            await self._add_log(source)
         elif reader := formats.reader_of(source):
             await self._add_entries(reader, source)
         elif jsonl.resembles_rows(source):
@@ -106,7 +106,10 @@ class Importer:
             for row in rows:  # One side of the exchange may be good.
                 await self._add_rows(name, (row,))
 
-    async def _add_log(self, log: SessionLog, report: LineReport) -> None:
+    async def _add_log(self, source: Source) -> None:
+        log = SessionLog(source.file, source.size, source.report)
+        is_own = self._trust or not _is_in_repository(source.path)
+        write = self._intake.add if is_own else partial(self._add_unvouched, "dsh-log")
         if log.header is None or not is_root(log.header):
             return
         start = absolute_folder(log.header["cwd"]) if log.header.get("cwd") else None
@@ -120,11 +123,9 @@ class Importer:
             caller = Caller(scope, log.header["id"])
             turn = await without_stored_parts(self._admin.has_seen, caller, logged.turn)
             try:
-                await keep_turn(
-                    self._intake.add, caller, turn.user, turn.assistant, turn.id, turn.created_at
-                )
+                await keep_turn(write, caller, turn.user, turn.assistant, turn.id, turn.created_at)
             except InputError as error:
-                report(logged.line, error)
+                source.report(logged.line, error)
         self._intake.tally["private"] += log.withheld
 
     async def _add_entries(self, reader: formats.Reader, source: Source) -> None:
@@ -139,7 +140,6 @@ class Importer:
             if project is None:
                 self._intake.tally["excluded"] += 1
                 continue
-            self._intake.tally["unvouched"] += not is_own
             scope = self._scope(self._settings.user_peer_id, project)
             try:
                 await self._add_entry(Caller(scope, entry.session), entry, reader.origin, is_own)
@@ -150,19 +150,23 @@ class Importer:
     async def _add_entry(self, caller: Caller, entry: Entry, origin: str, is_own: bool) -> None:
         async def write(draft: Draft) -> Receipt:
             # The ids do not depend on the session, so a fork's copy of a turn is already known.
-            first, *replies = (
-                replace(part, source_id=key_of(origin, entry.key, part.role))
-                for part in draft.parts
-            )
-            # Only the user's own words can become rules, so other text gets another author.
-            first = first if is_own else replace(first, created_by_peer=origin)
-            return await self._intake.add(replace(draft, parts=(first, *replies), observer=origin))
+            parts = (replace(p, source_id=key_of(origin, entry.key, p.role)) for p in draft.parts)
+            add = self._intake.add if is_own else partial(self._add_unvouched, origin)
+            return await add(replace(draft, parts=tuple(parts), observer=origin))
 
         if entry.reply is None:
             note = Part("note", entry.text)
             await write(Draft(caller.scope, caller.session, (note,), None, entry.created_at))
         else:
             await keep_turn(write, caller, entry.text, entry.reply, None, entry.created_at)
+
+    async def _add_unvouched(self, origin: str, draft: Draft) -> Receipt:
+        """Only the user's own words can become rules, so give the text `origin` as its author."""
+        first, *replies = draft.parts
+        parts = (replace(first, created_by_peer=origin), *replies)
+        receipt = await self._intake.add(replace(draft, parts=parts, observer=origin))
+        self._intake.tally["unvouched"] += 1
+        return receipt
 
     def _find_project_of_file(self, path: Path | None) -> str | None:
         """A file that names no folder belongs where it is kept, or else to the working folder."""

@@ -55,6 +55,7 @@ def typed_text(content: object) -> str:
 
 def absolute_folder(folder: str) -> str:
     """Keep another system's folder, such as `C:\\src` on Linux, out of the working folder."""
+    folder = folder.encode(errors="replace").decode()
     return folder if Path(folder).is_absolute() else "/" + folder.replace("\\", "/").lstrip("/")
 
 
