@@ -16,7 +16,7 @@ from dsh_honcho_bundle.cli._options import parse_time_option
 def test_a_note_is_corrected_by_the_start_of_its_id(cli):
     short = cli("record", "Deploys go out on Tuesdays.").stdout.split()[2]
     correction = cli.json("correct", "Deploys go out on Mondays.", "--supersedes", short)
-    found = cli("search", "deploys Tuesdays").stdout
+    found = cli("search", "deploys", "Tuesdays").stdout
     assert correction["source_id"][:8] in found
     assert "Tuesdays" not in found
     new, old = cli.json("list")

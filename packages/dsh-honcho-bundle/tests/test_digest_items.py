@@ -220,3 +220,4 @@ def test_the_memory_command_shows_a_rule_by_its_quote_and_labels_a_summary(histo
 
     report = forgotten(LastTurn("t1", 0, "Add the table."), asyncio.run(plan()), [])
     assert f"d3  summary: rule: {RULE}" in report
+    assert RULE in report.partition("These rules have ended:")[2]

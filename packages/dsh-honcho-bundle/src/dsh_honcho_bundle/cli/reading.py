@@ -28,7 +28,7 @@ commands = typer.Typer()
     epilog=examples('search "which database did we pick?"', "search deploy --since 7d --role user")
 )
 def search(
-    query: Annotated[str, typer.Argument(metavar="QUERY", help="Words or a question.")],
+    words: Annotated[list[str], typer.Argument(metavar="QUERY", help="Words or a question.")],
     since: Since = None,
     until: Until = None,
     role: OnlyRole = None,
@@ -39,7 +39,7 @@ def search(
     config_file: ConfigFile = None,
 ) -> None:
     """Search memories, best match first."""
-    only = _filter(since, until, role, session)
+    query, only = " ".join(words), _filter(since, until, role, session)
 
     async def work(provider: Provider, cli: Session) -> Found:
         asked = Query(query, limit, filter=await _with_whole_session(provider, cli, only))

@@ -127,6 +127,8 @@ def forgotten(turn: LastTurn, plan: ForgetPlan, copies: Sequence[HonchoCopy]) ->
     }
     for title, records in sections.items():
         lines += [title, *map(_line, records)] if records else []
+    if plan.ended_rules:
+        lines += ["These rules have ended:", *(f"  {preview(r.text)}" for r in plan.ended_rules)]
     return "\n".join([*lines, "The model still sees the turn in this session, as does DSH's log."])
 
 

@@ -56,7 +56,6 @@ class Viewer:
         self.config, self.config_file = config, config_file
         self.memory, self.checks = memory, checks
         self.admin = Admin(provider, memory.artifacts)
-        self.lookup = self.admin.lookup
         self.artifact_reports: dict[str, Json] = {}
         """The latest verification of each project's artifacts."""
         self.removed_rules: dict[str, Rule] = {}

@@ -22,7 +22,6 @@ from dsh_honcho_sdk._store import (
     destinations,
     ledger,
     memories,
-    overview,
     rules,
     scopes,
     tombstones,
@@ -205,15 +204,11 @@ def _admitted(
     db: Connection, scope: Scope, where: Filter, unstored: Sequence[Record]
 ) -> list[Exchange]:
     """Find the exchanges of which `where` admits any part, oldest first, without the cards."""
-    if where.session is None:
-        parts = memories.by_delivery(reversed(memories.newest(db, scope, where, sys.maxsize)))
-        stored = [
-            memories.of_delivery(db, scope, id_) if len(found) == 1 else found
-            for id_, found in parts.items()
-        ]
-    else:  # `newest` would read the whole project to find one session.
-        ids = overview.delivery_ids(db, scope, where.session, with_digest=True)
-        stored = [memories.of_delivery(db, scope, id_) for id_ in ids]
+    parts = memories.by_delivery(reversed(memories.newest(db, scope, where, sys.maxsize)))
+    stored = [
+        memories.of_delivery(db, scope, id_) if len(found) == 1 else found
+        for id_, found in parts.items()
+    ]
     queued = memories.by_delivery(each for each in unstored if each.role != "card").values()
     return [exchange for exchange in (*stored, *queued) if any(map(where.admits, exchange))]
 

@@ -160,7 +160,7 @@ def superseding(db: Connection, scope: Scope, ids: list[str]) -> dict[str, tuple
 
 def of_session(db: Connection, scope: Scope, session: str) -> list[Record]:
     """Read the memories of a session, oldest first."""
-    return _select(db, scope, "session = ? ORDER BY created_at, id", session)
+    return _select(db, scope, "session = ? ORDER BY created_at, id", session, one_session=True)
 
 
 def at_time(db: Connection, scope: Scope, time: datetime, after: int = 0) -> dict[int, Record]:
@@ -275,10 +275,14 @@ def join_to_reply(db: Connection, prompt: Record) -> bool:
     return cursor.rowcount > 0
 
 
-def _select(db: Connection, scope: Scope, condition: str, *values: object) -> list[Record]:
+def _select(
+    db: Connection, scope: Scope, condition: str, *values: object, one_session: bool = False
+) -> list[Record]:
     """Read the records of `scope` that meet an SQL condition on `memories m`."""
+    # To sort one session by time, SQLite would otherwise walk the whole project.
+    index = "INDEXED BY memories_by_session" if one_session else ""
     rows = db.execute(
-        f"SELECT {_COLUMNS} FROM memories m WHERE m.scope = ? AND {condition}",
+        f"SELECT {_COLUMNS} FROM memories m {index} WHERE m.scope = ? AND {condition}",
         (scope_key(db, scope), *values),
     )
     return [_to_record(scope, row) for row in rows]
@@ -320,7 +324,7 @@ def newest(db: Connection, scope: Scope, filter: Filter, limit: int) -> list[Rec
     """Read the newest memories that `filter` admits, without the cards."""
     tests, values = _conditions(filter)
     condition = f"role != 'card' AND {tests} ORDER BY created_at DESC, id DESC LIMIT ?"
-    return _select(db, scope, condition, *values, limit)
+    return _select(db, scope, condition, *values, limit, one_session=filter.session is not None)
 
 
 def count(db: Connection, scope: Scope, filter: Filter) -> int:

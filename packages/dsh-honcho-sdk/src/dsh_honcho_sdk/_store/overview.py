@@ -90,14 +90,12 @@ def opening_id(db: Connection, scope: Scope, session: str) -> str:
     return str(id_)
 
 
-def delivery_ids(
-    db: Connection, scope: Scope, session: str, *, with_digest: bool = False
-) -> list[str]:
+def delivery_ids(db: Connection, scope: Scope, session: str) -> list[str]:
     """List the ids of a session's exchanges, oldest first."""
     rows = db.execute(
-        f"SELECT delivery_id FROM {_BY_SESSION} AND session = ? AND (? OR role != 'digest')"
+        f"SELECT delivery_id FROM {_BY_SESSION} AND session = ? AND role != 'digest'"
         " ORDER BY created_at, id",
-        (scope_key(db, scope), session, with_digest),
+        (scope_key(db, scope), session),
     )
     return [id_ for (id_,) in dict.fromkeys(rows)]
 

@@ -15,7 +15,7 @@ async def try_prompt(visit: Visit) -> Response:
         return visit.render("prompt.html", block=None, explanation=None)
     # Recall hides failures, and its deadline assumes a loaded index and model. Searching first
     # raises any error and loads both.
-    await visit.viewer.lookup.search(visit.scope, "", Filter(), 1)
+    await visit.admin.lookup.search(visit.scope, "", Filter(), 1)
     session = visit.viewer.memory.session(_SESSION, project=visit.project)
     trial = await session.explain(prompt, context=())
     explained = await visit.admin.recalls.explain(visit.scope, trial.recall)
