@@ -104,15 +104,15 @@ async def test_the_isolation_gate_fails_without_a_guard(case, mode, broken, monk
     assert not report["passed"]
 
 
-def unbounded(self, caller, prompt, context):
+def unbounded(self, *arguments, **options):
     self._settings = self._settings.model_copy(update={"recall_max_tokens": 100_000})
-    return RECALL(self, caller, prompt, context)
+    return RECALL(self, *arguments, **options)
 
 
-async def unguarded(self, caller, prompt, context):
+async def unguarded(self, caller, prompt, context, **_):
     seen = _agent.SessionContext(context)
     composer = _recall.Composer(seen, memory_cases.TOKEN_BUDGET)
-    await self._fill(composer, caller, prompt, seen)
+    await self._fill(composer, caller, prompt, seen, _agent.Offered())
     return composer.block()
 
 
@@ -140,6 +140,12 @@ async def test_a_memory_case_fails_without_its_guard(case, failure, broken, monk
     report = await evaluate_memory(tmp_path, [case], **BY_WORDS)
     assert f"honcho_only:{failure}" in report["cases"][case]["failures"]
     assert not report["passed"]
+
+
+async def test_recall_without_its_guard_fails_only_in_an_outage(monkeypatch, tmp_path):
+    monkeypatch.setattr(AgentMemory, "recall", unguarded)
+    report = await evaluate_memory(tmp_path, ["freshness"], **BY_WORDS)
+    assert not any("turn_failed" in each for each in report["cases"]["freshness"]["failures"])
 
 
 async def test_a_block_over_its_budget_fails_the_case(monkeypatch, tmp_path):
