@@ -204,6 +204,15 @@ async def test_an_item_is_not_repeated_while_the_model_sees_it_or_its_turns(proj
     assert item.text not in await project.recall(question, [after_compaction])
 
 
+async def test_only_the_likeliest_exchanges_are_shown_beside_their_summaries(project):
+    for age, part in enumerate(["header", "totals", "currency", "numbering", "archive"], 20):
+        turn = await project.turn(f"Fix the {part} of credit notes.", f"The {part} works.", age)
+        await project.item("fact", f"Credit notes have their own {part}.", turn[0])
+    related = await project.related("Let's go over credit notes.")
+    assert related.count("[Summary of a fact") == 5
+    assert 2 <= related.count("[User") <= 3  # The latest word on the subject may be a third.
+
+
 async def test_the_brief_has_the_latest_status_and_any_later_exchange(project):
     async def last_session():
         return (await project.recall("Hello.")).partition("[Last session")[2]

@@ -28,6 +28,7 @@ ReasonCode = Literal[
     "corrected",
     "lookalike",
     "repeat",
+    "summarized",
     "summarized_rule",
     "enough",
     "no_room",

@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 
 from dsh_honcho import Hit, Record, estimate_tokens
 from dsh_honcho_sdk._search.recall.selection import Choice, Selection
+from dsh_honcho_sdk._search.recall.summaries import LABEL_TOKENS, item_tokens
 from dsh_honcho_sdk._text import cues
 from dsh_honcho_sdk._text.excerpts import PASTE, PROMPT, REPLY, excerpt
 
-_LABEL_TOKENS, _SMALL_BUDGET = 12, 300
+_SMALL_BUDGET = 300
 _FEWEST_TOKENS, _MOST_TOKENS = 60, 520
 """The bounds of one exchange's share."""
 _EVENNESS = 0.6
@@ -16,20 +17,13 @@ _LEAST_SPENT, _SPENT_PER_CHANCE = 0.55, 1.2
 """The less likely the best exchange is to help, the smaller the share of the budget that is spent.
 """
 _PROMPT_TOKENS, _CAUSE_TOKENS, _FOLLOW_UP_TOKENS = 50, 35, 60
-_ITEMS_SHARE = 0.4
-"""Digest items are shown whole. Beyond the first, they take at most this share of a block."""
 
 
 def to_hits(selection: Selection, choices: Sequence[Choice], max_tokens: int) -> list[Hit]:
     """Return the hits of each choice in the order in which they were said, best choice first."""
-    is_item = selection.turns.table.is_item
-    hits, spent = dict[int, list[Hit]](), 0.0
-    for choice in (each for each in choices if is_item[each.row]):
-        hit = selection.turns.item_hit(choice.row)
-        cost = estimate_tokens(hit.text) + _LABEL_TOKENS
-        if not hits or spent + cost <= _ITEMS_SHARE * max_tokens:
-            hits[choice.row] = [hit]
-            spent += cost
+    turns, is_item = selection.turns, selection.turns.table.is_item
+    hits = {each.row: [turns.item_hit(each.row)] for each in choices if is_item[each.row]}
+    spent = sum(item_tokens(turns, row) for row in hits)
     exchanges = [each for each in choices if not is_item[each.row]]
     hits |= _exchange_hits(selection, exchanges, min(max_tokens, selection.policy.tokens) - spent)
     return [hit for choice in choices for hit in hits.get(choice.row, ())]
@@ -48,9 +42,9 @@ def _exchange_hits(
         share = left * shares[at] / sum(shares[at:])
         tokens = min(max(share, min(_FEWEST_TOKENS, left)), _MOST_TOKENS)
         group = selection.turns.records(choice.row)[0].source_id
-        for record, text in _excerpts(selection, choice, tokens - _LABEL_TOKENS):
+        for record, text in _excerpts(selection, choice, tokens - LABEL_TOKENS):
             hits.setdefault(choice.row, []).append(Hit(record, text, group=group))
-            left -= estimate_tokens(text) + _LABEL_TOKENS / 2
+            left -= estimate_tokens(text) + LABEL_TOKENS / 2
     return hits
 
 

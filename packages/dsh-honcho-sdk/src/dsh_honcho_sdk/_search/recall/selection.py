@@ -24,6 +24,7 @@ from dsh_honcho_sdk._search.recall.policy import (
 from dsh_honcho_sdk._search.recall.questions import buried_question
 from dsh_honcho_sdk._search.recall.relevance import Relevance
 from dsh_honcho_sdk._search.recall.session_ends import items_of, last_statuses, session_ends
+from dsh_honcho_sdk._search.recall.summaries import without_overlap
 from dsh_honcho_sdk._search.recall.trace import Trace
 from dsh_honcho_sdk._search.recall.turns import Turns, start_alike
 from dsh_honcho_sdk._store.keys import to_micros
@@ -75,7 +76,7 @@ class Selection:
         elif query.context.turns and estimate_tokens(query.text) > _LONG_PROMPT_TOKENS:
             self._prompt = buried_question(turns, query.text) or query.text
         self._in_period = self._named_period()
-        self._meaning_of = meaning_of
+        self._meaning_of, self._max_tokens = meaning_of, query.max_tokens
         self.policy, self.trace = OPENING, Trace()
         # After compaction the model may see no turn of a session that is under way.
         is_under_way = self._context.turns > 0 or len(turns.current) > 0
@@ -106,6 +107,7 @@ class Selection:
         for row in by_time:
             chances[row] = _ASKED_FOR_CHANCE
             self.trace.take(row, "named_period" if names_period else "resumed")
+        chances = without_overlap(self.turns, chances, self._max_tokens, self.trace)
         for row, chance in chances.items():
             if self.turns.table.is_item[row]:
                 choices.append(Choice(row, chance))
@@ -240,7 +242,15 @@ class Selection:
         return not self._context.turns and covers(self.relevance, row)
 
     def _not_recalled(self, rows: list[int], chances: dict[int, float]) -> list[int]:
-        recalled = [r for r in rows if self.turns.records(r)[0].short_id in self._context.recalled]
+        """Leave out what the session was given, itself or through an item that summarizes it."""
+        turns = self.turns
+
+        def was_given(row: int) -> bool:
+            summaries = (each for each in turns.items_citing([row]) if turns.kind(each) != "status")
+            ids = (turns.records(each)[0].short_id for each in (row, *summaries))
+            return any(id_ in self._context.recalled for id_ in ids)
+
+        recalled = list(filter(was_given, rows))
         self._leave(recalled, chances, "seen")
         return [row for row in rows if row not in recalled]
 

@@ -32,3 +32,8 @@ class Trace:
         self, row: int, chance: float, code: ReasonCode, *, other: int = 0, bar: float | None = None
     ) -> None:
         self.left[row] = chance, Ground(code, other, bar)
+
+    def withdraw(self, row: int, code: ReasonCode, other: int) -> None:
+        """Leave out a row that was taken for its chance."""
+        self.taken.pop(row, None)
+        self.leave(row, self.matched.pop(row), code, other=other)

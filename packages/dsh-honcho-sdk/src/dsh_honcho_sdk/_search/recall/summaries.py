@@ -1,0 +1,41 @@
+"""Decides which digest items fit into a block, and which exchanges they make needless."""
+
+from dsh_honcho import estimate_tokens
+from dsh_honcho_sdk._search.recall.trace import Trace
+from dsh_honcho_sdk._search.recall.turns import Turns
+
+LABEL_TOKENS = 12
+_ITEMS_SHARE = 0.4
+"""Digest items are shown whole. Beyond the first, they take at most this share of a block."""
+_SHOWN_WITH_SUMMARY = 2
+"""So many of the likeliest exchanges are shown even if an item in the block summarizes them."""
+
+
+def item_tokens(turns: Turns, row: int) -> float:
+    return estimate_tokens(turns.item_hit(row).text) + LABEL_TOKENS
+
+
+def without_overlap(
+    turns: Turns, chances: dict[int, float], max_tokens: int, trace: Trace
+) -> dict[int, float]:
+    """Keep the items that fit, and the exchanges that say something more than those do."""
+    items, spent = list[int](), 0.0
+    for row in filter(turns.table.is_item.__getitem__, chances):
+        cost = item_tokens(turns, row)
+        if not items or spent + cost <= _ITEMS_SHARE * max_tokens:
+            items.append(row)
+            spent += cost
+    summary_of = {
+        row: item
+        for item in reversed(items)
+        if turns.kind(item) != "status"
+        for row in turns.cited_by(item)
+    }
+    needless = {row for row in chances if turns.table.is_item[row] and row not in items}
+    matched = [row for row in trace.matched if not turns.table.is_item[row]]
+    for row in matched[_SHOWN_WITH_SUMMARY:]:
+        is_later_word = any(ground.code == "later_word" for ground in trace.taken.get(row, ()))
+        if row in summary_of and not is_later_word:
+            trace.withdraw(row, "summarized", summary_of[row])
+            needless.add(row)
+    return {row: chance for row, chance in chances.items() if row not in needless}
