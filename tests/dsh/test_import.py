@@ -4,10 +4,12 @@ import json
 import shutil
 import subprocess
 import sysconfig
+from pathlib import Path
 
 import pytest
 import zstandard
 
+from dsh_honcho_bundle.dsh import plugin_row
 from support.dsh import OLD_DSH, Reply, Site, wait_for
 
 
@@ -121,3 +123,31 @@ def test_a_cut_off_turn_that_was_imported_is_not_captured_again(shared, dsh, pro
     wait_for(lambda: len(shared.stored(project)) > 2)
     texts = [text for _, text in shared.stored(project)]
     assert texts == ["Finished.", "One", "Use ClickHouse.", "continue"]
+
+
+def test_the_zip_that_dsh_exports_gives_what_live_capture_kept(site, tmp_path):
+    project, file = site.project(), tmp_path / "export.zip"
+    pins = {str(project): "billing"}
+    site.configure(projects=pins)
+    route = str(Path(__file__).with_name("export_route.mjs"))
+    rows = [
+        plugin_row(site.config),
+        {"id": "route", "name": route, "config": {"file": str(file)}},
+        {"id": "export", "name": "@deepseek-ai/dsh-session-log-export"},
+    ]
+    with site.dsh(rows=rows) as dsh:
+        session = dsh.session(project)
+        dsh.say(session, "Billing runs on Postgres.", Reply("Noted.", reasoning="Hm."))
+        dsh.command(session, "/memory pause")
+        dsh.say(session, "Said in a pause.")
+        dsh.command(session, "/memory resume")
+        dsh.drive("fork", session, child="fork")
+        dsh.say("fork", "Said in the fork.")
+        assert dsh.command(session, f"/download {session}")["text"] == "Saved."
+
+    (tmp_path / "fresh").mkdir()
+    fresh = Site(tmp_path / "fresh")
+    fresh.configure(projects=pins)
+    assert json.loads(run(fresh, "import", file))["added"] == 4
+    live, imported = (run(each, "export", "--project", "billing") for each in (site, fresh))
+    assert sorted(imported.splitlines()) == sorted(live.splitlines())
