@@ -83,3 +83,11 @@ def test_everyday_commands_load_no_administration_artifacts_or_delivery(cli, arg
     assert "dsh_honcho_sdk" in imported
     unused = {"dsh_honcho_sdk.admin", "dsh_artifact_memory", "dsh_honcho_sdk._honcho.remote"}
     assert not imported & unused
+
+
+def test_help_shows_no_python_types(cli):
+    for command, usage in [("search", "QUERY..."), ("forget", "[ID]..."), ("import", "PATH...")]:
+        shown = cli.inline(command, "--help").stdout
+        assert shown.splitlines()[0].endswith(f"[OPTIONS] {usage}")
+        assert "list[" not in shown
+    assert "--tag TEXT" in cli.inline("artifacts", "add", "--help").stdout

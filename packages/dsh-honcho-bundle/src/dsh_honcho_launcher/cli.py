@@ -12,6 +12,7 @@ from typer.main import get_group
 
 from dsh_honcho_launcher import start_quickly
 from dsh_honcho_launcher.options import ConfigFile, examples, pass_config_down
+from dsh_honcho_launcher.plain_help import use_plain_help
 
 SECTIONS = {
     "Everyday commands": {
@@ -39,7 +40,10 @@ SECTIONS = {
     },
     "History and files": {
         "projects": (".projects", "List your projects, link a folder to one, or name one."),
-        "import": (".importing", "Remember past DSH sessions, or rows of JSON Lines."),
+        "import": (
+            ".importing",
+            "Remember past sessions of DSH and other agents, notes, or an export.",
+        ),
         "export": (".exporting", "Print a project's memories as JSON Lines, which `import` reads."),
         "artifacts": (".artifacts", "Keep files byte for byte, and get them back."),
     },
@@ -63,7 +67,9 @@ def load_command(name: str) -> Any:
     """Import the module that defines the command `name`, and return the command."""
     module = import_module(COMMANDS[name][0], "dsh_honcho_bundle.cli")
     module.commands.rich_markup_mode = None
-    return get_group(module.commands).commands[name]
+    command = get_group(module.commands).commands[name]
+    use_plain_help(command)
+    return command
 
 
 class _LazyGroup(TyperGroup):
