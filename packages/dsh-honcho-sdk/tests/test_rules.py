@@ -60,6 +60,10 @@ def test_most_rules_are_found_with_few_false_alarms(languages):
     ("earlier", "later"),
     [
         ("Always use npm.", "Always use pnpm."),
+        ("hooks go in src/hooks", "from now on hooks go in src/lib/hooks"),
+        ("money is stored as integer cents", "money is stored as Decimal"),
+        ("工具函数都放utils目录", "以后工具函数都放lib目录"),
+        ("每次改完都要跑一遍mvn test", "以后不用每次都跑mvn test了，太慢"),
         ("Always use npm.", "Never use npm."),
         ("Always use npm for installs.", "From now on use yarn."),
         ("Never use semicolons.", "Always use semicolons."),
@@ -166,11 +170,32 @@ async def test_a_rebuke_repeats_the_rule_that_was_broken(project, prompts):
         ("把登录改一下 不要写文档 不要写测试", ["不要写文档 不要写测试"]),
         ("页面还是白屏，为什么会这样，这次不用管样式，不要启动服务", []),
         ("which is better for the page, no mocks, or a fake api?", []),
+        (
+            "fix this page, and env vars get prefixed with APP",
+            ["and env vars get prefixed with APP"],
+        ),
+        ("把登录页改一下，密钥不能写死在代码里", ["密钥不能写死在代码里"]),
     ],
 )
 async def test_a_rule_is_parted_from_the_task_in_its_sentence(project, prompt, rules):
     await say(project, prompt)
     assert await briefed(project) == rules
+
+
+@pytest.mark.parametrize(
+    ("convention", "task"),
+    [
+        ("feature flags live in flags.ts", "the feature flag is in flags.ts"),
+        ("dont catch generic exceptions", "dont catch the exception"),
+        ("log messages should be lowercase", "tests should be green now"),
+        ("when you add a column update the exporter", "when you add a column the page goes blank"),
+        ("常量都放到constants文件里", "这个常量放到constants文件里"),
+        ("配置项不能硬编码", "数据库不能连接了"),
+    ],
+)
+async def test_a_convention_is_about_a_whole_kind_of_thing(project, convention, task):
+    await say(project, task, convention)
+    assert await briefed(project) == [convention]
 
 
 async def test_an_instruction_without_a_cue_needs_several_sessions(project):

@@ -10,7 +10,7 @@ from dsh_honcho import estimate_tokens
 from dsh_honcho_sdk._text.cues import compiled
 from dsh_honcho_sdk._text.rules import typed
 from dsh_honcho_sdk._text.rules.subjects import Subject, subject_of
-from dsh_honcho_sdk._text.rules.wording import Cue, may_have
+from dsh_honcho_sdk._text.rules.wording import Cue, may_have, states_convention
 
 CERTAIN = 6
 """A sentence with this score is a rule. One with less has to be said in several sessions."""
@@ -36,13 +36,21 @@ _CLAUSE = r"""
 
 _MARKERS = (Cue.LASTING, Cue.ALWAYS, Cue.REBUKE, Cue.PREFERENCE, Cue.COOPERATION)
 """Each of these makes a rule by itself."""
-_CONDUCT = (Cue.HABIT, Cue.COOPERATION, Cue.LASTING, Cue.REBUKE, Cue.PREFERENCE)
+_CONDUCT = (
+    Cue.HABIT,
+    Cue.COOPERATION,
+    Cue.LASTING,
+    Cue.REBUKE,
+    Cue.PREFERENCE,
+    Cue.NAMES_A_PRACTICE,
+)
 """With one of these, a clause can be a rule although the rest of its sentence is not."""
 _INSTRUCTIONS = ((Cue.PROHIBITION, 3), (Cue.MANNER, 2), (Cue.OBLIGATION, 2))
 """Only the first of these that matches counts."""
 _NEEDED = (
     *_MARKERS,
     *dict(_INSTRUCTIONS),
+    Cue.CRAFT,
     Cue.RECURRING,
     Cue.EVERYWHERE,
     Cue.WITHDRAWAL,
@@ -179,18 +187,18 @@ def _clauses_on_conduct(sentence: typed.Sentence) -> Iterator[typed.Sentence]:
         return
     if Cue.DESCRIPTION.is_in(words) or Cue.FOR_THE_MOMENT.is_in(words):
         return
-    for is_conduct, group in groupby(
-        clauses[-_MAX_CLAUSES:], lambda clause: _is_about_conduct(clause[0])
-    ):
+    has_convention = states_convention(words)
+
+    def is_about_conduct(clause: re.Match[str]) -> bool:
+        is_convention = has_convention and states_convention(clause[0])
+        return is_convention or any(cue.is_in(clause[0]) for cue in _CONDUCT)
+
+    for is_conduct, group in groupby(clauses[-_MAX_CLAUSES:], is_about_conduct):
         run = [*group]
         first, last = run[0].start(), run[-1].end()
         if is_conduct and not Cue.CONDITION.is_in(words[:first]):
             part = words[first:last].rstrip(",;，；")
             yield typed.Sentence(start + first, start + first + len(part), part, "", None)
-
-
-def _is_about_conduct(words: str) -> bool:
-    return any(cue.is_in(words) for cue in _CONDUCT)
 
 
 def _statements(text: str, sentence: typed.Sentence, bonus: int) -> Iterator[Statement]:
@@ -219,7 +227,8 @@ def _statements(text: str, sentence: typed.Sentence, bonus: int) -> Iterator[Sta
             yield Statement(start, end, kind, CERTAIN, everywhere, subject)
         start, follows = end, None
     score = _score(words, heading, everywhere=everywhere)
-    score += bonus * (score >= POSSIBLE)
+    if score >= POSSIBLE:
+        score += bonus or 2 * Cue.ANNOUNCES_RULE.is_in(words)
     if score < CERTAIN and Cue.CHANGE.is_in(words):
         yield Statement(start, stop, Kind.CHANGE, CERTAIN, False, subject_of(text[start:stop]))
     if score < POSSIBLE:
@@ -241,6 +250,8 @@ def _score(words: str, heading: str, *, everywhere: bool) -> int:
     markers += 0 < len(heading) <= _SHORT_HEADING
     markers += everywhere and Cue.OPENS_WITH_EVERYWHERE.is_in(words)
     instruction = next((weight for cue, weight in _INSTRUCTIONS if cue.is_in(words)), 0)
+    if states_convention(words):
+        instruction = CERTAIN
     if not (markers or instruction):
         if not Cue.IMPERATIVE.is_in(words):
             return 0

@@ -15,6 +15,7 @@ _CLAUSES = r"""
     | (?=\b(?:never|not|do_?n[o']?t|instead_of|rather_than|over)\b|而不是|不要)
     | 、 | (?<=ではなく) | (?=\b(?:en_(?:vez|lugar)_de|statt)\b)
 """
+_REPLACEMENT = r"\b(?:(?:switched|moved|migrated)_from|replaced)_(\S+)_(?:to|with)\b"
 _NEGATION = r"""
     \b(?: never | not | no | \w+n['’]t | dont | avoid | stop | quit | instead_of | rather_than
         | over(?=_\S+\W*$) | hate | you_keep | nunca | nie(?:mals)? | jamais | не
@@ -28,9 +29,21 @@ _NEGATION = r"""
 """What the users keep for themselves, as in "I run the tests myself", is denied to the agent."""
 _CONDITION = r"""
     \b(?:for|in|on|when(?:ever)?|before|after|unless|without|if|while|inside|under)\b.*
+    | (?<=[^s]s_)to_(?!me\b).*
     | \b(?:para|cuando|antes_de|despu[eé]s_de|sin)\b.*
     | ^.+?(?:之?[前后]|的?时候?|[里中](?!文)) | ^.+?(?<!不)(?=使?用(?!户))
 """
+_SLOTS = {
+    "slotplace": r"""
+        (?:\b(?:should|must)_)?\b(?:go(?:es)?|belongs?|lives?)_(?=in|under|next_to) | [放写][在到]
+        | (?<![开存释播])放(?![弃大心])
+    """,
+    "slotform": r"""
+        \b(?:is|are|be|gets?)_(?:stored_(?=as|in)|named|prefixed)
+        | (?:(?<=名)|(?<=名都)|(?<=名统一))用
+    """,
+}
+"""Verbs that give a kind of thing one value: "hooks go in src/hooks". A later value replaces it."""
 _FILLER = r"""
     \b(?: always | never | ever | not | no | \w+n['’]t | dont | avoid | stop | quit | instead
         | rather | us(?:e[sd]?|ing) | prefer\w* | must | make_sure | ensure | remember | keep | told
@@ -41,12 +54,14 @@ _FILLER = r"""
         | earlier | applies
         | feel_free | fine | may | i'?d | projects? | repo\w* | codebase | user | team | switch\w*
         | mov(?:ed|ing) | wants | correction | whenever | unless | without | much | possible | try
-        | writ(?:e|ing) | thing | way | myself )\b
+        | writ(?:e|ing) | thing | way | myself | bother | take_back | changed_my_mind | after_all
+        | say )\b
     | \b(?:from_now|about)\b | 从现在开始 | 以后 | 今后 | 记住 | 记得 | 一律 | 永远 | 始终 | 总是
     | 每次 | 必须 | 一定 | 务必 | 统一 | 所有 | 任何 | 不要 | 不[用能许准得是再]+ | 禁止 | 严禁
     | 避免 | 需要 | 说[过了] | 多少[次遍] | [改使]?用(?!户) | 换成 | 项目 | 现在 | 规则 | 那条
     | 我?自己来? | 怎么 | 为什么 | 谁让你 | 自动 | 擅自
-    | 取消 | 忽略 | 作废 | 关于 | 之前 | 已经 | 用户 | 严格 | 这样
+    | 取消 | 忽略 | 作废 | 关于 | 之前 | 已经 | 用户 | 严格 | 这样 | 限制 | 一[遍下]
+    | 可以 | 直接
     | [都要再别先只在而请写把给说又了吗]
 """
 _SPANISH = r"""
@@ -69,7 +84,7 @@ _GERMAN_FILLER = r"\b(?:immer|nie(?:mals)?|ab_jetzt|ab_sofort|bitte|statt|(?:ben
 _SYNONYMS = {
     "reply": r"\b(?:answer|resp[oó]n[ds]|speak|talk|h[aá]bla)\w* | 回[复答覆] | 交流 | 沟通",
     "change": r"\b(?:edit|updat|modif|touch|alter)(?:e|y|y?ing)?\b | 修改 | 改动",
-    "anytype": r"(?<=用)_?any\b | (?<=use_)any(?=\W*$|_in\b)",
+    "anytype": r"(?<=用)_?any\b | \bany_?(?=的) | (?<=use_)any(?=\W*$|_in\b)",
     "chinese": "(?:简体)?中文",
     "english": "英[文语語] | \\bingl[eé]s",
     "spanish": "espa[ñn]ol | castellano",
@@ -91,7 +106,7 @@ _ALTERNATIVES = """
 """Each group lists choices of which a project makes only one."""
 _GENERAL = """
     install package manager dependency indent indentation code run command
-    安装 依赖 包 管理 缩进 代码
+    安装 依赖 包 管理 缩进 代码 跑 运行 执行 改完
 """
 """Words that do not narrow a choice: "pnpm for installs" is all there is to choosing pnpm."""
 
@@ -112,7 +127,7 @@ class Subject:
 def subject_of(sentence: str) -> Subject:
     sentence = Cue.EVERYWHERE.remove_from(sentence)
     sentence = re.sub(r"(?i)\b(camel|snake|pascal|kebab)[ _-]?case", _joined, sentence)
-    sentence = re.sub(r"\b(?:switched|moved|migrated) from (\S+) to", r", not \1,", sentence)
+    sentence = compiled(_REPLACEMENT).sub(r", not \1,", sentence)
     for word, synonyms in _SYNONYMS.items():
         sentence = compiled(synonyms).sub(f" {word} ", sentence)
     is_spanish = compiled(_SPANISH).search(sentence) is not None
@@ -120,6 +135,11 @@ def subject_of(sentence: str) -> Subject:
     rejected: set[int] = set()
     within: set[int] = set()
     for clause in compiled(_CLAUSES).split(sentence):
+        is_negated = compiled(_NEGATION).search(clause) is not None
+        if not is_negated and (assignment := _assignment(clause)):
+            within |= _terms(assignment[0], is_spanish)
+            wanted |= _terms(assignment[1], is_spanish)
+            continue
         condition = compiled(_CONDITION).search(clause)
         limits = _terms(condition[0], is_spanish) if condition else frozenset()
         terms = _terms(clause, is_spanish)
@@ -127,7 +147,7 @@ def subject_of(sentence: str) -> Subject:
         if not (terms - limits) & _choices().keys():
             limits -= _choices().keys() if terms - limits else terms
         within |= limits
-        (rejected if compiled(_NEGATION).search(clause) else wanted).update(terms - limits)
+        (rejected if is_negated else wanted).update(terms - limits)
     return Subject(frozenset(wanted), frozenset(rejected - wanted), frozenset(within))
 
 
@@ -149,7 +169,9 @@ def repeats(later: Subject, earlier: Subject) -> bool:
 
 def contradicts(later: Subject, earlier: Subject) -> bool:
     """Tell whether `later` leaves no room for `earlier`. An exception to it does leave room."""
-    narrowed = later.within - _general()
+    if later.within & _slots() and later.within == earlier.within:
+        return not later.wanted <= earlier.wanted
+    narrowed = later.within - _general() - _slots()
     if narrowed and 2 * len(narrowed & earlier.terms) < len(narrowed) + 1:
         return False
     return (
@@ -161,7 +183,8 @@ def contradicts(later: Subject, earlier: Subject) -> bool:
 
 def withdraws(withdrawal: Subject, rule: Subject) -> bool:
     """Tell whether a withdrawal names the rule, by most of its own terms."""
-    return 2 * len(withdrawal.terms & rule.terms) > len(withdrawal.terms)
+    named = withdrawal.terms - _general() or withdrawal.terms
+    return 2 * len(named & rule.terms) > len(named)
 
 
 def related_terms(subject: Subject) -> Terms:
@@ -193,6 +216,15 @@ def _chooses_otherwise(later: Subject, earlier: Subject) -> bool:
     return is_one_name and are_unlisted and bool(later.within) and later.within == earlier.within
 
 
+def _assignment(clause: str) -> tuple[str, str] | None:
+    """Split a clause that fills a slot into the thing with its slot's name, and the value."""
+    for slot, verbs in _SLOTS.items():
+        thing, *value = compiled(verbs).split(clause, maxsplit=1)
+        if value and _terms(thing, is_spanish=False):
+            return f"{thing} {slot}", value[0]
+    return None
+
+
 def _joined(case: re.Match[str]) -> str:
     return f"{case[1].lower()}case"
 
@@ -215,6 +247,11 @@ def _spanish_stem(word: re.Match[str]) -> str:
 @functools.cache
 def _general() -> Terms:
     return frozenset(analysis.terms(_GENERAL, query=True))
+
+
+@functools.cache
+def _slots() -> Terms:
+    return frozenset(analysis.terms(" ".join(_SLOTS), query=True))
 
 
 @functools.cache

@@ -8,7 +8,6 @@ would slow a short command.
 import enum
 import functools
 import re
-from collections.abc import Iterator
 from types import ModuleType
 
 from dsh_honcho_sdk._text.cues import compiled
@@ -23,6 +22,7 @@ _NO_CUE_ALONE = """
     work server process code user test time out build deploy run start restart change
 """
 """The cues have these words, but none of them matches without a further word."""
+_SPELLED_IN_PARTS = "dont always allways alwyas alwsay never nevr nver"
 
 
 class Cue(enum.Enum):
@@ -47,6 +47,11 @@ class Cue(enum.Enum):
     HABIT = enum.auto()
     """It governs a chore that comes with every task. "Commit" is one order, but "don't commit",
     "lint before you commit" and "commits should be small" are about all commits."""
+    GENERIC = enum.auto()
+    """A noun phrase that names a whole kind of thing, in a clause that says how such things are
+    done: "hooks go in src/hooks", "no barrel files". "The hook" would be one thing."""
+    CRAFT = enum.auto()
+    """A thing that code bases are made of. Named generically, it is the subject of a convention."""
     RECURRING = enum.auto()
     CONTRAST = enum.auto()
     """One way is chosen over another: "use A, not B"."""
@@ -90,15 +95,13 @@ class Cue(enum.Enum):
     ONLY_HERE = enum.auto()
     """A withdrawal with these words leaves a personal rule standing in other projects."""
 
-    def patterns(self, text: str) -> Iterator[str]:
-        """Yield this cue's pattern in each language that `text` may be in."""
-        for language in _languages_of(text):
-            if pattern := getattr(language, self.name, None):
-                yield pattern
+    def patterns(self, text: str) -> list[re.Pattern[str]]:
+        """Return this cue's pattern in each language that `text` may be in."""
+        return _patterns(self.name, _languages_of(text))
 
     def search(self, text: str) -> re.Match[str] | None:
         for pattern in self.patterns(text):
-            if match := compiled(pattern).search(text):
+            if match := pattern.search(text):
                 return match
         return None
 
@@ -107,8 +110,17 @@ class Cue(enum.Enum):
 
     def remove_from(self, text: str) -> str:
         for pattern in self.patterns(text):
-            text = compiled(pattern).sub(" ", text)
+            text = pattern.sub(" ", text)
         return text
+
+
+def states_convention(text: str) -> bool:
+    """Tell whether `text` says how some kind of thing is done throughout a code base."""
+    return any(
+        Cue.CRAFT.is_in(phrase[0])
+        for pattern in Cue.GENERIC.patterns(text)
+        for phrase in pattern.finditer(text)
+    )
 
 
 def may_have(cues: tuple[Cue, ...], text: str) -> bool:
@@ -126,9 +138,14 @@ def _beginnings(cues: tuple[Cue, ...]) -> set[str]:
     # Leave out escapes, and what must not match.
     spelled = re.sub(r"\\\w|\(\?<?![^()]*\)", " ", " ".join(patterns))
     words = set(re.findall("[a-z]{2,}", spelled)) - set(_NO_CUE_ALONE.split())
-    return {word[:_CUE_LETTERS] for word in words | {"dont", "always", "allways", "never", "nevr"}}
+    return {word[:_CUE_LETTERS] for word in words | set(_SPELLED_IN_PARTS.split())}
+
+
+@functools.cache
+def _patterns(cue: str, languages: tuple[ModuleType, ...]) -> list[re.Pattern[str]]:
+    return [compiled(getattr(each, cue)) for each in languages if hasattr(each, cue)]
 
 
 @functools.lru_cache(4)  # Every cue asks about the same sentence in turn.
-def _languages_of(text: str) -> list[ModuleType]:
-    return [language for language in LANGUAGES if compiled(language.SIGNS).search(text)]
+def _languages_of(text: str) -> tuple[ModuleType, ...]:
+    return tuple(language for language in LANGUAGES if compiled(language.SIGNS).search(text))

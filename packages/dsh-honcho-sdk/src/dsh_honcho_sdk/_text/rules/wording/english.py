@@ -17,7 +17,7 @@ _AFTER_PHRASE = r"""
 """The same, after an opening phrase that lacks its comma: "after each step run the tests"."""
 _BASE_VERB = r"(?!(?:mind|been|the|an?|seen|got|had|\w+[^e]ed|\w+[^su]s|\w{3,}ing)\b)\w"
 _MUST = r"(?:should|must|need_to|have_to|has_to|ought_to|are_to)"
-_ALWAYS = r"(?:al+wa?[sy]{2}|neve?r(?:_ever)?)"
+_ALWAYS = r"(?:al+w[asy]{2,3}|n(?:eve?|ve)r(?:_ever)?)"
 _SOME = r"(?:(?!th(?:is|at|[eo]se)\b|it\b)[^\s,;]+_)"
 """A word that does not point at the task at hand."""
 
@@ -45,11 +45,49 @@ _BYPRODUCT = rf"""
       | {TOOLS} )
 """
 """What it makes or uses on the way."""
-_PARTS = r"""
-    (?: commit | pr | branch | test | docstring | doc | function | method | class | module | import
-      | variable | component | script | migration | secret | style | type | endpoint )(?:e?s)?\b
+_BARE = r"""
+    (?:(?!(?: th(?:e|is|at|[eo]se|e[myn]|ere|eir) | its? | an? | my | your | some | both | other | i
+        | we | you | me | and | but | so | if | when | to | of | is | are | was | no | not | two
+        | more | now | still | why | \d+ )\b)[\w+-]+)
 """
-"""The parts of a code base. Named in general, they are the subject of a convention."""
+"""A word of a noun phrase that points at nothing in particular."""
+_KIND = rf"""
+    (?:{_BARE}_){{0,3}}?(?:(?={_BARE})[\w-]+(?<![su'’])s|code|sql|css|logic|config\w*|state|access
+      |money|logging|handling|validation|styling|naming|indentation)\b(?!['’./(])
+"""
+"""A plural or a mass noun, without an article."""
+_EACH = rf"(?:all|every|each|any)_(?:{_BARE}_){{0,3}}?{_BARE}"
+_SHOULD = rf"""
+    (?<!methods)(?<!types)(?<!dates)(?<!amounts)(?<!keys)(?<!returns)(?<!changes)(?<!features)
+    (?<!names)(?<!services)(?<!state)(?<!validation)(?<!notes)(?<!files)(?<!statements)
+    _(?:{_MUST}|needs_to|(?:should|must)n'?t)_
+    (?!pass|work|show|be_(?:green|fine|ok|run|there|shown|sent|working|passing
+      |(?:fix|updat|sort|sav|display|mov|remov|delet|revert)ed)\b)
+"""
+"""A product has payment methods and room types too, so "should" says too little of such nouns."""
+_IS_DONE_SO = rf"""
+    (?!.*\b(?:now|again|wrong|why|still)\b)
+    (?: {_SHOULD}
+      | _(?: must_(?!pass|work|be_(?:fix|updat|mov)ed) | needs?_an?_(?!\w+_(?:field|button))
+        | gets?_(?:an?|\w+ed_(?:with|by|in))_ | (?:belong|live)s?_ | stays?_(?!after|on|the)
+        | only(?:\W*$|_(?:through|via|in|please))
+        | go(?:es)?_(?:in|into|under|through|via|next|over|like)\b | follows?_ | uses?_(?!the)
+        | (?:is|are|should(?:_be)?)_(?:always|never|only|stored|kept|named|prefixed|defined
+          |managed|banned)\b
+        | (?:is|are)_[^,]{{1,25}}(?:everywhere|,_(?:not|never))\b
+        | in_(?:this|our)_(?:repo|project|codebase)_(?:is|are)_(?!\w+ing|broken|not|all) ) )
+"""
+_VERB = r"""
+    (?: run | write | add | commit | update | check | put | name | show | tell(?!_me\W*$) | test
+      | create | make | read | give | format | open | include | let | confirm | push | log
+      | document | activate | regenerate | enable | bump | mention | list )_
+"""
+_OCCASION = rf"""
+    (?:when(?:ever)?|if|(?:every|each|any)_?time|before|after)_(?:you_|u_|(?=\w+ing))
+      (?:add|creat|chang|touch|writ|edit|modif|renam|remov|delet|bump|finish|introduc|mak|updat)
+      (?:e|y|y?ing)?_(?:an?|any|new)_(?:\w+_)?\w+(?=,?_(?:also_|please_)?(?!show){_VERB})
+"""
+"""An order for something that the agent will do again: "when you add a column, update"."""
 
 EVERYWHERE = r"""
     \b(?:in|for|across|on|to)_(?: all_(?:of_)?(?:my|our)_(?:projects|repos(?:itories)?)
@@ -71,14 +109,16 @@ NOT_PERSONAL = r"""
 """
 
 LASTING = r"""
-    \b(?: from_(?:now|here)_on | (?:going|moving)_forward | (?:for|in)_all_future
-        | in_(?:the_)?future(?=,(?!_but)|_(?:please|do|use|always|never|keep|make|ask))
+    \b(?: from_(?:now|here|this_point)_on | (?:going|moving)_forward | (?:for|in)_all_future
+        | in_(?:the_)?future(?=,(?!_but)|_(?:please|do|use|always|never|keep|make|ask
+          |check|run|write))
         | (?:do|doing)_(?:it|that|this)_in_the_future | next_time,?_(?!i\b)
         | as_a_(?:general_)?(?:rule|principle|habit) | make_it_a_(?:habit|rule)
         | the_habit_of
         | for_future_reference | (?:ever|never)_again | no_matter_what | under_no_circumstances
         | (?:our|my|the_team)_(?:convention|policy|rule)_is | rule_of_thumb )\b
-    | ^\W*(?:please_|and_|also,?_)?(?:reme?m?e?ber|reminder|note_for_the_future|(?:new_)?rule)
+    | ^\W*(?:please_|and_|also,?_)?(?:reme?m?e?ber|reminder|note_for_the_future
+        |(?:(?:new|general|ground|golden|house)_)?rule)
       (?:\s*[:,]|_(?:that|we|i|no|to_(?:use|not))\b(?!_(?:we_|i_|you_)?(?:were|was|had|did)\b))
 """
 ALWAYS = rf"""
@@ -101,7 +141,8 @@ REBUKE = rf"""
     | (?:{_OPENING}|\byou_(?:to_)?)(?:stop|quit)_(?!(?:every|any|some)thing|show|display|render
       |running_(?:server|process))\w+ing\b
     | \bwhy_(?:did|are)_(?:you|u)_us.*\bagain\b
-    | \b(?:you|u)_(?:keep_(?!getting)\w+ing|always_forget)\b | \bfor_the_(?:last|\w+th|third)_time\b
+    | \b(?:you|u)_(?:keep_(?!getting)\w+ing|always_forget|forgot_.*again)\b
+    | \bfor_the_(?:last|\w+th|third)_time\b
     | (?:{_OPENING}|\byou_)do_?n[o']?t_(?!\w+_(?:it|them)_again).{{3,60}}_(?:again|any_?more)\W*$
     | ^\W*(?:once_)?again[:,]?_(?:no|do_?n[o']?t|never|use)\b
 """
@@ -109,6 +150,7 @@ PREFERENCE = rf"""
     \b(?:i|we)_(?:\w+ly_|always_|much_)?prefer\b(?!_(?:the|this|that|it|option|your)\b)
     | \bi(?:'?d|_would)_(?:much_)?rather_you\b | \bi(?:'?d_like|_want)_to_avoid\b
     | \bi_(?:hate|do_?n[o']?t_like)_(?:it_)?when_you\b | \bi_(?:always|never)_use\b
+    | \bi_do_?n[o']?t_want_to_(?:rely|depend)_on_{_BARE}
     | \bi_(?:hate|dislike|can'?t_stand)_(?!th|it\b|how\b)
     | (?:^\W*|,_)(?:prefer|favou?r)_\w | ^\W*use_(?!it|th).{{1,30}}_every(?:where|thing)\b
     | \b(?:we(?:'?re|_are)?|our_team|this_(?:repo|project|codebase))_(?: only_use | do_?n[o']?t_use
@@ -161,10 +203,7 @@ MANNER = rf"""
         | prioriti[sz]e )_
 """
 IMPERATIVE = rf"""
-    (?:{_OPENING}|{_AFTER_PHRASE})(?:git_)?
-      (?: run | write | add | commit | update | check | put | name | show | tell(?!_me\W*$) | test
-        | create | make | read | give | format | open | include | let | confirm | push | log
-        | document | activate )_
+    (?:{_OPENING}|{_AFTER_PHRASE})(?:git_)?{_VERB}
     | \bi(?:'?d_like|_want)_to\b
 """
 
@@ -174,17 +213,43 @@ HABIT = rf"""
       (?: {_CHORE} | (?:add|creat|writ|generat|mak|us|put|leav|includ|run|touch|edit|modify|read
         |want
         |remov|disabl|skip|commit|bother|care)\w*_{_SOME}{{0,3}}?{_BYPRODUCT} )
-    | \bno_(?:more_|new_|long_)?{_BYPRODUCT}(?!_(?:are|is|was|were|ran|found|errors?)\b)
+    | \bno_(?:more_|new_|long_)?{_BYPRODUCT}(?!_(?:are|is|was|were|ran|\w+ed|found|errors?)\b)
     | \b(?:after|before|with)_(?:each|every|any)_(?:\S+_){{0,2}}?(?:sub-?)?(?:commit|push|deploy
       |edit
       |chang|task|step|feature|fix|pr\b)
-    | ^\W*(?: (?:all|every|each|any|new)_(?:\w+_)?(?:{_PARTS}|code|features?|changes?)
-        | (?:\w+(?<!the)(?<!ese)(?<!his)_)?(?=\w+s\b){_PARTS}
-        | (?:commit|pr|branch|variable|code)_\w+s )
-      _(?:should(?!_pass)|must|needs?|go(?:es)?_|belongs?|lives?)
     | ^\W*(?:please_)?use_{TOOLS}(?!_to\b) | \buse_{TOOLS}.{{0,20}}\b(?:not|instead)\b
     | \bfollow_(?:the_|our_)?(?:existing|\w+_(?:style|conventions))
     | \b(?:overflow|overload|fill)\w*_(?:up_)?(?:the|your)_context
+"""
+GENERIC = rf"""
+    {_OPENING}(?:
+        (?:{_KIND}|{_EACH})(?={_IS_DONE_SO}) | {_OCCASION}
+      | (?:do_?n[o']?t(?:_ever)?|never|(?:you|we)_(?:should|must)_?n[o']?t(?:_be)?)
+        _(?!see|know|have|get|need|think|understand|worry|forget
+          |show|display|hide|load|send|allow)
+        \w+_(?:on_|any_)?{_KIND}(?!,?_just\b)
+      | (?:avoid(?:_\w+ing)?|only_use|stick_(?:to|with)|i_(?:do_?n[o']?t_)?like)_{_KIND}
+      | (?:try_to_)?stay_away_from_{_KIND}
+      | i_do_?n[o']?t_want_(?:to_see_)?(?:any_)?{_KIND}
+      | no_{_BARE}_{_KIND}(?=\W*$|,(?!_just)|_(?:please|pl[sz]|outside|anywhere|ever|in_(?!the_)))
+      | keep_{_KIND}(?=_(?!open|running|going|coming|as_))
+      | (?:put|name|prefix|store)_{_KIND}(?=_(?:in|under|next|like|with|as)_)
+      | (?:use|i_want)_{_KIND}(?=,_not|_(?:only|(?:for|on|in)_(?:all|every)))
+      | we_(?:write|keep|put|name|store)_(?:our_|all_)?{_KIND} )
+"""
+CRAFT = r"""
+    \b(?: code | logic | functions? | methods? | class(?:es)? | modules? | components? | hooks?
+        | helpers? | utils | controllers? | services? | handlers? | models? | interfaces? | types?
+        | enums? | variables? | vars | constants? | globals? | state | imports? | exports? | files?
+        | folders? | scripts? | packages? | libs | librar(?:y|ies) | deps | dependenc(?:y|ies)
+        | tests? | fixtures? | seeds | mocks? | commits? | branch(?:es)? | prs? | releases?
+        | changes? | features? | endpoints? | routes? | apis? | quer(?:y|ies) | sql | database | db
+        | migrations? | schemas? | ids | timestamps? | dates | money | amounts | strings?
+        | secrets? | keys | credentials | config\w* | flags | exceptions? | logs? | logging
+        | handling | validation | comments? | docstrings? | docs | hints | names | naming
+        | indentation | styles? | styling | css | statements? | returns | loops | callbacks
+        | ternar(?:y|ies) | decorators | promises | semicolons | abstractions
+        | (?<=\ba_)(?:column|table|task) )\b
 """
 RECURRING = r"""
     \b(?: whenever | (?:every|each|any)_?time | periodically | regularly | by_default | in_general
@@ -292,11 +357,13 @@ WITHDRAWAL = r"""
     | \b(?:you_(?:can|may)|feel_free_to|it'?s_(?:ok|okay|fine)_to)_(?:stop_\w+ing|now_|.*\b(?:again
       |now|from_now_on)\W*$)
     | (?<!\bit)(?<!this)(?<!that)_(?:is|are)_(?:allowed|permitted)_(?:now|again)\b
-    | ^\W*actually,?_\S+_(?:is|are)_(?:fine|ok|okay)\b
+    | ^\W*(?:actually|i(?:'?ve)?_changed_my_mind),?_(?:\S+_){1,2}(?:is|are)_(?:fine|ok|okay)\b
+    | \b(?:is|are)_(?:fine|ok|okay)(?:_now)?,?_(?:to_use|after_all|i_changed_my_mind)\b
+    | \bi_take_back\b
 """
 CHANGE = r"""
     \bwe(?:'?ve|_have|'?re|_are)?_(?:switch\w+|mov\w+|migrat\w+)_(?:from_\S+_)?(?:over_)?to\b
     | \b(?:switch|move|migrate)_(?:from_\S+_to|to_\S+_instead_of)\b
-    | \bwe_(?:now_use|use_\S+_now)\b
+    | \bwe_(?:now_use|use_\S+_now|replaced_\S+_with)\b
 """
 ONLY_HERE = r"\b(?:here|this_(?:repo|project|codebase))\b"
