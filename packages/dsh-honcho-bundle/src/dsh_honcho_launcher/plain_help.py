@@ -11,7 +11,7 @@ _TYPE = re.compile(r" <\w+>")
 _BRACKETED = re.compile(r"([{\[])\[?(\w+)\]?(?:\.\.\.)?[}\]]")
 
 
-class _Formatter(typer.Context.formatter_class):  # type: ignore[misc, name-defined]
+class _Formatter(typer.Context.formatter_class):  # type: ignore[misc, valid-type]
     def write_usage(self, prog: str, args: str = "", prefix: str | None = None) -> None:
         plain = _BRACKETED.sub(lambda name: name[2] if name[1] == "{" else f"[{name[2]}]", args)
         super().write_usage(prog, plain, prefix)
