@@ -7,7 +7,7 @@ import anyio
 import httpx
 import pytest
 
-from dsh_honcho import Draft, Filter, Part, Query, Scope
+from dsh_honcho import DigestItem, Draft, Filter, Part, Query, Scope
 from dsh_honcho.testing.conformance import Conformance
 from dsh_honcho_sdk import Provider, ProviderSettings
 from dsh_honcho_sdk.admin import Admin
@@ -15,6 +15,8 @@ from dsh_honcho_sdk.admin import Admin
 ENVIRON = dict(os.environ)  # Before the fixtures take Honcho's variables away.
 BASE_URL = ENVIRON.get("HONCHO_BASE_URL", "https://api.honcho.dev").rstrip("/")
 WORKSPACE = ENVIRON.get("HONCHO_LIVE_WORKSPACE_ID")
+PADDING = "\n" + "The weather was mild and nothing else happened. " * 130
+"""By default, Honcho waits half an hour before it derives from a session that is short."""
 
 pytestmark = pytest.mark.skipif(
     ENVIRON.get("HONCHO_LIVE_TEST") != "1", reason="set HONCHO_LIVE_TEST=1"
@@ -148,8 +150,6 @@ async def test_the_assistant_is_observed_only_on_request(api, machine, scope, ob
 
 async def test_the_picture_of_the_user_stays_within_the_project(api, machine, scope):
     other = Scope(WORKSPACE, scope.human, new_id())
-    # Honcho lets a session that is short wait before it derives from it.
-    padding = "\n" + "The weather was mild and nothing else happened. " * 130
     question = Query("Which language do I write?", purpose="question", timeout=60)
     async with machine(user_context="global") as everywhere, machine("desktop") as limited:
 
@@ -160,8 +160,8 @@ async def test_the_picture_of_the_user_stays_within_the_project(api, machine, sc
         async def picture():
             return (await limited.search(scope, question)).user_context
 
-        await write(everywhere, scope, Part("note", f"I write only Haskell.{padding}"))
-        await write(everywhere, other, Part("note", f"I love Fortran.{padding}"))
+        await write(everywhere, scope, Part("note", f"I write only Haskell.{PADDING}"))
+        await write(everywhere, other, Part("note", f"I love Fortran.{PADDING}"))
         assert await Admin(everywhere).deliveries.flush() == 0
         await eventually(knows_both)
         pictures = [await eventually(picture)]
@@ -184,28 +184,62 @@ async def held(provider, scope):
 async def test_forgetting_reaches_the_other_machine_and_then_honcho(api, machine, scope):
     session = new_id()
     async with machine() as laptop, machine("desktop") as desktop:
-        secret = await write(laptop, scope, Part("note", "I keep quetzals."), session=session)
-        await write(desktop, scope, Part("note", "I keep bees."), session=session)
-        assert (
-            await Admin(laptop).deliveries.flush() == await Admin(desktop).deliveries.flush() == 0
-        )
-        assert await held(desktop, scope) == ["I keep bees.", "I keep quetzals."]
-
-        plan = await Admin(laptop).forgetting.plan(scope, [secret.source_id], remote=True)
-        await Admin(laptop).forgetting.forget(plan)
-        await Admin(laptop).forgetting.purge(plan)
-        await write(desktop, scope, Part("note", "I keep hens."), session=session)
-        assert await Admin(desktop).deliveries.flush() == 0
-        kept = ["I keep bees.", "I keep hens."]
-        assert await held(desktop, scope) == await held(laptop, scope) == kept
-        assert messages_in(api, scope) == kept
 
         async def picture():
             question = Query("What do I keep?", purpose="question", timeout=60)
             return (await desktop.search(scope, question)).user_context
 
+        quetzals, hens = (f"I keep {birds}.{PADDING}End." for birds in ("quetzals", "hens"))
+        secret = await write(laptop, scope, Part("note", quetzals), session=session)
+        await write(desktop, scope, Part("note", "I keep bees."), session=session)
+        assert (
+            await Admin(laptop).deliveries.flush() == await Admin(desktop).deliveries.flush() == 0
+        )
+        assert await held(desktop, scope) == ["I keep bees.", quetzals]
+        assert "quetzal" in await eventually(picture)
+
+        plan = await Admin(laptop).forgetting.plan(scope, [secret.source_id], remote=True)
+        await Admin(laptop).forgetting.forget(plan)
+        await Admin(laptop).forgetting.purge(plan)
+        await write(desktop, scope, Part("note", hens), session=session)
+        assert await Admin(desktop).deliveries.flush() == 0
+        kept = ["I keep bees.", hens]
+        assert await held(desktop, scope) == await held(laptop, scope) == kept
+        assert messages_in(api, scope) == kept
         assert "quetzal" not in await eventually(picture)
         assert listed(api, f"sessions/{plan.purges[0].honcho_session}/messages") == []
+
+
+@pytest.mark.parametrize("local_store", [True, False])
+async def test_digest_items_travel_and_go_with_their_turn(api, machine, scope, local_store):
+    session, quote = new_id(), "Prices are stored in cents."
+    async with (
+        machine() as laptop,
+        machine("desktop") as desktop,
+        machine("forgetting", local_store=local_store) as forgetting,
+    ):
+
+        async def digest(kind, text, turn, quote=None, supersedes=None):
+            item = DigestItem(kind, (turn.source_id,), quote)
+            part = Part("digest", text, supersedes=supersedes, item=item)
+            return await write(laptop, scope, part, session=session)
+
+        first = await write(laptop, scope, Part("user", quote), session=session)
+        second = await write(laptop, scope, Part("user", "Move to Kafka."), session=session)
+        await digest("rule", "Use cents.", first, quote)
+        fact = await digest("fact", "Amounts are integers.", first)
+        await digest("decision", "We use Kafka.", second, supersedes=fact.source_id)
+        assert await Admin(laptop).deliveries.flush() == 0
+        await Admin(desktop).sync(scope)
+        assert {*await desktop.history(scope, Filter())} == {*await laptop.history(scope, Filter())}
+        assert [rule.text for rule in await Admin(desktop).rules(scope)] == [quote]
+
+        plan = await Admin(forgetting).forgetting.plan(scope, [first.source_id], remote=True)
+        await Admin(forgetting).forgetting.forget(plan)
+        await Admin(forgetting).forgetting.purge(plan)
+        kept = ["Move to Kafka.", "We use Kafka."]
+        assert messages_in(api, scope) == kept
+        assert await held(desktop, scope) == await held(laptop, scope) == kept
 
 
 @pytest.mark.parametrize("purged", [False, True])

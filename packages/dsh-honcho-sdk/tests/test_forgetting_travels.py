@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from dsh_honcho import Draft, Filter, Part, Query, UnavailableError
+from dsh_honcho import DigestItem, Draft, Filter, Part, Query, UnavailableError
 from dsh_honcho_sdk._store import memories, tombstones
 from dsh_honcho_sdk.admin import Admin
 from dsh_honcho_sdk.testing import Fault
@@ -473,3 +473,50 @@ async def test_forgetting_needs_no_session_to_be_created_by_hand(connect, deskto
         await sync(laptop)
     await sync(desktop)
     assert await held(desktop) == active_texts(honcho) == [*kept, "Later."]
+
+
+async def digest(project, text, turn, supersedes=None):
+    item = DigestItem("fact", (turn.source_id,))
+    part = Part("digest", text, supersedes=supersedes and supersedes.source_id, item=item)
+    return await project.write(part, session=turn.session)
+
+
+@pytest.mark.parametrize("at_once", [True, False])
+async def test_items_are_forgotten_without_a_local_store(laptop, connect, honcho, at_once):
+    turn = await laptop.turn(SECRET, "Noted.")
+    await digest(laptop, "Backups are nightly.", await laptop.turn("Backups?", "Nightly."))
+    first = await digest(laptop, "The vault's phrase is quetzal-marmalade.", turn)
+    later = await laptop.turn("Move the vault to Oslo.", "Moved.", session="later")
+    await digest(laptop, "The vault is in Oslo, and still opens with quetzal.", later, first)
+    await digest(laptop, "The vault is in Oslo.", later, first)
+    await sync(laptop)
+    kept = [text for text in active_texts(honcho) if "quetzal" not in text and text != "Noted."]
+    async with connect("thin", background=False, local_store=False) as thin:
+        assert len((await forget(thin, turn, remote=at_once)).records) == 4
+        assert "quetzal" not in repr(await thin.texts("quetzal vault"))
+        await forget(thin, remote=True)
+    assert active_texts(honcho) == kept
+
+
+async def test_remote_drops_an_item_that_came_after_its_turn_was_forgotten(laptop, connect, honcho):
+    turn = await laptop.turn(SECRET, "Noted.")
+    await sync(laptop)
+    async with connect("thin", background=False, local_store=False) as thin:
+        await forget(thin, turn)
+        await digest(laptop, "The phrase is quetzal-marmalade.", turn)
+        assert await Admin(laptop.provider).deliveries.flush() == 0
+        await forget(thin, remote=True)
+    assert active_texts(honcho) == []
+
+
+async def test_a_personal_rule_is_forgotten_without_a_local_store(laptop, desktop, connect, honcho):
+    turn = await laptop.turn("In all my projects, always sign with the quetzal key.", "Noted.")
+    await sync(laptop)
+    elsewhere = replace(desktop.scope, project="other")
+    await Admin(desktop.provider).sync(elsewhere)
+    assert len(await Admin(desktop.provider).rules(elsewhere)) == 1
+    async with connect("thin", background=False, local_store=False) as thin:
+        await forget(thin, turn, remote=True)
+    await Admin(desktop.provider).sync(elsewhere)
+    assert not await Admin(desktop.provider).rules(elsewhere)
+    assert active_texts(honcho) == []

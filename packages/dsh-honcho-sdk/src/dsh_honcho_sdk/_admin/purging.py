@@ -102,7 +102,7 @@ class Purger:
             if is_copy or (named and Tombstone.of(named).names(record)):
                 is_named = named is not None and named.scope == scope
                 return is_named or not memories.has(db, scope, record.source_id)
-            return tombstones.covers(db, record)
+            return tombstones.covers(db, record) or tombstones.cites_forgotten(db, record)
 
         forgotten, kept = [], []
         for item in items:

@@ -45,19 +45,38 @@ class Reader:
         It goes through the sessions, newest first. A search would be one request, but some of
         Honcho's vector stores apply a filter only to the top hits of the whole workspace.
         """
+        wanted = set(source_ids)
+        found: dict[Record, str] = {}
+        for session in await self._sessions(scope):
+            if wanted and (named := await self._having(scope, session, "source_id", wanted)):
+                deliveries = {record.delivery_id for record in named}
+                found |= await self._having(scope, session, "delivery_id", deliveries)
+                wanted -= {record.source_id for record in named}
+        return found
+
+    async def items(self, scope: Scope, host_sessions: Collection[str]) -> dict[Record, str]:
+        """Return the digest items of some of the host's sessions."""
+        ids = {id_ for session in host_sessions for id_ in honcho_ids(scope, session)}
+        found: dict[Record, str] = {}
+        for session in ids.intersection(await self._sessions(scope)):
+            found |= await self._having(scope, session, "role", {"digest"})
+        return found
+
+    async def everything(self, scope: Scope) -> dict[Record, str]:
+        """Return all of the scope's messages. It takes at least one request for each session."""
+        found: dict[Record, str] = {}
+        for session in await self._sessions(scope):
+            listed = await self._endpoint.list_all(f"sessions/{session}/messages/list")
+            found |= self._endpoint.received(scope, listed)
+        return found
+
+    async def _sessions(self, scope: Scope) -> list[str]:
+        """List the ids of the scope's Honcho sessions, the last written first."""
         listed = await self._endpoint.list_all(
             "sessions/list", {"metadata": {"contains": messages.owner(scope)}}
         )
-        wanted = set(source_ids)
-        found: dict[Record, str] = {}
-        for session in sorted(listed, key=lambda item: -Stamp.of(item["metadata"]).at):
-            if not (wanted and is_id(session["id"])):
-                continue
-            if named := await self._having(scope, session["id"], "source_id", wanted):
-                deliveries = {record.delivery_id for record in named}
-                found |= await self._having(scope, session["id"], "delivery_id", deliveries)
-                wanted -= {record.source_id for record in named}
-        return found
+        listed.sort(key=lambda item: -Stamp.of(item["metadata"]).at)
+        return [item["id"] for item in listed if is_id(item["id"])]
 
     async def _having(
         self, scope: Scope, session: str, field: str, values: set[str]

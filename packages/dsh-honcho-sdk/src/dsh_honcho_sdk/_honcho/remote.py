@@ -11,6 +11,7 @@ from dsh_honcho_sdk._honcho.mirror import MessageMirror, Mirror
 from dsh_honcho_sdk._honcho.profile import relevant_profile
 from dsh_honcho_sdk._honcho.reader import Reader
 from dsh_honcho_sdk._honcho.refresher import Refresher
+from dsh_honcho_sdk._honcho.remote_derived import fetch_derived
 from dsh_honcho_sdk._honcho.remote_query import Answer, query_honcho
 from dsh_honcho_sdk._honcho.retention import Retention
 from dsh_honcho_sdk._search.local import LocalStore
@@ -62,10 +63,14 @@ class Remote:
     async def fetch(
         self, scope: Scope, source_ids: Collection[str]
     ) -> tuple[dict[Record, str], list[Record]]:
-        """Read from Honcho the exchanges with these ids, and the messages most like them."""
+        """Read from Honcho the exchanges with these ids, and the messages most like them.
+
+        The exchanges are followed by what was derived from them, which is forgotten with them.
+        """
         if not (found := await self._reader.exchanges(scope, source_ids)):
             return {}, []
         text = "\n".join(record.text for record in found)[:_QUERY_CHARS]
+        found |= await fetch_derived(self.endpoint.database, self._reader, scope, found)
         return found, list(await self._reader.search(scope, text))
 
     async def _must_ask(self, scope: Scope, query: Query) -> bool:

@@ -63,10 +63,17 @@ def _terms(records: Iterable[Record]) -> set[int]:
 def personal_copies(db: Connection, records: Iterable[Record]) -> list[tuple[Record, ...]]:
     """Read the copies of the personal rules in `records`, which are forgotten with them."""
     copies = (
-        memories.get(
-            db, rules.personal(r.scope), rules.copy_id(r.source_id, to_micros(r.created_at))
-        )
-        for r in records
-        if r.role != "assistant" and r.scope.project != rules.PERSONAL_PROJECT
+        memories.get(db, rules.personal(record.scope), id_)
+        for record in records
+        for id_ in personal_copy_ids([record])
     )
     return [(copy,) for copy in copies if copy]
+
+
+def personal_copy_ids(records: Iterable[Record]) -> list[str]:
+    """List the ids that copies of `records` would have among the personal rules."""
+    return [
+        rules.copy_id(each.source_id, to_micros(each.created_at))
+        for each in records
+        if each.role != "assistant" and each.scope.project != rules.PERSONAL_PROJECT
+    ]
