@@ -239,6 +239,14 @@ async def test_the_last_of_many_values_comes_last(history, around, wordings, apa
         ("What did we do three days ago?", 3),
         ("Summarize yesterday's work for standup", 1),
         ("昨天做了什么", 1),
+        ("大前天搞了啥", 3),
+        ("what did I do the other day?", 3),
+        ("what got finished this week?", 0),
+        ("¿qué hicimos ayer?", 1),
+        ("昨日何やったっけ", 1),
+        ("what was I doing?", 2),
+        ("anything unfinished?", 2),
+        ("还有什么没做完的", 2),
         ("let's pick this back up", 2),
         ("where were we?", 2),
         ("继续上次的工作", 2),
@@ -269,6 +277,28 @@ async def test_any_first_prompt_is_told_of_the_last_session_in_brief(history):
     assert in_order(block, "[Last session", "WebP", "Keep the originals", "archive bucket")
     assert not re.search("Related|Hello|delete that|dinner|412", block)
     assert not await history.recall("And about puffins?", [block, "Tell me.", "They are birds."])
+
+
+@pytest.mark.parametrize(
+    "aside",
+    [("whats the port again", "5544."), ("format the code", "Done."), ("跑一下测试", "通过了。")],
+)
+async def test_the_last_session_ends_with_its_work_and_not_with_an_aside(history, aside):
+    await history.session(
+        ("Start on the DHL adapter.", "Created carriers/dhl.py."),
+        ("Add the rate lookup.", "Rates are cached for an hour."),
+        aside,
+    )
+    block = await history.recall("Hello.")
+    assert "cached for an hour" in block
+    assert aside[0] not in block
+
+
+async def test_the_last_session_shows_what_was_left_open(history):
+    steps = "\n".join(f"Endpoint {n} now checks its input and its caller." for n in range(12))
+    reply = f"{steps}\nLabel printing is still pending.\n{steps.replace('Endpoint', 'Job')}"
+    await history.session(("Start on the DHL adapter.", reply))
+    assert "Label printing" in await history.recall("Hello.")
 
 
 @pytest.mark.parametrize(

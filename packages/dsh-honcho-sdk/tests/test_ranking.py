@@ -23,6 +23,9 @@ FACTS = (
         ("in early April", (2026, 4, 1), 31),
         ("2025年12月3日做了什么", (2025, 12, 3), 1),
         ("what did we do yesterday", (2026, 6, 14), 1),
+        ("一昨日の作業", (2026, 6, 13), 1),
+        ("上周三改了什么", (2026, 6, 10), 1),
+        ("上周一直在忙什么", (2026, 6, 1), 14),
     ],
 )
 def test_a_date_is_read_as_people_write_it(query, start, days):
@@ -30,7 +33,9 @@ def test_a_date_is_read_as_people_write_it(query, start, days):
     assert named_periods(query, NOW)[-1] == (first, first + timedelta(days))
 
 
-@pytest.mark.parametrize("query", ["may I march on?", "on 2026-13-45", "decode 12 items"])
+@pytest.mark.parametrize(
+    "query", ["may I march on?", "on 2026-13-45", "decode 12 items", "每周五发布"]
+)
 def test_other_text_names_no_date(query):
     assert named_periods(query, NOW) == []
 

@@ -174,6 +174,7 @@ async def test_a_rebuke_repeats_the_rule_that_was_broken(project, prompts):
             "fix this page, and env vars get prefixed with APP",
             ["and env vars get prefixed with APP"],
         ),
+        ("还是要按照这个格式，每个门店都有一个独立的url", []),
         ("把登录页改一下，密钥不能写死在代码里", ["密钥不能写死在代码里"]),
     ],
 )

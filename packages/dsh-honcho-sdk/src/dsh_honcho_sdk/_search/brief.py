@@ -1,18 +1,22 @@
 """The brief that opens a session. It is read straight from the store, and needs no index."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import filterfalse
 from sqlite3 import Connection
 
-from dsh_honcho import Brief, Hit, Record, Scope, cut_to_tokens
+from dsh_honcho import Brief, Hit, Record, Scope, cut_to_tokens, estimate_tokens
 from dsh_honcho_sdk._search.items import replaced_by, to_hit
 from dsh_honcho_sdk._search.rules import read_rules
 from dsh_honcho_sdk._store import items, memories, sessions
-from dsh_honcho_sdk._text import cues
+from dsh_honcho_sdk._text import analysis, cues
 from dsh_honcho_sdk._text.excerpts import PROMPT, REPLY, excerpt
 
 _MOST_RULES = 100
 _SESSIONS_TRIED, _TURNS_TRIED = 3, 8
 _PROMPT_TOKENS, _REPLY_TOKENS, _STATUS_TOKENS = 35, 45, 130
+_ASIDE_TOKENS = 15
+_OPEN_WORK = "next remaining todo unfinished pending yet 下一步 还没 尚未 剩余 待办"
+"""The lines of a reply that have these words are the ones to show of it."""
 
 
 def read_brief(db: Connection, scope: Scope, current: str) -> Brief:
@@ -28,17 +32,21 @@ def _last_session(db: Connection, scope: Scope, current: str) -> tuple[Hit, ...]
     history = items.correction_history(db, scope)
     corrected = {record.source_id for record in history if record.role != "correction"}
 
-    def first_with_subject(deliveries: Iterable[str]) -> tuple[Record, ...]:
+    def with_subject(deliveries: Iterable[str]) -> Iterator[tuple[Record, ...]]:
         for delivery in deliveries:
             exchange = memories.of_delivery(db, scope, delivery)
             is_current = corrected.isdisjoint(record.source_id for record in exchange)
             prompt = exchange[0].text
             if is_current and not (cues.is_routine(prompt) or cues.is_one_off_order(prompt)):
-                return exchange
-        return ()
+                yield exchange
+
+    def first_with_subject(deliveries: Iterable[str]) -> tuple[Record, ...]:
+        return next(with_subject(deliveries), ())
 
     for deliveries in sessions.latest(db, scope, current, _SESSIONS_TRIED):
-        if last := first_with_subject(deliveries[: -_TURNS_TRIED - 1 : -1]):
+        closing = deliveries[: -_TURNS_TRIED - 1 : -1]
+        work = filterfalse(_is_aside, with_subject(closing))
+        if last := next(work, ()) or first_with_subject(closing):
             if status := _latest_status(db, last[0], corrected):
                 text = cut_to_tokens(to_hit(db, status).text, _STATUS_TOKENS)
                 is_later = last[0].created_at >= status.created_at and not _cites(status, last)
@@ -48,6 +56,13 @@ def _last_session(db: Connection, scope: Scope, current: str) -> tuple[Hit, ...]
                 opening = first_with_subject(deliveries[1:_TURNS_TRIED])[:1]
             return tuple(map(_shortened, dict.fromkeys([*opening, *last])))
     return ()
+
+
+def _is_aside(exchange: tuple[Record, ...]) -> bool:
+    """Tell a quick question with a quick answer, which says nothing of where the work stands."""
+    prompt = exchange[0].text
+    is_quick = all(estimate_tokens(record.text) <= _ASIDE_TOKENS for record in exchange)
+    return is_quick and cues.asks(prompt) and not cues.resumes_work(prompt)
 
 
 def _latest_status(db: Connection, turn: Record, corrected: set[str]) -> Record | None:
@@ -69,5 +84,7 @@ def _cites(item: Record, exchange: Iterable[Record]) -> bool:
 
 
 def _shortened(record: Record) -> Hit:
-    tokens, emphasis = (_PROMPT_TOKENS, PROMPT) if record.role == "user" else (_REPLY_TOKENS, REPLY)
-    return Hit(record, excerpt(record.text, tokens, emphasis))
+    if record.role == "user":
+        return Hit(record, excerpt(record.text, _PROMPT_TOKENS, PROMPT))
+    weights = dict.fromkeys(analysis.terms(_OPEN_WORK, query=True), 1.0)
+    return Hit(record, excerpt(record.text, _REPLY_TOKENS, REPLY, weights))

@@ -21,23 +21,26 @@ _RESUMES = rf"""
         | (?:were|was|been)_(?:\w+_)?working_on | where_(?:were|was|are)_(?:we|i)
         | where_did_(?:we|i)_(?:stop|leave|get_to) | (?:our|my|current)_progress | progress_so_far
         | next_(?:task|step)s? | what(?:'?s|_is)_(?:next|left|still_open) | catch_me_up
-        | remaining_(?:work|tasks|steps|items)
+        | remaining_(?:work|tasks|steps|items) | unfinished | (?:were|was)_in_the_middle_of
+        | what_(?:were_we|was_i)_doing | what_we_started | back_at_it | ^keep_going
         | contin[uú](?:a|ar|amos|emos) | seguimos | weiter(?:machen)? | продолж\w+ )\b
-    | 继续 | 繼續 | 接着 | 接下来 | 下一步 | 到哪 | 进度(?!条) | 続き | 계속 | 이어서
+    | 继续 | 繼續 | 接着 | 接下来 | 下一步 | 到哪 | 进度(?!条) | [没未][做写弄改]?完[的成]
+    | 还[剩差](?:下|些)?(?:什么|啥|哪些) | 続き | 계속 | 이어서
 """
 _RECAP = r"""
     \bdid_(?=we\b|i\b|you\b)
     | \b(?: (?:we|i|you)_(?:do|did|done|talk\w*|discuss\w*) | work(?:ed|ing)? | happen\w*
-        | stop\w* | summar\w+ | recap | changes? | changed | stand-?up | status | accomplish\w* )\b
-    | [做干聊改忙]了? | 总结 | 回顾 | 工作 | 任务 | 一下
+        | stop\w* | summar\w+ | recap | changes? | changed | stand-?up | status | accomplish\w*
+        | finish\w* | hi(?:ce|cimos|ciste) )\b
+    | [做干聊改忙弄搞]了? | 总结 | 回顾 | 工作 | 任务 | 一下 | 作業 | 何を?(?:やっ|やり|し)[ぁ-ん]*
 """
-_RECAP_WORDS = "leave left session task back list morning 之前 我们"
+_RECAP_WORDS = "leave left session task back list morning anything remind 之前 我们 写完"
 _PRECEDENT = rf"{_LAST_TIME} | \b(?:before|previously|in_the_past|familiar)\b | 以前 | 之前"
 _PRECEDENT_WORDS = (
     "seen see hit had solve handle deal happen problem issue look 遇到过 见过 解决 处理"
 )
 _ASKS = r"""
-    [?？¿] | ^\W*(?: what | which | where | when | why | who | how | tell_me )\b
+    [?？¿] | ^\W*(?: what(?:'?s)? | which | where | when | why | who | how | tell_me )\b
     | 什么 | 哪 | 怎么 | 为何 | 多[少久] | 是否 | 如何 | [吗啥]
 """
 _LOOKS_BACK = rf"""
@@ -50,6 +53,7 @@ _LOOKS_BACK = rf"""
         | what(?:'?s|_is)_(?:the|our)_current
         | do_we | should_we_(?:use|keep|have) | habíamos | damals | в_прошлый_раз )\b
     | 之前 | 当时 | 当初 | 以前 | 那次 | 最[后终](?:是|用|选|定) | 现在(?:是多|用的) | 还记得
+    | 来着 | [试用做]过[吗没]
     | この前 | 지난번
 """
 _OVERRULES = r"""
@@ -87,8 +91,9 @@ _ORDER = r"""
              | (?:can|could)_you | go_ahead | 请 | 帮我 | 好的? )\W*)*
     (?:(?: git | commit | push | merge | delete | remove | kill | stop | restart | re-?run | run
          | retry | try | revert | undo | proceed | continue | go_on | do | implement | apply
-         | fix )\b
-      | 提交 | 推送 | 删[除掉] | 重启 | 重新 | 运行 | 执行 | 继续 | 撤销 )
+         | fix | format | lint )\b
+      | 提交 | 推送 | 删[除掉] | 重启 | 重新 | 运行 | 执行 | 继续 | 撤销
+      | 跑 | 格式化 | 看一?下git )
 """
 _OPERATION = r"""
     ^\W*(?:(?: ok(?:ay)? | now | please | then | just | can_you | 请 | 帮我 )\W*)*
@@ -101,7 +106,8 @@ _OPERATION = r"""
 _ORDER_WORDS = """
     git commit push merge delete remove kill stop restart rerun run retry revert undo implement
     apply change everything session branch server backend frontend plan test plz pls
-    提交 推送 删除 重启 重新 运行 执行 撤销 后端 前端 服务 代码 会话
+    format lint linter status
+    提交 推送 删除 重启 重新 运行 执行 撤销 后端 前端 服务 代码 会话 格式化 状态
 """
 _TYPED_LINE = r"""
     ^(?!\s{2})(?!.*[{}()=<>\\]) (?: \W*(?:[a-zà-ÿа-я']+[,.?!]*_){3} | .*[\u3040-\u9fff]{4} )

@@ -1,4 +1,4 @@
-"""Finds the dates that a query mentions, in English or Chinese."""
+"""Finds the dates that a query mentions, in English or Chinese, and a few in others."""
 
 import re
 from contextlib import suppress
@@ -33,12 +33,20 @@ _AGO = re.compile(
     r"(?:(?P<days>days? ago|天[之以]?前)|weeks? ago|(?:周|个?星期)[之以]?前)"
 )
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
-_WEEKDAY = re.compile(rf"\b(?:on|last|from) (?P<name>{'|'.join(_WEEKDAYS)})\b")
+_WEEKDAY = re.compile(
+    rf"\b(?:on|last|from|do|did) (?P<name>{'|'.join(_WEEKDAYS)})\b"
+    r"|(?P<last>上个?)?(?<![每下])(?:周|星期|礼拜)(?P<number>[一二三四五六日天])"
+    r"(?![次下直共起些个志报])"  # 上周一直 is "all last week", not "last Monday".
+)
 _NAMED_DAYS = {
-    re.compile("day before yesterday|前天"): (2, 2),
-    re.compile("yesterday|last night|昨[天晚日]"): (1, 1),
+    re.compile("大前天"): (3, 3),
+    re.compile(r"day before yesterday|前天|一昨日|おととい|\banteayer\b"): (2, 2),
+    re.compile(r"yesterday|last night|昨[天晚日]|\bayer\b"): (1, 1),
     re.compile("this morning|earlier today|(?<=do |ne )today|今天(?=早上|上午|[做干]了)"): (0, 0),
-    re.compile("last week|上周|上个?星期"): (14, 1),
+    re.compile("(?:couple(?: of)?|few) days ago|the other day|前[两几]天|几天前"): (6, 1),
+    re.compile("(?:last|past) (?:few|couple of) days|(?:最近|这)[两几]天"): (4, 0),
+    re.compile("this week|[这本]周"): (6, 0),
+    re.compile("last week|上周|上个?星期|先週|semana pasada"): (14, 1),
     re.compile("last month|上个月"): (62, 7),
 }
 """The first and the last day that each expression can mean, in days before today."""
@@ -73,7 +81,9 @@ def _days_before(query: str, now: datetime) -> tuple[int, int] | None:
         count = _NUMBERS.get(match["count"]) or int(match["count"])
         return (count, count) if match["days"] else (7 * count + 3, 7 * count - 3)
     if match := _WEEKDAY.search(query):
-        before = (now.weekday() - _WEEKDAYS.index(match["name"]) - 1) % 7 + 1
+        name, number = match["name"], match["number"]
+        day = _WEEKDAYS.index(name) if name else _NUMBERS.get(number, 7) - 1
+        before = now.weekday() - day + 7 if match["last"] else (now.weekday() - day - 1) % 7 + 1
         return before, before
     return next((days for pattern, days in _NAMED_DAYS.items() if pattern.search(query)), None)
 

@@ -36,14 +36,7 @@ _CLAUSE = r"""
 
 _MARKERS = (Cue.LASTING, Cue.ALWAYS, Cue.REBUKE, Cue.PREFERENCE, Cue.COOPERATION)
 """Each of these makes a rule by itself."""
-_CONDUCT = (
-    Cue.HABIT,
-    Cue.COOPERATION,
-    Cue.LASTING,
-    Cue.REBUKE,
-    Cue.PREFERENCE,
-    Cue.NAMES_A_PRACTICE,
-)
+_CONDUCT = (Cue.HABIT, Cue.COOPERATION, Cue.LASTING, Cue.REBUKE, Cue.PREFERENCE)
 """With one of these, a clause can be a rule although the rest of its sentence is not."""
 _INSTRUCTIONS = ((Cue.PROHIBITION, 3), (Cue.MANNER, 2), (Cue.OBLIGATION, 2))
 """Only the first of these that matches counts."""
@@ -190,8 +183,11 @@ def _clauses_on_conduct(sentence: typed.Sentence) -> Iterator[typed.Sentence]:
     has_convention = states_convention(words)
 
     def is_about_conduct(clause: re.Match[str]) -> bool:
-        is_convention = has_convention and states_convention(clause[0])
-        return is_convention or any(cue.is_in(clause[0]) for cue in _CONDUCT)
+        return (
+            any(cue.is_in(clause[0]) for cue in _CONDUCT)
+            or (has_convention and states_convention(clause[0]))
+            or (Cue.PROHIBITION.is_in(clause[0]) and Cue.NAMES_A_PRACTICE.is_in(clause[0]))
+        )
 
     for is_conduct, group in groupby(clauses[-_MAX_CLAUSES:], is_about_conduct):
         run = [*group]
