@@ -186,6 +186,7 @@ def run_from_a_clone(user: User, pythons: list[str]) -> None:
 def tool_from_a_clone(user: User, pythons: list[str]) -> None:
     """Check only the installation. To DSH, this tool is the same as one from git."""
     user.uv("tool", "install", "--python", pythons[0], f"./packages/{BUNDLE}", cwd=user.clone)
+    user.cli("install")
     user.publish("HEAD")
     run("git", "pull", cwd=user.clone)
     user.uv("tool", "upgrade", "--reinstall", BUNDLE)
