@@ -86,6 +86,17 @@ def test_consent_imports_and_shows_the_rules_and_a_repeat_does_not_ask(cli, home
     assert "memory has 3 already" in screen
 
 
+def test_sessions_that_would_add_nothing_are_not_offered_again(cli, home, history):
+    unfinished = claude_log(home, "d", "shop", "Where is the cart?")
+    unfinished.write_text(unfinished.read_text().splitlines()[0] + "\n")
+    claude_log(home, "e", "shop", "Don't remember this: my salary.")
+    assert "Claude Code: 4 sessions" in install(cli, "y\n")
+    assert ASKED not in install(cli, "n\n")
+
+    claude_log(home, "f", "shop", "Where is the checkout?")
+    assert ASKED in install(cli, "n\n")
+
+
 @pytest.mark.parametrize("typed", ["\n", "\x04"], ids=["Enter", "Ctrl-D"])
 def test_without_consent_nothing_is_imported(cli, history, typed):
     screen = install(cli, typed)
@@ -125,10 +136,11 @@ def consent(monkeypatch):
 
 def test_a_damaged_log_stops_neither_the_import_nor_the_installation(cli, home, history, consent):
     with claude_log(home, "d", "shop", "Where is the cart?").open("ab") as log:
-        log.write(b'{"type": \xff\n{}\n')
+        log.write(b'{"type": \xff\n{}\n' * 20)
     done = cli.inline("install")
-    assert "d.jsonl:3" in done.stderr
-    assert "could not be read" in done.stdout
+    places = [line.partition(": ")[0].rpartition(":")[2] for line in done.stderr.splitlines()]
+    assert places == ["3", "5", "7"]  # The import's other problems and its hints are left out.
+    assert "20 parts of the history could not be read" in done.stdout
     assert "Never deploy on a Friday." in done.stdout
 
 
@@ -136,7 +148,7 @@ def test_a_damaged_log_stops_neither_the_import_nor_the_installation(cli, home, 
 def test_a_stopped_import_leaves_the_installation_complete(
     cli, home, history, consent, monkeypatch, error
 ):
-    def stop(*_):
+    def stop(*_, **__):
         raise error
 
     monkeypatch.setattr(_history, "import_paths", stop)

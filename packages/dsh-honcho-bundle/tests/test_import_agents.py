@@ -144,6 +144,21 @@ def test_a_claude_code_reply_that_may_go_on_waits_for_a_later_import(cli, home):
     assert texts(cli) == ["Fix it.", "Fixed."]
 
 
+@pytest.mark.parametrize(
+    ("second", "prompt"),
+    [
+        ({"parentUuid": "one-0"}, "Fix it.\n\nFix the cart."),
+        ({"parentUuid": None}, "Fix the cart."),
+        ({"parentUuid": "one-0", "timestamp": "2026-03-05T16:00:00Z"}, "Fix the cart."),
+    ],
+    ids=["queued", "edited", "resumed"],
+)
+def test_claude_code_prompts_are_one_turn_only_if_sent_together(cli, home, second, prompt):
+    rows = [said("Fix it."), said("Fix the cart.", **second), *replied("Fixed.")]
+    cli.inline("import", claude_log(home, rows))
+    assert texts(cli) == [prompt, "Fixed."]
+
+
 def test_codex_keeps_only_typed_prompts_and_final_replies(cli, home):
     in_ide = "# Context from my IDE setup:\n\nNOISE\n\n## My request for Codex:\nWhy?"
     aborted = [*codex_turn("NOISE that is interrupted", "")[:-1], event("turn_aborted")]
@@ -217,7 +232,8 @@ def test_projects_exclusion_and_privacy_are_as_in_capture(
     (home / "project/.git/HEAD").write_text("ref: refs/heads/main\n")
 
     (history,) = find_histories({"HOME": str(home), "USERPROFILE": str(home)})
-    assert (history.sessions, history.projects) == (3, 3)
+    assert sorted(session.id for session in history.sessions) == ["four", "one", "two"]
+    assert len({session.project for session in history.sessions}) == 3
     report = cli.inline.json("import", file.parent)
     assert (report["excluded"], report["private"], len(report["projects"])) == (1, 1, 3)
     assert texts(cli, "--project", "shop") == ["In the shop?", "Yes."]
@@ -235,6 +251,15 @@ def test_the_origin_is_shown_and_survives_an_export(cli, home, log, turn, origin
     for command in (["list"], ["search", "tabs"], ["sessions"], ["show", "one"]):
         assert f"({origin})" in cli.inline(*command, "--project", "copy").stdout
     assert cli.inline.json("sessions")[0]["origin"] == origin
+
+
+def test_an_origin_is_no_stray_peer(cli, config_file, home):
+    config_file("agentPeerIds = 'reviewer'")
+    (home / "notes.md").write_text("- Invoices are in Postgres.")
+    cli.inline("import", claude_log(home, claude_turn("Why?", "Because.")), home / "notes.md")
+    peers = {each["peer"] for each in cli.inline.json("list-peers")["peers"]}
+    assert {"claude-code", "markdown"} <= peers
+    assert cli.inline.json("sweep")["peers"] == []
 
 
 @both_agents

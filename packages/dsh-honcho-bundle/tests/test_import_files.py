@@ -2,6 +2,7 @@
 
 import json
 import zipfile
+from itertools import cycle
 from pathlib import Path
 
 import pytest
@@ -104,6 +105,54 @@ def test_a_chat_log_that_has_grown_or_lost_its_start_adds_nothing_twice(cli, hom
     assert texts(cli) == CHAT_TEXTS
 
 
+def chat(*said, **fields):
+    """Give a log in which the user and the assistant take turns."""
+    roles = cycle(["user", "assistant"])
+    return lines({"role": next(roles), "content": text, **fields} for text in said)
+
+
+@pytest.mark.parametrize(
+    ("suffix", "text"),
+    [
+        ("md", NOTES),
+        ("md", HISTORY),
+        ("jsonl", lines(CHAT)),
+        ("jsonl", chat("Why?", "Because.", "How?", timestamp="2026-03-05")),
+        ("jsonl", lines([{"messages": CHAT}, {"messages": CHAT[5:]}])),
+    ],
+    ids=["notes", "specstory", "chat", "timed chat", "several chats"],
+)
+def test_a_renamed_file_adds_nothing(cli, home, suffix, text):
+    added = cli.inline.json("import", save(home / f"old.{suffix}", text))["added"]
+    again = cli.inline.json("import", save(home / f"new.{suffix}", text))
+    assert (again["added"], again["known"]) == (0, added)
+
+
+@pytest.mark.parametrize("fields", [{}, {"timestamp": "2026-03-05"}], ids=["untimed", "timed"])
+def test_a_chat_log_may_be_imported_after_every_message(cli, home, fields):
+    said = chat("Why?", "Because.", **fields) + lines([{"role": "assistant", "content": "Also."}])
+    rows = (said + chat("How?", "Like so.", **fields)).splitlines(keepends=True)
+    for length in range(len(rows)):
+        cli.inline("import", save(home / "chat.jsonl", "".join(rows[: length + 1])))
+    assert texts(cli) == ["Why?", "Because.", "How?", "Like so."]
+
+
+def test_chats_that_open_alike_are_all_kept(cli, home):
+    logs = [chat("Hello.", "One."), chat("Hello.", "Two."), chat("Hello.")]
+    logs += [chat("Hello.", "Three."), chat("Hello.", "Four.")]
+    for number, log in [*enumerate(logs)] * 2:
+        cli.inline("import", save(home / f"{number}.jsonl", log))
+    assert sorted(texts(cli)) == ["Four.", "Hello.", "Hello.", "Hello.", "One.", "Three.", "Two."]
+
+
+def test_a_prompts_privacy_covers_the_reply_that_it_shares_with_the_next(cli, home):
+    log = chat("Don't remember this: NOISE.") + chat("What was it?", "NOISE")
+    log += chat("The code is <private>NOISE-4711</private>.") + chat("Again?", "It is NOISE-4711.")
+    assert cli.inline.json("import", save(home / "chat.jsonl", log))["private"] == 1
+    assert "Again?" in texts(cli)
+    assert "NOISE" not in "".join(texts(cli))
+
+
 def test_a_bad_message_is_reported_by_its_line(cli, home):
     rows = [{"role": "user", "content": "When?", "timestamp": "03/05/2026"}, *CHAT]
     assert (
@@ -137,6 +186,21 @@ def test_notes_are_split_by_item_and_section(cli, home):
     assert cli.inline.json("import", save(home / "notes.md", edited))["added"] == 1
 
 
+@pytest.mark.parametrize("request_", ["## Off the record", "## Pay\nDon't remember these:"])
+def test_a_request_not_to_remember_holds_until_its_section_ends(cli, home, request_):
+    notes = f"# Team\n- Before.\n{request_}\n- NOISE\n### More\nNOISE\n## Tools\n- After."
+    assert cli.inline.json("import", save(home / "notes.md", notes))["private"] == 1
+    assert texts(cli) == ["Team\nBefore.", "Tools\nAfter."]
+
+
+def test_notes_lose_comments_and_recall_blocks_but_no_text_about_them(cli, home):
+    kept = ["Write `<!-- more -->` after the lead.", "A comment opens with <!-- in HTML."]
+    block = "<memory-23e34f>\n\n- NOISE\n\n</memory-23e34f>"
+    notes = f"- {kept[0]}<!-- NOISE -->\n- {kept[1]}\n\n{block}\n\n<!-- NOISE\n\nNOISE"
+    cli.inline("import", save(home / "notes.md", notes))
+    assert texts(cli) == kept
+
+
 @pytest.mark.parametrize(("text", "label"), [(NOTES, "note"), (HISTORY, "prompt")], ids=["n", "h"])
 def test_markdown_gives_rules_only_once_it_is_trusted(cli, home, text, label):
     file = save(home / "project/file.md", text)
@@ -168,6 +232,13 @@ def test_specstory_histories_go_to_the_project_that_holds_them(cli, config_file,
     ]
 
 
+def test_a_reply_comes_from_the_longest_copy_of_a_history(cli, home):
+    save(home / "project/.specstory/history/whole.md", HISTORY)
+    save(home / "project/.specstory/history/cut.md", HISTORY.partition("stood.")[0])
+    cli.inline("import", home / "project")
+    assert texts(cli) == ["Always use tabs for indentation.", "Understood."]
+
+
 def dsh_log(prompt, **header):
     said = {
         "id": "m",
@@ -192,6 +263,7 @@ def test_dshs_export_gives_what_its_log_gives(cli, home):
             "subagents/c/session.v4.jsonl", dsh_log("NOISE", id="c", origin="subagent")
         )
         archive.writestr("media/picture.png", "NOISE")
+        archive.writestr("files/ab/ab12/session.jsonl", dsh_log("NOISE", id="attached"))
     cli("import", file)
     cli.inline("import", save(home / "session.jsonl", dsh_log("Why?", id="s")))
     assert texts(cli) == ["Why?", "Because."]

@@ -6,6 +6,7 @@ from dsh_agent_memory._agent import (
     keep_turn,
     without_stored_parts,
 )
+from dsh_agent_memory._block import without_blocks
 from dsh_agent_memory._conversation import Conversation
 from dsh_agent_memory._dsh import (
     LOG_VERSIONS,
@@ -54,5 +55,6 @@ __all__ = [
     "recall_message",
     "texts_of",
     "turn_id_of",
+    "without_blocks",
     "without_stored_parts",
 ]

@@ -111,7 +111,7 @@ class Record:
 
     @property
     def by_file(self) -> bool:
-        """Whether this is a prompt or a note from a file that the user has not vouched for."""
+        """Whether this is a prompt or a note from an imported file that is not trusted."""
         is_said = self.role in ("user", "note") and not self.by_human
         return is_said and self.created_by_peer == self.origin
 

@@ -4,8 +4,8 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import datetime, timedelta
-from typing import Any
+from datetime import timedelta
+from typing import Any, NamedTuple
 
 from dsh_honcho import InputError
 from dsh_honcho_bundle._importing.source import Entry, Source, key_of, parse_start
@@ -20,6 +20,13 @@ _THINKING = re.compile(r"\A\s*<(think|thinking)>.*?</\1>\s*", re.DOTALL)
 _STEP = timedelta(milliseconds=1)
 
 
+class _Session(NamedTuple):
+    id: str = ""
+    """The id that the log gives it, if any."""
+    number: str = ""
+    """Tells apart the chats without ids in a file that has several."""
+
+
 def recognizes(source: Source) -> bool:
     values = [*source.head_rows, parse_start(source.head)]
     if source.name.endswith(".json") and not any(values):  # `read` will say where it is invalid.
@@ -28,9 +35,9 @@ def recognizes(source: Source) -> bool:
 
 
 def read(source: Source) -> Iterator[Entry]:
-    chats: dict[str, _Chat] = {}
+    chats: dict[_Session, _Chat] = {}
     for line, session, message in _messages(source):
-        chat = chats.setdefault(session, _Chat(session, source.modified_at))
+        chat = chats.setdefault(session, _Chat(session, source))
         try:
             yield from chat.add(line, message)
         except InputError as error:
@@ -49,33 +56,34 @@ def _holds_a_message(value: object) -> bool:
     return False
 
 
-def _messages(source: Source) -> Iterator[tuple[int, str, object]]:
+def _messages(source: Source) -> Iterator[tuple[int, _Session, object]]:
     """Yield each message with its session, and its line or else its place in the JSON value."""
     lines = source.head.strip().splitlines()
     is_json_lines = len(lines) > 1 and lines[0].startswith(b"{") and lines[0].strip()[-1:] == b"}"
     if is_json_lines or (source.name.endswith((".jsonl", ".ndjson")) and lines[0][:1] == b"{"):
         for line, row in source.rows(is_finished=True):
-            yield from ((line, *each) for each in _unpack(row, source.name, f"#{line}"))
+            yield from ((line, *each) for each in _unpack(row, _Session(), f"#{line}"))
         return
     try:
         value = json.loads(source.text())
     except (ValueError, RecursionError) as error:
         where = f" at line {error.lineno}" if isinstance(error, json.JSONDecodeError) else ""
         raise InputError("damaged_log", f"The file is not valid JSON{where}.") from None
-    yield from ((place, *each) for place, each in enumerate(_unpack(value, source.name, ""), 1))
+    yield from ((place, *each) for place, each in enumerate(_unpack(value, _Session(), ""), 1))
 
 
-def _unpack(value: object, session: str, number: str) -> Iterator[tuple[str, object]]:
-    """Yield the messages in `value`. `number` tells apart the chats of a file that has several."""
+def _unpack(value: object, session: _Session, number: str) -> Iterator[tuple[_Session, object]]:
+    """Yield the messages in `value`, whose place in the file is `number`."""
     match value:
         case list(values):
             for place, each in enumerate(values, 1):
                 yield from _unpack(each, session, f"#{place}")
         case {"messages": list(values), **fields}:
-            name = str(_first(fields, *_SESSION_FIELDS, "id") or session + number)
-            yield from _unpack(values, name, "")
-        case dict():
-            yield str(_first(value, *_SESSION_FIELDS) or session), value
+            id_ = _first(fields, *_SESSION_FIELDS, "id")
+            chat = _Session(str(id_)) if id_ else _Session(session.id, session.number + number)
+            yield from _unpack(values, chat, "")
+        case dict() if id_ := _first(value, *_SESSION_FIELDS):
+            yield _Session(str(id_)), value
         case _:
             yield session, value
 
@@ -85,12 +93,16 @@ def _first(fields: dict[Any, object], *names: str) -> object:
 
 
 class _Chat:
-    """Pairs one session's prompts with their final replies. A prompt may also stay unanswered."""
+    """Pairs one session's prompts with their final replies. A prompt may also stay unanswered.
 
-    def __init__(self, session: str, time: datetime) -> None:
-        self._session, self._time = session, time
-        self._before = session
-        """A digest of the earlier turns, since messages have no ids."""
+    A file may be renamed, so its name is no part of a key. Unrelated chats can open with the same
+    prompt, so a turn with no session id and no earlier turns in its key adds the first answer.
+    """
+
+    def __init__(self, session: _Session, source: Source) -> None:
+        self._name, self._time = (session.id or source.name) + session.number, source.modified_at
+        self._id = self._before = session.id
+        """A digest of the session's id and of its earlier turns, since messages have no ids."""
         self._open: Entry | None = None
 
     def add(self, line: int, message: object) -> Iterator[Entry]:
@@ -111,8 +123,7 @@ class _Chat:
         elif self._open and uses_tool:
             self._open = replace(self._open, reply="")
         elif self._open and role in _AGENT:
-            said = self._open.reply, _THINKING.sub("", "\n".join(texts_of(content)))
-            self._open = replace(self._open, reply="\n\n".join(filter(None, said)))
+            self._open = _answered(self._open, _THINKING.sub("", "\n".join(texts_of(content))))
 
     def end_turn(self) -> Iterator[Entry]:
         turn, self._open = self._open, None
@@ -128,5 +139,12 @@ class _Chat:
             raise InputError("invalid_row", f"The message's time {error}.") from None
         time = self._time.timestamp() if written_time else None
         # A turn with a time of its own keeps its key when earlier turns are edited or removed.
-        key = key_of(self._session if time and self._time > earlier else self._before, time, text)
-        self._open = Entry(line, self._session, key, self._time, text, "") if text else None
+        context = self._id if time and self._time > earlier else self._before
+        key = key_of(context, time, text)
+        entry = Entry(line, self._name, key, self._time, text, "")
+        self._open = replace(entry, unanswered_key=None if context else key) if text else None
+
+
+def _answered(turn: Entry, text: str) -> Entry:
+    key = key_of(turn.key, text) if text and turn.key == turn.unanswered_key else turn.key
+    return replace(turn, key=key, reply="\n\n".join(filter(None, [turn.reply, text])))

@@ -15,6 +15,8 @@ _COMMAND = re.compile(r"<command-name>/?([^<]*)</command-name>")
 _NOT_TYPED = ("isMeta", "isCompactSummary", "isVisibleInTranscriptOnly")
 _LONGEST_PAUSE = timedelta(minutes=15)
 """Older versions do not mark a reply as final. It is, if no tool call has followed for so long."""
+_QUEUE_PAUSE = timedelta(minutes=1)
+"""Prompts that were queued are logged together, at most this far apart."""
 
 
 def recognizes(source: Source) -> bool:
@@ -26,14 +28,6 @@ def recognizes(source: Source) -> bool:
         or _BOOKKEEPING.get(str(row.get("type"))) in row
         for row in source.head_rows
     )
-
-
-def starting_folder(source: Source) -> str | None:
-    """Return the folder in which a human's session began, reading only up to its first message."""
-    for _, row in source.rows():
-        if isinstance(folder := row.get("cwd"), str):
-            return None if row.get("isSidechain") else folder
-    return None
 
 
 def read(source: Source) -> Iterator[Entry]:
@@ -55,6 +49,8 @@ class _Log:
         self._name = name
         self._reply_row: Json = {}
         """The latest row of the assistant. Each block of a message has a row of its own."""
+        self._unanswered_row: Json = {}
+        """The latest prompt's row, until the assistant's next one."""
 
     def add(self, line: int, row: Json) -> None:
         if row.get("isSidechain"):
@@ -92,7 +88,7 @@ class _Log:
         is_synthetic = message.get("model") == "<synthetic>" or row.get("isApiErrorMessage")
         if is_new and self._stop_reason in _FINAL and self.turns.has_reply:
             self.turns.finish()
-        self._reply_row, content = row, message.get("content")
+        self._reply_row, self._unanswered_row, content = row, {}, message.get("content")
         if is_synthetic:
             self.turns.fail()
         elif self._stop_reason == "tool_use" or has_part(content, "tool_use", "server_tool_use"):
@@ -119,10 +115,22 @@ class _Log:
 
     def _add_prompt(self, line: int, row: Json, text: str, marks: Json) -> None:
         if text and _is_typed(marks):
+            if _follows_directly(row, self._unanswered_row):
+                self.turns.work()  # One reply answers both prompts, so they are one turn.
             session = str(row.get("sessionId") or self._name)
             self.turns.prompt(line, session, str(row["uuid"]), time_of(row["timestamp"]), text)
+            self._unanswered_row = row
         elif self.turns.has_reply and self._stop_reason != "max_tokens":
             self.turns.finish()  # What the agent says next answers the harness, not the human.
+
+
+def _follows_directly(prompt: Json, earlier: Json) -> bool:
+    """Tell whether two prompts were sent together. An edited prompt has the original's parent."""
+    return (
+        bool(earlier)
+        and prompt.get("parentUuid") != earlier.get("parentUuid")
+        and time_of(prompt["timestamp"]) - time_of(earlier["timestamp"]) < _QUEUE_PAUSE
+    )
 
 
 def _is_typed(marks: Json) -> bool:

@@ -26,16 +26,6 @@ def recognizes(source: Source) -> bool:
     return False
 
 
-def starting_folder(source: Source) -> str | None:
-    """Return the folder in which a human's session began, reading only until a row names it."""
-    log = _Log()
-    for line, row in source.rows():
-        log.add(line, row)
-        if log.is_subagent or log.turns.folder or log.turns.has_reply:
-            break
-    return None if log.is_subagent else log.turns.folder
-
-
 def read(source: Source) -> Iterator[Entry]:
     log, last_key = _Log(), None
     for entry in _turns(source, log):

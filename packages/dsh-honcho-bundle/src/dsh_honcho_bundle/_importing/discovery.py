@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
+from typing import NamedTuple
 
 from zstandard import ZstdError
 
@@ -27,33 +28,38 @@ _SIGNS_OF_A_HOME = ("history.jsonl", "settings.json", "config.toml")
 _SKIPPED_FOLDERS = {".git", ".venv", "node_modules", "subagents"}
 
 
+class PastSession(NamedTuple):
+    id: str
+    project: str
+    log: Path
+
+
 @dataclass(frozen=True, slots=True)
 class History:
-    """An agent's past sessions, without those of subagents and of excluded folders."""
+    """An agent's past sessions that have a completed turn, and did not run in excluded folders."""
 
     agent: str
     """The agent's name, such as "Claude Code"."""
     folder: Path
     """The path to import."""
-    sessions: int
-    projects: int
+    sessions: list[PastSession]
 
 
 def find_histories(environ: Mapping[str, str], config: Config | None = None) -> list[History]:
-    """List the agents that have sessions on this machine. Only the start of each log is read."""
+    """List the agents that have sessions on this machine. A log is read up to its first turn."""
     projects = projects_of(config or load_config(None))
     project_of = cache(partial(projects.of_session, visited=(), explicit=None, remember=False))
     histories = []
     for agent, home in agent_homes(environ).items():
-        found = []
-        for path in _candidates(home, lambda _: None):
+        sessions = []
+        for path in find_sessions(home, lambda _: None):
             # `import` reports the logs that cannot be read.
             with suppress(OSError, ValueError, ZstdError, InputError):
-                folder = _starting_folder(path)
+                id_, folder = _id_and_folder(path)
                 if folder and (project := project_of(absolute_folder(folder))):
-                    found.append(project)
-        if found:
-            histories.append(History(agent, home, len(found), len(set(found))))
+                    sessions.append(PastSession(id_, project, path))
+        if sessions:
+            histories.append(History(agent, home, sessions))
     return histories
 
 
@@ -72,7 +78,7 @@ def find_sessions(folder: Path, on_error: Callable[[OSError], None]) -> Iterator
     """Find the session logs and SpecStory histories in `folder`, and leave out its other files."""
     dsh_logs = dict.fromkeys(find_logs(folder, on_error))
     yield from dsh_logs
-    for path in _other_candidates(folder, on_error):
+    for path in _candidates(folder, on_error):
         try:
             with _opened(path) as source:
                 if path not in dsh_logs and reader_of(source) in (CLAUDE_CODE, CODEX, SPECSTORY):
@@ -88,11 +94,7 @@ def repository_of(path: Path) -> Path | None:
     return next((each for each in folders if os.path.lexists(each / ".git")), None)
 
 
-def _candidates(folder: Path, on_error: Callable[[OSError], None]) -> set[Path]:
-    return {*find_logs(folder, on_error), *_other_candidates(folder, on_error)}
-
-
-def _other_candidates(folder: Path, on_error: Callable[[OSError], None]) -> Iterator[Path]:
+def _candidates(folder: Path, on_error: Callable[[OSError], None]) -> Iterator[Path]:
     """List the files that may be sessions. In an agent's home, plugins and the like are skipped."""
     names = (default for _, default in _HOMES.values())
     is_home = folder.name in names or any(os.path.lexists(folder / n) for n in _SIGNS_OF_A_HOME)
@@ -105,20 +107,28 @@ def _other_candidates(folder: Path, on_error: Callable[[OSError], None]) -> Iter
 
 
 def _reading_order(path: Path) -> tuple[float, str]:
-    """A turn belongs to the first file that has it: the original log, or the newest history."""
+    """Order the files so that a turn is read first from the best of its copies.
+
+    That is the oldest log, since forks copy it, but the longest SpecStory history, since a shorter
+    one may have been saved in the middle of a reply.
+    """
     try:
-        modified = path.stat().st_mtime
+        status = path.stat()
     except OSError:
-        modified = 0
-    return -modified if path.suffix == ".md" else modified, path.name
+        return 0, path.name
+    return -status.st_size if path.suffix == ".md" else status.st_mtime, path.name
 
 
-def _starting_folder(path: Path) -> str | None:
+def _id_and_folder(path: Path) -> tuple[str, str | None]:
+    """Return a session's id and starting folder. The folder is None if it has no turn to keep."""
     with _opened(path) as source:
-        if (reader := reader_of(source)) and reader.starting_folder:
-            return reader.starting_folder(source)
-        header = SessionLog(source.file, source.size, source.report).header
-        return header.get("cwd") if header and is_root(header) else None
+        if reader := reader_of(source):
+            first = next(reader.read(source), None)
+            return (first.session, first.folder) if first else ("", None)
+        log = SessionLog(source.file, source.size, source.report)
+        if log.header and is_root(log.header) and any(log.turns()):
+            return log.header["id"], log.header.get("cwd")
+        return "", None
 
 
 @contextmanager

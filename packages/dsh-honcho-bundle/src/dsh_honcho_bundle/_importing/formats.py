@@ -20,19 +20,17 @@ class Reader:
     """Reads one format."""
 
     origin: str
-    """What its memories show that they came from. It is one of `IMPORT_ORIGINS`."""
+    """The origin that its memories show. It is one of `IMPORT_ORIGINS`."""
     recognizes: Callable[[Source], bool]
     read: Callable[[Source], Iterator[Entry]]
-    starting_folder: Callable[[Source], str | None] | None = None
-    """Finds the folder of a session quickly. It is None for a format that names no folders."""
+    names_folders: bool = False
+    """Whether the format records the folder in which a session ran."""
     is_shared: bool = False
     """Whether such files are usually kept in repositories, where anybody may have written them."""
 
 
-CLAUDE_CODE = Reader(
-    "claude-code", claude_code.recognizes, claude_code.read, claude_code.starting_folder
-)
-CODEX = Reader("codex", codex.recognizes, codex.read, codex.starting_folder)
+CLAUDE_CODE = Reader("claude-code", claude_code.recognizes, claude_code.read, names_folders=True)
+CODEX = Reader("codex", codex.recognizes, codex.read, names_folders=True)
 SPECSTORY = Reader("specstory", specstory.recognizes, specstory.read, is_shared=True)
 NOTES = Reader("markdown", notes.recognizes, notes.read, is_shared=True)
 CHAT_LOG = Reader("chat-log", chat_log.recognizes, chat_log.read)

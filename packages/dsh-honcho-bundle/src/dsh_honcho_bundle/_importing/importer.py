@@ -3,7 +3,8 @@
 import codecs
 import io
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
@@ -12,12 +13,12 @@ from typing import Any
 from zstandard import ZstdError
 
 from dsh_agent_memory import SessionLog, is_root, keep_turn, without_stored_parts
-from dsh_honcho import Caller, Draft, InputError, Part, Receipt, Scope
+from dsh_honcho import Admission, Caller, Draft, InputError, Part, Receipt, Scope
 from dsh_honcho_bundle._importing import dsh_export, formats, jsonl
 from dsh_honcho_bundle._importing.discovery import agent_homes, repository_of
 from dsh_honcho_bundle._importing.jsonl import ForgottenRow, Row
 from dsh_honcho_bundle._importing.source import Entry, Source, key_of
-from dsh_honcho_bundle._importing.turns import absolute_folder
+from dsh_honcho_bundle._importing.turns import absolute_folder, by_reply
 from dsh_honcho_bundle._memory import OpenMemory
 from dsh_honcho_sdk.admin import Admin, Intake
 
@@ -26,7 +27,7 @@ class Importer:
     """Reads files into `intake`, and calls `report` for each row or turn that cannot be imported.
 
     `into` overrides every project. `default` is the project of a row or log that names none.
-    With `trust`, the user vouches for files that anybody could have written.
+    With `trust`, files that anybody could have written count as the user's own words.
     """
 
     def __init__(
@@ -108,8 +109,8 @@ class Importer:
 
     async def _add_log(self, source: Source) -> None:
         log = SessionLog(source.file, source.size, source.report)
-        is_own = self._trust or not _is_in_repository(source.path)
-        write = self._intake.add if is_own else partial(self._add_unvouched, "dsh-log")
+        is_trusted = self._trust or not _is_in_repository(source.path)
+        write = self._intake.add if is_trusted else partial(self._add_untrusted, "dsh-log")
         if log.header is None or not is_root(log.header):
             return
         start = absolute_folder(log.header["cwd"]) if log.header.get("cwd") else None
@@ -130,9 +131,9 @@ class Importer:
 
     async def _add_entries(self, reader: formats.Reader, source: Source) -> None:
         path = source.path and Path(os.path.realpath(source.path))
-        is_own = self._trust or not (reader.is_shared or _is_in_repository(source.path))
-        for entry in reader.read(source):
-            if reader.starting_folder:
+        is_trusted = self._trust or not (reader.is_shared or _is_in_repository(source.path))
+        for entry in self._with_consent(reader.read(source)):
+            if reader.names_folders:
                 explicit = self._into or (None if entry.folder else self._project_without_folder())
                 project = self._project_of(entry.folder, entry.visited, explicit)
             else:
@@ -140,19 +141,42 @@ class Importer:
             if project is None:
                 self._intake.tally["excluded"] += 1
                 continue
-            scope = self._scope(self._settings.user_peer_id, project)
+            caller = Caller(self._scope(self._settings.user_peer_id, project), entry.session)
             try:
-                await self._add_entry(Caller(scope, entry.session), entry, reader.origin, is_own)
+                await self._add_entry(caller, entry, reader.origin, is_trusted)
             except InputError as error:
                 if error.code not in ("not_to_be_remembered", "empty_text"):
                     source.report(entry.line, error)
 
-    async def _add_entry(self, caller: Caller, entry: Entry, origin: str, is_own: bool) -> None:
-        async def write(draft: Draft) -> Receipt:
+    def _with_consent(self, entries: Iterable[Entry]) -> Iterator[Entry]:
+        """Apply each prompt's privacy to all that share its reply. Capture sees them as one."""
+        for *earlier, last in by_reply(entries):
+            if not earlier:
+                yield last
+                continue
+            prompts = "\n\n".join(entry.text for entry in (*earlier, last))
+            try:
+                Admission.check_consent(prompts)
+            except InputError:
+                self._intake.tally["private"] += 1
+                continue
+            yield from earlier
+            yield replace(last, reply=Admission.without_private(last.reply or "", prompt=prompts))
+
+    async def _add_entry(self, caller: Caller, entry: Entry, origin: str, is_trusted: bool) -> None:
+        def named(part: Part, key: str) -> Part:
             # The ids do not depend on the session, so a fork's copy of a turn is already known.
-            parts = (replace(p, source_id=key_of(origin, entry.key, p.role)) for p in draft.parts)
-            add = self._intake.add if is_own else partial(self._add_unvouched, origin)
-            return await add(replace(draft, parts=tuple(parts), observer=origin))
+            return replace(part, source_id=key_of(origin, key, part.role))
+
+        async def write(draft: Draft) -> Receipt:
+            first, *replies = (named(part, entry.key) for part in draft.parts)
+            if entry.unanswered_key and entry.unanswered_key != entry.key:
+                unanswered = named(first, entry.unanswered_key)
+                with suppress(InputError):  # `add` raises it again, and counts it.
+                    if await self._admin.has_seen(replace(draft, parts=(unanswered,))):
+                        first = unanswered
+            add = self._intake.add if is_trusted else partial(self._add_untrusted, origin)
+            return await add(replace(draft, parts=(first, *replies), observer=origin))
 
         if entry.reply is None:
             note = Part("note", entry.text)
@@ -160,12 +184,12 @@ class Importer:
         else:
             await keep_turn(write, caller, entry.text, entry.reply, None, entry.created_at)
 
-    async def _add_unvouched(self, origin: str, draft: Draft) -> Receipt:
+    async def _add_untrusted(self, origin: str, draft: Draft) -> Receipt:
         """Only the user's own words can become rules, so give the text `origin` as its author."""
         first, *replies = draft.parts
         parts = (replace(first, created_by_peer=origin), *replies)
         receipt = await self._intake.add(replace(draft, parts=parts, observer=origin))
-        self._intake.tally["unvouched"] += 1
+        self._intake.tally["untrusted"] += 1
         return receipt
 
     def _find_project_of_file(self, path: Path | None) -> str | None:
@@ -188,7 +212,7 @@ class Importer:
 
 
 def _is_in_repository(path: Path | None) -> bool:
-    """Tell whether a repository may have brought a log. Some people keep an agent's home in one."""
+    """Tell whether a log is in a repository, other than in an agent's home that is kept there."""
     if path is None:
         return False
     real = Path(os.path.realpath(path))

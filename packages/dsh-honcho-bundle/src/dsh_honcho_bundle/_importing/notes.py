@@ -9,6 +9,7 @@ from datetime import timedelta
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
+from dsh_agent_memory import without_blocks
 from dsh_honcho import Admission
 from dsh_honcho_bundle._importing.source import Entry, Source, key_of
 
@@ -17,6 +18,8 @@ _MAX_BYTES = 2**20
 _SECTION_CHARS = 4000
 """A longer section is split between its paragraphs, so that no note is cut to the size limit."""
 _LEAD_IN_CHARS = 200
+_DEEPEST_LEVEL = 6
+_CODE_OR_COMMENT = re.compile(r"(```|~~~|`).*?(?:\1|\Z)|<!--.*?(?:(-->)|\Z)", re.DOTALL)
 _FRONT_MATTER = re.compile(r"\A---[ \t]*\n(?=[\w-]+:).*?\n---[ \t]*$", re.DOTALL | re.MULTILINE)
 
 
@@ -25,9 +28,9 @@ def recognizes(source: Source) -> bool:
 
 
 def read(source: Source) -> Iterator[Entry]:
-    # A private part may span several notes, so it is taken out before the text is split.
-    markdown = Admission.without_private(_FRONT_MATTER.sub("", source.text(_MAX_BYTES)))
-    for line, context, body in _notes(markdown):
+    # A private part or a recall block may span several notes, so it is taken out first.
+    markdown = without_blocks(_FRONT_MATTER.sub("", source.text(_MAX_BYTES)))
+    for line, context, body in _notes(Admission.without_private(markdown)):
         text = "\n".join(filter(None, [*context, body]))
         key = key_of(unicodedata.normalize("NFC", text[: 6 * _SECTION_CHARS]).split())
         time = source.modified_at + timedelta(microseconds=line)
@@ -43,7 +46,7 @@ def _notes(markdown: str) -> Iterator[tuple[int, list[str], str]]:
 
     heading, start = "", 0
     prose: list[str] = []
-    for node in SyntaxTreeNode(MarkdownIt().disable("inline").parse(markdown)).children:
+    for node in _remembered_blocks(markdown):
         is_list, lead_in = node.type.endswith("_list"), ""
         if is_list and prose and _introduces_a_list(prose[-1]):
             lead_in = prose.pop()
@@ -53,15 +56,40 @@ def _notes(markdown: str) -> Iterator[tuple[int, list[str], str]]:
             prose = []
         if node.type == "heading":
             heading = text_of(node).split("\n")[0].strip("# \t")
+            if _asks_not_to_remember(node):
+                yield _line_of(node), [], heading
         elif is_list:
             for item in node.children:
-                if text := _without_marker(text_of(item), item.markup):
+                if text := _without_comments(_without_marker(text_of(item), item.markup)):
                     yield _line_of(item), [heading, lead_in], text
-        elif node.type != "hr" and (text := _without_comment(text_of(node))):
+        elif node.type != "hr" and (text := _without_comments(text_of(node))):
             start = start if prose else _line_of(node)
             prose.append(text)
     if prose:
         yield start, [heading], "\n\n".join(prose)
+
+
+def _remembered_blocks(markdown: str) -> Iterator[SyntaxTreeNode]:
+    """Yield the top-level blocks, without what follows a request not to remember.
+
+    A request in a heading or a paragraph holds until its section ends, subsections included.
+    The request itself is yielded, so that its note is refused and counted.
+    """
+    level, withheld_level = _DEEPEST_LEVEL, 0
+    for node in SyntaxTreeNode(MarkdownIt().disable("inline").parse(markdown)).children:
+        if node.type == "heading":
+            level = int(node.tag[1])
+            withheld_level = 0 if level <= withheld_level else withheld_level
+        if withheld_level:
+            continue
+        yield node
+        if _asks_not_to_remember(node):
+            withheld_level = level
+
+
+def _asks_not_to_remember(node: SyntaxTreeNode) -> bool:
+    text = node.children[0].content if node.type in ("heading", "paragraph") else ""
+    return bool(text) and not Admission.shareable_query(text)
 
 
 def _line_of(node: SyntaxTreeNode) -> int:
@@ -77,5 +105,9 @@ def _without_marker(item: str, marker: str) -> str:
     return f"{first.strip()}\n{textwrap.dedent(rest)}".strip()
 
 
-def _without_comment(block: str) -> str:
-    return block.partition("-->")[2].strip() if block.lstrip().startswith("<!--") else block
+def _without_comments(block: str) -> str:
+    if "<!--" not in block:
+        return block
+    if block.lstrip().startswith("<!--") and "-->" not in block:  # It runs to the end of the file.
+        return ""
+    return _CODE_OR_COMMENT.sub(lambda found: "" if found[2] else found[0], block).strip()

@@ -35,7 +35,7 @@ class Entry:
     line: int
     session: str
     key: str
-    """Names the entry in every copy of it, even in a session that was forked from this one."""
+    """Identifies the entry in every copy of it, such as a renamed file or a forked session."""
     created_at: datetime
     text: str
     reply: str | None
@@ -43,6 +43,9 @@ class Entry:
     folder: str | None = None
     """The folder in which the session began, if the file says so."""
     visited: frozenset[str] = frozenset()
+    """The folders in which the turn ran."""
+    unanswered_key: str | None = None
+    """If `key` depends on the reply, the key that the prompt had before it was answered."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +59,7 @@ class Source:
     """None for standard input."""
 
     def decompressed(self) -> "Source":
-        """Return the content of a `.zst` file, as which Codex keeps its older logs."""
+        """Decompress a `.zst` file, such as an older Codex log. Any other file is unchanged."""
         if self.path is None or self.path.suffix != ".zst":
             return self
         frames = zstandard.ZstdDecompressor().stream_reader(cast(BinaryIO, self.file))
@@ -77,7 +80,7 @@ class Source:
 
     @cached_property
     def head(self) -> bytes:
-        """The start of the file. Ask for it before anything is read."""
+        """The start of the file. It must first be accessed before the file is read."""
         return self.file.peek().removeprefix(codecs.BOM_UTF8)
 
     @cached_property

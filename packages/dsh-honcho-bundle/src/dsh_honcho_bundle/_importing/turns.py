@@ -1,7 +1,7 @@
 """Assembles turns from the rows of an agent's log, and separates typed text from the harness's."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -24,6 +24,8 @@ _HARNESS_OPENINGS = (
     "# AGENTS.md instructions",
 )
 _TEXT_PARTS = ("text", "input_text", "output_text")
+_MAX_GROUP = 10
+"""A longer run of unanswered prompts is a log without replies, not one turn."""
 
 
 def texts_of(content: object) -> list[str]:
@@ -53,8 +55,18 @@ def typed_text(content: object) -> str:
     return "\n".join(text for text in texts if text and not text.startswith(_HARNESS_OPENINGS))
 
 
+def by_reply(entries: Iterable[Entry]) -> Iterator[list[Entry]]:
+    """Group each answered prompt with the unanswered ones just before it. A note stands alone."""
+    groups: dict[str, list[Entry]] = {}
+    for entry in entries:
+        groups.setdefault(entry.session, []).append(entry)
+        if entry.reply != "" or len(groups[entry.session]) == _MAX_GROUP:
+            yield groups.pop(entry.session)
+    yield from groups.values()
+
+
 def absolute_folder(folder: str) -> str:
-    """Keep another system's folder, such as `C:\\src` on Linux, out of the working folder."""
+    """Make another system's folder, such as `C:\\src` on Linux, absolute on this one too."""
     folder = folder.encode(errors="replace").decode()
     return folder if Path(folder).is_absolute() else "/" + folder.replace("\\", "/").lstrip("/")
 

@@ -4,28 +4,25 @@ import os
 import shlex
 import subprocess
 import sys
-from collections import Counter
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import typer
 
-from dsh_honcho import Filter, Rule, Scope
+from dsh_honcho import Rule, Scope
 from dsh_honcho_bundle._config import Config, config_path
 from dsh_honcho_bundle._errors import presentable
 from dsh_honcho_bundle._importing.discovery import History, find_histories
-from dsh_honcho_bundle._importing.formats import CLAUDE_CODE, CODEX
 from dsh_honcho_bundle.cli._admin import in_store
 from dsh_honcho_bundle.cli._output import Block, can_ask, counted, note, say, say_blocks
-from dsh_honcho_bundle.cli.importing import import_paths
+from dsh_honcho_bundle.cli.importing import ImportOptions, import_paths, summary
 from dsh_honcho_sdk import Provider
 from dsh_honcho_sdk.admin import Admin
 
-_AGENTS = {None: "DSH", CLAUDE_CODE.origin: "Claude Code", CODEX.origin: "Codex"}
-"""The agent of a `History`, by the `origin` of its memories."""
 _QUESTION = "Import their prompts and final replies, secrets redacted, so that DSH can recall them?"
 _PROJECTS_SHOWN = 5
 _RULES_SHOWN = 3
+_PROBLEMS_SHOWN = 3
 
 
 def offer_history(config: Config, config_file: Path, dsh_home: Path) -> None:
@@ -48,11 +45,12 @@ def offer_history(config: Config, config_file: Path, dsh_home: Path) -> None:
 
 
 def _offer(config: Config, histories: Sequence[History], command: str) -> None:
-    stored = in_store(config, lambda admin: _count_stored_sessions(admin, config))
+    stored = in_store(config, lambda admin: _stored_sessions(admin, config))
     say("\nEarlier sessions on this machine:")
     for history in histories:
-        say(_describe(history, stored[history.agent]))
-    if all(stored[each.agent] >= each.sessions for each in histories):
+        say(_describe(history, stored))
+    missing = [s.log for each in histories for s in each.sessions if s.id not in stored]
+    if not any(_has_new_turns(config, log) for log in missing):
         say(f"To add any newer turns, run:\n  {command}")
     elif not _needs_upload(config) and _consents():
         _import(config, histories, command)
@@ -68,20 +66,29 @@ def _consents() -> bool:
         return False
 
 
-async def _count_stored_sessions(admin: Admin, config: Config) -> Counter[str | None]:
-    """Count the sessions that are in memory already, by agent."""
-    counts: Counter[str | None] = Counter()
-    for project in await admin.overview.projects():
-        prompts = await admin.list(_scope(config, project.id), Filter(role="user"), sys.maxsize)
-        sessions = {(prompt.origin, prompt.session) for prompt in prompts}
-        counts.update(_AGENTS.get(origin) for origin, _ in sessions)
-    return counts
+async def _stored_sessions(admin: Admin, config: Config) -> set[str]:
+    return {
+        session.id
+        for project in await admin.overview.projects()
+        for session in await admin.overview.sessions(_scope(config, project.id), sys.maxsize)
+    }
 
 
-def _describe(history: History, stored: int) -> str:
-    size = f"{counted(history.sessions, 'session')} in {counted(history.projects, 'project')}"
-    known = f"; memory has {stored:,} already" if stored else ""
-    return f"  {history.agent}: {size} ({history.folder}){known}"
+def _has_new_turns(config: Config, log: Path) -> bool:
+    """A session that is not stored may still add nothing: it is forgotten, private or a copy."""
+    if _needs_upload(config):
+        return True  # Only Honcho knows.
+    trial = import_paths(config, [log], ImportOptions(dry_run=True), problems_shown=0)
+    return bool(trial.counts["added"])
+
+
+def _describe(history: History, stored: set[str]) -> str:
+    sessions = history.sessions
+    projects = {session.project for session in sessions}
+    size = f"{counted(len(sessions), 'session')} in {counted(len(projects), 'project')}"
+    known = sum(session.id in stored for session in sessions)
+    already = f"; memory has {known:,} already" if known else ""
+    return f"  {history.agent}: {size} ({history.folder}){already}"
 
 
 def _needs_upload(config: Config) -> bool:
@@ -102,9 +109,12 @@ def _import(config: Config, histories: Sequence[History], command: str) -> None:
     # Embedding a long history takes minutes, so it is left to the worker in DSH.
     without_model = config.provider.model_copy(update={"embedding_model": ""})
     folders = [each.folder for each in histories]
-    counts = import_paths(config.model_copy(update={"provider": without_model}), folders)
+    words_only = config.model_copy(update={"provider": without_model})
+    counts = import_paths(words_only, folders, ImportOptions(), _PROBLEMS_SHOWN).counts
+    say(summary(counts, dry_run=False))
     if counts["problems"]:
-        say(f"Some of the history could not be read. To try it again, run:\n  {command}")
+        parts = counted(counts["problems"], "part")
+        say(f"{parts} of the history could not be read. For the details, run:\n  {command}")
     if counts["added"] and config.provider.embedding_model:
         say("Search by words finds them now. Search by meaning catches up while DSH runs.")
     if counts["projects"]:

@@ -32,12 +32,13 @@ from dsh_honcho_bundle.cli._output import (
 )
 from dsh_honcho_launcher.options import ConfigFile, examples
 from dsh_honcho_sdk import Provider, fetch_model
-from dsh_honcho_sdk.admin import Admin, Intake
+from dsh_honcho_sdk.admin import Admin, FlushResult, Intake
 
 commands = typer.Typer()
 
 _STDIN = Path("-")
 _PROBLEMS_SHOWN = 1000
+_NOTHING_TO_READ = {"unsupported_format", "no_logs"}
 _IDS_SHOWN = 5
 _TALLIED = ("excluded", "private", "redacted", "truncated", "tombstones", "erased")
 
@@ -50,10 +51,14 @@ class ImportOptions(NamedTuple):
     project: str | None = None
     into: str | None = None
     trust: bool = False
-    as_json: bool = False
 
 
-_DEFAULTS = ImportOptions()
+class ImportResult(NamedTuple):
+    counts: Json
+    """What `--json` shows."""
+    notes: list[str]
+    flushed: FlushResult | None
+    """The result of delivering to Honcho, with `upload`."""
 
 
 class _CountingReader(io.RawIOBase):
@@ -78,14 +83,15 @@ class _CountingReader(io.RawIOBase):
 
 @dataclass(slots=True)
 class _Problems:
-    """Counts the problems of an import, and prints the first thousand as they are found."""
+    """Counts the problems of an import, and prints the first `limit` as they are found."""
 
+    limit: int
     count: int = 0
     shown: list[Json] = field(default_factory=list)
 
     def report(self, place: str, error: InputError) -> None:
         self.count += 1
-        if self.count <= _PROBLEMS_SHOWN:
+        if self.count <= self.limit:
             self.shown.append({"place": place, "code": error.code, "cause": error.cause})
             warn(f"{place}: {error} [{error.code}]")
 
@@ -135,7 +141,8 @@ def import_(
     trust: Annotated[
         bool,
         typer.Option(
-            "--trust", help="Take notes and files in repositories as your own words, rules too."
+            "--trust",
+            help="Take rules from notes, SpecStory histories and logs in repositories too.",
         ),
     ] = False,
     as_json: AsJson = False,
@@ -149,11 +156,20 @@ def import_(
     Each row and session goes to its own project. Repeating it adds nothing. A bad row is reported
     by line and makes the command fail, and the good rows are kept.
     """
-    options = ImportOptions(dry_run, upload, project, into, trust, as_json)
-    outcome = import_paths(load_config(config_file), paths, options)
-    if {error["code"] for error in outcome["errors"]} == {"unsupported_format"}:
-        raise typer.Exit(1)  # Its message has said what to do.
-    if problems := outcome["problems"]:
+    options = ImportOptions(dry_run, upload, project, into, trust)
+    counts, notes, flushed = import_paths(load_config(config_file), paths, options)
+    codes = {error["code"] for error in counts["errors"]}
+    if as_json:
+        say_json({"dry_run": dry_run, **counts, **(flush_json(flushed) if flushed else {})})
+    elif counts["projects"] or not codes or codes - _NOTHING_TO_READ:
+        say(summary(counts, dry_run) + (f" {flush_summary(flushed)}" if flushed else ""))
+    for text in notes:
+        note(text)
+    if flushed and flushed.failure:
+        raise flushed.failure
+    if codes and codes <= _NOTHING_TO_READ:
+        raise typer.Exit(1)  # Their messages have said what to do.
+    if problems := counts["problems"]:
         raise InputError(
             "import_incomplete",
             f"The import had {counted(problems, 'problem')}.",
@@ -161,15 +177,17 @@ def import_(
         )
 
 
-def import_paths(config: Config, paths: Sequence[Path], options: ImportOptions = _DEFAULTS) -> Json:
-    """Import `paths` with progress, print the summary, and return the counts that `--json` shows.
+def import_paths(
+    config: Config,
+    paths: Sequence[Path],
+    options: ImportOptions,
+    problems_shown: int = _PROBLEMS_SHOWN,
+) -> ImportResult:
+    """Import `paths` with progress. What cannot be imported is reported on stderr, not raised."""
+    dry_run, upload, _, _, trust = options
+    problems = _Problems(problems_shown)
 
-    What cannot be imported is reported on stderr and counted in `problems`. It raises no error.
-    """
-    dry_run, upload, _, _, trust, as_json = options
-    problems = _Problems()
-
-    async def work(admin: Admin) -> Json:
+    async def work(admin: Admin) -> ImportResult:
         provider = admin.provider
         project = await _resolve(config, provider, options.project)
         into = await _resolve(config, provider, options.into)
@@ -186,17 +204,9 @@ def import_paths(config: Config, paths: Sequence[Path], options: ImportOptions =
             await _index(admin, config, intake)
         flushed = await admin.flush(progress) if upload and not dry_run else None
         counts = _count_outcomes(intake) | {"problems": problems.count, "errors": problems.shown}
-        if as_json:
-            delivery = flush_json(flushed) if flushed else {}
-            say_json({"dry_run": dry_run, **counts, **delivery})
-        else:
-            say(_summary(counts, dry_run) + (f" {flush_summary(flushed)}" if flushed else ""))
         here = into or project or memory.projects.resolve(Path.cwd(), remember=False)
-        for text in _notes(config, intake, counts, here, has_default=project is not None):
-            note(text)
-        if flushed and flushed.failure:
-            raise flushed.failure
-        return counts
+        notes = _notes(config, intake, counts, here, has_default=project is not None)
+        return ImportResult(counts, list(notes), flushed)
 
     return in_store(config, work)
 
@@ -272,7 +282,7 @@ def _count_outcomes(intake: Intake) -> Json:
     }
 
 
-def _summary(counts: Json, dry_run: bool) -> str:
+def summary(counts: Json, dry_run: bool) -> str:
     added = counted_memories(counts["added"])
     projects = [project for project, count in counts["projects"].items() if count]
     where = f" to {_listed(projects)}" if projects else ""
@@ -299,10 +309,11 @@ def _notes(
         yield f"Secrets were taken out of {counted(counts['redacted'], 'entry', 'entries')}."
     if counts["truncated"]:
         yield f"Cut to the size limit: {counted(counts['truncated'], 'entry', 'entries')}."
-    if unvouched := intake.tally["unvouched"]:
+    if intake.tally["untrusted"]:
         yield (
-            f"No rules were taken from {counted(unvouched, 'entry', 'entries')} of files that"
-            " anybody may have written. If the words are your own, import them again with --trust."
+            "No rules are taken from notes, SpecStory histories or logs in a repository, since"
+            " others may have written them. If these are your own words, run the same command"
+            " with --trust to get their rules."
         )
     if remaining := intake.not_erased:
         ids = " ".join(short_id(record.source_id) for record in remaining)
@@ -325,7 +336,7 @@ def _notes(
         )
     elif others:
         yield (
-            f"Rows of {_listed(others)} are not recalled in this folder."
+            f"Memories of {_listed(others)} are recalled in their own projects, not here."
             f" See them with `dsh-honcho list --project {others[0]}`."
         )
 

@@ -52,8 +52,8 @@ class Intake:
         self.counts: defaultdict[Scope, Counter[Outcome]] = defaultdict(Counter)
         """The outcomes of the records that have been flushed."""
         self.tally: Counter[str] = Counter()
-        """Counts the drafts that were `redacted`, `truncated`, `private` or `excluded`, the
-        `tombstones`, and the memories that those `erased`.
+        """Counts the drafts that were `redacted`, `truncated`, `private`, `excluded` or
+        `untrusted`, the `tombstones`, and the memories that those `erased`.
         """
         self.passages = 0
         """How many passages the admitted records have."""
@@ -191,7 +191,7 @@ class _BatchWriter:
             return outcomes
         for record, row in zip(records, stored, strict=True):
             if row and row.by_file and record.by_human and row.text == record.text:
-                memories.vouch(db, row)
+                memories.mark_trusted(db, row)
         known = [
             row.delivery_id for row, o in zip(stored, outcomes, strict=True) if row and o == "known"
         ]

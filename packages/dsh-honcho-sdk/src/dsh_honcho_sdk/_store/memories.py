@@ -72,7 +72,7 @@ def _rescan_quoted(db: Connection, changed: Record) -> None:
             rules.rescan_session(db, each.scope, each.session, each.item.quote)
 
 
-def vouch(db: Connection, record: Record) -> None:
+def mark_trusted(db: Connection, record: Record) -> None:
     """Make the human the author of a memory that came from a file, and find its rules."""
     key = scope_key(db, record.scope)
     (memory,) = db.execute(
