@@ -193,6 +193,12 @@ def test_a_request_not_to_remember_holds_until_its_section_ends(cli, home, reque
     assert texts(cli) == ["Team\nBefore.", "Tools\nAfter."]
 
 
+def test_pasted_notes_may_have_no_break_spaces(cli, home):
+    notes = "# Team\n- One.\n  - Two\n1. Three.\n## Off the record\n- NOISE".replace(" ", "\xa0")
+    cli.inline("import", save(home / "notes.md", notes))
+    assert texts(cli) == ["Team\nOne.\n- Two", "Team\nThree."]
+
+
 def test_notes_lose_comments_and_recall_blocks_but_no_text_about_them(cli, home):
     kept = ["Write `<!-- more -->` after the lead.", "A comment opens with <!-- in HTML."]
     block = "<memory-23e34f>\n\n- NOISE\n\n</memory-23e34f>"

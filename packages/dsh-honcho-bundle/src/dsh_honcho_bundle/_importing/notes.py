@@ -20,6 +20,8 @@ _SECTION_CHARS = 4000
 _LEAD_IN_CHARS = 200
 _DEEPEST_LEVEL = 6
 _CODE_OR_COMMENT = re.compile(r"(```|~~~|`).*?(?:\1|\Z)|<!--.*?(?:(-->)|\Z)", re.DOTALL)
+_LINE_START = re.compile(r"^[ \xa0]*(?:(?:#+|[-*+]|\d+[.)])[ \xa0]+)?", re.MULTILINE)
+"""An indent and a marker. Pasted text has no-break spaces there, which Markdown takes for text."""
 _FRONT_MATTER = re.compile(r"\A---[ \t]*\n(?=[\w-]+:).*?\n---[ \t]*$", re.DOTALL | re.MULTILINE)
 
 
@@ -30,6 +32,7 @@ def recognizes(source: Source) -> bool:
 def read(source: Source) -> Iterator[Entry]:
     # A private part or a recall block may span several notes, so it is taken out first.
     markdown = without_blocks(_FRONT_MATTER.sub("", source.text(_MAX_BYTES)))
+    markdown = _LINE_START.sub(lambda start: start[0].replace("\xa0", " "), markdown)
     for line, context, body in _notes(Admission.without_private(markdown)):
         text = "\n".join(filter(None, [*context, body]))
         key = key_of(unicodedata.normalize("NFC", text[: 6 * _SECTION_CHARS]).split())
