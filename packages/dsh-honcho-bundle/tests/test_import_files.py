@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from dsh_honcho_sdk.testing import StandInHoncho
+
 CHAT = [
     {"role": "system", "content": "NOISE"},
     {"role": "user", "content": "Which database?"},
@@ -135,6 +137,17 @@ def test_a_chat_log_may_be_imported_after_every_message(cli, home, fields):
     for length in range(len(rows)):
         cli.inline("import", save(home / "chat.jsonl", "".join(rows[: length + 1])))
     assert texts(cli) == ["Why?", "Because.", "How?", "Like so."]
+
+
+@pytest.mark.parametrize("options", [[], ["--upload"]])
+def test_a_reply_joins_its_prompt_after_the_file_is_renamed(cli, config_file, home, options):
+    with StandInHoncho(["acme"]) as honcho:
+        identity = "workspaceId = 'acme'\nuserPeerId = 'ada'\napiKeyEnv = ''"
+        config_file(f"{identity}\nbaseURL = '{honcho.url}'")
+        cli.inline("import", *options, save(home / "old.jsonl", chat("Why?")))
+        cli.inline("import", "--upload", save(home / "new.jsonl", chat("Why?", "Because.")))
+        assert [each["content"] for each in honcho.messages()] == ["Why?", "Because."]
+    assert len(cli.inline.json("sessions")) == 1
 
 
 def test_chats_that_open_alike_are_all_kept(cli, home):

@@ -196,6 +196,9 @@ class _BatchWriter:
             row.delivery_id for row, o in zip(stored, outcomes, strict=True) if row and o == "known"
         ]
         if 0 < len(new) < len(records):
+            if outcomes[0] == "known" and (prompt := stored[0]):
+                # A reply stays with its prompt, even if their file has been renamed since.
+                new = tuple(replace(record, session=prompt.session) for record in new)
             if outcomes[0] == "known" and memories.join_to_reply(db, records[0]):
                 known = [records[0].delivery_id]
             else:  # The other half of the exchange is in a delivery of its own.
