@@ -2,6 +2,7 @@
 
 import os
 import uuid
+from dataclasses import replace
 
 import anyio
 import httpx
@@ -240,6 +241,47 @@ async def test_digest_items_travel_and_go_with_their_turn(api, machine, scope, l
         kept = ["Move to Kafka.", "We use Kafka."]
         assert messages_in(api, scope) == kept
         assert await held(desktop, scope) == await held(laptop, scope) == kept
+
+
+async def test_personal_rules_and_origins_travel(api, machine, scope):
+    rule, other = "In all my projects, always reply in German.", replace(scope, project=new_id())
+    async with machine() as laptop, machine("desktop") as desktop:
+        draft = Draft(scope, new_id(), (Part("user", rule),), observer="codex")
+        (turn,) = (await laptop.write(draft)).records
+        assert await Admin(laptop).deliveries.flush() == 0
+        await Admin(desktop).sync(other)
+        assert [each.text for each in await Admin(desktop).rules(other)] == [rule]
+        await Admin(desktop).sync(scope)
+        assert [each.origin for each in await desktop.history(scope, Filter())] == ["codex"]
+
+        plan = await Admin(desktop).forgetting.plan(scope, [turn.source_id], remote=True)
+        await Admin(desktop).forgetting.forget(plan)
+        await Admin(desktop).forgetting.purge(plan)
+        await Admin(laptop).sync(scope)
+        assert await Admin(laptop).rules(other) == await Admin(desktop).rules(other) == []
+    sessions = listed(api, "sessions", metadata={"human_peer_id": scope.human})
+    assert not any(listed(api, f"sessions/{each['id']}/messages") for each in sessions)
+
+
+async def test_forgetting_outlasts_the_loss_of_every_session(api, machine, scope):
+    async with machine() as laptop, machine("desktop") as desktop:
+        secret = await write(laptop, scope, Part("note", "I keep quetzals."))
+        await write(laptop, scope, Part("note", "I keep bees."))
+        assert await Admin(laptop).deliveries.flush() == 0
+        assert len(await held(desktop, scope)) == 2
+        forgetting = Admin(laptop).forgetting
+        await forgetting.forget(await forgetting.plan(scope, [secret.source_id]))
+        assert await Admin(laptop).deliveries.flush() == 0
+        for each in listed(api, "sessions", metadata={"project_id": scope.project}):
+            api.delete(f"sessions/{each['id']}").raise_for_status()
+
+        async def is_sent():  # Honcho refuses the id of a deleted session until it is purged.
+            return await Admin(laptop).deliveries.flush() == 0
+
+        assert (await Admin(laptop).sync(scope)).lost == 1
+        await eventually(is_sent)
+        await Admin(desktop).sync(scope, upload=True)
+        assert await held(desktop, scope) == messages_in(api, scope) == ["I keep bees."]
 
 
 @pytest.mark.parametrize("purged", [False, True])

@@ -112,6 +112,28 @@ async def test_tombstones_wait_out_an_outage_and_a_wipe(laptop, desktop, honcho)
     assert (await held(desktop), active_texts(honcho)) == ([], [])
 
 
+@pytest.mark.parametrize("running", [True, False])
+async def test_lost_tombstones_are_sent_again_unasked(connect, desktop, honcho, until, running):
+    async with connect("laptop", background=False) as laptop:
+        note = await laptop.note(SECRET)
+        await laptop.note("The vault is cold.")
+        await sync(laptop)
+        await sync(desktop)
+        await forget(laptop, note)
+        await sync(laptop)
+    sessions = honcho.workspaces["dsh"].sessions
+    sessions.clear()
+    async with connect("laptop", background=running, drain_timeout_ms=5000) as laptop:
+        if running:
+            await laptop.provider.prepare(laptop.scope)
+            await until(lambda: sessions)
+        else:
+            await Admin(laptop.provider).sync(laptop.scope)
+    assert active_texts(honcho) == []
+    await sync(desktop, upload=True)
+    assert await held(desktop) == active_texts(honcho) == ["The vault is cold."]
+
+
 @pytest.mark.parametrize("arrives", ["first", "last"])
 async def test_a_turn_under_two_machines_ids_is_one_memory(laptop, desktop, arrives):
     """The laptop adopted it from earlier ids, and the desktop imported it under the new ones."""
@@ -507,6 +529,23 @@ async def test_remote_drops_an_item_that_came_after_its_turn_was_forgotten(lapto
         assert await Admin(laptop.provider).deliveries.flush() == 0
         await forget(thin, remote=True)
     assert active_texts(honcho) == []
+
+
+async def test_a_sync_reports_the_items_that_the_other_machine_never_saw(connect, desktop):
+    async with connect("laptop", background=False) as laptop:
+        turn = await laptop.turn(SECRET, "Noted.")
+        await sync(laptop)
+        await sync(desktop)
+        await forget(desktop, turn)
+        assert await Admin(desktop.provider).deliveries.flush() == 0
+        first = await digest(laptop, "The vault's phrase is quetzal-marmalade.", turn)
+        later = await laptop.turn("Move the vault to Oslo.", "Moved.", session="later")
+        await digest(laptop, "The vault is in Oslo, and still opens with quetzal.", later, first)
+        assert await Admin(laptop.provider).deliveries.flush() == 0
+    async with connect("laptop", background=False, drain_timeout_ms=5000) as laptop:
+        await Admin(laptop.provider).sync(laptop.scope)
+    await sync(desktop)
+    assert await held(desktop) == ["Move the vault to Oslo.", "Moved."]
 
 
 async def test_a_personal_rule_is_forgotten_without_a_local_store(laptop, desktop, connect, honcho):

@@ -76,13 +76,16 @@ class Deliveries:
 
     async def refresh(self, scope: Scope) -> Pulled:
         """Fetch Honcho's memories of `scope`, and record those that it has lost, for `upload`."""
-        return await self._parts.online().refresher.refresh(self._identity.scope(scope))
+        remote = self._parts.online()
+        pulled = await remote.refresher.refresh(self._identity.scope(scope))
+        if await self.unsent_tombstones():  # Reading can queue them, and other machines need them.
+            remote.worker.wake()
+        return pulled
 
     async def upload(self, scope: Scope) -> int:
         """Queue the deliveries that Honcho never had or has lost, and return how many."""
         scope, destination = self._identity.scope(scope), self._parts.honcho().endpoint.destination
         await self._database.write(self._outbox.recover)
-        await self._database.write(tombstones.queue_lost, destination, scope)
         ids = await self._database.read(ledger.never_queued, destination, scope)
         for start in range(0, len(ids), _UPLOADS_AT_ONCE):
             batch = ids[start : start + _UPLOADS_AT_ONCE]

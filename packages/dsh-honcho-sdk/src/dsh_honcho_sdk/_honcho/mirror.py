@@ -149,6 +149,8 @@ class Mirror:
     def _note_lost(self, db: Connection, scope: Scope, gone: set[str]) -> None:
         ledger.set_lost(db, self._endpoint.destination, scope, [*gone])
         destinations.drop_cursors(db, self._endpoint.destination, scope, gone)
+        # Without them, another machine would keep forgotten text, and could upload it again.
+        tombstones.queue_lost(db, self._endpoint.destination, scope)
 
 
 class MessageMirror(Mirror):
