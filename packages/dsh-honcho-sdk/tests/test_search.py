@@ -173,3 +173,9 @@ async def test_what_was_forgotten_does_not_hold_up_search_by_meaning(settings, p
         assert await project.texts("log line") == []
         await project.note("My puppy is called Biscuit.")
         assert await project.texts("dog's name") == ["My puppy is called Biscuit."]
+
+
+@pytest.mark.parametrize("text", ["jest config", "mit license", "der format"])
+async def test_a_name_is_not_taken_for_a_foreign_function_word(project, text):
+    await project.note(text)
+    assert await project.texts(text.split()[0]) == [text]

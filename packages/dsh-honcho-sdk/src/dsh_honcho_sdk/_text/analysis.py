@@ -8,7 +8,7 @@ import unicodedata
 
 from dsh_honcho_sdk._text import languages, spelling, vocabulary
 
-VERSION = 4
+VERSION = 5
 """Identifies the tokenizer's output. Memories indexed by another version are indexed again."""
 
 PASSAGE_CHARS = 600

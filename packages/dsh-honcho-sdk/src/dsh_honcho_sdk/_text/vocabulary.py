@@ -44,9 +44,9 @@ MARKERS = {
         "is of to",
     ),
     "german": (
-        "der das und ist nicht ein eine einen wir ich mir für über auf wird werden wurde sind auch"
-        " wie warum welche welchen bitte etwas nach bei von zum zur oder kann haben sich dem mit",
-        "die den war was im zu es um aus hat nur alle",
+        "das und ist nicht ein eine einen wir ich mir für über auf wird werden wurde sind auch"
+        " wie warum welche welchen bitte etwas nach bei von zum zur oder kann haben sich dem",
+        "der die den mit war was im zu es um aus hat nur alle",
     ),
     "french": (
         "les une est sont nous vous je pas pour avec dans sur qui cette pourquoi quel quelle quels"
@@ -77,8 +77,8 @@ MARKERS = {
         "en det som med av till vi om den vad",
     ),
     "polish": (
-        "się nie jest są że dla przez czy jak dlaczego oraz tylko który która żeby coś",
-        "w z na po od co",
+        "się nie są że dla przez czy jak dlaczego oraz tylko który która żeby coś",
+        "w z na po od co jest",
     ),
     "czech": (
         "že jsou jsem není jak proč když nebo také ještě který která které při už být jako něco",
