@@ -281,7 +281,12 @@ async def test_any_first_prompt_is_told_of_the_last_session_in_brief(history):
 
 @pytest.mark.parametrize(
     "aside",
-    [("whats the port again", "5544."), ("format the code", "Done."), ("跑一下测试", "通过了。")],
+    [
+        ("never use sudo", "Noted."),
+        ("whats the port again", "5544."),
+        ("format the code", "Done."),
+        ("跑一下测试", "通过了。"),
+    ],
 )
 async def test_the_last_session_ends_with_its_work_and_not_with_an_aside(history, aside):
     await history.session(
@@ -291,7 +296,7 @@ async def test_the_last_session_ends_with_its_work_and_not_with_an_aside(history
     )
     block = await history.recall("Hello.")
     assert "cached for an hour" in block
-    assert aside[0] not in block
+    assert aside[0] not in block.partition("[Last session")[2]
 
 
 async def test_the_last_session_shows_what_was_left_open(history):

@@ -64,6 +64,8 @@ def test_most_rules_are_found_with_few_false_alarms(languages):
         ("money is stored as integer cents", "money is stored as Decimal"),
         ("工具函数都放utils目录", "以后工具函数都放lib目录"),
         ("每次改完都要跑一遍mvn test", "以后不用每次都跑mvn test了，太慢"),
+        ("以后接口返回都用Map", "以后接口返回都用Result包一层，别用Map"),
+        ("always use jest", "going fwd use vitest"),
         ("Always use npm.", "Never use npm."),
         ("Always use npm for installs.", "From now on use yarn."),
         ("Never use semicolons.", "Always use semicolons."),
@@ -175,6 +177,7 @@ async def test_a_rebuke_repeats_the_rule_that_was_broken(project, prompts):
             ["and env vars get prefixed with APP"],
         ),
         ("还是要按照这个格式，每个门店都有一个独立的url", []),
+        ("你可以通过mcp连接数据库，帮我更新用户表", ["你可以通过mcp连接数据库"]),
         ("把登录页改一下，密钥不能写死在代码里", ["密钥不能写死在代码里"]),
     ],
 )
@@ -192,11 +195,29 @@ async def test_a_rule_is_parted_from_the_task_in_its_sentence(project, prompt, r
         ("when you add a column update the exporter", "when you add a column the page goes blank"),
         ("常量都放到constants文件里", "这个常量放到constants文件里"),
         ("配置项不能硬编码", "数据库不能连接了"),
+        ("las validaciones van en el dominio", "la validación va en el formulario"),
+        ("las consultas tienen que pasar por el repositorio", "no pasan los tests"),
+        ("関数には型ヒントを付けてください", "この関数には型ヒントを付けてください"),
     ],
 )
 async def test_a_convention_is_about_a_whole_kind_of_thing(project, convention, task):
     await say(project, task, convention)
     assert await briefed(project) == [convention]
+
+
+@pytest.mark.parametrize(
+    ("complaint", "rule", "errand"),
+    [
+        ("thats the 3rd time you hardcoded a color.", "use the theme tokens", "run the tests"),
+        ("volviste a romper el build.", "no subas sin compilar", "revisa los logs"),
+        ("你又把缩进改乱了。", "保持原来的缩进", "跑一下测试"),
+    ],
+)
+async def test_an_instruction_after_a_repeated_fault_is_a_rule(project, complaint, rule, errand):
+    await say(project, f"{complaint} {errand}")
+    assert not any(errand in text for text in await briefed(project))
+    await say(project, f"{complaint} {rule}")
+    assert any(rule in text for text in await briefed(project))
 
 
 async def test_an_instruction_without_a_cue_needs_several_sessions(project):

@@ -1,7 +1,6 @@
 """The brief that opens a session. It is read straight from the store, and needs no index."""
 
 from collections.abc import Iterable, Iterator
-from itertools import filterfalse
 from sqlite3 import Connection
 
 from dsh_honcho import Brief, Hit, Record, Scope, cut_to_tokens, estimate_tokens
@@ -21,10 +20,11 @@ _OPEN_WORK = "next remaining todo unfinished pending yet 下一步 还没 尚未
 
 def read_brief(db: Connection, scope: Scope, current: str) -> Brief:
     """Return the brief for the session `current`."""
-    return Brief(read_rules(db, scope, _MOST_RULES), _last_session(db, scope, current))
+    rules = read_rules(db, scope, _MOST_RULES)
+    return Brief(rules, _last_session(db, scope, current, {rule.text for rule in rules}))
 
 
-def _last_session(db: Connection, scope: Scope, current: str) -> tuple[Hit, ...]:
+def _last_session(db: Connection, scope: Scope, current: str, rules: set[str]) -> tuple[Hit, ...]:
     """Return how the latest other session began and ended, passing over chatter and orders.
 
     A digest's status stands for the turns that it covers.
@@ -41,12 +41,16 @@ def _last_session(db: Connection, scope: Scope, current: str) -> tuple[Hit, ...]
                 yield exchange
 
     def first_with_subject(deliveries: Iterable[str]) -> tuple[Record, ...]:
-        return next(with_subject(deliveries), ())
+        """Prefer an exchange of the work itself to an aside."""
+        first: tuple[Record, ...] = ()
+        for exchange in with_subject(deliveries):
+            if not _is_aside(exchange, rules):
+                return exchange
+            first = first or exchange
+        return first
 
     for deliveries in sessions.latest(db, scope, current, _SESSIONS_TRIED):
-        closing = deliveries[: -_TURNS_TRIED - 1 : -1]
-        work = filterfalse(_is_aside, with_subject(closing))
-        if last := next(work, ()) or first_with_subject(closing):
+        if last := first_with_subject(deliveries[: -_TURNS_TRIED - 1 : -1]):
             if status := _latest_status(db, last[0], corrected):
                 text = cut_to_tokens(to_hit(db, status).text, _STATUS_TOKENS)
                 is_later = last[0].created_at >= status.created_at and not _cites(status, last)
@@ -58,9 +62,11 @@ def _last_session(db: Connection, scope: Scope, current: str) -> tuple[Hit, ...]
     return ()
 
 
-def _is_aside(exchange: tuple[Record, ...]) -> bool:
-    """Tell a quick question with a quick answer, which says nothing of where the work stands."""
+def _is_aside(exchange: tuple[Record, ...], rules: set[str]) -> bool:
+    """Tell a rule or a quick question, if its short reply says nothing of where the work stands."""
     prompt = exchange[0].text
+    if prompt.strip() in rules:
+        return all(estimate_tokens(record.text) <= _ASIDE_TOKENS for record in exchange[1:])
     is_quick = all(estimate_tokens(record.text) <= _ASIDE_TOKENS for record in exchange)
     return is_quick and cues.asks(prompt) and not cues.resumes_work(prompt)
 

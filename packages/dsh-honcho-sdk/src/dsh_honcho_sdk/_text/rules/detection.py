@@ -40,10 +40,15 @@ _CONDUCT = (Cue.HABIT, Cue.COOPERATION, Cue.LASTING, Cue.REBUKE, Cue.PREFERENCE)
 """With one of these, a clause can be a rule although the rest of its sentence is not."""
 _INSTRUCTIONS = ((Cue.PROHIBITION, 3), (Cue.MANNER, 2), (Cue.OBLIGATION, 2))
 """Only the first of these that matches counts."""
+_LEAD_INS = ((Cue.ANNOUNCES_RULE, 4), (Cue.COMPLAINT, 2))
+"""What an instruction gains from its own sentence or the one before. Only the first counts."""
+_NOTE_BONUS = 2
 _NEEDED = (
     *_MARKERS,
     *dict(_INSTRUCTIONS),
+    *dict(_LEAD_INS),
     Cue.CRAFT,
+    Cue.CONTRAST,
     Cue.RECURRING,
     Cue.EVERYWHERE,
     Cue.WITHDRAWAL,
@@ -97,7 +102,9 @@ def in_prompt(text: str, *, is_note: bool = False) -> list[Statement]:
         for following in own[index + 1 : index + 2]:
             if Cue.APPLIES_EVERYWHERE.is_in(following.words):
                 sentence = sentence._replace(heading=following.words)
-        is_announced = index > 0 and Cue.ANNOUNCES_RULE.is_in(own[index - 1].words)
+        lead_in = " ".join(each.words for each in own[max(0, index - 1) : index + 1])
+        bonus = 0 if Cue.ERRAND.is_in(sentence.words) else _weight(_LEAD_INS, lead_in)
+        bonus = max(_NOTE_BONUS * is_note, bonus)
         may_be_personal = len(text) <= _PERSONAL_CHARS and bool(
             len(own) <= _PERSONAL_SENTENCES
             or compiled(_FIRST_PERSON).search(f"{sentence.heading} {sentence.words}")
@@ -105,7 +112,7 @@ def in_prompt(text: str, *, is_note: bool = False) -> list[Statement]:
         )
         found += [
             each._replace(everywhere=each.everywhere and may_be_personal)
-            for each in _in_sentence(text, sentence, bonus=2 * (is_note or is_announced))
+            for each in _in_sentence(text, sentence, bonus)
         ]
     surest = sorted(found, key=lambda each: -each.score)[:_MAX_STATEMENTS]
     return sorted(surest, key=lambda each: each.start)
@@ -158,13 +165,20 @@ def _in_sentence(text: str, sentence: typed.Sentence, bonus: int) -> list[Statem
         if each.kind == Kind.RULE and each.score >= min(best + 1, CERTAIN)
     ]
     if parts and best >= CERTAIN:
-        # The rule's reason often follows it, so only a task in front of it is cut off.
-        first = parts[0].start - sentence.start
-        if not _is_task(sentence.words[:first]) or Cue.LEANS_BACK.is_in(sentence.words[first:]):
-            return whole
-        rest = sentence._replace(start=parts[0].start, words=sentence.words[first:], follows=None)
-        return [*_statements(text, rest, bonus)] or whole
+        rest = _without_tasks(sentence, parts[0].start, parts[-1].stop)
+        return whole if rest == sentence else [*_statements(text, rest, bonus)] or whole
     return parts or whole
+
+
+def _without_tasks(sentence: typed.Sentence, start: int, stop: int) -> typed.Sentence:
+    """Cut off the tasks on either side of a rule. What follows may be its reason, which stays."""
+    words, first, last = sentence.words, start - sentence.start, stop - sentence.start
+    after = words[last:].lstrip(",;，； ")
+    if _is_task(after) and Cue.ERRAND.is_in(after):
+        sentence = sentence._replace(stop=stop, words=(words := words[:last]))
+    if _is_task(words[:first]) and not Cue.LEANS_BACK.is_in(words[first:]):
+        sentence = sentence._replace(start=start, words=words[first:], follows=None)
+    return sentence
 
 
 def _is_task(words: str) -> bool:
@@ -209,7 +223,7 @@ def _statements(text: str, sentence: typed.Sentence, bonus: int) -> Iterator[Sta
     if Cue.DESCRIPTION.is_in(words):
         return
     everywhere = any(map(_names_all_projects, (heading, words))) and not (
-        Cue.NOT_PERSONAL.is_in(words) or _specifies_app(words)
+        Cue.NOT_PERSONAL.is_in(words) or Cue.ERRAND.is_in(words) or _specifies_app(words)
     )
     if withdrawal := Cue.WITHDRAWAL.search(words):
         # "Forget the rule about npm, always use pnpm" goes on to make a rule.
@@ -222,9 +236,7 @@ def _statements(text: str, sentence: typed.Sentence, bonus: int) -> Iterator[Sta
             subject = subject_of(text[start:end])
             yield Statement(start, end, kind, CERTAIN, everywhere, subject)
         start, follows = end, None
-    score = _score(words, heading, everywhere=everywhere)
-    if score >= POSSIBLE:
-        score += bonus or 2 * Cue.ANNOUNCES_RULE.is_in(words)
+    score = _score(words, heading, everywhere=everywhere, bonus=bonus)
     if score < CERTAIN and Cue.CHANGE.is_in(words):
         yield Statement(start, stop, Kind.CHANGE, CERTAIN, False, subject_of(text[start:stop]))
     if score < POSSIBLE:
@@ -241,20 +253,25 @@ def _statements(text: str, sentence: typed.Sentence, bonus: int) -> Iterator[Sta
         yield Statement(start, stop, Kind.RULE, score, everywhere and score >= CERTAIN, subject)
 
 
-def _score(words: str, heading: str, *, everywhere: bool) -> int:
+def _weight(cues: tuple[tuple[Cue, int], ...], words: str) -> int:
+    return next((weight for cue, weight in cues if cue.is_in(words)), 0)
+
+
+def _score(words: str, heading: str, *, everywhere: bool, bonus: int = 0) -> int:
     markers = sum(marker.is_in(words) for marker in _MARKERS)
     markers += 0 < len(heading) <= _SHORT_HEADING
     markers += everywhere and Cue.OPENS_WITH_EVERYWHERE.is_in(words)
-    instruction = next((weight for cue, weight in _INSTRUCTIONS if cue.is_in(words)), 0)
+    instruction = _weight(_INSTRUCTIONS, words)
     if states_convention(words):
         instruction = CERTAIN
     if not (markers or instruction):
         if not Cue.IMPERATIVE.is_in(words):
             return 0
-        if not (everywhere or heading or Cue.RECURRING.is_in(words) or Cue.HABIT.is_in(words)):
+        is_general = any(cue.is_in(words) for cue in (Cue.RECURRING, Cue.HABIT, Cue.CONTRAST))
+        if not (is_general or everywhere or heading or bonus > _NOTE_BONUS):
             return 0
         instruction = 1
-    evidence = sum(weight for cue, weight in _EVIDENCE if cue.is_in(words))
+    evidence = bonus + sum(weight for cue, weight in _EVIDENCE if cue.is_in(words))
     evidence -= int(estimate_tokens(words) // _TOKENS_PER_DOUBT)
     if Cue.ABOUT_THE_APP.is_in(words):
         evidence -= 5 if _specifies_app(words) else 2

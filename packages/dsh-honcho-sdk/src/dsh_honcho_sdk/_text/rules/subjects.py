@@ -48,7 +48,8 @@ _FILLER = r"""
     \b(?: always | never | ever | not | no | \w+n['’]t | dont | avoid | stop | quit | instead
         | rather | us(?:e[sd]?|ing) | prefer\w* | must | make_sure | ensure | remember | keep | told
         | said | tell | already | now | longer | any_?more | again | only | every\w* | times? | many
-        | need | want | like | please | pls | ok(?:ay)? | actually | really | going_forward | future
+        | need | want | like | please | pls | ok(?:ay)? | actually | really | future
+        | (?:going|moving)_(?:forward|fwd)
         | rules? | instruction | ignore | forget | disregard | drop | scrap | scratch | allowed
         | btw
         | earlier | applies
@@ -177,6 +178,7 @@ def contradicts(later: Subject, earlier: Subject) -> bool:
     return (
         _is_most_of(later.rejected, earlier.wanted)
         or _is_most_of(later.wanted, earlier.rejected)
+        or _turns_down(later, earlier)
         or _chooses_otherwise(later, earlier)
     )
 
@@ -200,6 +202,11 @@ def _is_most_of(later: Terms, earlier: Terms) -> bool:
     return (later <= earlier and 2 * len(later) >= len(earlier)) or (
         earlier <= later and 2 * len(earlier) > len(later)
     )
+
+
+def _turns_down(later: Subject, earlier: Subject) -> bool:
+    """Tell whether `later` says all of `earlier` again, and rejects a part of what it wanted."""
+    return frozenset() < later.rejected <= earlier.wanted and earlier.terms <= later.terms
 
 
 def _chooses_otherwise(later: Subject, earlier: Subject) -> bool:

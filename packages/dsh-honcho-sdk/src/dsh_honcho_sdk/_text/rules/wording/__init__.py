@@ -67,6 +67,8 @@ class Cue(enum.Enum):
     """The order is addressed to the program: "always return 404"."""
     POINTING = enum.auto()
     """It refers to the task at hand: "this", "above"."""
+    ERRAND = enum.auto()
+    """An order that is carried out once: "check the logs"."""
     FOR_THE_MOMENT = enum.auto()
     DESCRIPTION = enum.auto()
     """It reports or supposes something, and orders nothing."""
@@ -79,7 +81,9 @@ class Cue(enum.Enum):
     CONDITION = enum.auto()
     """A clause that limits the clauses after it."""
     ANNOUNCES_RULE = enum.auto()
-    """An instruction that follows such a sentence is meant to last."""
+    """An instruction that comes with it is meant to last: "you did it again"."""
+    COMPLAINT = enum.auto()
+    """It blames the agent for one act: "you edited the lock file"."""
     LEANS_BACK = enum.auto()
     """The sentence needs the one before it."""
 
@@ -88,7 +92,7 @@ class Cue(enum.Enum):
     APPLIES_EVERYWHERE = enum.auto()
     """A sentence that makes the one before it personal."""
     NOT_PERSONAL = enum.auto()
-    """A denial, or a task that is to be done once in every project."""
+    """A denial: "not in all my projects"."""
 
     WITHDRAWAL = enum.auto()
     CHANGE = enum.auto()

@@ -11,7 +11,7 @@ _OPENING = r"""
 """The start of a clause, where a verb is an imperative."""
 _AFTER_PHRASE = r"""
     ^\W*(?: (?:when|whenever|if|after|before|for|each|every|any)_(?:you|u|each|every|any|all|time
-      |\w+ing)
+      |an?|\w+ing)
       | by_default | in_general )\b.*(?<!\bi)(?<!you)(?<!\bwe)(?<!the)(?<!\bto)(?<!\ba)_
 """
 """The same, after an opening phrase that lacks its comma: "after each step run the tests"."""
@@ -20,6 +20,20 @@ _MUST = r"(?:should|must|need_to|have_to|has_to|ought_to|are_to)"
 _ALWAYS = r"(?:al+w[asy]{2,3}|n(?:eve?|ve)r(?:_ever)?)"
 _SOME = r"(?:(?!th(?:is|at|[eo]se)\b|it\b)[^\s,;]+_)"
 """A word that does not point at the task at hand."""
+
+_NO = r"no_(?!(?:me|es|hay)\b|.*\b(?:el|l[ao]s?|del?|que|en|se|una?)\b)"
+"""The English "no". In Spanish it opens a bug report: "no pasan los tests"."""
+_YOU_DID = r"""
+    \b(?:you|u)(?:'?ve|'?re|_have|_are)?_(?:just_)?
+    (?:\w+[^e]ed|did|done|doing|broke|forgot|made|left|wrote|ran|put)\b
+"""
+_ANY_ORDER = rf"""
+    (?!(?: i | we | you | it | is | are | was | if | when | and | but | so | in | on | at | of | to
+        | for | from | with | by | not | all | then | now | also | after | before | once | since
+        | because | like | only | just | even | that | where | why | how )\b)
+    {_BASE_VERB}\w*_(?:the|an?|me|it|them|my|your)\b
+"""
+"""Any verb, known by the object that follows it."""
 
 _PROCESS = r"""
     (?:server|app|project|build|command|browser|process|migration|test|backend|dev)(?:e?s)?\b
@@ -31,14 +45,16 @@ _CHORE = rf"""
           | _(?:or|and|i|to|anything(?<!run_anything)|code|changes|without|after|until|unless
             |every\w*
             |for_me|automatically|directly|new|packages)\b )
-      | (?:apologi[sz]|guess|assum|hard-?_?cod|mock|duplicat|over-?_?(?:engineer|complicat))\w*\b
+      | (?:apologi[sz]|claim|guess|assum|hard-?_?cod|mock|duplicat
+          |over-?_?(?:engineer|complicat))\w*\b
         (?!_(?:it|th(?:is|at|[eo]se))\b) )
 """
 """What an agent does of its own accord, on any task."""
 _BYPRODUCT = rf"""
     (?: (?: git | commits | tests | test_(?:files|scripts) | (?:md|markdown|extra|backup|new)_files?
-        | documentation | docs | readmes? | summar(?:y|ies) | explanations | comments | emojis?
-        | mocks? | fallbacks? | (?:fake|dummy|placeholder)_(?:data|code) | workarounds | secrets
+        | documentation | docs | readmes? | summar(?:y|ies) | recaps? | explanations | comments
+        | emojis? | mocks? | fallbacks? | (?:fake|dummy|placeholder)_(?:data|code) | workarounds
+        | secrets | todos | placeholders | debug_(?:logs|prints|code)
         | dependencies | libraries | inline_(?:styles?|css) | magic_numbers | console.logs?
         | backwards?.compat\w+ | ts-ignore | eslint | any_types? | \.env
         | (?:dead|in|in_the)_code )\b
@@ -80,6 +96,7 @@ _IS_DONE_SO = rf"""
 _VERB = r"""
     (?: run | write | add | commit | update | check | put | name | show | tell(?!_me\W*$) | test
       | create | make | read | give | format | open | include | let | confirm | push | log
+      | search | catch | reuse | verify | clean
       | document | activate | regenerate | enable | bump | mention | list )_
 """
 _OCCASION = rf"""
@@ -102,21 +119,18 @@ APPLIES_EVERYWHERE = r"""
     ^\W*(?:(?:and_)?(?:this|that)(?:_rule)?_(?:applies|goes|holds)_(?:to|for|in)_|(?:in|for)_)
       all_(?:of_)?my_(?:projects|repos)\W*$
 """
-NOT_PERSONAL = r"""
-    \bnot_(?:in|for)_(?:all|every)\b
-    | ^\W*(?:please_)?(?:update|add|run|check|put|create|make|open|fix|find|search)_(?:the
-      |an?|for)\b
-"""
+NOT_PERSONAL = r"\bnot_(?:in|for)_(?:all|every)\b"
 
 LASTING = r"""
-    \b(?: from_(?:now|here|this_point)_on | (?:going|moving)_forward | (?:for|in)_all_future
+    \b(?: from_(?:now|here|this_point)_on | (?:going|moving)_(?:forward|fwd) | (?:for|in)_all_future
         | in_(?:the_)?future(?=,(?!_but)|_(?:please|do|use|always|never|keep|make|ask
           |check|run|write))
         | (?:do|doing)_(?:it|that|this)_in_the_future | next_time,?_(?!i\b)
         | as_a_(?:general_)?(?:rule|principle|habit) | make_it_a_(?:habit|rule)
         | the_habit_of
         | for_future_reference | (?:ever|never)_again | no_matter_what | under_no_circumstances
-        | (?:our|my|the_team)_(?:convention|policy|rule)_is | rule_of_thumb )\b
+        | (?:our|my|the_team)_(?:convention|policy|rule)_is | rule_of_thumb
+        | (?:goes|applies)_(?:for|to)_everything )\b
     | ^\W*(?:please_|and_|also,?_)?(?:reme?m?e?ber|reminder|note_for_the_future
         |(?:(?:new|general|ground|golden|house)_)?rule)
       (?:\s*[:,]|_(?:that|we|i|no|to_(?:use|not))\b(?!_(?:we_|i_|you_)?(?:were|was|had|did)\b))
@@ -154,7 +168,7 @@ PREFERENCE = rf"""
     | \bi_(?:hate|dislike|can'?t_stand)_(?!th|it\b|how\b)
     | (?:^\W*|,_)(?:prefer|favou?r)_\w | ^\W*use_(?!it|th).{{1,30}}_every(?:where|thing)\b
     | \b(?:we(?:'?re|_are)?|our_team|this_(?:repo|project|codebase))_(?: only_use | do_?n[o']?t_use
-        | (?:should_)?standardi[sz]e | follows?_(?!up)
+        | do_?n[o']?t_do_(?!th|it\b|any) | (?:should_)?standardi[sz]e | follows?_(?!up)
         | us(?:es?|ing)_(?:{TOOLS}(?!_and)|\S+_for_\w+ing\b
           |.{{1,40}}\b(?:not|never|instead_of|here|everywhere
             |in_this_(?:repo|project|codebase))\b) )
@@ -164,6 +178,12 @@ PREFERENCE = rf"""
 COOPERATION = rf"""
     \bi(?:'?ll|_will|_can)?_(?:do|run|handle|start|restart|test|commit|push|deploy|build|apply)\b
       (?!n'?t|_not)[^,]{{0,40}}\b(?:myself|on_my_own|by_hand)\b(?!_(?:and_(?:it|get)|but|it|the)\b)
+    | \bi(?:'?ll)?_(?:do|handle|manage)_(?:the_|all_)+(?:\w+ing|commits|git|deploys|server)\b
+    | \b(?:no|do_?n[o']?t)_need_(?:for_)?(?:the_|an?_|any_)?(?:recap|summar|explanation)\w*_
+      (?:at_the_end|after|every|each)
+    | \bdo_?n[o']?t_(?:tell_me|say)_(?:it|that|you)\S*_(?:\w+_)?(?:fixed|done|works|working)\b
+    | {_OPENING}only_(?:touch|change|edit|modify)_(?:files|code|what)\b
+    | \binstead_of_(?:guess|assum|patch|hack)\w*
     | \bleave_(?!it|th(?:is|at))[^,]{{1,30}}_to_me\b
     | \bdo_?n[o']?t_(?!worry)\w+_[^,]{{1,40}}_(?:yourself|on_your_own)\b
     | \bwithout_(?:asking|(?:telling|checking_with)_me|my_(?:approval|permission|consent|review|ok))
@@ -176,6 +196,7 @@ COOPERATION = rf"""
     | \b(?:reply|respond|answer|speak|talk|write_to_me|comments|commit_messages)_(?:to_me_|only_)?
       in_(?:english|chinese|spanish|japanese|german|french|russian|korean|portuguese)\b
     | {_OPENING}(?: be_(?:more_)?(?:brief|concise|terse|direct) | (?:talk|explain)_less
+      | less_(?:talk|text)
       | (?:keep|make)_(?:your_|the_)?(?:answers|replies|responses)_(?:short|brief|concise)
       | shorter_(?:answers|replies|responses) )
     | \bi(?:'?m|_am|_work)_(?:on|using)_(?:a_)?(?:windows|mac|linux)\w*,?_(?:so_)?(?:use|do_?n
@@ -185,7 +206,7 @@ COOPERATION = rf"""
 PROHIBITION = rf"""
     {_OPENING}(?: do_?n[o']?t_(?!know|see|think|worry|understand|have|need|get|care|like|want|work)
       | (?:try_to_)?avoid_ | stay_away | skip_ | no_more_
-      | no_(?:\w+_)?\w+(?:s\b|ing\b|_in_|_that_)(?!_?(?:is|are|was|were|found|in_the)\b) )
+      | {_NO}(?:\w+_)?\w+(?:s\b|ing\b|_in_|_that_)(?!_?(?:is|are|was|were|found|in_the)\b) )
     | \b(?:you|u|we)_(?:should|must)_?n[o']?t\b | \bi_do_?n[o']?t_want_(?!to\b)
     | \b(?:no|(?:you|u|we)_do_?n[o']?t)_(?:need_to|have_to|care_about)\b
     | \bcareful_(?:to_not|not_to|about) | \b(?:you|to)_avoid\b | \b(?:should|must)_never\b
@@ -203,7 +224,7 @@ MANNER = rf"""
         | prioriti[sz]e )_
 """
 IMPERATIVE = rf"""
-    (?:{_OPENING}|{_AFTER_PHRASE})(?:git_)?{_VERB}
+    (?:{_OPENING}|{_AFTER_PHRASE})(?:(?:git_)?{_VERB}|{_ANY_ORDER})
     | \bi(?:'?d_like|_want)_to\b
 """
 
@@ -212,7 +233,7 @@ HABIT = rf"""
       (?:(?:need|have|try|want_you)_to_|ever_|keep_|auto\w*[_-])?
       (?: {_CHORE} | (?:add|creat|writ|generat|mak|us|put|leav|includ|run|touch|edit|modify|read
         |want
-        |remov|disabl|skip|commit|bother|care)\w*_{_SOME}{{0,3}}?{_BYPRODUCT} )
+        |give|remov|disabl|skip|commit|bother|care)\w*_{_SOME}{{0,3}}?{_BYPRODUCT} )
     | \bno_(?:more_|new_|long_)?{_BYPRODUCT}(?!_(?:are|is|was|were|ran|\w+ed|found|errors?)\b)
     | \b(?:after|before|with)_(?:each|every|any)_(?:\S+_){{0,2}}?(?:sub-?)?(?:commit|push|deploy
       |edit
@@ -224,6 +245,7 @@ HABIT = rf"""
 GENERIC = rf"""
     {_OPENING}(?:
         (?:{_KIND}|{_EACH})(?={_IS_DONE_SO}) | {_OCCASION}
+      | (?:in_general|generally),?_{_KIND} | one_{_BARE}(?=_per_)
       | (?:do_?n[o']?t(?:_ever)?|never|(?:you|we)_(?:should|must)_?n[o']?t(?:_be)?)
         _(?!see|know|have|get|need|think|understand|worry|forget
           |show|display|hide|load|send|allow)
@@ -231,7 +253,7 @@ GENERIC = rf"""
       | (?:avoid(?:_\w+ing)?|only_use|stick_(?:to|with)|i_(?:do_?n[o']?t_)?like)_{_KIND}
       | (?:try_to_)?stay_away_from_{_KIND}
       | i_do_?n[o']?t_want_(?:to_see_)?(?:any_)?{_KIND}
-      | no_{_BARE}_{_KIND}(?=\W*$|,(?!_just)|_(?:please|pl[sz]|outside|anywhere|ever|in_(?!the_)))
+      | {_NO}{_BARE}_{_KIND}(?=\W*$|,(?!_just)|_(?:please|pl[sz]|outside|anywhere|ever|in_(?!the_)))
       | keep_{_KIND}(?=_(?!open|running|going|coming|as_))
       | (?:put|name|prefix|store)_{_KIND}(?=_(?:in|under|next|like|with|as)_)
       | (?:use|i_want)_{_KIND}(?=,_not|_(?:only|(?:for|on|in)_(?:all|every)))
@@ -254,6 +276,8 @@ CRAFT = r"""
 RECURRING = r"""
     \b(?: whenever | (?:every|each|any)_?time | periodically | regularly | by_default | in_general
         | (?:after|before)_(?:each|every|any|\w+ing_any) | (?:when|before|after)_(?:you|\w+ing)
+        | for_anything | unless_(?:you|u) | when_you'?re_done
+        | (?:when|once|if)_an?_(?:test|migration|change|command|task|build|fix)_(?!is_(?!merg))
         | without_(?:asking|my|checking|telling|permission) | unless_i
         | as_(?:much|little)_as_possible | (?:when|where|wherever)_possible )\b
 """
@@ -268,6 +292,7 @@ NAMES_A_PRACTICE = rf"""
 """
 CONTRAST = r"""
     \buse_.{1,50}\b(?:not|never|instead_of|rather_than)\b
+    | ,_not_(?!sure|only|just|work|all|yet|th|an?\b) | \b(?:but_never|rather_than)\b
     | \b(?:not|n'?t)_use_.{1,40}[,;]_(?:just_)?use\b
 """
 UNIVERSAL = r"""
@@ -280,7 +305,9 @@ WORK = rf"""
         | documentation | docs | changelog | dependenc\w+ | librar\w+ | packages? | migrations?
         | secrets? | env | hard-?cod\w+ | code | coding | naming | type_hints? | types | indent\w*
         | emojis? | answers? | replies | responses | explanations? | questions? | summar\w+ | plans?
-        | terminal | commands? | context | production | approv\w+ | confirm\w* )\b | {TOOLS}
+        | terminal | commands? | context | production | approv\w+ | confirm\w* | guess\w* | diffs?
+        | exceptions | ask_me | logs | logger | console.log | refactor\w* | codebase | verify )\b
+    | {TOOLS}
 """
 EMPHASIS = r"""
     !! | \b(?:very|really|super)_important\b | ^\W*important\b
@@ -298,6 +325,11 @@ WHAT_THE_APP_DOES = r"\b(?:show(?!_me)|display|hide|be|open|appear|stay|redirect
 PROGRAM_BEHAVIOR = r"""
     \b(?:always|never|stop)_(?:show(?!_me)|display|hide|retry|poll|send|load|fetch|sort|refresh
       |charge|return(?=_\d))(?:ing)?\b
+"""
+ERRAND = r"""
+    ^\W*(?:(?:please|now|then|and|so|just)_)*(?: update | add | run | check | put | create | make
+      | open | fix | find | search | commit | push | revert | remove | restore )
+    _(?:the|an?|for|it|them)\b
 """
 FOR_THE_MOMENT = r"""
     \b(?: yet | for_now | right_now | this_time | today | tonight | just_this | this_once
@@ -333,10 +365,15 @@ POLITENESS = r"""
 QUESTION_TAG = r",_(?:ok|okay|got_it|understood)\??$"
 
 CONDITION = r"\b(?:if|when|once|after|before|unless)\b | ^\W*(?:for|in|on)\b"
-ANNOUNCES_RULE = r"""
-    \byou(?:'?re_doing|_did|'?ve_done)_it_again\b | \bhow_many_times\b | \b(?:not_again|again_you)\b
+ANNOUNCES_RULE = rf"""
+    {_YOU_DID}[^.]*\b(?:again|twice)\b | \b(?:how_many_times|not_again|again_you)\b
+    | \b(?:\d(?:nd|rd|th)|second|third|fourth)_time_(?:you|u)
+    | \b(?:you|u)_(?:keep_(?!getting)\w+ing|always_\w+)
     | ^\W*(?:remember_this|new_rule|one_more_time|i_(?:already_)?told_you(?:_\w+)?)\W*$
-    | \bwhy_(?:did|do|are)_you\b | \bi_(?:never|did_?n[o']?t)_ask
+"""
+COMPLAINT = rf"""
+    (?:{_OPENING}|\b(?:ugh|wtf|no)_){_YOU_DID} | \bwhy_(?:did|do|are|would)_(?:you|u)\b
+    | \b(?:i_(?:never|did_?n[o']?t)|who|nobody)_(?:ask|told)
 """
 LEANS_BACK = r"""
     ^\W*(?: (?:and|so|but|please|remember),?_)*
