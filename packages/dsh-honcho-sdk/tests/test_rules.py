@@ -191,6 +191,7 @@ async def test_a_rule_is_parted_from_the_task_in_its_sentence(project, prompt, r
     [
         ("feature flags live in flags.ts", "the feature flag is in flags.ts"),
         ("dont catch generic exceptions", "dont catch the exception"),
+        ("dont swallow errors", "dont swallow the error"),
         ("log messages should be lowercase", "tests should be green now"),
         ("when you add a column update the exporter", "when you add a column the page goes blank"),
         ("常量都放到constants文件里", "这个常量放到constants文件里"),

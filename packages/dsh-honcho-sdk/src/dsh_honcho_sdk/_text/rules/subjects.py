@@ -85,7 +85,7 @@ _GERMAN_FILLER = r"\b(?:immer|nie(?:mals)?|ab_jetzt|ab_sofort|bitte|statt|(?:ben
 _SYNONYMS = {
     "reply": r"\b(?:answer|resp[oó]n[ds]|speak|talk|h[aá]bla)\w* | 回[复答覆] | 交流 | 沟通",
     "change": r"\b(?:edit|updat|modif|touch|alter)(?:e|y|y?ing)?\b | 修改 | 改动",
-    "anytype": r"(?<=用)_?any\b | \bany_?(?=的) | (?<=use_)any(?=\W*$|_in\b)",
+    "anytype": r"(?<=用)_?any\b | (?<![a-z])any_?(?=[的はを型]) | (?<=use_)any(?=\W*$|_in\b)",
     "chinese": "(?:简体)?中文",
     "english": "英[文语語] | \\bingl[eé]s",
     "spanish": "espa[ñn]ol | castellano",

@@ -93,6 +93,12 @@ _IS_DONE_SO = rf"""
         | (?:is|are)_[^,]{{1,25}}(?:everywhere|,_(?:not|never))\b
         | in_(?:this|our)_(?:repo|project|codebase)_(?:is|are)_(?!\w+ing|broken|not|all) ) )
 """
+_FORBIDS_A_KIND = rf"""
+    (?:do_?n[o']?t(?:_ever)?|never|(?:you|we)_(?:should|must)_?n[o']?t(?:_be)?)
+    _(?!see|know|have|get|need|think|understand|worry|forget|show|display|hide|load|send|allow)
+    \w+_(?:on_|any_)?{_KIND}(?!,?_just\b)
+"""
+"""A task has its objects in hand, and gives them an article. "Don't swallow errors" has none."""
 _VERB = r"""
     (?: run | write | add | commit | update | check | put | name | show | tell(?!_me\W*$) | test
       | create | make | read | give | format | open | include | let | confirm | push | log
@@ -168,6 +174,7 @@ PREFERENCE = rf"""
     | \bi_(?:hate|dislike|can'?t_stand)_(?!th|it\b|how\b)
     | (?:^\W*|,_)(?:prefer|favou?r)_\w | ^\W*use_(?!it|th).{{1,30}}_every(?:where|thing)\b
     | \b(?:we(?:'?re|_are)?|our_team|this_(?:repo|project|codebase))_(?: only_use | do_?n[o']?t_use
+        | not_using_(?!th|it\b).*\bin_this_(?:app|repo|project|codebase)
         | do_?n[o']?t_do_(?!th|it\b|any) | (?:should_)?standardi[sz]e | follows?_(?!up)
         | us(?:es?|ing)_(?:{TOOLS}(?!_and)|\S+_for_\w+ing\b
           |.{{1,40}}\b(?:not|never|instead_of|here|everywhere
@@ -239,6 +246,7 @@ HABIT = rf"""
       |edit
       |chang|task|step|feature|fix|pr\b)
     | ^\W*(?:please_)?use_{TOOLS}(?!_to\b) | \buse_{TOOLS}.{{0,20}}\b(?:not|instead)\b
+    | \bbefore_you_(?:finish|say|report|call_it)\b
     | \bfollow_(?:the_|our_)?(?:existing|\w+_(?:style|conventions))
     | \b(?:overflow|overload|fill)\w*_(?:up_)?(?:the|your)_context
 """
@@ -246,10 +254,7 @@ GENERIC = rf"""
     {_OPENING}(?:
         (?:{_KIND}|{_EACH})(?={_IS_DONE_SO}) | {_OCCASION}
       | (?:in_general|generally),?_{_KIND} | one_{_BARE}(?=_per_)
-      | (?:do_?n[o']?t(?:_ever)?|never|(?:you|we)_(?:should|must)_?n[o']?t(?:_be)?)
-        _(?!see|know|have|get|need|think|understand|worry|forget
-          |show|display|hide|load|send|allow)
-        \w+_(?:on_|any_)?{_KIND}(?!,?_just\b)
+      | {_FORBIDS_A_KIND}
       | (?:avoid(?:_\w+ing)?|only_use|stick_(?:to|with)|i_(?:do_?n[o']?t_)?like)_{_KIND}
       | (?:try_to_)?stay_away_from_{_KIND}
       | i_do_?n[o']?t_want_(?:to_see_)?(?:any_)?{_KIND}
@@ -284,6 +289,7 @@ RECURRING = r"""
 NAMES_A_PRACTICE = rf"""
     \b(?:do_?n[o']?t|never|stop)_(?:use|using|touch|switch|invent|make_(?:things_)?up|suppress
       |silently)\b(?!_(?:anything_else|it|that|this|the|current))
+    | {_OPENING}(?!.*\b(?:include|count|filter|list|export)\b){_FORBIDS_A_KIND}
     | \bwe_(?:should|must)_?n[o']?t\b(?!_\w+_(?:it|that|this)\b)
     | \b(?:all|every)_(?:\w+_){{1,2}}{_MUST}\b | \bin_all_places\b
     | \b(?:conventions?|guidelines?|principles?|standards?|best_practices?|keep_in_mind
@@ -343,7 +349,7 @@ FOR_THE_MOMENT = r"""
 """
 POINTING = r"""
     \b(?:this|these|those|here|there|above|below|anything_else|existing|other)\b(?!_(?:repo|project
-      |codebase))
+      |codebase|app\b|should|must))
     | \b(?:it|that|them)\W*$ | \b(?:just|now|let'?s|yes|itself)\b | \b(?:before|after)_you_\w+_the\b
 """
 DESCRIPTION = r"""

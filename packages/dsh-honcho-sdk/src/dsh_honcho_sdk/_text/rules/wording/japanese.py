@@ -84,7 +84,7 @@ CRAFT = r"""
 """Japanese has no articles. A noun is generic unless a name goes before it."""
 RECURRING = r"""
     基本的に | なるべく | できるだけ | 極力 | る前に | たら[、必] | (?:修正|変更|実装)したら
-    | 場合は | 際は | ときは | 時は | まで
+    | 作業が終わったら | 場合は | 際は | ときは | 時は | まで
 """
 NAMES_A_PRACTICE = r"使わないで | 使用しないで | 規約 | 命名規則 | 方針"
 CONTRAST = r"(?:では|じゃ)なく.{1,30}使"

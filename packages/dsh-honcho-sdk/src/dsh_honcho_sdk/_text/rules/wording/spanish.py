@@ -3,7 +3,7 @@
 from dsh_honcho_sdk._text.rules.wording.chores import CHORES, TOOLS
 
 SIGNS = r"""
-    [áéíóúñ¿] | \bno_\w+[ae]s\b
+    [áéíóúñ¿] | \bno_(?:(?:me|lo)_)?\w+[ae]s\b
     | \b(?: el | l[ao]s? | del? | que | en | una? | para | por | con | sin | y | ya | te | se | mis?
         | siempre | nunca | jamas | ahora | usa | usamos | utiliza | evita | prefiero | preferimos
         | recuerda | regla | \w+amos )\b
@@ -87,17 +87,17 @@ PROHIBITION = rf"""
 """
 OBLIGATION = r"""
     \b(?: debes | deben? | ten[eé]s_que | tienes_que | tienen?_que | hay_que | aseg[uú]rate
-        | obligatorio | quiero_que_\w+[ae]s )\b
+        | obligatorio | ac(?:u[eé]r|or)date_de | quiero_que_\w+[ae]s )\b
 """
 MANNER = rf"""
-    {_OPENING}(?:us[aá]|utiliz[aá]|mant[eé]n|sigue|segu[ií]|preg[uú]ntame|respet[aá])\b
+    {_OPENING}(?:us[aá]|utiliz[aá]|mant[eé]n[eé]?|sigue|segu[ií]|preg[uú]ntame|respet[aá])\b
     | \bp(?:ue|o)d[eé]s_usar\b
 """
 IMPERATIVE = rf"(?<!\bse_)(?<!\bno_)(?<!\bme_)\b{_ORDER}"
 
 HABIT = rf"""
-    \b(?:no(?=_(?:quiero|hace_falta|me_des|{_FORBIDS}))|nunca|evita|nada_de)_(?:[^\s,;]+_){{0,5}}?
-      {_CHORE}
+    \b(?:no(?=_(?:quiero(?!_ver)|hace_falta|hay_que|me_des|{_FORBIDS}))|nunca|evita|nada_de)
+      _(?:[^\s,;]+_){{0,5}}?{_CHORE}
     | \b(?:cada_vez_que|siempre_que|cuando)_(?:{_WHEN_YOU})
     | \bp(?:ue|o)d[eé]s_usar_(?:el_)?{TOOLS} | \bpor_cada_(?:feature|cambio|tarea)
     | \b(?:sigue|segu[ií]|respet[aá])_l[oa]s_(?:patrones|convenciones)
@@ -129,7 +129,7 @@ RECURRING = rf"""
         | cuando_(?:{_WHEN_YOU}) )\b
 """
 NAMES_A_PRACTICE = r"""
-    \bno_(?:uses|utilices)\b(?!_(?:es[eao]|est[eao])\b)
+    \bno_(?:uses|utilices)\b(?!_(?:el|l[oa]s?|es[eao]|est[eao])\b)
     | \b(?:convenci[oó]n|convenciones|buenas_pr[aá]cticas|est[aá]ndar(?:es)?)\b
 """
 CONTRAST = r"\b(?:usa|utiliza)_.{1,50}\b(?:no|nunca|en_(?:vez|lugar)_de)\b"
