@@ -3,6 +3,7 @@
 import os
 import uuid
 from dataclasses import replace
+from functools import partial
 
 import anyio
 import httpx
@@ -169,6 +170,22 @@ async def test_the_picture_of_the_user_stays_within_the_project(api, machine, sc
     async with machine("asking", dialectic=True) as asking:
         pictures.append((await asking.search(scope, question)).user_context)
     assert [("Haskell" in text, "Fortran" in text) for text in pictures] == [(True, False)] * 2
+
+
+async def test_a_resumed_session_stays_in_its_project_and_is_derived_once(api, machine, scope):
+    session = new_id()
+    question = Query("What do I keep?", purpose="question", timeout=60)
+
+    async def knows(provider, word):
+        return word in ((await provider.search(scope, question)).user_context or "")
+
+    for animals in ("bees", "hens", "goats"):
+        async with machine() as laptop:
+            await write(laptop, scope, Part("note", f"I keep {animals}.{PADDING}"), session=session)
+            assert await Admin(laptop).deliveries.flush() == 0
+            await eventually(partial(knows, laptop, animals))
+    status = api.get(f"scopes/{scope.project}/status").raise_for_status().json()
+    assert status["backfill_status"] == {}
 
 
 def messages_in(api, scope):

@@ -215,3 +215,17 @@ async def test_sessions_of_the_first_release_take_turns(honcho, laptop, desktop,
     after_the_leases = time.time() + 1100
     monkeypatch.setattr(time, "time", lambda: after_the_leases)
     assert await pull(desktop) == 12
+
+
+@pytest.mark.parametrize("deleted", [False, True])
+async def test_a_session_joins_its_project_once(connect, honcho, deleted):
+    sessions = honcho.workspaces["dsh"].sessions
+    for texts in (["One."], ["Two.", "Three."]):
+        async with connect("laptop", background=False) as laptop:
+            for text in texts:
+                if deleted and text == "Three.":
+                    sessions.clear()
+                await laptop.note(text)
+                assert await Admin(laptop.provider).deliveries.flush() == 0
+    (session,) = sessions.values()
+    assert (session.scopes, session.backfills) == ({laptop.scope.project}, 0)

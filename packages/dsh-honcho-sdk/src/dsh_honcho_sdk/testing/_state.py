@@ -31,6 +31,8 @@ class StoredSession(Resource):
     peers: dict[str, Json] = field(default_factory=dict)
     """Each member's `observe_me` and `observe_others`."""
     scopes: set[str] = field(default_factory=set)
+    backfills: int = 0
+    """How often it was put in a scope while it had messages. Each time costs Honcho model calls."""
     messages: list[Json] = field(default_factory=list)
     is_active: bool = True
 

@@ -48,6 +48,7 @@ def create_session(state: State, request: Request) -> Response:
     for scope in scopes:
         space.scopes.setdefault(scope, Resource(scope))
         session.scopes.add(scope)
+        session.backfills += bool(session.messages)
     return Response(status, _replace(session, body) | {"workspace_id": space.id})
 
 

@@ -160,16 +160,26 @@ class Sessions:
             "id": session.id,
             "metadata": metadata,
             "peers": {p: {"observe_me": on, "observe_others": False} for p, on in observed.items()},
-            "scopes": [messages.scope_name(scope)],
         }
-        await self._client.pace()
-        (reply,) = objects([await self._client.request("POST", "sessions", body)])
-        is_new = _listed(reply).created_at != session.created_at
+        # Each time that a session with messages joins a scope, Honcho copies its conclusions there
+        # and has its model go over them. A session that has our metadata has already joined.
+        joining = body | {"scopes": [messages.scope_name(scope)]}
+        has_joined = messages.owned_by(scope, {"metadata": session.metadata})
+        created_at = await self._post(body if has_joined else joining)
+        is_new = created_at != session.created_at
+        if is_new and has_joined:  # It was deleted after we looked it up.
+            await self._post(joining)
         await self._endpoint.database.write(
             self._note_stamp, key, session, None if is_new else before, stamp, sending
         )
-        session.metadata, session.created_at = metadata, _listed(reply).created_at
+        session.metadata, session.created_at = metadata, created_at
         session.stamped_here = True
+
+    async def _post(self, body: Json) -> str | None:
+        """Create or update a session, and return when it was created."""
+        await self._client.pace()
+        (reply,) = objects([await self._client.request("POST", "sessions", body)])
+        return _listed(reply).created_at
 
     def _note_stamp(
         self,
