@@ -28,7 +28,7 @@ _NEGATION = r"""
 """
 """What the users keep for themselves, as in "I run the tests myself", is denied to the agent."""
 _CONDITION = r"""
-    \b(?:for|in|on|when(?:ever)?|before|after|unless|without|if|while|inside|under)\b.*
+    \b(?:for|in|(?<!from_now_)on|when(?:ever)?|before|after|unless|without|if|while|inside|under)\b.*
     | (?<=[^s]s_)to_(?!me\b).*
     | \b(?:para|cuando|antes_de|despu[eé]s_de|sin)\b.*
     | ^.+?(?:之?[前后]|的?时候?|[里中](?!文)) | ^.+?(?<!不)(?=使?用(?!户))
@@ -103,6 +103,7 @@ _ALTERNATIVES = """
     typescript javascript | requests httpx aiohttp | axios fetch | docker podman
     bash zsh powershell cmd | camelcase snakecase pascalcase kebabcase | webpack vite rollup
     short concise brief terse detailed verbose | tailwind bootstrap | redux zustand mobx
+    master main develop trunk
 """
 """Each group lists choices of which a project makes only one."""
 _GENERAL = """
