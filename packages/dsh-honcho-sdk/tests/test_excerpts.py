@@ -91,3 +91,25 @@ def test_a_reply_loses_its_narration_and_a_prompt_keeps_the_same_words():
     assert shown.startswith(f"{GAP} The ledger has ten shards. {GAP}")
     assert "let me" not in shown
     assert excerpt(f"Let's use Postgres.\n{FILLER}", 40, PROMPT).startswith("Let's use Postgres.")
+
+
+def test_a_list_item_keeps_its_indentation_after_a_gap():
+    text = f"The ledger is fine.\n{FILLER[:470]}\n   - The ledger has ten shards.\n"
+    assert "\n   - The ledger has" in excerpt(text, 24, REPLY, weights_of("ledger"))
+
+
+def test_the_number_of_a_list_item_is_not_shown_without_its_text():
+    text = f"The ledger is fine.\n2. {'It goes on and on, ' * 14}and ends.\n"
+    assert excerpt(text, 20, REPLY, weights_of("ledger")) == f"The ledger is fine. {GAP}"
+
+
+def test_what_the_agent_found_outlasts_what_it_asked():
+    text = "Is the ledger sharded by tenant or region?\nThe ledger is sharded by tenant alone.\n"
+    shown = excerpt(text + FILLER, 16, REPLY, weights_of("ledger sharded"))
+    assert shown == f"{GAP} The ledger is sharded by tenant alone. {GAP}"
+
+
+def test_a_long_sentence_is_cut_between_words():
+    text = "Reconciliation overwrites yesterday's settlement adjustments unconditionally"
+    for tokens in range(8, 16):
+        assert set(excerpt(text, tokens, PROMPT).rstrip(GAP).split()) <= set(text.split())

@@ -11,6 +11,7 @@ from dsh_honcho._scope import Scope
 
 GAP = "…"
 """Marks the place where part of a text is left out."""
+_LAST_WORD = re.compile(r"(?<= )\S{2,16}\Z")
 _FENCE = re.compile(r"^[ \t]*(`{3,}|~{3,})([^`\n]*)$", re.MULTILINE)
 
 
@@ -67,7 +68,9 @@ def cut_to_tokens(text: str, tokens: float) -> str:
         return start + "\n" * bool(ends_in_fence) + GAP + _closing_fence(start)
 
     lengths = range(1, int(4 * tokens) + 1)
-    return cut(bisect.bisect_right(lengths, tokens, key=lambda end: estimate_tokens(cut(end))))
+    length = bisect.bisect_right(lengths, tokens, key=lambda end: estimate_tokens(cut(end)))
+    broken_word = _LAST_WORD.search(text, length // 2, length + 1)
+    return cut(broken_word.start() if broken_word else length)
 
 
 def _closing_fence(text: str) -> str:

@@ -1,6 +1,7 @@
 """Cuts a long text to the lines that matter, keeping its conclusion and balanced code fences."""
 
 import bisect
+import heapq
 import itertools
 import re
 from collections import Counter
@@ -13,6 +14,8 @@ from dsh_honcho_sdk._text import analysis
 _LONG_LINE = 200
 """A line with more characters, or one that has filler, is cut into sentences."""
 _SENTENCE_END = re.compile(r"[.!?。！？；](?<![.!?](?=\S))|:(?= (?:Now|Let me|First)\b)")
+_LIST_NUMBER = re.compile(r"[\s#*]*\d+\.")
+"""The full stop after the number of a list item ends no sentence."""
 _PART_OF_SENTENCE = re.compile(r".{1,300}$|.{1,200}(?=\s)|.{1,200}")
 """A sentence of up to 300 characters, or a part of a longer one that ends at a space if it can."""
 _FENCE = re.compile(r"\s*(`{3,}|~{3,})[^`]*$")
@@ -38,6 +41,8 @@ _VERDICT = re.compile(
     r"|problem|issue|bug)(?:\W*$|\W*:| (?:is|was)\b)|.{0,2}(?:结论|原因|解决方案))",
     re.IGNORECASE,
 )
+_QUESTION = re.compile(r"[?？][*\s]*$")
+"""What the agent asked says less than what it found or did."""
 _ERROR = re.compile(
     r"(?:error|exception|fatal|panic|failed|错误)(?:\W?\w*\d\W?)?[:：]", re.IGNORECASE
 )
@@ -52,7 +57,9 @@ _FREE_REPEATS, _REPEAT_FACTOR = 2, 0.8
 """When lines have the same terms, each repeat after the first few scores less than the last."""
 _PASSAGE_BONUS = 0.15
 """What each line of the best passage gains. Those of other passages gain in proportion."""
-_CODE_FACTOR, _FILLER_FACTOR = 0.6, 0.2
+_CODE_FACTOR, _FILLER_FACTOR, _QUESTION_FACTOR = 0.6, 0.2, 0.5
+_BESIDE_FACTOR = 1.6
+"""A line counts this much more once the one before or after it is chosen."""
 _END_LINES, _OPENING_DECAY, _ENDING_DECAY = 20, 0.75, 0.7
 """The emphasis on each end of a text reaches so many lines, and falls by this factor with each."""
 _AFTER_LEAD_IN = 0.95
@@ -113,7 +120,7 @@ def excerpt(
     texts = [text[start:stop] for start, stop, *_ in pieces]
     chosen: set[int] = set()
     best_first = sorted(range(len(pieces)), key=lambda at: -scores[at])
-    for at in best_first:
+    for at in _in_order_of_choice(scores, chosen):
         if chosen and pieces[at].is_filler and scores[at] < _LEAST_SCORE_OF_FILLER:
             continue
         is_alone, fence = at - 1 not in chosen and at + 1 not in chosen, pieces[at].fence
@@ -134,6 +141,21 @@ def excerpt(
         if dangles or (pieces[at].fence and is_lone_brace):
             chosen.remove(at)
     return _joined(text, pieces, sorted(chosen or best_first[:1]))
+
+
+def _in_order_of_choice(scores: Sequence[float], chosen: set[int]) -> Iterator[int]:
+    """Yield the lines best first, while the caller adds the ones that it takes to `chosen`.
+
+    The neighbours of a chosen line move up, because a passage reads better than scattered lines.
+    """
+    queue = sorted((-score, at) for at, score in enumerate(scores))
+    while queue:
+        _, at = heapq.heappop(queue)
+        if at not in chosen:
+            yield at
+            for beside in (at - 1, at + 1):
+                if at in chosen and 0 <= beside < len(scores):
+                    heapq.heappush(queue, (-scores[beside] * _BESIDE_FACTOR, beside))
 
 
 def _pieces(text: str, *, skips_filler: bool) -> Iterator[_Piece]:
@@ -165,7 +187,10 @@ def _prose_of_reply(text: str, start: int, stop: int) -> list[_Piece]:
 
 
 def _sentences(text: str, start: int, stop: int) -> Iterator[tuple[int, int]]:
-    ends = [end.end() for end in _SENTENCE_END.finditer(text, start, stop)]
+    number = _LIST_NUMBER.match(text, start, stop)
+    ends = [
+        end.end() for end in _SENTENCE_END.finditer(text, number.end() if number else start, stop)
+    ]
     for span in itertools.pairwise([start, *ends, stop]):
         for part in _PART_OF_SENTENCE.finditer(text, *span):
             if not part[0].isspace():
@@ -208,6 +233,8 @@ def _scores(
             scores[at] *= _CODE_FACTOR
         elif is_filler:
             scores[at] *= _FILLER_FACTOR
+        elif emphasis.skips_filler and _QUESTION.search(text, start, stop):
+            scores[at] *= _QUESTION_FACTOR
         else:
             prose.append(at)
             scores[at] += emphasis.verdict * bool(_VERDICT.match(text, start, stop))
@@ -248,11 +275,14 @@ def _joined(text: str, pieces: Sequence[_Piece], chosen: Sequence[int]) -> str:
             runs[-1].append(at)
         else:
             runs.append([at])
-    parts = []
+    parts: list[str] = []
     for run in runs:
         first, last = pieces[run[0]], pieces[run[-1]]
         body = _BLANK_LINES.sub("\n\n", text[first.start : last.stop])
-        body = f"\n{first.fence}\n{body}" if first.fence else body.strip()
+        if first.fence:
+            body = f"\n{first.fence}\n{body}"
+        elif not parts or text[first.start - 1] != "\n":  # A list item keeps its indentation.
+            body = body.lstrip()
         closing = _FENCE.match(last.fence)
         body = _EMPTY_CODE.sub("", f"{body}\n{closing[1]}\n" if closing else f"{body.rstrip()} ")
         parts.append(body + GAP * (run[-1] < len(pieces) - 1))
