@@ -28,7 +28,7 @@ async def keep_running(task: str, work: Callable[[], Awaitable[None]], database:
         started_at = time.monotonic()
         try:
             return await work()
-        except Exception as error:  # noqa: BLE001 - Its message could quote a memory.
+        except Exception as error:  # noqa: BLE001 - Only the type is logged: no memory may leak.
             cause = type(error).__name__
         failures = 1 if time.monotonic() - started_at > _RECOVERED_SECONDS else failures + 1
         log.warning("The background %s failed (%s), and will be restarted.", task, cause)
@@ -40,7 +40,7 @@ async def keep_running(task: str, work: Callable[[], Awaitable[None]], database:
 
 
 def recent_failure(db: Connection) -> str | None:
-    """Describe a background task, of any process, that is being restarted or just was."""
+    """Describe a background task, of any process, that has failed recently, or return None."""
     for task in TASKS:
         state = destinations.circuit_state(db, _HERE, task)
         if state.failed_at <= time.time() < state.retry_at + _RECOVERED_SECONDS:

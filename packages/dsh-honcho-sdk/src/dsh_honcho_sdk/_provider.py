@@ -188,7 +188,8 @@ class Provider:
         return await self._local.search(scope, searched)
 
     async def brief(self, scope: Scope, session: str) -> Brief:
-        if not self.has_local_copy:  # What is here is only a part, and may be long out of date.
+        # Without a local store, what is here is partial and may be stale.
+        if not self.has_local_copy:
             return Brief()
         scope = self._identity.scope(scope)
         if await self.rules.catch_up_briefly(scope) and self._background:
@@ -236,7 +237,11 @@ class Provider:
         scopes: Collection[Scope] | None = None,
         limit: int | None = None,
     ) -> int:
-        """Embed and merge the passages of `scopes`, as stored, or all. See `Embedder.embed_all`."""
+        """Embed and index the passages of `scopes`, or of all.
+
+        Aliases in `scopes` are not resolved. See `Embedder.embed_all` for the other arguments and
+        the result.
+        """
         waiting = await self._local.embedder.embed_all(progress, scopes, limit)
         await self._local.indexer.catch_up(scopes)
         return waiting

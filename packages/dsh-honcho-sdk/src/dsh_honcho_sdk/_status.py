@@ -15,10 +15,10 @@ from dsh_honcho_sdk._store import destinations, digests, ledger, memories, scope
 from dsh_honcho_sdk._store.database import store_id
 from dsh_honcho_sdk._store.destinations import CircuitState
 
-_STALLED_SECONDS = 45 * 60  # Honcho lets a short session wait half an hour before it derives.
+_STALLED_SECONDS = 45 * 60  # Honcho can wait half an hour before processing a short session.
 
 _ELSEWHERE = (
-    "Some deliveries wait for another server or workspace.",
+    "Some deliveries are queued for a different server or workspace than the configured one.",
     "Restore its settings, or run `dsh-honcho outbox retry --redirect`.",
 )
 
@@ -53,8 +53,8 @@ def read_status(db: Connection, scope: Scope, parts: Parts) -> Status:
         endpoint and endpoint.missing_key and str(endpoint.missing_key),
         stalled and "Honcho takes messages but derives nothing. Check that its deriver is running.",
         earlier
-        and "Memory is kept under another workspace or peer id. `dsh-honcho sync` can adopt it, "
-        "and `dsh-honcho sweep` folds what is under an alias.",
+        and "Some memories are stored under another workspace or peer id. `dsh-honcho sync` can "
+        "adopt them, and `dsh-honcho sweep` moves those under an alias to its canonical peer.",
         unsearched
         and "With localStore = false, what was stored here before is not searched. "
         "`dsh-honcho sync --upload` sends it to Honcho.",
@@ -104,7 +104,7 @@ def with_digests(db: Connection, status: Status, scope: Scope, policy: digests.P
         "DSH, then run `dsh-honcho doctor --retry-digests`.",
         counts["waiting"]
         and spending.spent_budget == policy.daily_tokens
-        and "Today's token budget for digests is spent. They go on tomorrow, or when you raise "
+        and "Today's token budget for digests is spent. Digests resume tomorrow, or when you raise "
         "digestDailyTokens.",
     ]
     return replace(

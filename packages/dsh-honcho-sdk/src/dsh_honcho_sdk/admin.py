@@ -110,7 +110,7 @@ class Admin:
         return (await self.list(scope, Filter(session=session), sys.maxsize))[::-1]
 
     async def rules(self, scope: Scope) -> builtins.list[Rule]:
-        """Return the rules that hold in a project, the most important first."""
+        """Return the rules that apply in a project, the most important first."""
         return await self.provider.rules.list(scope)
 
     async def add_rule(self, scope: Scope, text: str, *, everywhere: bool = False) -> Rule:
@@ -118,7 +118,7 @@ class Admin:
         return await self.provider.rules.add(scope, text, everywhere=everywhere)
 
     async def remove_rule(self, scope: Scope, id: str) -> Rule:
-        """End a rule and its earlier repeats, and return it. No memory is forgotten."""
+        """Remove a rule, with its earlier restatements, and return it. No memory is forgotten."""
         return await self.provider.rules.remove(scope, id)
 
     async def count_failed_digests(self) -> int:
@@ -139,7 +139,7 @@ class Admin:
         where: Filter | None = None,
         remote: bool = False,
     ) -> ForgetPlan:
-        """Work out what forgetting `ids`, and all that `where` admits, would erase.
+        """Work out what forgetting `ids`, and the memories that match `where`, would erase.
 
         `where=Filter()` is the whole project. With `remote`, plan a `purge` too.
         """
@@ -180,7 +180,7 @@ class Admin:
         return any(counts["known"] or counts["forgotten"] for counts in trial.counts.values())
 
     async def index_import(self, intake: Intake, stages: Stages = silent) -> int:
-        """Embed an import's rows, and return how many passages of its projects still wait."""
+        """Embed an import's rows, and return how many passages of its projects are not embedded."""
         for scope in intake.counts:
             await self.provider.rules.share(scope)
         return await self.provider.embed_all(stages("Indexing"), intake.counts, intake.passages)
@@ -210,7 +210,7 @@ class Admin:
         *,
         own_only: bool = False,
     ) -> Selection:
-        """Choose the part of `export` that `where` admits and, if any are given, that has `roles`.
+        """Select the rows of `export` that match `where` and, if any are given, one of `roles`.
 
         With `own_only`, memories about other humans are left out.
         """
@@ -250,7 +250,7 @@ class Admin:
         return adopted
 
     async def sweep(self, survey: Survey, stages: Stages = silent) -> FlushResult | None:
-        """Fold aliases into their canonical peers, and flush if Honcho answered the survey."""
+        """Move aliases' memories to their canonical peers, and flush if Honcho was reachable."""
         aliases = self._identity.folds()
         for scope in await self.peers.holdings():
             is_users_alias = aliases.get(scope.human) == self._identity.user
@@ -272,7 +272,7 @@ class Admin:
         return await self._syncing.flush(stages)
 
     async def _adopt_cards(self, source: Scope) -> None:
-        """Move the cards too, since a card names the user who may resolve it."""
+        """Move a scope's cards to the user, since only the user named in a card may resolve it."""
         if self._artifacts:
             target = Scope(self._settings.workspace_id, self._settings.user_peer_id, source.project)
             await self._artifacts.adopt(source, target)

@@ -11,5 +11,5 @@ __all__ = ["matched_excerpt", "matched_spans", "overview_of", "readable_text", "
 
 
 def overview_of(provider: Provider) -> Overview:
-    """Return what `Admin(provider).overview` is."""
+    """Return the same `Overview` as `Admin(provider).overview`, without importing `Admin`."""
     return Overview(provider.parts, provider.recover)

@@ -1,4 +1,7 @@
-"""Counts a Honcho workspace's messages by peer. Honcho lists only by session, so all are read."""
+"""Counts a Honcho workspace's messages by peer.
+
+Honcho lists messages only by session, so every session has to be read.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
@@ -15,7 +18,7 @@ class Census:
     """What Honcho holds for each peer."""
 
     messages: Counter[str] = field(default_factory=Counter)
-    """The messages that name each peer as author, observer or observed. A count may be 0."""
+    """How many messages name each peer as author, observer or observed. A count may be 0."""
     foreign: Counter[str] = field(default_factory=Counter)
     """How many of those another tool wrote. They belong to no project."""
     stranded: list[tuple[Record, ...]] = field(default_factory=list)

@@ -14,7 +14,7 @@ from dsh_honcho_sdk._store import repair
 
 
 class Checkup:
-    """Runs `doctor`'s checks. A check changes nothing, and fails as a real command would."""
+    """Runs `doctor`'s checks. A check changes nothing, and raises what a real command would."""
 
     def __init__(self, parts: Parts) -> None:
         self._identity, self._settings = parts.admission.identity, parts.settings

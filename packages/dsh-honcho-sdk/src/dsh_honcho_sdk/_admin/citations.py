@@ -1,4 +1,4 @@
-"""Checks a digest item against the turns that it cites, whether a model or an import brought it."""
+"""Checks a digest item, from a model or from an import, against the turns that it cites."""
 
 from dataclasses import replace
 from sqlite3 import Connection
@@ -9,12 +9,13 @@ from dsh_honcho_sdk._text.rules.quotes import find_quote
 
 
 def checked(db: Connection, record: Record) -> Record | InputError:
-    """Return a digest item as it may be stored, or why it must be refused.
+    """Return a digest item in the form to store, or the error that explains why it is refused.
 
-    A rule's quote becomes the words of the prompt, since it is shown as what the user said.
+    A rule's quote is replaced by the prompt's exact words, since it is shown as what the user said.
     """
     item = record.item
-    if item is None or tombstones.cites_forgotten(db, record):  # That one counts as forgotten.
+    # An item that cites a forgotten turn is dropped later, as forgotten.
+    if item is None or tombstones.cites_forgotten(db, record):
         return record
     cited = [memories.get(db, record.scope, source) for source in item.sources]
     turns = [each for each in cited if each and each.is_turn and each.session == record.session]

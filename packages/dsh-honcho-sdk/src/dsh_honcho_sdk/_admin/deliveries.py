@@ -148,7 +148,8 @@ def _redirect(db: Connection, outbox: Outbox, endpoint: Endpoint) -> int:
     outbox.recover(db)
     count = 0
     for entry in ledger.undelivered(db):
-        with suppress(BadDelivery):  # It stays as it is, for its own destination to set aside.
+        # A damaged file stays, and is set aside when its destination is next used.
+        with suppress(BadDelivery):
             if entry.destination != endpoint.destination and (
                 delivery := outbox.pending.read(entry.delivery_id)
             ):

@@ -31,7 +31,10 @@ class EarlierIds:
     def restore(
         self, db: Connection, records: tuple[Record, ...], keys: Sequence[str | None]
     ) -> tuple[Record, ...]:
-        """Return a delivery under its earlier ids. A record without a key came with its own id."""
+        """Return a delivery's records with the ids that this store first gave them.
+
+        `keys` has the key from which each id was derived, or None for a record with its own id.
+        """
         records = self._under_earlier_scope(db, records, keys)
         scope = records[0].scope
         ids = [self._id_of_twin(db, record, key) for record, key in zip(records, keys, strict=True)]
@@ -83,6 +86,7 @@ class EarlierIds:
 def _is_known(db: Connection, record: Record, earlier: Scope) -> bool:
     return (
         any(memories.has(db, scope, record.source_id) for scope in {record.scope, earlier})
-        or ledger.knows(db, record.delivery_id)  # All there is with localStore = false.
+        # With localStore = false, only the ledger remembers it.
+        or ledger.knows(db, record.delivery_id)
         or tombstones.covers(db, record)
     )

@@ -42,10 +42,10 @@ class ForgetPlan:
     repeats: tuple[Record, ...]
     """Other memories of the project that repeat the text, closest first. They stay."""
     restored: tuple[Record, ...]
-    """The memories that apply again once the corrections or items that replaced them are erased."""
+    """The memories that become current again once what replaced them is erased."""
     already_forgotten: tuple[str, ...]
     fetched: Mapping[Record, str]
-    """The records that were read from Honcho, for lack of a local copy, with their sessions."""
+    """Records read from Honcho because there is no local copy, each with its Honcho session."""
     purges: tuple[SessionPurge, ...] = ()
     """The Honcho sessions to delete, if the plan reaches Honcho."""
     repeats_checked: bool = True
@@ -53,9 +53,12 @@ class ForgetPlan:
     ended_rules: tuple[Rule, ...] = ()
     """The rules that are stated only in these memories."""
     cards: int = 0
-    """How many experiment cards the filter admits. They stay."""
+    """How many experiment cards match the filter. They are not erased."""
     of_other_peers: int = 0
-    """How many memories of the project the filter admits under another human. They stay."""
+    """How many of the project's memories match the filter but belong to another human.
+
+    They are not erased.
+    """
 
     @property
     def records(self) -> list[Record]:
@@ -79,7 +82,7 @@ class Forgetting:
         remote: bool = False,
         with_repeats: bool = True,
     ) -> ForgetPlan:
-        """Find the memories that `ids`, or id prefixes, name, and those that `where` admits.
+        """Find the memories with these `ids` or id prefixes, and those that match `where`.
 
         Nothing is forgotten yet. In a large project, most of the time goes on `with_repeats`.
         With `remote`, it first syncs the project, and also finds the Honcho sessions that hold
@@ -106,7 +109,7 @@ class Forgetting:
         if any(record.role == "card" for record in records):
             raise InputError(
                 "card_not_forgettable",
-                "That id is an experiment card's, and nothing deletes artifacts.",
+                "That id belongs to an experiment card, and cards cannot be forgotten.",
                 "Leave it out. `dsh-honcho artifacts list` shows the cards.",
             )
         items = await self._database.read(derived.items, records)
@@ -150,7 +153,7 @@ class Forgetting:
         await remote.refresher.refresh(plan.scope)
 
     async def other_destinations(self, project: str) -> list[str]:
-        """List the earlier servers and workspaces that may hold text that `project` forgot."""
+        """List the earlier servers and workspaces that may hold text forgotten in `project`."""
         current = self._remote.endpoint.destination if self._remote else None
         found = await self._database.read(destinations.with_unfinished_forgetting, project)
         return [destination for destination in found if destination != current]
@@ -167,7 +170,10 @@ class Forgetting:
     async def import_moved_tombstones(
         self, imported: Sequence[Tombstone], *, dry_run: bool = False
     ) -> list[Record]:
-        """Keep the tombstones that erase nothing, and return the memories that the others name."""
+        """Store the tombstones that match no stored memory.
+
+        Return the memories that the others match, and do not erase them.
+        """
         imported = self._resolved(imported)
         remaining = [r for each in await self._database.read(covered_by, imported) for r in each]
         ids, traces = {r.source_id for r in remaining}, set(map(tombstones.trace_of, remaining))
@@ -203,7 +209,7 @@ def _only_in_outbox(db: Connection, outbox: Outbox, scope: Scope) -> list[Record
 def _admitted(
     db: Connection, scope: Scope, where: Filter, unstored: Sequence[Record]
 ) -> list[Exchange]:
-    """Find the exchanges of which `where` admits any part, oldest first, without the cards."""
+    """Find the exchanges in which any record matches `where`, oldest first, without the cards."""
     parts = memories.by_delivery(reversed(memories.newest(db, scope, where, sys.maxsize)))
     stored = [
         memories.of_delivery(db, scope, id_) if len(found) == 1 else found
@@ -220,7 +226,7 @@ def _ended_rules(db: Connection, scope: Scope, records: Sequence[Record]) -> tup
 
 
 def _count_kept(db: Connection, scope: Scope, where: Filter) -> tuple[int, int]:
-    """Count what `where` admits and does not erase: cards, and the memories of other humans."""
+    """Count the matches of `where` that are not erased: cards, and other humans' memories."""
     others = [each for each in scopes.of_project(db, scope.project) if each != scope]
     cards = memories.count_cards(db, scope, where)
     return cards, sum(memories.count(db, each, where) for each in others)
@@ -254,7 +260,11 @@ def _resolve_all(
 def _twins(
     db: Connection, exchanges: Sequence[Exchange], in_outbox: Iterable[Exchange]
 ) -> list[Exchange]:
-    """Find second copies. What has gone to Honcho may be here under the ids of two machines."""
+    """Find copies of `exchanges` under other ids.
+
+    An exchange that was sent to Honcho may be stored twice, under the ids that two machines gave
+    it.
+    """
     records = [record for exchange in exchanges for record in exchange]
     contents = set(map(content_of, records))
     found = matching(db, [(r.scope, r.created_at) for r in records], content_of, contents)
@@ -273,7 +283,7 @@ def _resolve(
         r.source_id: r for r in unstored if r.scope == scope and r.source_id.startswith(prefix)
     }
     found |= {record.source_id: record for record in memories.first_with_prefix(db, scope, prefix)}
-    # Forgotten ids count, or the same command run twice could take another memory.
+    # Forgotten ids are matched too, or running a command twice could erase a second memory.
     ids = {*found, *tombstones.first_with_prefix(db, scope, prefix)}
     if len(ids) > 1 and prefix not in ids:
         raise memories.ambiguous_id()

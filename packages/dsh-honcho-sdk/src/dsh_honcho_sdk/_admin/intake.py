@@ -38,7 +38,7 @@ class _Admitted:
 
 
 class Intake:
-    """One import. It conceals and admits each draft as a live write does, and stores in batches."""
+    """One import. It redacts and validates each draft like a live write, and stores in batches."""
 
     def __init__(
         self,
@@ -58,7 +58,7 @@ class Intake:
         self.passages = 0
         """How many passages the admitted records have."""
         self.not_erased: list[Record] = []
-        """The stored memories that `moved` tombstones name."""
+        """The stored memories that match a tombstone added with `moved=True`. They are kept."""
         self._parts, self._report, self._artifacts = parts, report, artifacts
         # A dry run must not add to the event log.
         self._admission = (
@@ -66,7 +66,7 @@ class Intake:
         )
         self._writer = _BatchWriter(parts, destination, dry_run)
         self._tombstones: defaultdict[bool, list[Tombstone]] = defaultdict(list)
-        """Keyed by whether they may erase a memory that is stored here."""
+        """The import's tombstones, keyed by whether they may erase a memory that is stored here."""
         self._batch: list[_Admitted] = []
         self._chars = 0
         self._items: list[tuple[str, _Admitted]] = []
@@ -152,7 +152,7 @@ class _BatchWriter:
         """The ids of the records that this store already had under other ids."""
 
     def check_item(self, db: Connection, admitted: _Admitted) -> _Admitted | InputError:
-        """Return a digest item with the ids that its turns have here, or why it is refused."""
+        """Return a digest item that cites its turns by their local ids, or why it is refused."""
         (record,) = admitted.records
         record = record.renaming(lambda id_: self._stored_as.get((record.scope, id_), id_))
         sources = record.item.sources if record.item else ()
@@ -231,6 +231,6 @@ class _BatchWriter:
 def _conflict() -> InputError:
     return InputError(
         "source_id_conflict",
-        "A memory with this source_id and another text exists, and stays as it is.",
-        "Give the row an id of its own, or none.",
+        "A memory with this source_id but different text already exists, and was not changed.",
+        "Give the row a different source_id, or leave source_id out.",
     )

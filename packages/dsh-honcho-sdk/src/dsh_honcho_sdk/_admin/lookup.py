@@ -13,7 +13,7 @@ from dsh_honcho_sdk._text.matches import matched_spans
 _QUERY_CHARS, _WORD_CHARS, _HITS_CHECKED = 4000, 40, 5
 _LAST_WORD = re.compile(r"[^\W\d_\u3040-\u9fff]{3,}$")  # Chinese is searched by its characters.
 _INDEXING_SECONDS = 0.02
-"""How long a search may spend on indexing new memories. Their words are found in any case."""
+"""How long a search may spend embedding new memories. Keyword search finds them regardless."""
 
 
 class Lookup:
@@ -48,7 +48,8 @@ class Lookup:
         query = Query(text, limit, timeout=_INDEXING_SECONDS, filter=filter)
         found = await self._local.search(scope, query)
         last = _LAST_WORD.search(text[-_WORD_CHARS:])
-        if not (last and terms(last[0], query=True)):  # A word such as "the" is whole.
+        # A stop word such as "the" needs no completion.
+        if not (last and terms(last[0], query=True)):
             return text, found
         if any(matched_spans(last[0], hit.text) for hit in found.hits[:_HITS_CHECKED]):
             return text, found

@@ -27,12 +27,15 @@ def short_session_id(session: str) -> str:
 
 
 def is_reserved_session(session: str) -> bool:
-    """Tell whether a session is no conversation, but holds rules that were added or removed."""
+    """Tell whether a session is an internal one that holds added or removed rules."""
     return session.startswith(overview.RESERVED_PREFIX)
 
 
 def readable_text(record: Record) -> str:
-    """Return the text to show a person. A digest item loses its search words; a rule is quoted."""
+    """Return the text to show a person.
+
+    A digest item is shown without its search words, and a rule as the user's own quote.
+    """
     if record.item is None:
         return record.text
     return record.item.quote or SEARCH_WORDS.sub("", record.text)
@@ -70,7 +73,7 @@ class SessionSummary:
     is_digested: bool
     """Whether the title comes from a digest."""
     origin: str | None
-    """The other agent or the kind of file that it was imported from."""
+    """The agent or the kind of file that the session was imported from, if it was imported."""
 
     @property
     def short_id(self) -> str:
@@ -98,7 +101,7 @@ class Position:
 
     record: Record
     index: int | None
-    """The number of exchanges before its own. None for a digest item, which is in no exchange."""
+    """The number of exchanges before this memory's. None for a digest item, which is in none."""
 
 
 class Overview:
@@ -214,7 +217,7 @@ def _find_session(db: Connection, scope: Scope, wanted: str, exact: bool) -> str
     stored = overview.session_ids(db, scope)
     if wanted in stored:
         return wanted
-    # Forgotten sessions count, or the id of one could come to name another that starts with it.
+    # Include forgotten sessions, or a forgotten id could match another session as a prefix.
     ids = {*stored, *overview.forgotten_session_ids(db, scope)}
     found = {wanted} & ids or {id_ for id_ in ids if short_session_id(id_) == wanted}
     if wanted and not (found or exact):

@@ -32,7 +32,10 @@ class Peer:
     honcho_messages: int | None
     """None if Honcho does not know the peer, or did not answer."""
     foreign_messages: int
-    """The messages that another tool wrote to Honcho. With no project, they cannot be folded."""
+    """How many messages another tool wrote to Honcho.
+
+    They have no project, so `fold` skips them.
+    """
     foldable: int
 
 
@@ -83,7 +86,7 @@ class Peers:
         """Move the memories that name an alias to its canonical peer. This is idempotent.
 
         What Honcho holds under an aliased human stays there, and a copy is queued for the
-        canonical one. What Honcho never had is not queued.
+        canonical one. Memories that were never sent to Honcho are not queued.
         """
         if survey.foldable:
             await self._database.write(self._fold_here)
@@ -130,9 +133,9 @@ class Peers:
     def _misfiled(self, db: Connection) -> Iterator[tuple[Entry, Records]]:
         """Find the pending deliveries that name an alias and can still be changed."""
         for entry in self._outbox.waiting(db, self._destination) if self._folds else ():
-            # If Honcho may have it already, another author under the same id would look damaged.
+            # If Honcho may already have it, a copy with another author would look corrupt.
             if entry.in_doubt_until is None or entry.scope.human in self._folds:
-                with suppress(BadDelivery):  # Delivery sets it aside.
+                with suppress(BadDelivery):  # The sender will set the damaged file aside.
                     delivery = self._outbox.pending.read(entry.delivery_id)
                     records = delivery.records if delivery else ()
                     if any(scopes.peers_of(record) & self._folds.keys() for record in records):

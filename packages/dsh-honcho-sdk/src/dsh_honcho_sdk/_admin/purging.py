@@ -56,7 +56,10 @@ class Purger:
     def _keys(
         self, db: Connection, destination: str, project: str, to_forget: Sequence[Record]
     ) -> list[Key]:
-        """List where to look. After an alias or an adoption, a copy is under the earlier human."""
+        """List the scopes and host sessions in which Honcho may hold the forgotten messages.
+
+        After an alias or an adoption, Honcho's copy is still under the earlier human.
+        """
         settings = self._endpoint.settings
         keys = [(record.scope, record.session) for record in to_forget]
         keys += [(c.scope, c.session) for c in destinations.all_unpurged_copies(db, destination)]
@@ -68,7 +71,7 @@ class Purger:
         return [key for key in dict.fromkeys(keys) if (key[0].workspace, key[0].project) == ours]
 
     async def purge(self, purges: Sequence[SessionPurge]) -> None:
-        """Replace each session with one that lacks what is forgotten by now."""
+        """Replace each session with a copy that lacks the forgotten messages."""
         for each in purges:
             self._sessions.avoid(each.key, each.honcho_session)
         async with self._remote.worker.paused():
@@ -77,7 +80,7 @@ class Purger:
                     pass
                 await self._remote.worker.send_tombstones()
                 await self._delete(each.honcho_session)
-                # It takes no more writes, and stays readable until Honcho has purged it.
+                # A deleted session accepts no writes, but is readable until Honcho purges it.
                 await self._copy_missing(each)
                 await self._endpoint.write_state(_note_deleted, each)
             self._sessions.expire_leases()
@@ -143,7 +146,7 @@ class Purger:
                 missing.append(self._message(item))
         for start in range(0, len(missing), PAGE):
             body = {"messages": missing[start : start + PAGE]}
-            # Only a rate limit is waited out, and a request that met one had no effect.
+            # Retrying is safe: only rate-limited requests are retried, and they had no effect.
             objects(await endpoint.retrying(endpoint.client.request, "POST", route, body))
         return len(missing)
 
@@ -164,7 +167,8 @@ class Purger:
                 self._endpoint.client.request, "DELETE", f"sessions/{session}"
             )
         except HonchoError as error:
-            if error.code != "honcho_not_found":  # Another machine was first.
+            # Not found means that another machine deleted it first.
+            if error.code != "honcho_not_found":
                 raise
 
     def _record(self, item: Json) -> Record | None:

@@ -1,4 +1,4 @@
-"""Logs what recall gave the model, and reads it back with the memories that it names."""
+"""Logs which memories each recall gave the model, and reads the log back with those memories."""
 
 import asyncio
 import functools
@@ -29,7 +29,7 @@ _SETTLE_SECONDS = 2.0
 
 @dataclass(frozen=True, slots=True)
 class Recalled:
-    """What memory gave the model before one prompt, as far as it is still stored."""
+    """The rules and memories that the model was given before one prompt, if still stored."""
 
     at: datetime
     tokens: int
@@ -40,7 +40,7 @@ class Recalled:
     related: tuple[Record, ...]
     """The whole memories. The block may have had only a passage of each."""
     forgotten: int
-    """How many more rules and memories were shown, which this machine no longer has."""
+    """How many of the rules and memories that were shown are no longer stored on this machine."""
     problem: str | None
     """See `Recall.problem`."""
 
@@ -51,7 +51,7 @@ class Explained:
 
     recalled: Recalled
     decisions: tuple[tuple[Decision, Record | Rule | None], ...]
-    """None stands for what this machine does not have."""
+    """Each decision with its memory or rule, or with None if this machine does not have that."""
     refusal: Refusal | None
     """See `Found.refusal`."""
 
@@ -71,15 +71,15 @@ class Recalls:
         )
 
     def note_turn(self, prompt: Record) -> None:
-        self._in_background(self._database.write(recalls.tie_latest, prompt))
+        self._in_background(self._database.write(recalls.link_latest, prompt))
 
     def note_joined(self, prompt: Record, turn_ids: Iterable[str]) -> None:
-        """Tie to `prompt` the recalls of the cut-off turns that were stored as part of it."""
+        """Link to `prompt` the recalls logged for the interrupted turns merged into it."""
         earlier = [source_id(prompt.scope, prompt.session, id_, "user") for id_ in turn_ids]
-        self._in_background(self._database.write(recalls.retie, prompt, earlier))
+        self._in_background(self._database.write(recalls.relink, prompt, earlier))
 
     async def settle(self) -> None:
-        """Wait briefly for what this process has still to write to the log."""
+        """Wait briefly for this process's pending writes to the log."""
         if self._writes:
             await asyncio.wait(self._writes, timeout=_SETTLE_SECONDS)
 
@@ -88,7 +88,7 @@ class Recalls:
     ) -> dict[str, Recalled]:
         """Return what was recalled before each of `prompts`, by the prompt's `source_id`.
 
-        A prompt is missing if no recall ran for it on this machine, or if that has left the log.
+        A prompt is missing if no recall ran for it on this machine, or if its log entry was pruned.
         """
         await self.settle()
         scope, ids = self._identity.scope(scope), [prompt.source_id for prompt in prompts]
@@ -107,7 +107,7 @@ class Recalls:
         return await self.explain(scope, recall) if recall else None
 
     async def explain(self, scope: Scope, recall: Recall) -> Explained:
-        """Look up what the ids of a recall name. It need not be in the log."""
+        """Look up the memories and rules that `recall` refers to. It need not be in the log."""
         return await self._database.read_briefly(_explain, self._identity.scope(scope), recall)
 
     async def tokens_by_day(self, scope: Scope, days: int) -> dict[date, int]:
@@ -123,7 +123,7 @@ class Recalls:
 
     def _in_background(self, write: Awaitable[None]) -> None:
         async def run() -> None:
-            with suppress(StorageError):  # The log is a convenience, and captures report the cause.
+            with suppress(StorageError):  # The log is optional, and captures report storage errors.
                 await write
 
         task = asyncio.create_task(run())

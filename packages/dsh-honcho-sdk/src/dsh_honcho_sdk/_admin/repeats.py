@@ -18,10 +18,10 @@ _RUN = 5
 """How many consecutive words two texts must share."""
 _RUN_WEIGHTS = 1_000_003 ** np.arange(_RUN, dtype=np.int64)
 _SHORTEST_REPLY = 3
-"""In words. A reply such as "Noted." is repeated everywhere, and gives nothing away."""
+"""The fewest words in a reply that is compared. "Noted." is everywhere, and reveals nothing."""
 _SHORTEST_CODE = 6
 _COMPARED_PASSAGES = 2000
-"""A project with up to this many passages is compared whole. Otherwise the index picks them."""
+"""Up to this many passages, all are compared. In a larger project the index picks candidates."""
 
 # Chinese and Japanese have no spaces, so each character counts as a word.
 _WORD = r"[^\W\u3040-\u9fff]+|[\u3040-\u9fff]"  # Slow to compile, so `re` does that on first use.

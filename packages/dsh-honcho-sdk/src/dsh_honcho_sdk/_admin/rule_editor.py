@@ -1,4 +1,4 @@
-"""Tells where each rule came from, and changes a rule's wording or reach."""
+"""Finds where each rule was stated, and changes its wording or the projects it applies to."""
 
 from dataclasses import dataclass
 from sqlite3 import Connection
@@ -27,7 +27,7 @@ class RuleEditor:
         self._identity, self._database = provider.admission.identity, provider.parts.local.database
 
     async def sources(self, scope: Scope) -> dict[str, RuleSource]:
-        """Return the source of each rule by its id. A rule that was only ever added has none."""
+        """Return the source of each rule by its id. A rule that was added by command has none."""
         return await self._database.read(_sources, self._identity.scope(scope))
 
     async def get(self, scope: Scope, id: str) -> Rule:
@@ -45,8 +45,8 @@ class RuleEditor:
         new = await self._dry_run.add(scope, text, everywhere=everywhere)
         if (new.text, everywhere) == (old.text, old.everywhere):
             return old
-        # Said again for all projects, a rule keeps its source. Any other change must end it first,
-        # because a similar wording would count as a repeat and end with it.
+        # Restating a rule for all projects keeps its source. For any other change the old rule is
+        # removed first, or a similar new wording would count as its repeat and be removed with it.
         if new.text != old.text or old.everywhere:
             await self._rules.remove(scope, id)
         return await self._rules.add(scope, text, everywhere=everywhere)

@@ -29,7 +29,7 @@ class Rules:
         self._catching_up = asyncio.Lock()
 
     async def list(self, scope: Scope) -> builtins.list[Rule]:
-        """Return the rules that hold in a project, the most important first."""
+        """Return the rules that apply in a project, the most important first."""
         scope = await self._ready(scope)
         return [*await self._database.read(read_rules, scope)]
 
@@ -43,18 +43,18 @@ class Rules:
             )
         await self._ready(scope)
         home = rules.personal(scope) if everywhere else scope
-        # Redaction and private parts go by lines, so the lines are joined after both.
+        # Redaction and private markers work line by line, so the lines are joined afterwards.
         admission = self._parts.admission
         clean = admission.admit(Draft(home, rules.ADDED, (Part("note", text),))).records[0].text
         note = await self._write(Draft(home, rules.ADDED, (Part("note", " ".join(clean.split())),)))
         return Rule(note.short_id, note.text, note.created_at, everywhere=everywhere)
 
     async def remove(self, scope: Scope, id: str) -> Rule:
-        """End the rule with this id, and return it. The memories that hold it stay."""
+        """Remove the rule with this id, and return it. The memories that state it are kept."""
         resolved = await self._ready(scope)
         rule, said = await self._database.read(_find, resolved, id)
         for home in dict.fromkeys([scope, *([rules.personal(scope)] if rule.everywhere else [])]):
-            # An added rule is nothing but the rule, so search must not return it as current.
+            # An added rule's note has no other content, so supersede it to hide it from search.
             added = [s.source_id for s in said if s.session == rules.ADDED and not s.everywhere]
             target = added[-1] if added and home == scope else None
             part = Part("correction", removal_text(said), supersedes=target)
@@ -62,21 +62,24 @@ class Rules:
         return rule
 
     async def catch_up(self, scope: Scope) -> None:
-        """Scan all that the human stored before this detector, and share what is personal."""
+        """Scan the human's unscanned memories for rules, and queue personal rules for Honcho."""
         for waiting in await self._database.read_briefly(rules.unscanned_scopes, scope):
             while await self._database.write(rules.scan_some, waiting, _SCAN_SECONDS):
                 await asyncio.sleep(WRITER_PAUSE_SECONDS)
         await self.share(scope)
 
     async def catch_up_quietly(self, scope: Scope) -> None:
-        """Catch up in the background, and work out the rules ahead of the first brief."""
+        """Run `catch_up` in the background, and cache the rules before the first brief."""
         async with self._catching_up:
             with suppress(StorageError):  # Reads and writes report it.
                 await self.catch_up(scope)
                 await self._database.read_briefly(standing, scope)
 
     async def catch_up_briefly(self, scope: Scope) -> bool:
-        """Scan the newest of what waits, in the time that a brief can spare. Return if any did."""
+        """Scan unscanned memories for rules, but only for as long as a brief can wait.
+
+        Return whether any were unscanned.
+        """
         waiting = await self._database.read_briefly(rules.unscanned_scopes, scope)
         with suppress(StorageError, TimeoutError):  # The brief then has the rules found so far.
             async with asyncio.timeout(1.5 * _SCAN_SECONDS):
@@ -86,20 +89,20 @@ class Rules:
         return bool(waiting)
 
     async def share_after(self, written: Record) -> None:
-        """Share at once what a write may have changed about the personal rules."""
+        """Call `share` now if `written` may have changed the personal rules."""
         with suppress(StorageError):  # The write has succeeded, and `catch_up` tries again.
-            is_personal = await self._database.read_briefly(rules.bears_on_personal, written)
+            is_personal = await self._database.read_briefly(rules.may_change_personal, written)
             if is_personal or written.supersedes:
                 await self.share(written.scope)
 
     async def share(self, scope: Scope) -> None:
         """Queue a copy of each personal rule for Honcho, if its source has been queued.
 
-        A machine that never opens the source's project reads the copy, which has only the rule.
+        The copy holds only the rule, and is for machines that never open the source's project.
         """
         if self._parts.remote and scope.workspace == self._parts.settings.workspace_id:
             for draft in await self._database.read_briefly(lambda db: [*_unshared(db, scope)]):
-                with suppress(InputError):  # Admission refuses some sentences on their own.
+                with suppress(InputError):  # Admission may refuse a sentence out of its context.
                     await self._write(draft)
 
     async def _ready(self, scope: Scope) -> Scope:
@@ -138,7 +141,7 @@ def _find(db: Connection, scope: Scope, id: str) -> tuple[Rule, list[rules.Said]
 
 
 def _unshared(db: Connection, scope: Scope) -> Iterator[Draft]:
-    """Yield the copies of personal rules, and of their endings, that have not been written."""
+    """Yield a draft for each personal rule, and each removal of one, that has no copy yet."""
     personal, scopes = rules.personal(scope), all_scopes(db)
     found = [said for said in rules.of_all_projects(db, scope) if scopes[said.scope] != personal]
     for _, group in groupby(sorted(found), key=lambda said: said.memory):
@@ -154,7 +157,7 @@ def _unshared(db: Connection, scope: Scope) -> Iterator[Draft]:
                 yield from _copy(
                     db, correction, rules.REMOVED, Part("correction", removal_text(said))
                 )
-    pairs = sorted(rules.withdrawals_at_home(db, found), key=lambda pair: pair[1])
+    pairs = sorted(rules.withdrawals_in_source_project(db, found), key=lambda pair: pair[1])
     for _, ended in groupby(pairs, key=lambda pair: pair[1].memory):
         withdrawn, (withdrawal, *_) = zip(*ended, strict=True)
         source = memories.get(db, scopes[withdrawal.scope], withdrawal.source_id)
@@ -163,7 +166,7 @@ def _unshared(db: Connection, scope: Scope) -> Iterator[Draft]:
 
 
 def _copy(db: Connection, origin: Record, session: str, part: Part) -> Iterator[Draft]:
-    """Yield the draft that stands for `origin` among the personal rules, unless it is known."""
+    """Yield the draft of `origin`'s personal-rules copy, unless that is stored or forgotten."""
     personal = rules.personal(origin.scope)
     id_ = rules.copy_id(origin.source_id, to_micros(origin.created_at))
     if not (memories.has(db, personal, id_) or tombstones.has(db, personal, id_)):

@@ -1,4 +1,4 @@
-"""Chooses the part of a project to export, so that the part means the same where it is imported."""
+"""Selects part of a project for export, leaving out what would mislead without the rest."""
 
 import re
 from collections import defaultdict
@@ -56,7 +56,10 @@ async def select(
 
 
 def _is_supported(record: Record, chosen: dict[tuple[Scope, str], Record]) -> bool:
-    """An import refuses a digest item without its turns, and a rule item without its prompt."""
+    """Tell whether `chosen` has the turns that an import needs to accept `record`.
+
+    A digest item needs all the turns that it cites, and a rule item needs a prompt among them.
+    """
     if record.item is None:
         return True
     cited = [chosen.get((record.scope, id_)) for id_ in record.item.sources]
@@ -65,7 +68,7 @@ def _is_supported(record: Record, chosen: dict[tuple[Scope, str], Record]) -> bo
 
 
 def _drop_outdated(chosen: dict[tuple[Scope, str], Record], newer: list[Record]) -> int:
-    """Drop and count what would pass for current without the memory that replaces it.
+    """Drop and count the superseded memories whose replacement is not in `chosen`.
 
     A corrected turn stays, as it does in search, since it may hold other facts.
     """
@@ -80,7 +83,7 @@ def _drop_outdated(chosen: dict[tuple[Scope, str], Record], newer: list[Record])
 
 
 def _removals(chosen: Collection[Record], newer: list[Record]) -> Iterator[Record]:
-    """Yield the removals of rules that `chosen` states, which would otherwise hold again."""
+    """Yield the removals of the rules in `chosen`, so that an import does not revive them."""
     ids: defaultdict[Scope, set[str]] = defaultdict(set)
     for record in chosen:
         ids[record.scope].add(record.short_id)

@@ -19,7 +19,7 @@ _KNOWN_ITEMS, _OWN_ITEMS, _HITS_A_TURN, _QUERY_CHARS = 16, 8, 8, 400
 
 
 class Stored(NamedTuple):
-    """How many items of a reply were kept, its status among them, and how many were refused."""
+    """How many of a reply's items were stored, including its status, and how many were refused."""
 
     kept: int
     refused: int
@@ -36,7 +36,7 @@ class Digester:
         scope, session = turns[0].prompt.scope, turns[0].prompt.session
         own = await self._database.read_slowly(memories.digest_items, scope, session)
         nearest = await self._nearest_items(scope, turns)
-        known = dict.fromkeys([*filter(_is_news, own[-_OWN_ITEMS:]), *nearest])
+        known = dict.fromkeys([*filter(_is_shown_as_known, own[-_OWN_ITEMS:]), *nearest])
         return Request(turns, tuple(known)[:_KNOWN_ITEMS])
 
     async def store(self, request: Request, reply: str) -> Stored:
@@ -69,9 +69,9 @@ class Digester:
             return 0
         checked = [citations.checked(db, record) for record in records]
         added = memories.add(db, [each for each in checked if isinstance(each, Record)])
-        # A summary of turns that stay on this machine stays here too.
+        # A digest of turns that were never sent to Honcho is not sent either.
         if (remote := self._parts.remote) and _are_shared(db, request.turns):
-            # An item carries over what is still true of the one that it replaces.
+            # A replacing item may repeat the old one, so it stays local if the old one is local.
             local = {r.source_id for r in request.known if not ledger.knows(db, r.delivery_id)}
             for record in (each for each in added if each.supersedes not in local):
                 # Another machine may have digested the same history, so Honcho is asked first.
@@ -87,12 +87,17 @@ class Digester:
             query = Query(text, _HITS_A_TURN, filter=Filter(role="digest"))
             hits = (await self._parts.local.search(scope, query)).hits
             records = (hit.record for hit in hits)
-            found.append([r for r in records if _is_news(r) and r.item and r.item.kind != "status"])
+            found.append(
+                [r for r in records if _is_shown_as_known(r) and r.item and r.item.kind != "status"]
+            )
         return [record for rank in zip_longest(*found) for record in rank if record]
 
 
-def _is_news(record: Record) -> bool:
-    """Rules are left out, because a rule that is repeated should be reported again."""
+def _is_shown_as_known(record: Record) -> bool:
+    """Tell whether `record` is a digest item to show the model as already known.
+
+    Rules are not shown, so that the model reports a repeated rule again.
+    """
     return record.item is not None and record.item.kind != "rule"
 
 

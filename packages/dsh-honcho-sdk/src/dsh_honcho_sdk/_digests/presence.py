@@ -8,7 +8,7 @@ from dsh_honcho import file_lock, make_private_folder
 
 
 class Presence:
-    """One process's lock among those in `folder`. A mistake only makes a digest come early."""
+    """One process's lock file in `folder`. If locking fails, a digest merely starts early."""
 
     def __init__(self, folder: Path) -> None:
         self.id = uuid.uuid4().hex
@@ -37,6 +37,6 @@ class Presence:
                 with file_lock(path).acquire(blocking=False):
                     pass
                 path.unlink(missing_ok=True)
-            except OSError:  # A lock that is held raises `TimeoutError`, which is one.
+            except OSError:  # A held lock raises `TimeoutError`, which is an `OSError`.
                 found.add(path.stem)
         return found

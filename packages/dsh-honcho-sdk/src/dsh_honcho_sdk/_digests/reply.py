@@ -60,7 +60,7 @@ def read_reply(request: Request, text: str) -> Drafts:
 
 
 def _text_of(item: _Item) -> str:
-    """The search words are part of the text, so that they are indexed and travel with it."""
+    """Return the item's text with its search words appended, so they are indexed and synced."""
     text, words = " ".join(item.text.split()), _words(item.search_words)[:_SEARCH_WORDS]
     return f"{text} (search: {' '.join(words)})" if text and words else text
 

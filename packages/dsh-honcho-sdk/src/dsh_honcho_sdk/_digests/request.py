@@ -63,7 +63,7 @@ class Request:
 
     @property
     def key(self) -> str:
-        """Names the part by its turns, so that digesting it twice gives the same ids."""
+        """A hash of the part's turns, so that digesting the part twice gives the same ids."""
         ids = "\n".join(turn.prompt.source_id for turn in self.turns)
         return f"digest {hashlib.sha256(ids.encode()).hexdigest()}"
 
@@ -92,13 +92,13 @@ def undigested_exchanges(db: Connection, scope: Scope, session: str) -> list[Exc
 def parts_of(exchanges: Sequence[Exchange]) -> list[tuple[Turn, ...]]:
     """Divide exchanges into parts. There are none if the exchanges say too little."""
     turns = [_shortened(*exchange) for exchange in exchanges]
-    # What only greets, commits or carries on counts if the reply has something to say.
+    # A routine prompt, such as a greeting or "commit it", counts only if its turn is long.
     said = sum(t.tokens for t in turns if t.tokens > _TRIVIAL_TOKENS or not cues.is_routine(t.user))
     return list(_divided(turns)) if said > _TRIVIAL_TOKENS else []
 
 
 def _divided(turns: Sequence[Turn]) -> Iterator[tuple[Turn, ...]]:
-    """Yield parts of about equal size, so that the last is not a scrap without its context."""
+    """Yield parts of about equal size, so that the last one is not too small to make sense."""
 
     def size(turn: Turn) -> float:
         return max(turn.tokens, _PART_TOKENS / _PART_TURNS)
@@ -122,7 +122,10 @@ def _shortened(prompt: Record, *replies: Record) -> Turn:
 
 
 def _both_ends(text: str, tokens: float) -> str:
-    """A request stands before or after its paste, and a reply's result at its start or end."""
+    """Cut `text` to `tokens` by removing its middle.
+
+    A request comes before or after pasted text, and a reply has its result at its start or end.
+    """
     if estimate_tokens(text) <= tokens:
         return text
     end = cut_to_tokens(text[::-1], tokens * (1 - _START_SHARE)).removesuffix(GAP)[::-1]

@@ -26,11 +26,11 @@ from dsh_honcho_sdk._store.origins import Origin
 from dsh_honcho_sdk._store.rules import PERSONAL_PROJECT
 
 _START_SECONDS = 5.0
-"""The first look waits this long, so that DSH's start and first prompt have the machine."""
+"""Delay before the first poll, so that it does not slow DSH's startup or first prompt."""
 _SHORTEST_POLL_SECONDS, _LONGEST_POLL_SECONDS = 0.1, 30.0
 _BACKOFF_FACTOR, _LONGEST_PAUSE_SECONDS = 4, 3600.0
 _PROVIDER_ERRORS = ("digest_rate_limited", "digest_request_failed")
-"""After one of these, the provider's other sessions wait too, and keep their attempts."""
+"""After one of these errors, the provider's other sessions also wait, without using an attempt."""
 
 
 class Question(NamedTuple):
@@ -44,14 +44,14 @@ class Question(NamedTuple):
 
 
 class Answer(NamedTuple):
-    """What came of a `Question`."""
+    """The model's reply to a `Question`, or the error that the request ended with."""
 
     text: str = ""
     tokens: int | None = None
     """The tokens in and out, if the provider reported them."""
     error: Literal["digest_rate_limited", "digest_request_failed"] | None = None
     retry_after: float = 0
-    """The seconds for which the provider asked to be left alone."""
+    """The seconds that the provider asked us to wait before the next request."""
 
 
 Ask = Callable[[Question], Awaitable[Answer]]
@@ -78,13 +78,16 @@ class Scheduler:
         self._lock = parts.settings.state_root / "digest.lock"
 
     async def note_turn(self, session: str, created_at: datetime, origin: Origin) -> None:
-        """Record where a turn ran. Call it before the turn is stored, or it passes for history."""
+        """Record where a turn ran.
+
+        Call it before the turn is stored, or the turn is taken for imported history.
+        """
         await self._database.write(origins.note, session, created_at, origin, self._presence.id)
         if self._policy:
             self._presence.announce()
 
     def close(self) -> None:
-        """Let other processes digest this one's sessions without waiting for the quiet time."""
+        """Release this process's lock, so that others can digest its sessions at once."""
         self._presence.withdraw()
 
     async def run(self) -> None:
@@ -97,7 +100,7 @@ class Scheduler:
         interval = min(max(shortest_wait / 2, _SHORTEST_POLL_SECONDS), _LONGEST_POLL_SECONDS)
         await asyncio.sleep(min(interval, _START_SECONDS))
         while True:
-            # Captures and `status` report a store that fails, and the next look tries again.
+            # Captures and `status` report storage errors, and the next poll tries again.
             with suppress(StorageError):
                 await self.catch_up()
             await asyncio.sleep(interval)
@@ -164,7 +167,7 @@ class Scheduler:
             elif is_still_stored(db, request) and digests.reserve(
                 db, day, reserved, policy.daily_tokens
             ):
-                # The attempt and its tokens count from now, in case this process is killed.
+                # Record a failure in advance, so that the attempt counts if this process is killed.
                 record_failure(db, digests.INTERRUPTED)
                 return True
             return False

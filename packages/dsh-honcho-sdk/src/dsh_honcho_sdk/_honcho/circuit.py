@@ -57,7 +57,7 @@ class Circuit:
         await self._save(CircuitState(failures, now, retry_at, error.code))
 
     async def note(self, code: str) -> None:
-        """Report a failure that concerns one session, and pauses no other."""
+        """Record an error that concerns only one session, without pausing other requests."""
         if self.state != CircuitState(error=code):
             await self._save(CircuitState(error=code))
 

@@ -26,6 +26,7 @@ _MAX_RETRY_AFTER = 3600.0
 _PACE_SECONDS = 0.21
 """The hosted service takes five requests a second."""
 _PACED_FOR_SECONDS = 30.0
+"""How long bulk requests are throttled after a rate limit."""
 
 
 class Client:
@@ -112,7 +113,7 @@ class Client:
         raise from_status(response.status_code, _retry_after(response))
 
     def _connect(self) -> "httpx.AsyncClient | None":
-        """Return None if the environment names a proxy or certificates that cannot be used."""
+        """Create the HTTP client, or return None if the configured proxy or certificates fail."""
         import httpx  # With its certificates this takes 0.2 s, so it is done on a thread.
 
         # Plain HTTP needs no certificates, so it gets a context that trusts none.

@@ -1,4 +1,4 @@
-"""What reading and delivery share: one destination, its client and its circuits."""
+"""One Honcho destination, with the client and circuit breakers that reads and writes share."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence

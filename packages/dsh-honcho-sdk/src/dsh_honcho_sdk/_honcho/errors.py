@@ -16,7 +16,7 @@ EXPLANATIONS = {
     "honcho_rejected": ("Honcho refused a request as invalid.", "Check that it is Honcho v3."),
     "honcho_not_found": ("Honcho has no such route or session.", "Check baseURL."),
     "honcho_redirected": ("Honcho answered with a redirect.", "Set baseURL to the final address."),
-    "honcho_bad_reply": ("The reply was not Honcho's.", "Check baseURL and any proxy."),
+    "honcho_bad_reply": ("The reply was not a valid Honcho reply.", "Check baseURL and any proxy."),
     "honcho_misconfigured": (
         "The environment names a proxy or certificates that cannot be used.",
         "Check HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE, and restart DSH.",
@@ -26,7 +26,7 @@ EXPLANATIONS = {
         "Put a key for this workspace in the variable that apiKeyEnv names, and restart DSH.",
     ),
     "workspace_unverified": (
-        "The workspace could not be shown to exist.",
+        "The workspace was not found in Honcho, or it has no peers and the key cannot list it.",
         "Create it in Honcho with at least one peer, or set workspaceAutoCreate = true.",
     ),
     "peer_missing": (
@@ -34,13 +34,13 @@ EXPLANATIONS = {
         "Create the user's and the assistant's peers, or set peerAutoCreate = true.",
     ),
     "session_deleted": (
-        "A session was deleted in Honcho, which has yet to purge it.",
+        "A session was deleted in Honcho, and its id cannot be reused until Honcho purges it.",
         "Check that Honcho's deriver is running. Nothing is lost: deliveries are retried "
         "automatically, but a `forget --remote` that failed must be run again.",
     ),
     "session_missing": (
         "A session does not exist in Honcho.",
-        "Create those that `dsh-honcho outbox list` names, or set sessionAutoCreate = true.",
+        "Create the sessions that `dsh-honcho outbox list` shows, or set sessionAutoCreate = true.",
     ),
 }
 """The cause and the next step of each code."""
@@ -59,7 +59,7 @@ _CODES = {
 
 
 class HonchoError(UnavailableError):
-    """A request that failed. It holds nothing of the server's reply but its status."""
+    """A failed request. The body of the server's reply is never kept, since it may quote text."""
 
     def __init__(self, code: str, *, may_commit_late: bool = False, retry_after: float = 0) -> None:
         super().__init__(code, *EXPLANATIONS[code])
@@ -80,7 +80,7 @@ class HonchoError(UnavailableError):
 
 def from_status(status: int, retry_after: float) -> HonchoError:
     code = "honcho_redirected" if status < 400 else _CODES.get(status, "honcho_unavailable")
-    # These come from a gateway that gave up on a server which may not have.
+    # These statuses mean that a gateway gave up, while the server may still commit the write.
     late = status in (408, 502) or status >= 504
     return HonchoError(code, may_commit_late=late, retry_after=retry_after)
 

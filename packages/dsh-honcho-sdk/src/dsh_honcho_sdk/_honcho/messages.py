@@ -13,22 +13,22 @@ from dsh_honcho import FORMAT, DigestItem, Id, Json, Record, Role, Scope, is_id,
 
 # Honcho's tokenizer fails on these special tokens. A space after `<` makes one harmless.
 _TOKEN = r"( *\|(?:endoftext|endofprompt|fim_prefix|fim_middle|fim_suffix)\|>)"
-_ARMED, _DEFUSED = re.compile(f"<{_TOKEN}"), re.compile(f"< {_TOKEN}")
+_SPECIAL_TOKEN, _DEFUSED = re.compile(f"<{_TOKEN}"), re.compile(f"< {_TOKEN}")
 _MAX_CONTENT = 25_000
 _LOOKALIKE = "\u2039"
 """Takes the place of `<` where the added spaces would make a message too long."""
 
 
 def defuse(text: str) -> str:
-    return _ARMED.sub(r"< \1", text)
+    return _SPECIAL_TOKEN.sub(r"< \1", text)
 
 
 def _encode(text: str) -> tuple[str, Json]:
     """Return a message's content, and any metadata that is needed to restore `text` from it."""
     if len(content := defuse(text)) <= _MAX_CONTENT:
         return content, {}
-    offsets = [token.start() for token in _ARMED.finditer(text)]
-    return _ARMED.sub(rf"{_LOOKALIKE}\1", text), {"defused_at": offsets}
+    offsets = [token.start() for token in _SPECIAL_TOKEN.finditer(text)]
+    return _SPECIAL_TOKEN.sub(rf"{_LOOKALIKE}\1", text), {"defused_at": offsets}
 
 
 def _decode(content: str, defused_at: list[int] | None) -> str:
@@ -127,7 +127,10 @@ def to_own_record(workspace: str, item: Json) -> Record | None:
 
 
 def to_record(scope: Scope, item: Json) -> Record | None:
-    """Read a message, if it is one of ours and of `scope`, whatever the server filtered by."""
+    """Convert a message to a record, or return None unless we wrote it for `scope`.
+
+    The scope is checked here because the server's filters cannot be relied on.
+    """
     if not owned_by(scope, item) or item.get("workspace_id", scope.workspace) != scope.workspace:
         return None
     try:

@@ -25,7 +25,7 @@ from dsh_honcho_sdk._store.tombstones import Tombstone
 _WATCH_SECONDS = LEASE_SECONDS + 120  # The last request under a stamp may commit late.
 _CLOCK_SKEW_SECONDS = 300  # Machines' clocks may differ by this much without delaying a pull.
 _HISTORY_SECONDS = 3600
-"""A stamp that is older than this when it is first seen announces no more messages."""
+"""If a stamp is already this old when it is first seen, no more messages are expected."""
 _OPEN_LEASES_READ = 2
 
 
@@ -81,7 +81,10 @@ class Mirror:
         return len(new)
 
     async def pull_profile(self, scope: Scope) -> None:
-        """Do nothing: the profile is text too, so each query asks Honcho for it."""
+        """Do nothing.
+
+        Without a local store the profile is not cached, and each query fetches it.
+        """
 
     async def _list(
         self, scopes: Collection[Scope], metadata: Json, since: float | None = None
@@ -149,7 +152,7 @@ class Mirror:
     def _note_lost(self, db: Connection, scope: Scope, gone: set[str]) -> None:
         ledger.set_lost(db, self._endpoint.destination, scope, [*gone])
         destinations.drop_cursors(db, self._endpoint.destination, scope, gone)
-        # Without them, another machine would keep forgotten text, and could upload it again.
+        # Resend lost tombstones, or another machine could keep forgotten text and upload it.
         tombstones.queue_lost(db, self._endpoint.destination, scope)
 
 
@@ -169,7 +172,8 @@ class MessageMirror(Mirror):
         endpoint, added, started_at = self._endpoint, 0, time.time()
         route = f"sessions/{cursor.session}/messages/list"
         awaiting = stamp.last if stamp else cursor.awaiting
-        page = max(0, cursor.position - 1) // PAGE  # It starts with the last message read.
+        # Start at the page that holds the last message read.
+        page = max(0, cursor.position - 1) // PAGE
         while True:
             if cursor.position == 0:
                 await endpoint.write_state(ledger.set_unseen, scope, cursor.session)

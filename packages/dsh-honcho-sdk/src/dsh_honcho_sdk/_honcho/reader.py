@@ -1,4 +1,4 @@
-"""Asks Honcho: for messages, and for what it has derived about the user."""
+"""Reads from Honcho: messages, and what it has derived about the user."""
 
 import time
 from collections import defaultdict
@@ -94,7 +94,7 @@ class Reader:
 
     async def chat(self, scope: Scope, question: str, timeout: float) -> str:
         body = {"query": messages.defuse(question), "reasoning_level": "low"}
-        # Chat would create the workspace and the peer. A project's scope shows that both exist.
+        # Chat would create a missing workspace or peer. If the project's scope exists, both do.
         if not await self._can_limit(scope):
             return ""
         return await self._derive(scope, "chat", body, "content", timeout)

@@ -1,8 +1,8 @@
 """Stores the records that come from Honcho.
 
-This machine may have imported the same memory under another id. Honcho's id is the one that every
-machine knows, so it takes the place of ours. A correction that has gone to Honcho with the old id
-is then sent again, as a relinked copy that takes its place in the same way.
+This machine may have imported the same memory under another id. Every machine knows Honcho's id,
+so it replaces the local one. A correction that was sent to Honcho with the old id is then sent
+again, as a copy that refers to the new id and replaces the original in the same way.
 """
 
 from dataclasses import replace

@@ -18,7 +18,7 @@ from dsh_honcho_sdk._store import destinations, rules
 _IN_USE_SECONDS = 3600
 _FULL_LISTING_SECONDS = 3600  # A full listing finds sessions stamped by a slow clock.
 _ROUNDS_PER_PROFILE = 5
-"""Honcho derives in batches, so asking more often would bring nothing new."""
+"""The profile is fetched once in this many rounds, since Honcho updates it only in batches."""
 _NEWEST_SESSIONS = 20
 
 
@@ -63,7 +63,7 @@ class Refresher:
         self._watches[scope].used_at = time.monotonic()
 
     def hurry(self, scope: Scope) -> None:
-        """Start a round soon, so that the end of a failure is noticed without a query."""
+        """Start a round soon, so that a recovery from a failure is noticed without a query."""
         self.watch(scope)
         self._due_at = 0
         self._wanted.set()
@@ -126,7 +126,10 @@ class Refresher:
         self._rounds += is_round
 
     async def _pull_personal_rules(self, scope: Scope, *, is_round: bool) -> None:
-        """They are listed apart: a listing of several projects brings the sessions of all."""
+        """Pull the personal rules in a request of their own.
+
+        A listing that covers several projects would return the sessions of all projects.
+        """
         if is_round or scope not in self._personal:
             await self._pull({scope: self._personal.setdefault(scope, _Watch())})
 
@@ -144,7 +147,7 @@ class Refresher:
     async def _has_lost_sessions(self, human: str) -> bool:
         """Return whether a session may have been deleted since the last round, in one request.
 
-        If none has, the session that was then the newest still has as many before it.
+        If none was, the previously newest session is still at the same position in the list.
         """
         filters = {"metadata": {"contains": {"human_peer_id": human}}}
         total, newest = await self._endpoint.retrying(
@@ -163,7 +166,8 @@ class Refresher:
         failing = (await endpoint.reads.load()).error
         try:
             yield
-            if failing:  # Search can be down while the rest works, so only it shows a recovery.
+            # Search can fail while other routes work, so only a search proves a recovery.
+            if failing:
                 await endpoint.retrying(self._reader.search, scope, "memory")
                 await endpoint.reads.succeeded()
         except HonchoError as error:

@@ -64,7 +64,7 @@ async def query_honcho(
     )
     error = max(errors, key=lambda error: error.retry_after, default=None)
     await (endpoint.reads.failed(error) if error else endpoint.reads.succeeded())
-    if new_tombstones is None:  # What has arrived may have been forgotten on another machine.
+    if new_tombstones is None:  # Without tombstones, the hits may include forgotten memories.
         return Answer(error=error)
     records = None if hits is None else hits | (corrections or {})
     return Answer(records, None if new_tombstones else profile, error)

@@ -39,7 +39,7 @@ class Retention(ABC):
 
     @abstractmethod
     def keep(self, db: Connection, records: Sequence[Record]) -> bool:
-        """Store what is kept of a write. Return False if the store already had all of it."""
+        """Store the records that this machine keeps. Return False if it already had them all."""
 
     @abstractmethod
     async def search(
@@ -106,7 +106,7 @@ class HonchoOnly(Retention):
         if _PARTIAL_ID.fullmatch(prefix):
             raise InputError(
                 "ambiguous_id",
-                "With localStore = false, the start of an id is not enough.",
+                "With localStore = false, an id prefix is not enough.",
                 "Give the whole source_id, which `dsh-honcho search --json` shows.",
             )
         return prefix

@@ -1,4 +1,4 @@
-"""What the modules of search share for their work with numpy arrays."""
+"""Helpers for numpy arrays, shared by the search modules."""
 
 import numpy as np
 

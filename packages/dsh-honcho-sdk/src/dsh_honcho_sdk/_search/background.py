@@ -1,4 +1,4 @@
-"""What the embedder and the indexer share: a loop that waits for work, and a lock for a backlog."""
+"""A work loop and a backlog lock, shared by the embedder and the indexer."""
 
 import asyncio
 from collections.abc import Awaitable, Callable

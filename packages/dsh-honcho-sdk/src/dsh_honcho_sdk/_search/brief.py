@@ -15,7 +15,7 @@ _SESSIONS_TRIED, _TURNS_TRIED = 3, 8
 _PROMPT_TOKENS, _REPLY_TOKENS, _STATUS_TOKENS = 35, 45, 130
 _ASIDE_TOKENS = 15
 _OPEN_WORK = "next remaining todo unfinished pending yet 下一步 还没 尚未 剩余 待办"
-"""The lines of a reply that have these words are the ones to show of it."""
+"""An excerpt of a reply prefers the lines with these words, which describe unfinished work."""
 
 
 def read_brief(db: Connection, scope: Scope, current: str) -> Brief:
@@ -25,9 +25,9 @@ def read_brief(db: Connection, scope: Scope, current: str) -> Brief:
 
 
 def _last_session(db: Connection, scope: Scope, current: str, rules: set[str]) -> tuple[Hit, ...]:
-    """Return how the latest other session began and ended, passing over chatter and orders.
+    """Return how the latest other session began and ended, skipping chatter and one-off orders.
 
-    A digest's status stands for the turns that it covers.
+    If the session has a digest status, that is shown instead of the turns that it covers.
     """
     history = items.correction_history(db, scope)
     corrected = {record.source_id for record in history if record.role != "correction"}
@@ -41,7 +41,7 @@ def _last_session(db: Connection, scope: Scope, current: str, rules: set[str]) -
                 yield exchange
 
     def first_with_subject(deliveries: Iterable[str]) -> tuple[Record, ...]:
-        """Prefer an exchange of the work itself to an aside."""
+        """Return the first exchange about the work itself, or else the first aside."""
         first: tuple[Record, ...] = ()
         for exchange in with_subject(deliveries):
             if not _is_aside(exchange, rules):
@@ -63,7 +63,7 @@ def _last_session(db: Connection, scope: Scope, current: str, rules: set[str]) -
 
 
 def _is_aside(exchange: tuple[Record, ...], rules: set[str]) -> bool:
-    """Tell a rule or a quick question, if its short reply says nothing of where the work stands."""
+    """Tell whether an exchange is only a rule or a quick question, with a short reply."""
     prompt = exchange[0].text
     if prompt.strip() in rules:
         return all(estimate_tokens(record.text) <= _ASIDE_TOKENS for record in exchange[1:])

@@ -44,8 +44,7 @@ class Embedder:
         self._loading, self._embedding = threading.Lock(), asyncio.Lock()
         self._wanted = asyncio.Event()
         self._reached: dict[int, tuple[int, vectors.Moment]] = {}
-        """For each scope: its backlog's newest memory, and the time that embedding has got back to.
-        """
+        """For each scope: its backlog's newest memory, and the time at which embedding resumes."""
 
     @property
     def model(self) -> "Model | None":
@@ -76,7 +75,8 @@ class Embedder:
         """Embed in the background, on one core, whenever woken."""
 
         async def step() -> int:
-            if self.name and not self.model:  # Loading it would slow a search that is under way.
+            # Let a running search finish first: loading would slow it.
+            if self.name and not self.model:
                 await self._database.read(lambda _: None)
             return await self._embed_batch()
 
@@ -100,7 +100,7 @@ class Embedder:
     ) -> int:
         """Embed the backlog of `scopes`, or of all, on every core. Return how many passages remain.
 
-        With a `limit`, a long backlog is left once about that many passages have been embedded.
+        With a `limit`, stop working on a long backlog after about that many passages.
         """
         if not (model := await self.load()):
             return 0
@@ -143,8 +143,8 @@ class Embedder:
     ) -> int:
         """Embed one batch and return its size.
 
-        What has just been written goes first, and needs no lock, so a new turn waits for no
-        backlog. The rest of a backlog is embedded only if its size is at most `largest`.
+        Newly written passages go first and need no lock, so a new turn never waits for a
+        backlog. Older passages are embedded only if their backlog's size is at most `largest`.
         """
         if not (model := await self.load()):
             return 0

@@ -52,7 +52,7 @@ class Indexer:
         return await self._step(self.scopes)
 
     async def catch_up(self, scopes: Iterable[Scope] | None, *, merge: bool = True) -> None:
-        """Do the work of `scopes`, or of all, now, except for a long reindex."""
+        """Do all due indexing for `scopes`, or for all scopes, except for a long reindex."""
         with suppress(StorageError, BacklogLockedError):  # Searches work without it.
             if scopes is None:
                 scopes = (await self._database.read(all_scopes)).values()

@@ -8,11 +8,11 @@ from dsh_honcho_sdk._store import items
 from dsh_honcho_sdk._text.rules.quotes import find_quote
 
 SEARCH_WORDS = re.compile(r"(?<=\S) \(search: (?:(?!\(search: ).)*\)$")
-"""The words that a digest item ends with only so that a search finds it."""
+"""Matches the search words appended to a digest item. They are indexed, but never shown."""
 
 
 def current(db: Connection, record: Record) -> Record:
-    """Follow an item's replacements to the one that holds now. Other memories are unchanged."""
+    """Follow an item's chain of replacements to the current item. Other memories are unchanged."""
     chain = [record]
     while record.item and (later := [e for e in items.linked(db, record) if _replaces(e, record)]):
         record = max(later, key=_age)
@@ -23,13 +23,13 @@ def current(db: Connection, record: Record) -> Record:
 
 
 def replaced_by(db: Connection, record: Record) -> str | None:
-    """Return the `source_id` of the item that holds in the place of `record`, if there is one."""
+    """Return the `source_id` of the current item that replaces `record`, if there is one."""
     successor = current(db, record)
     return None if successor == record else successor.source_id
 
 
 def to_hit(db: Connection, record: Record) -> Hit:
-    """Show an item without its search words. Of a rule, show the user's words instead."""
+    """Show an item without its search words. For a rule, show the user's own words instead."""
     if not (record.item and record.item.quote):
         return Hit(record, SEARCH_WORDS.sub("", record.text))
     for prompt, *_ in items.cited_exchanges(db, record):
@@ -40,7 +40,10 @@ def to_hit(db: Connection, record: Record) -> Hit:
 
 
 def _replaces(one: Record, other: Record) -> bool:
-    """Of two linked items the later one holds, whichever of them names the other."""
+    """Tell whether `one` replaces the linked item `other`.
+
+    The later item wins, whichever of the two has the `supersedes` link.
+    """
     if one.created_at == other.created_at:
         return one.supersedes == other.source_id
     return one.created_at > other.created_at

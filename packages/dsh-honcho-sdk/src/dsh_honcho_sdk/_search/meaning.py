@@ -36,7 +36,7 @@ class Meaning:
         self._embedding = executor.submit(self._embed, text)
 
     def rough(self) -> Array | None:
-        """Wait for an estimate for every passage. It is None if the text has no vector."""
+        """Wait for a rough similarity score for every passage. None if the text has no vector."""
         embedded = self._embedding.result()
         return embedded[1] if embedded else None
 

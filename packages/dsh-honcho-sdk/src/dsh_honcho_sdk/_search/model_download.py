@@ -26,7 +26,10 @@ _ABSENT = (*_REFUSED, httpx.codes.NOT_FOUND)
 
 
 class DownloadError(Exception):
-    """A failed download. Its arguments are the end of "X could not be downloaded" and a remedy."""
+    """A failed download.
+
+    Its two arguments are a phrase that follows "X could not be downloaded", and a remedy.
+    """
 
 
 def download(

@@ -1,4 +1,4 @@
-"""Works out which rules stand, by going through a project's statements in the order said."""
+"""Works out which rules are in force, by replaying a project's statements in order."""
 
 import functools
 import json
@@ -22,12 +22,12 @@ _CACHED_PROJECTS = 8
 
 
 class Repeats:
-    """Each time that one rule was said, oldest first."""
+    """All the statements of one rule, oldest first."""
 
     def __init__(self, first: Said) -> None:
         self.said, self._sessions = [first], {first.session}
         self.shown = first
-        """The latest of its surest wordings, unless that only says part of an earlier one."""
+        """The wording to show: the latest of the most certain ones, unless it is a fragment."""
         self.briefest, self._best = first, first.score
 
     def add(self, said: Said) -> None:
@@ -37,7 +37,7 @@ class Repeats:
         if len(terms) <= len(self.briefest.subject.terms):
             self.briefest = said
         if said.score < CERTAIN and self.shown.score < CERTAIN:
-            self.shown = self.briefest  # What is repeated is the rule. The rest was a task.
+            self.shown = self.briefest  # The repeated words are the rule. The rest was a task.
         elif (_precedence(said), not terms < self.shown.subject.terms) > (
             _precedence(self.shown),
             False,
@@ -56,7 +56,7 @@ class Repeats:
 
     @property
     def is_rule(self) -> bool:
-        """A doubtful sentence becomes a rule by being said in several sessions."""
+        """Whether this counts as a rule. A low-scoring sentence must recur in several sessions."""
         score = self._best
         needed = 1 if score >= CERTAIN else 2 if score >= CERTAIN - 2 else _SESSIONS_FOR_ANY_SCORE
         return needed == 1 or self.sessions >= needed
@@ -73,12 +73,15 @@ def rule_id(said: Said) -> str:
 
 
 def removal_text(removed: Iterable[Said]) -> str:
-    """Write the correction that ends rules. It quotes none, so their memories can be forgotten."""
+    """Return the text of a correction that removes rules.
+
+    It has only their ids, so that no text survives when their memories are forgotten.
+    """
     return _REMOVAL + json.dumps(sorted({rule_id(said) for said in removed}), ensure_ascii=False)
 
 
 def read_rules(db: Connection, scope: Scope, limit: int | None = None) -> tuple[Rule, ...]:
-    """Return the rules that hold in a project, the most important first."""
+    """Return the rules that apply in a project, the most important first."""
     return tuple(to_rule(db, repeats) for repeats in standing(db, scope)[:limit])
 
 
@@ -89,7 +92,7 @@ def to_rule(db: Connection, repeats: Repeats) -> Rule:
 
 
 def standing(db: Connection, scope: Scope) -> list[Repeats]:
-    """Return the rules that hold, the most important first. They are cached without their text."""
+    """Return the rules in force, the most important first. They are cached without their text."""
     return _standing(db, scope, rules.revision(db))
 
 
@@ -98,15 +101,15 @@ def _standing(db: Connection, scope: Scope, _revision: object) -> list[Repeats]:
     statements = sorted([*rules.of_project(db, scope), *_personal(db, scope)])
     scopes = {scope_key(db, scope), scope_key(db, rules.personal(scope))}
     ended = _ended(db, statements, scopes)
-    book = _Book()
+    rule_set = _RuleSet()
     for said in statements:
-        book.apply(said, is_ended=(said.memory, said.number) in ended)
-    found = [repeats for repeats in book.current if repeats.is_rule]
+        rule_set.apply(said, is_ended=(said.memory, said.number) in ended)
+    found = [repeats for repeats in rule_set.current if repeats.is_rule]
     return sorted(found, key=lambda repeats: repeats.importance, reverse=True)
 
 
 def _personal(db: Connection, scope: Scope) -> list[Said]:
-    """Read the personal statements, each once although it may have a copy."""
+    """Read the statements that apply to all projects, counting an original and its copy once."""
     personal = rules.personal(scope)
     found = sorted(rules.of_all_projects(db, scope), key=lambda s: s.session != rules.COPIED)
     distinct = {(_source_id(said), said.number): said for said in found}
@@ -128,9 +131,9 @@ def _ended(db: Connection, statements: list[Said], scopes: set[int]) -> set[tupl
     for said in statements:
         by_source[said.scope, said.source_id].append(said)
         by_memory[said.memory].append(said)
-    # In its own project, the withdrawal is among the statements and ends the rule in its turn.
+    # A withdrawal from this project is in `statements`, and is applied in order later.
     foreign = [said for said in statements if said.scope not in scopes]
-    ended = [rule for rule, _ in rules.withdrawals_at_home(db, foreign)]
+    ended = [rule for rule, _ in rules.withdrawals_in_source_project(db, foreign)]
     removed = set()
     for key in scopes | {said.scope for said in statements}:
         for target, memory, text in rules.corrections(db, key):
@@ -138,7 +141,7 @@ def _ended(db: Connection, statements: list[Said], scopes: set[int]) -> set[tupl
                 with suppress(ValueError, TypeError):  # An import can bring any text.
                     removed |= set(json.loads(text.removeprefix(_REMOVAL)))
             elif corrected := by_source.get((key, target)):
-                # Of several rules in one memory, a correction that names some ends only those.
+                # If a memory has several rules and the correction mentions some, only those end.
                 terms = {t for s in by_memory[memory] for t in subjects.related_terms(s.subject)}
                 ended += [said for said in corrected if said.subject.terms & terms] or corrected
     if removed:
@@ -146,7 +149,7 @@ def _ended(db: Connection, statements: list[Said], scopes: set[int]) -> set[tupl
     return {(said.memory, said.number) for said in ended}
 
 
-class _Book:
+class _RuleSet:
     """The rules so far, and the sentences that may become rules by being repeated."""
 
     def __init__(self) -> None:
@@ -189,7 +192,7 @@ class _Book:
         if terms := said.subject.terms:
             related = self._with_any(terms)
             return [r for r in related if subjects.withdraws(said.subject, r.shown.subject)]
-        # "Forget that rule" is about the last one of its session.
+        # A withdrawal with no subject ("Forget that rule") ends the session's latest rule.
         own = [r for r in self.current if r.is_rule and r.said[-1].session == said.session]
         return sorted(own, key=lambda repeats: repeats.said[-1])[-1:]
 

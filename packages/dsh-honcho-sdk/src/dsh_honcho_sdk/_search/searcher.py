@@ -102,7 +102,7 @@ class Searcher:
         return model is not None and self._vectors.load(db, model.id)
 
     def read_ahead(self, db: Connection, model: "Model | None") -> bool:
-        """Do a short part of the loading that a later query would need. Return if more remains."""
+        """Preload a small part of the indexes for later queries. Return whether more remains."""
         has_more = self.refresh(db, model)
         self._exchanges = self._exchanges or Exchanges(self._index)
         return has_more or self._index.read_ahead()
@@ -193,7 +193,7 @@ class Searcher:
 
 
 def _item_hits(db: Connection, found: Record, query: Query, read: dict[str, Hit]) -> dict[str, Hit]:
-    """Return the current form of a digest item. The first item also brings its main source."""
+    """Return a hit for an item's current version. The first item also brings its main source."""
     item = current(db, found)
     if item.source_id in read or not query.admits(item):
         return {}

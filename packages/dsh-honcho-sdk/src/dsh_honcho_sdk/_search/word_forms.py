@@ -46,7 +46,7 @@ def other_forms(
 def _inflections(
     index: WordIndex, words: dict[int, str], language: str | None
 ) -> dict[int, tuple[int, Array]]:
-    """Add the passages in other languages that have a word with the same stem."""
+    """Find the postings of other inflections of `words`, in languages other than English."""
     if language == languages.ENGLISH:
         return {}
     tried = (language,) if language else ()

@@ -123,7 +123,7 @@ class _Connection:
                 yield db
         except sqlite3.OperationalError:
             if self._writes:
-                # A writer that opened during the reader's copy has read-only shared memory.
+                # A writer opened while a reader copied the store gets read-only shared memory.
                 self._disconnect()
             raise
 

@@ -12,15 +12,16 @@ from dsh_honcho_sdk._text import analysis
 
 
 def everything(db: Connection, records: Sequence[Record]) -> list[tuple[Record, ...]]:
-    """Read the digest items and the copies of personal rules, in a safe order for erasing."""
+    """Read the digest items and personal-rule copies derived from `records`, in erasing order."""
     return [*((item,) for item in reversed(items(db, records))), *personal_copies(db, records)]
 
 
 def items(db: Connection, records: Sequence[Record]) -> list[Record]:
-    """Read the items that cite `records`, then the later items that took over their content.
+    """Read the items that cite `records`, then the later items that repeat their content.
 
-    An item that replaces another may repeat what is still true of it. It has done so if the two
-    share a word that stands in the forgotten turns and nowhere else in the later item's session.
+    An item that replaces another may repeat what is still true of it. It counts as doing so if both
+    share a word that occurs in the forgotten turns, and in no other turn of the later item's
+    session.
     """
     going = {(record.scope, record.source_id): record for record in records}
 

@@ -1,7 +1,8 @@
-"""The bookkeeping of digests, which all processes share: what waits, what failed, what it cost.
+"""The state of digests, shared by all processes: pending sessions, failures and token costs.
 
-No write has to maintain a queue. A session waits unless its fingerprint, which changes whenever a
-prompt or an item is added or forgotten, is the one with which it was last found to need nothing.
+There is no queue for writes to maintain. A session's fingerprint changes whenever a prompt or an
+item is added or forgotten. The session is waiting unless its fingerprint equals the one recorded
+when it was last found complete.
 """
 
 import json
@@ -50,7 +51,7 @@ class Policy(NamedTuple):
     """The user's settings for digests."""
 
     history: bool
-    """Whether turns of an unknown provider may go to DSH's default model."""
+    """Whether turns whose provider is unknown, such as imports, may go to the default model."""
     daily_tokens: int
     quiet_seconds: float
     retry_seconds: float
@@ -88,7 +89,7 @@ class Spending(NamedTuple):
     today: int
     total: int
     spent_budget: int | None
-    """The daily budget that has refused a request today, if one has."""
+    """The daily limit that was in force when a request was refused today, or None if none was."""
 
 
 def sessions(db: Connection, scope: Scope, policy: Policy) -> list[Session]:
@@ -115,14 +116,14 @@ def sessions(db: Connection, scope: Scope, policy: Policy) -> list[Session]:
 
 
 def set_checked(db: Connection, session: Session) -> None:
-    """Record that a session, as it was when it was listed, needs no more requests."""
+    """Record that a session needs no more requests for as long as its fingerprint is unchanged."""
     key = scope_key(db, session.scope), session.id
     db.execute("REPLACE INTO digest_sessions VALUES (?, ?, ?)", (*key, session.fingerprint))
     _drop_other_parts(db, session.scope, session.id)
 
 
 def _closed_parts(db: Connection, scope: Scope, session: str) -> dict[str, list[str]]:
-    """Return the prompt ids of each part that is done or given up, and has lost no turn since."""
+    """Return the prompt ids of each part that is done or abandoned, if all are still stored."""
     rows = db.execute(
         f"SELECT key, turns FROM digest_parts WHERE {_OF_SESSION}"
         f" AND (error IS NULL OR {_GIVEN_UP})",
@@ -172,7 +173,7 @@ def close_part(db: Connection, part: Part) -> None:
 
 
 def paused_providers(db: Connection, errors: Collection[str]) -> set[str]:
-    """List the providers at which a part waits to be retried after one of `errors`."""
+    """List the providers that have a part waiting to be retried after one of `errors`."""
     rows = db.execute(
         "SELECT provider, error FROM digest_parts WHERE retry_at > ? AND attempts < ?",
         (time.time(), MAX_ATTEMPTS),

@@ -28,7 +28,7 @@ def first_passages(db: Connection, scope: Scope, source_ids: Sequence[str]) -> l
 
 
 def citing(db: Connection, scope: Scope, numbers: Sequence[int]) -> list[int]:
-    """List the first passages of the items that cite the memories of some passages."""
+    """List the first passage of each item that cites a memory with a passage in `numbers`."""
     rows = db.execute(
         f"SELECT DISTINCT {_FIRST_PASSAGE.format('i.id')} FROM {_MEMORY_OF_PASSAGE}"
         " CROSS JOIN memories i INDEXED BY digest_items"
@@ -59,7 +59,10 @@ def linked(db: Connection, record: Record) -> list[Record]:
 
 
 def correction_history(db: Connection, scope: Scope) -> list[Record]:
-    """Read what `Corrections` needs. An item may cite either side of a corrected exchange."""
+    """Read the corrections, the memories that they supersede, and the rest of those exchanges.
+
+    Both sides of an exchange are needed, because a digest item may cite either.
+    """
     history = memories.corrections(db, scope)
     deliveries = {record.delivery_id for record in history if record.is_turn}
     sides = (side for each in deliveries for side in memories.of_delivery(db, scope, each))

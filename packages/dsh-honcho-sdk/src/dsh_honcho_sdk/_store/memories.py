@@ -65,7 +65,7 @@ def insert(db: Connection, records: Iterable[Record]) -> list[Record]:
 
 
 def _rescan_quoted(db: Connection, changed: Record) -> None:
-    """A digest's rule, or what supersedes one, changes the rules of the prompt that it quotes."""
+    """Rescan the quoted prompt for rules if `changed` is a digest rule, or supersedes one."""
     target = get(db, changed.scope, changed.supersedes) if changed.supersedes else None
     for each in filter(None, (changed, target)):
         if each.item and each.item.quote:
@@ -132,7 +132,7 @@ def replacing_items(db: Connection, scope: Scope) -> list[Record]:
 
 
 def items_citing(db: Connection, records: Iterable[Record]) -> list[Record]:
-    """Read the digest items that rest on any of `records`."""
+    """Read the digest items that cite any of `records`."""
     ids: defaultdict[tuple[Scope, str], set[str]] = defaultdict(set)
     for record in records:
         ids[record.scope, record.session].add(record.source_id)
@@ -145,7 +145,7 @@ def items_citing(db: Connection, records: Iterable[Record]) -> list[Record]:
 
 
 def superseding(db: Connection, scope: Scope, ids: list[str]) -> dict[str, tuple[Record, ...]]:
-    """Map each of `ids` that has any to the corrections and digest items that supersede it."""
+    """Map each superseded id in `ids` to the corrections and digest items that supersede it."""
     found: defaultdict[str, tuple[Record, ...]] = defaultdict(tuple)
     for role, index in (("correction", "corrections"), ("digest", "digest_items")):
         for row in db.execute(
@@ -365,7 +365,7 @@ def count_corrections(db: Connection, scope: int) -> tuple[int, int]:
 
 
 def corrections(db: Connection, scope: Scope) -> list[Record]:
-    """Read every correction, after the memories that they supersede."""
+    """Read the memories that corrections supersede, followed by all the corrections."""
     found = _select(db, scope, "role = 'correction' ORDER BY id")
     targets = {record.supersedes for record in found} - {record.source_id for record in found}
     return [target for id_ in targets if id_ and (target := get(db, scope, id_))] + found

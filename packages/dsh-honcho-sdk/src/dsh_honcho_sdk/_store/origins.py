@@ -1,6 +1,6 @@
-"""Where each turn ran, which decides who may digest it. This never leaves the machine.
+"""Records where each turn ran, which decides which model may digest it. This is never synced.
 
-A turn is named by its session and time, which are known before it is stored and survive a change
+A turn is keyed by its session and time, which are known before it is stored and survive a change
 of its ids. A turn that has no row here was imported, or stored outside DSH or by release 0.1.0.
 """
 

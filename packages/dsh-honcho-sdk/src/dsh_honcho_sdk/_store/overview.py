@@ -9,12 +9,12 @@ from dsh_honcho import Scope
 from dsh_honcho_sdk._store.keys import ensure_scope, from_micros, scope_key, to_micros
 
 RESERVED_PREFIX = "dsh-honcho:"
-"""Starts the ids of the sessions in which the product keeps its own records, such as rules."""
+"""The id prefix of the internal sessions that hold the product's own records, such as rules."""
 
 _BY_SESSION = "memories INDEXED BY memories_by_session WHERE scope = ? AND role != 'card'"
 _IS_RESERVED = f"session GLOB '{RESERVED_PREFIX}*'"
 _SAID_AT = "CASE WHEN role != 'digest' THEN created_at END"
-"""An imported digest may be dated long after its session."""
+"""A memory's time, or NULL for a digest item, which may be dated long after its session."""
 _QUARTER_HOUR = 900 * 10**6
 
 
@@ -114,7 +114,7 @@ def turns_by_day(db: Connection, scope: Scope, since: datetime) -> Counter[date]
 
 
 def project_names(db: Connection, workspace: str, human: str) -> dict[str, str | None]:
-    """Map the id of each project that the human has written to its display name, if it has one."""
+    """Map the id of each of the human's projects to its display name, or to None."""
     rows = db.execute(
         "SELECT project, name FROM scopes s LEFT JOIN project_names n ON n.scope = s.id"
         " WHERE (workspace, human) = (?, ?)",

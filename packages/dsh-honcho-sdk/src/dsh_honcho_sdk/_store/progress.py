@@ -45,7 +45,7 @@ def overlaps(ranges: Iterable[Range], first: int, last: int) -> bool:
 def mark(db: Connection, scope: int, job: str, first: int, last: int) -> None:
     """Record that `job` has done the passages from `first` to `last`."""
     values = {"scope": scope, "job": job, "first": first, "last": last}
-    # The range takes in the removed passages on both sides, so that they do not split it.
+    # Extend the range over adjacent removed passages, so that they leave no gaps.
     values["first"], values["last"] = db.execute(
         "SELECT"
         " (SELECT coalesce(max(number), 0) + 1 FROM passages"

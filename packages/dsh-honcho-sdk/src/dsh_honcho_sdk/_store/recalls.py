@@ -40,16 +40,16 @@ def add(db: Connection, scope: Scope, session: str, recall: Recall, prompt: str 
     db.execute("DELETE FROM recalls WHERE id <= ?", (id_ - MAX_ROWS,))
 
 
-def tie_latest(db: Connection, prompt: Record) -> None:
-    """Give the latest recall of the prompt's session to that prompt, if it has none."""
+def link_latest(db: Connection, prompt: Record) -> None:
+    """Link the session's latest recall to `prompt`, unless it is already linked to a prompt."""
     db.execute(
         f"UPDATE recalls SET prompt = ? WHERE id = ({_LATEST}) AND prompt IS NULL",
         (prompt.source_id, *astuple(prompt.scope), prompt.session),
     )
 
 
-def retie(db: Connection, prompt: Record, earlier: Sequence[str]) -> None:
-    """Give `prompt` the recalls of the prompts that were joined to make it."""
+def relink(db: Connection, prompt: Record, earlier: Sequence[str]) -> None:
+    """Link to `prompt` the recalls of the `earlier` prompts, which were merged into it."""
     db.execute(
         "UPDATE recalls SET prompt = ?"
         " WHERE session = ? AND prompt IN (SELECT value FROM json_each(?))",
@@ -96,7 +96,7 @@ def _to_recall(micros: int, tokens: int, ids: str, problem: str | None) -> Recal
 
 
 def _to_json(decision: Decision) -> list[Any]:
-    """The shared words are text, so they are left out."""
+    """Convert a decision to JSON, without its matched words, since the log holds no text."""
     reasons = [[each.code, each.other, _rounded(each.number)] for each in decision.reasons]
     return [decision.id, decision.taken, reasons, _rounded(decision.chance)]
 

@@ -1,4 +1,4 @@
-"""Brings up to date the passages that another version of the tokenizer has indexed."""
+"""Reindexes the passages that were indexed by another version of the tokenizer."""
 
 from sqlite3 import Connection
 

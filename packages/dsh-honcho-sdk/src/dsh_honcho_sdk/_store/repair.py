@@ -72,7 +72,7 @@ def check(db: sqlite3.Connection) -> None:
     for (table,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
         if table not in _SEARCH_INDEX:
             deque(db.execute(f'SELECT * FROM "{table}"'), maxlen=0)
-    # The end of a long value has a page of its own, which SQLite accepts when it is all zeros.
+    # SQLite's check also accepts a long value whose overflow page has been zeroed.
     if db.execute(
         "SELECT 1 FROM memories"
         " WHERE instr(CAST(text || coalesce(shared, item, '') AS BLOB), x'00')"

@@ -1,4 +1,4 @@
-"""The statements that make or end rules. They are derived from `memories`, and hold no text.
+"""Stores the statements that make or end rules, as spans of `memories` without their text.
 
 A new memory is scanned as it is stored. The memories of an older store, or of an older detector,
 are scanned newest first by `scan_some`.
@@ -32,7 +32,7 @@ ADDED, COPIED, REMOVED = (f"dsh-honcho:rules:{name}" for name in ("added", "copi
 _SCAN_BATCH = 400
 _PLAINEST_CUES = ("always", "never", "from now on", "told you", "以后", "不要", "记住")
 _NEWEST_CERTAIN, _NEWEST_POSSIBLE = 1000, 200
-"""How many of a project's statements are weighed. Added and personal rules always are."""
+"""How many of a project's newest statements are read. Added and personal rules are always read."""
 
 _SELECT = """
     SELECT m.created_at, s.memory, s.start, s.stop, s.number, s.kind, s.score, s.everywhere,
@@ -65,7 +65,10 @@ def personal(scope: Scope) -> Scope:
 
 
 def copy_id(source_id: str, micros: int) -> str:
-    """Return the id of a memory's copy among the personal rules. Imported ids are not unique."""
+    """Return the id of a memory's copy among the personal rules.
+
+    An imported id may not be unique across projects, so it is hashed with the memory's time.
+    """
     is_digest = len(source_id) == hashlib.sha256().digest_size * 2
     return source_id if is_digest else hashlib.sha256(f"{micros} {source_id}".encode()).hexdigest()
 
@@ -80,7 +83,7 @@ def add(db: Connection, scope: int, memory: int, record: Record) -> None:
 
 
 def rescan_session(db: Connection, scope: Scope, session: str, quote: str) -> None:
-    """Scan again the prompts that may hold `quote`, after a digest's rule has come or gone."""
+    """Rescan the prompts that may contain `quote`, after a digest rule was added or removed."""
     key, longest_word = scope_key(db, scope), max(quote.split(), key=len, default="")
     rows = db.execute(
         "SELECT id, role, session, created_by_peer = ?, text FROM memories"
@@ -107,7 +110,7 @@ def unscanned_scopes(db: Connection, scope: Scope) -> list[Scope]:
 
 
 def scan_some(db: Connection, scope: Scope, seconds: float) -> bool:
-    """Scan the newest of the memories that wait, for about `seconds`. Return if more wait."""
+    """Scan the newest unscanned memories for about `seconds`. Return whether any remain."""
     deadline, key = time.monotonic() + seconds, scope_key(db, scope)
     unscanned = _unscanned(db, key)
     while unscanned and time.monotonic() < deadline:
@@ -129,7 +132,7 @@ def scan_some(db: Connection, scope: Scope, seconds: float) -> bool:
 
 
 def scan_likeliest(db: Connection, scope: Scope, seconds: float) -> bool:
-    """Like `scan_some`, but first scan the memories that open with one of the plainest cues."""
+    """Like `scan_some`, but start with the memories that have an obvious cue, such as "never"."""
     deadline, key = time.monotonic() + seconds, scope_key(db, scope)
     has_cue = " OR ".join("substr(text, 1, 300) LIKE ?" for _ in _PLAINEST_CUES)
     rows = db.execute(
@@ -147,7 +150,7 @@ def scan_likeliest(db: Connection, scope: Scope, seconds: float) -> bool:
 
 
 def of_project(db: Connection, scope: Scope) -> list[Said]:
-    """Read the project's statements, without those that hold everywhere."""
+    """Read the project's statements, except those that apply to all projects."""
     select = f"{_SELECT.format('INDEXED BY statements_by_rank')} s.scope = ? AND rank = ?"
     limits = {0: _NEWEST_POSSIBLE, 1: _NEWEST_CERTAIN, 2: -1}
     return [
@@ -160,7 +163,7 @@ def of_project(db: Connection, scope: Scope) -> list[Said]:
 
 
 def of_all_projects(db: Connection, scope: Scope) -> list[Said]:
-    """Read the human's statements that hold everywhere, wherever they were said."""
+    """Read the human's statements that apply to all projects, wherever they were made."""
     select = (
         f"{_SELECT.format('INDEXED BY statements_by_rank')} rank = 3"
         " AND s.scope IN (SELECT id FROM scopes WHERE (workspace, human) = (?, ?))"
@@ -168,7 +171,9 @@ def of_all_projects(db: Connection, scope: Scope) -> list[Said]:
     return list(_read(db, select, scope.workspace, scope.human))
 
 
-def withdrawals_at_home(db: Connection, statements: list[Said]) -> Iterator[tuple[Said, Said]]:
+def withdrawals_in_source_project(
+    db: Connection, statements: list[Said]
+) -> Iterator[tuple[Said, Said]]:
     """Pair each personal rule with its later withdrawals in the project where it was said."""
     select = f"{_SELECT.format('')} s.scope = ? AND s.kind = ? AND NOT s.everywhere"
     rules = [said for said in statements if said.everywhere and said.kind == Kind.RULE]
@@ -182,14 +187,14 @@ def withdrawals_at_home(db: Connection, statements: list[Said]) -> Iterator[tupl
 def _names(db: Connection, withdrawal: Said, rule: Said) -> bool:
     if withdrawal.subject.terms:
         return withdraws(withdrawal.subject, rule.subject)
-    # "Forget that rule" is about the last one of its session.
+    # A withdrawal with no subject ("Forget that rule") ends the session's latest rule.
     select = f"{_SELECT.format('')} s.scope = ? AND m.session = ? AND s.kind = ? AND s.score >= ?"
     said = _read(db, select, rule.scope, withdrawal.session, Kind.RULE, CERTAIN)
     return rule == max((each for each in said if each < withdrawal), default=None)
 
 
-def bears_on_personal(db: Connection, record: Record) -> bool:
-    """Tell whether a memory has a statement that holds everywhere, or may end such a one."""
+def may_change_personal(db: Connection, record: Record) -> bool:
+    """Tell whether a memory has a statement that may add or end a rule for all projects."""
     select = (
         "SELECT 1 FROM memories m CROSS JOIN statements s ON (s.scope, s.memory) = (m.scope, m.id)"
         " WHERE m.scope = ? AND source_id = ? AND (everywhere OR s.kind = ?)"
@@ -217,7 +222,10 @@ def text_of(db: Connection, said: Said) -> str:
 
 
 def corrections(db: Connection, scope: int) -> list[tuple[str | None, int, str]]:
-    """List what each correction supersedes and its row id. A removal comes with its text."""
+    """List the `supersedes`, row id and text of each correction.
+
+    The text is empty unless the correction is the user's removal of a rule.
+    """
     return db.execute(
         "SELECT supersedes, id, iif(session = ? AND created_by_peer = (SELECT human FROM scopes"
         " WHERE id = scope), text, '') FROM memories INDEXED BY corrections"

@@ -65,7 +65,7 @@ class _Tree:
         return [row for row in page.rows if self._fits(row[:-1] if self.rowid else row)]
 
     def _fits(self, values: RawRow) -> bool:
-        # A row that is older than a column does not hold it.
+        # A row written before a column was added has no value for it.
         absent = self.columns[len(values) :]
         return (
             len(values) <= len(self.columns)
@@ -110,7 +110,7 @@ def _copy_table(db: sqlite3.Connection, table: _Tree, *indexes: _Tree) -> int | 
     db.execute(f"DELETE FROM {table.name}")  # A migration may have inserted rows already.
     if table.rowid:  # Appending in order leaves no stale copy of a text for `forget` to miss.
         table.rows.sort(key=lambda row: row[-1])
-    # An index that holds all the required columns stands in for the rows that the table has lost.
+    # Rows that the table has lost are restored from any index that has all required columns.
     for tree in (table,) if table.is_whole else (table, *indexes):
         for row in tree.row_dicts():
             if tree is not table or _is_valid(table.name, row):

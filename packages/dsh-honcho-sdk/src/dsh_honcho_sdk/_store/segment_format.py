@@ -2,7 +2,8 @@
 
 - `attributes` has one record for each passage number. That of a removed passage is all zeros.
 - The postings are sorted by term and then by passage, and keep only their low 32 bits.
-- `terms` has, in order, each term above the offset of its first posting, and then an end mark.
+- Each entry of `terms` has a term in its high bits and the offset of its first posting in its low
+  bits. The entries are sorted, and followed by an end mark.
 - The signs have one row for each passage number, with one bit for each dimension of its vector.
 
 Erasing a passage overwrites its postings with zeros, so offsets never change, and a process that
@@ -93,7 +94,7 @@ def read_blocks(db: Connection, segment: Segment, positions: Array, into: Array)
 
 
 def belong_to(postings: Array, numbers: Array) -> Array:
-    """Tell for each posting whether its passage is one of `numbers`, of which there must be one."""
+    """Tell for each posting whether its passage is in `numbers`, which must not be empty."""
     is_listed = np.zeros(numbers.max() + 2, np.bool_)
     is_listed[numbers] = True
     owners = (postings >> COUNT_BITS & 2**NUMBER_BITS - 1).astype(np.intp)
@@ -102,7 +103,7 @@ def belong_to(postings: Array, numbers: Array) -> Array:
 
 
 def erase(db: Connection, segment: Segment, removed: Sequence[int]) -> None:
-    """Remove from a segment all that it holds of some of its passages."""
+    """Erase the attributes, postings and signs of the `removed` passages from a segment."""
     numbers = np.array(removed, np.intp)
     attributes, terms = segments.attributes_and_terms(db, segment)
     records, entries = np.frombuffer(attributes, RECORD).copy(), np.frombuffer(terms, "<u8")

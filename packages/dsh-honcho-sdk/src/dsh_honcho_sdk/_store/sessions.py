@@ -7,7 +7,7 @@ from dsh_honcho import Scope
 from dsh_honcho_sdk._store.keys import scope_key
 
 _FEWEST_PROMPTS, _MOST_PROMPTS = 100, 1000
-"""Memories are not indexed by session, so `latest` scans the newest. Sessions may overlap."""
+"""Bounds on how many of the newest prompts `latest` scans. Sessions may be interleaved."""
 
 
 def thread(db: Connection, scope: Scope, session: str) -> int:

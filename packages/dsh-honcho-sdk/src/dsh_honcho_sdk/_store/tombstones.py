@@ -29,7 +29,7 @@ class Tombstone:
     trace: bytes = b""
     """A digest that recognizes the memory under another id. See `trace_of`."""
     supersedes: str | None = None
-    """Where a correction of the forgotten memory is redirected: the id that it then supersedes."""
+    """The id that a correction of the forgotten memory should supersede instead."""
     # The remaining fields are None in a tombstone written with store format 1.
     session: str | None = None
     created_at: datetime | None = None
@@ -156,7 +156,7 @@ def _without(
 
 
 def cites_forgotten(db: Connection, record: Record) -> bool:
-    """Return whether `record` is a digest item that rests on a forgotten turn."""
+    """Return whether `record` is a digest item that cites a forgotten turn."""
     return record.item is not None and any(has(db, record.scope, s) for s in record.item.sources)
 
 

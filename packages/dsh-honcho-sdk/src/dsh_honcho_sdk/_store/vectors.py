@@ -36,7 +36,7 @@ class Backlog(NamedTuple):
 
 
 def job(model: int) -> str:
-    """Name the job of embedding with `model`, for `progress`."""
+    """Return the job name under which `progress` records the passages embedded with `model`."""
     return f"vectors {model}"
 
 
@@ -54,7 +54,10 @@ def backlogs(db: Connection, model: int, scopes: Collection[Scope] | None = None
 
 
 def missing(db: Connection, model: int, scope: int | None, limit: int) -> list[Unembedded]:
-    """Return the last passages to embed, of one scope or of each. A `limit` of -1 means all."""
+    """Return the newest passages without a vector, of one scope or of each scope.
+
+    A `limit` of -1 means all of them.
+    """
     return [
         Unembedded(key, number, text)
         for key in (all_scopes(db) if scope is None else [scope])

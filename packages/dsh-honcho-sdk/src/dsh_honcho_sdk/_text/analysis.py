@@ -76,7 +76,8 @@ def is_foreign(text: str) -> bool:
     words = COMPOUND.findall(text)
     if language := languages.detect(words):
         return language != languages.ENGLISH
-    # Without a known function word, it takes many accents and few English words.
+    # With no known function word, a text is foreign only if it has many accents and few English
+    # words.
     if text.isascii() or 8 * sum(bool(_ACCENTED.search(word)) for word in words) < len(words):
         return False
     plain = (languages.without_accents(word).lower() for word in words)

@@ -1,4 +1,4 @@
-"""Tells what kind of prompt a text is, by its wording. English and Chinese are covered best.
+"""Classifies prompts by their wording. English and Chinese are covered best.
 
 The patterns are verbose and ignore case, and `_` in them stands for a space.
 """
@@ -11,7 +11,7 @@ from dsh_honcho_sdk._text import analysis, dates, vocabulary
 _OPENING_CHARS = 300
 _SHORT_CHARS, _ONE_CLAUSE_CHARS = 240, 60
 _FEW_WORDS, _FEW_PAIRS = 2, 5
-"""So few new terms are no subject. In Chinese, a term is a pair of characters."""
+"""The most new terms in a prompt with no new subject. In Chinese, a term is a character pair."""
 
 _LAST_TIME = r"\b(?:last|previous)_(?:time|session|chat|conversation)\b | 上次 | 上回 | 前回"
 _RESUMES = rf"""
@@ -163,7 +163,8 @@ def overrules(prompt: str) -> bool:
 def settles(prompt: str, earlier: str) -> bool:
     """Tell whether a prompt decides or changes the exchange `earlier`, and has no other subject.
 
-    It overrules it, reconsiders it ("I'd rather have the second one") or picks a word from it.
+    Such a prompt overrules the exchange, reconsiders it ("I'd rather have the second one"), or only
+    repeats words from it.
     """
     if len(prompt) > _SHORT_CHARS or overrules(prompt):
         return overrules(prompt)
@@ -176,7 +177,7 @@ def settles(prompt: str, earlier: str) -> bool:
 
 
 def only_reacts(prompt: str) -> bool:
-    """Tell whether a prompt has no subject but the turn before it, as "still broken" has."""
+    """Tell whether a prompt only reacts to the previous turn, as "still broken" does."""
     rest = compiled(_RECONSIDERS).sub(" ", prompt[: _SHORT_CHARS + 1])
     return len(prompt) <= _SHORT_CHARS and not subject_of_recap(rest)
 
@@ -204,14 +205,14 @@ def is_one_off_order(prompt: str) -> bool:
 
 
 def is_mostly_pasted(prompt: str) -> bool:
-    """Tell a log, a traceback or code from what a person has typed."""
+    """Tell whether a prompt is mostly a pasted log, traceback or code, and not typed text."""
     lines = prompt.strip().splitlines()
     typed = filter(compiled(_TYPED_LINE).search, lines)
     return len(lines) >= 4 and 2 * sum(map(len, typed)) < len(prompt)
 
 
 def _is_at_either_end(pattern: str, prompt: str) -> bool:
-    """Look where people type. The middle of a long prompt is usually pasted."""
+    """Search only the start and end of a prompt, since the middle of a long one is often pasted."""
     return any(map(compiled(pattern).search, (prompt[:_OPENING_CHARS], prompt[-_OPENING_CHARS:])))
 
 

@@ -42,7 +42,7 @@ _VERDICT = re.compile(
     re.IGNORECASE,
 )
 _QUESTION = re.compile(r"[?？][*\s]*$")
-"""What the agent asked says less than what it found or did."""
+"""Matches a question. The agent's questions score lower than its findings and actions."""
 _ERROR = re.compile(
     r"(?:error|exception|fatal|panic|failed|错误)(?:\W?\w*\d\W?)?[:：]", re.IGNORECASE
 )
@@ -54,28 +54,28 @@ _SHARE_FORWARD, _SHARE_BACKWARD = 0.6, 0.35
 _COMMON_TERM_POWER = 0.3
 """A term's weight is divided by this power of the number of lines that have it."""
 _FREE_REPEATS, _REPEAT_FACTOR = 2, 0.8
-"""When lines have the same terms, each repeat after the first few scores less than the last."""
+"""Lines with the same terms score less with each repeat, after the first few repeats."""
 _PASSAGE_BONUS = 0.15
-"""What each line of the best passage gains. Those of other passages gain in proportion."""
+"""The bonus for each line of the best passage. Other passages get a proportional bonus."""
 _CODE_FACTOR, _FILLER_FACTOR, _QUESTION_FACTOR = 0.6, 0.2, 0.5
 _BESIDE_FACTOR = 1.6
 """A line counts this much more once the one before or after it is chosen."""
 _END_LINES, _OPENING_DECAY, _ENDING_DECAY = 20, 0.75, 0.7
-"""The emphasis on each end of a text reaches so many lines, and falls by this factor with each."""
+"""The bonus for each end of a text covers this many lines, and decays by these factors per line."""
 _AFTER_LEAD_IN = 0.95
 """The line after a lead-in gets at least this share of the lead-in's score."""
 _LEAST_SCORE, _LEAST_SCORE_ALONE = 0.05, 0.25
-"""What a line needs beside a chosen line, and what it needs to stand between two gaps."""
+"""The minimum score of a line next to a chosen line, and of a line with no chosen neighbour."""
 _LEAST_SCORE_OF_FILLER = 0.2
-"""Filler reaches this only if it matches the query about as well as any other line."""
+"""The minimum score of filler, which reaches it only by matching the query very well."""
 _FRAGMENT_TOKENS = 5
-"""A shorter line says nothing between two gaps."""
+"""An isolated line with fewer tokens than this is dropped."""
 _NEWLINE_TOKENS, _GAP_TOKENS, _FENCE_TOKENS = 0.25, 1.5, 3
-"""What a line costs beyond its text: always, if it stands alone, and if it then needs fences."""
+"""The extra tokens that a line costs: its newline, a gap mark if isolated, and code fences."""
 
 
 class Emphasis(NamedTuple):
-    """How much some lines count, beside those that match."""
+    """Score bonuses for certain lines, in addition to their score for matching the query."""
 
     opening: float
     ending: float

@@ -42,7 +42,7 @@ _MARKERS = frozenset(_MARKER_WEIGHTS)
 
 
 def detect(words: Sequence[str]) -> str | None:
-    """Name the language in Latin script that the function words among `words` show, if any."""
+    """Return the Latin-script language that the function words in `words` indicate, or None."""
     if len(words) < 2 or not (markers := _MARKERS.intersection(words)):
         return None
     scores: Counter[str] = Counter()

@@ -124,7 +124,7 @@ CONTENT_WORDS = {
     "arabic": "لا لم لن عدم دون عدد الوقت يوم اطار اعادة",
     "hindi": "नहीं न दो वर्ग घर",
 }
-"""Words that are indexed although a list has them: negations, numbers and common nouns."""
+"""Words that are indexed although they are on a stop list: negations, numbers and common nouns."""
 
 IRREGULAR = """
     became:become began:begin begun:begin bought:buy broke:break broken:break brought:bring

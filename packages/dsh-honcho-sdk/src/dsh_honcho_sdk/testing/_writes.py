@@ -80,7 +80,8 @@ def add_messages(state: State, request: Request) -> Response:
     session = space.session(name)
     for peer in dict.fromkeys(message["peer_id"] for message in messages):
         space.join(session, peer, {})
-    checks.embeddable(messages)  # Only now, as a batch that fails leaves its session behind.
+    # Checked late, because in Honcho a failed batch still creates its session.
+    checks.embeddable(messages)
     stored = [
         space.add(session, message, reasoning=_reasoning(sent))
         for message, sent in zip(messages, request.body["messages"], strict=True)

@@ -35,7 +35,7 @@ class Dispatcher:
         """Seconds to wait between two scans of the outbox."""
 
     async def send_due(self, *, forced: bool) -> list[RetryLater]:
-        """Send until nothing is due, and return what the remaining sessions wait for.
+        """Send until nothing is due, and return why each remaining session must wait.
 
         A failure that concerns all sessions is raised once the requests in flight have ended.
         """

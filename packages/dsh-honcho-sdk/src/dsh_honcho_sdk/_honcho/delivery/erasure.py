@@ -48,7 +48,8 @@ class Eraser:
         """
         records = [record for exchange in exchanges for record in exchange]
         first = await self._database.read(derived.everything, records)
-        exchanges = list(dict.fromkeys([*first, *exchanges]))  # A crash must not orphan these.
+        # Derived items go first, so that a crash cannot orphan them.
+        exchanges = list(dict.fromkeys([*first, *exchanges]))
         copies: list[HonchoCopy] = []
         for start in range(0, len(exchanges), _EXCHANGES_AT_ONCE):
             await asyncio.sleep(WRITER_PAUSE_SECONDS if start else 0)
@@ -70,7 +71,7 @@ class Eraser:
         return copies
 
     async def apply(self, received: Sequence[Tombstone]) -> int:
-        """Store another machine's tombstones, and return how many memories they erase here."""
+        """Store another machine's tombstones, and return how many local memories they erased."""
         exchanges = await self._database.write(self._keep, received)
         await self.erase(exchanges)
         return sum(map(len, exchanges))
@@ -128,7 +129,7 @@ class Eraser:
 
 
 def covered_by(db: Connection, received: Sequence[Tombstone]) -> list[Exchange]:
-    """Find the stored exchanges that tombstones stand for, under their own ids or others."""
+    """Find the stored exchanges that the tombstones match, by id or by trace."""
     found: dict[Exchange, None] = {}
     elsewhere = []
     in_project = cache(partial(scopes.of_project, db))
@@ -156,7 +157,7 @@ def matching(
     key: Callable[[Record], Hashable],
     wanted: Collection[Hashable],
 ) -> list[Exchange]:
-    """Find the exchanges stored at `times` whose records all have a `key` that is `wanted`."""
+    """Find the exchanges stored at `times` in which every record's `key` is in `wanted`."""
     deliveries = dict.fromkeys(
         (scope, record.delivery_id)
         for scope, time in dict.fromkeys(times)
@@ -172,7 +173,10 @@ def _relink_corrections(db: Connection, scope: Scope) -> None:
 
 
 def _withdraw(db: Connection, exchange: Exchange) -> Iterable[HonchoCopy]:
-    """Stop each delivery of an exchange. One that was adopted or redirected has several."""
+    """Cancel each delivery of an exchange, and yield the state that each was in.
+
+    An exchange that was adopted or redirected has several deliveries.
+    """
     first, ids = exchange[0], tuple(record.source_id for record in exchange)
     has_own_copy = partial(memories.has, db, source_id=first.source_id)
     deliveries = {

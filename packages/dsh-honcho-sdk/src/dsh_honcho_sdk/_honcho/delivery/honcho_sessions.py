@@ -1,6 +1,6 @@
-"""Makes Honcho ready for a session's messages, creating only what the settings allow.
+"""Prepares Honcho for a session's messages, creating only what the settings allow.
 
-Honcho creates whatever a write names, so each switch that is off needs a read beforehand.
+Honcho creates whatever a write refers to, so if auto-creation is off, existence is checked first.
 """
 
 from collections.abc import Collection
@@ -82,7 +82,10 @@ class Sessions:
         self._known.pop(key, None)
 
     def avoid(self, key: Key, honcho_session: str) -> bool:
-        """Stop using a session that is being deleted. Return whether `key` has other ids left."""
+        """Stop using a Honcho session that is being deleted.
+
+        Return whether `key` has another Honcho id left to use.
+        """
         self.forget(key)
         self._avoided.add(honcho_session)
         if self._avoided.issuperset(ids := honcho_ids(*key)[1:]):
@@ -117,7 +120,7 @@ class Sessions:
         self._leases = {id_: (key, Stamp(0, LEASE)) for id_, (key, _) in self._leases.items()}
 
     def invalidate(self) -> None:
-        """Look the workspace, the peers and the leased sessions up again before the next write."""
+        """Make the next write check the workspace, the peers and the leased sessions again."""
         self.expire_leases()
         self._peers.clear()
         self._workspace_exists = self._settings.workspace_auto_create
@@ -207,7 +210,7 @@ class Sessions:
 
     async def check_workspace(self) -> None:
         """Raise unless the workspace exists or may be created."""
-        # Any key can list peers, and a peer proves the workspace. Only an admin's can list those.
+        # Any key can list peers, but only an admin key can list workspaces, so try peers first.
         if not self._workspace_exists and not await self._client.page("peers/list", None):
             workspace = self._client.workspace
             try:

@@ -63,7 +63,7 @@ class Outbox:
             self.pending.put(destination, records)
 
     def unrecorded(self, db: Connection) -> list[str]:
-        """Read which pending files the ledger does not expect."""
+        """Read the ids of the pending files that have no undelivered entry in the ledger."""
         ids = self.pending.ids()
         return list(ids - {entry.delivery_id for entry in ledger.undelivered(db)}) if ids else []
 
@@ -84,16 +84,19 @@ class Outbox:
         return [entry for entry in filed if entry.destination == destination]
 
     def records(self, scope: Scope, ids: Iterable[str]) -> list[Record]:
-        """Read what the files of `ids`, pending or dead, hold of `scope`."""
+        """Read the records of `scope` from the pending or dead-letter files with these `ids`."""
         records: list[Record] = []
         for id_ in ids:
-            with suppress(BadDelivery):  # Delivery sets it aside.
+            with suppress(BadDelivery):  # The sender will set the damaged file aside.
                 if delivery := self.pending.read(id_) or self.dead.read(id_):
                     records += [record for record in delivery.records if record.scope == scope]
         return records
 
     def relink(self, db: Connection, scope: Scope) -> None:
-        """Relink unsent corrections past forgotten ones, which other machines may never see."""
+        """Repoint unsent corrections of forgotten corrections at what those superseded.
+
+        Other machines may never see the forgotten ones.
+        """
         for entry in ledger.undelivered(db):
             if entry.scope == scope and entry.in_doubt_until is None and not entry.code:
                 records = self.records(scope, [entry.delivery_id])

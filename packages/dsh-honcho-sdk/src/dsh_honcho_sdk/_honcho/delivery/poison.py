@@ -34,7 +34,10 @@ class Suspect:
         return not self.confirmed_failures and since_probe >= _MAX_FAILURES
 
     def pick_probes(self, later_ids: list[str]) -> list[str]:
-        """Pick later deliveries to send first. Their number doubles, as they may be poison too."""
+        """Pick later deliveries to send, to tell a poison message from an outage.
+
+        Each round picks twice as many, since the probes may be poison too.
+        """
         self.probe_rounds += 1
         self.failures_at_last_probe = self.failures
         return later_ids[: 2**self.probe_rounds]

@@ -28,7 +28,7 @@ BLOCKED_SECONDS = 30.0
 
 _LOOKUP_PAUSE, _FIRST_POISON_PAUSE = 1.0, 0.1
 _LONGEST_LATE_COMMIT = 30.0
-"""A longer wait can only come from a clock that was set back."""
+"""A longer remaining wait is ignored, since it can only mean that the clock was set back."""
 
 Unsent = dict[str, list[Record]]
 """The records to send, by delivery id, in order."""

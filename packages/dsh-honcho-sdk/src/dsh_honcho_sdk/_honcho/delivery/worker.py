@@ -138,7 +138,7 @@ class DeliveryWorker:
                     await self._sessions.close_leases()
                     if has_files:
                         waits += await self._dispatcher.send_due(forced=forced)
-                        # Tombstones that were read before an upload can have queued others.
+                        # Applying other machines' tombstones before an upload may have queued more.
                         forgotten = await self._endpoint.read_state(tombstones.unsent)
                         waits += await self._tombstones.send(forgotten, forced=False)
                 except HonchoError as error:

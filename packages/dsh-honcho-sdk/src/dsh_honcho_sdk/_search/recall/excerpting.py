@@ -12,7 +12,7 @@ _SMALL_BUDGET = 300
 _FEWEST_TOKENS, _MOST_TOKENS = 60, 520
 """The bounds of one exchange's share."""
 _EVENNESS = 0.6
-"""Shares go by this power of each chance, so that a less likely exchange is still readable."""
+"""Shares are proportional to chance to this power, so that less likely exchanges stay readable."""
 _LEAST_SPENT, _SPENT_PER_CHANCE = 0.55, 1.2
 """The less likely the best exchange is to help, the smaller the share of the budget that is spent.
 """
@@ -66,7 +66,7 @@ def _excerpts(selection: Selection, choice: Choice, tokens: float) -> Iterator[t
     if choice.cause:
         prompt, *replies = turns.records(choice.cause)
         yield prompt, cut(prompt, choice.cause, _CAUSE_TOKENS)
-        # "No, the other one" means nothing without the reply that it turns down.
+        # A prompt such as "No, the other one" means nothing without the reply that it rejects.
         if cues.settles(turns.prompt(choice.row), ""):
             yield from ((reply, cut(reply, choice.cause, _FOLLOW_UP_TOKENS)) for reply in replies)
     first, *replies = turns.records(choice.row)

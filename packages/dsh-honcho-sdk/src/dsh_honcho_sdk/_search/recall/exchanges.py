@@ -35,7 +35,7 @@ class Exchanges:
         self.reply[self.of_passage[replies]] = replies
         self.passages: Array = np.add.reduceat(number > 0, self.first, dtype=np.int64)
         self.length: Array = np.add.reduceat(attributes["length"], self.first, dtype=np.float32)
-        """In terms."""
+        """The number of terms in each exchange."""
         self.time: Array = attributes["time"][self.first]
         self.is_turn: Array = (role[self.first] <= _ASSISTANT) & (rows > 0)
         self.is_item: Array = role[self.first] == _DIGEST
@@ -44,7 +44,7 @@ class Exchanges:
 
         self.thread: Array = attributes["thread"][self.first]
         _, self.session = np.unique(self.thread, return_inverse=True)
-        """Numbers the sessions from 0. A note is a session of its own."""
+        """Each exchange's session, numbered from 0. A note is a session of its own."""
         self.previous: Array = self.of_passage[previous[self.first]]
         self.following: Array = np.zeros(len(self), np.int32)
         self.following[self.previous] = rows
@@ -73,7 +73,10 @@ class Exchanges:
         return before, after
 
     def sessions_since(self, rows: Array, current: Array) -> Array:
-        """Count the sessions that ended after each of `rows`, except the one of `current` rows."""
+        """Count, for each of `rows`, the sessions that ended after its session.
+
+        `current` has the rows of the current session, which is not counted.
+        """
         ended_at = self.ended_at[rows]
         later: Array = len(self._session_ends) - self._session_ends.searchsorted(ended_at, "right")
         return later - (self.ended_at[current[0]] > ended_at) if len(current) else later

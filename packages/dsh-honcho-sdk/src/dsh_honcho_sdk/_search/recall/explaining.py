@@ -1,4 +1,4 @@
-"""Turns the trace of a selection into decisions about memories."""
+"""Converts a selection's trace into `Decision`s, which say why each memory was shown or not."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
@@ -12,7 +12,7 @@ _NEAREST_OTHERS, _NAMED_TERMS = 5, 8
 
 
 def decisions(selection: Selection, query: Query) -> Iterator[Decision]:
-    """Yield the rows that were taken, and then the likeliest of those that were left out."""
+    """Yield a decision for each selected row, and then for the likeliest rejected rows."""
     trace, turns = selection.trace, selection.turns
 
     def id_of(row: int) -> str:
@@ -22,7 +22,7 @@ def decisions(selection: Selection, query: Query) -> Iterator[Decision]:
         return Reason(ground.code, id_of(ground.other) if ground.other else None, ground.number)
 
     taken, evidence = dict.fromkeys([*trace.matched, *trace.taken]), _evidence(selection, query)
-    # A summary is also taken for the match of the one that it replaces.
+    # A digest item may have been selected because the item that it replaces matched.
     replaces = {why.other: row for row, (_, why) in trace.left.items() if why.code == "replaced"}
     for row in taken:
         grounds = {ground.code: ground for ground in reversed(trace.taken.get(row, ()))}
@@ -38,7 +38,7 @@ def decisions(selection: Selection, query: Query) -> Iterator[Decision]:
 
 
 def _evidence(selection: Selection, query: Query) -> dict[int, list[Reason]]:
-    """Say what each row that was taken for its chance has in common with the prompt."""
+    """List what each row that was selected as likely relevant has in common with the prompt."""
     if not (rows := [*selection.trace.matched]):
         return {}
     relevance, found = selection.relevance, dict[int, list[Reason]]()
@@ -61,7 +61,11 @@ def as_shown(
     hits: Sequence[Hit],
     apply_corrections: Callable[[Iterable[Hit]], list[Hit]],
 ) -> tuple[Decision, ...]:
-    """Follow the decisions through the budget (`excerpts`) and the corrections (`hits`)."""
+    """Update the decisions to match what was finally shown.
+
+    `excerpts` are the hits that fit the token budget, and `hits` are those after corrections were
+    applied.
+    """
     cut, shown = {hit.record.source_id: hit for hit in excerpts}, _ids(hits)
     result: dict[str, Decision] = {}
     for each in decided:
@@ -78,7 +82,7 @@ def as_shown(
             target = hit.corrected[0].record.source_id if hit.corrected else record.supersedes
             added = Reason("correction", target)
         elif record.source_id not in cut:
-            added = Reason("later_word")  # It was said after a correction, and outranks that.
+            added = Reason("later_word")  # A statement newer than a correction outranks it.
         else:
             continue
         reasons, chance = (

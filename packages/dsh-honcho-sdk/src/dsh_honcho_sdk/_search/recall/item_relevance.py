@@ -1,4 +1,4 @@
-"""Estimates the chance that each digest item bears on a prompt, and passes it on to its turns.
+"""Estimates the chance that each digest item is relevant to a prompt, and boosts its turns.
 
 The estimate is a logistic regression on an item's own match and on that of the turns that it cites.
 `python -m evaluation.sessions fit --digests DIR` writes its weights.
@@ -15,12 +15,12 @@ from dsh_honcho_sdk._search.recall.turns import Turns
 from dsh_honcho_sdk._text import cues
 
 _CITED_EXCHANGES = 5
-"""The items that cite so many of the likeliest exchanges are candidates too."""
+"""Items that cite any of this many top exchanges are candidates too."""
 _CONSIDERED = 12
 _LEAST_CHANCE = 0.002
 """The chance that is assumed for an exchange that is not a candidate."""
 _PASSED_ON = 0.7
-"""The share of an item's chance that goes to its source. Several sources each get less."""
+"""The share of an item's chance that is passed to the exchange it cites. Several each get less."""
 
 
 class ItemRelevance:
@@ -34,7 +34,7 @@ class ItemRelevance:
         relevance.measure_nearness(self.rows)
 
     def ranked(self, trace: Trace) -> dict[int, float]:
-        """Return the likeliest items, best first. A replaced one gives way to its successor."""
+        """Return the likeliest items, best first. A replaced item's successor takes its place."""
         chances = estimate(
             self.features(), "item_weights.json", self._relevance.in_period[self.rows]
         )
@@ -50,7 +50,7 @@ class ItemRelevance:
         return ranked
 
     def features(self) -> dict[str, Array | float]:
-        """Describe each candidate. The file of weights has one for each name."""
+        """Compute each candidate's features. `item_weights.json` has a weight for each name."""
         turns, relevance, rows = self._turns, self._relevance, self.rows
         table, match, prompt = turns.table, relevance.match, relevance.prompt
         cited = [turns.cited_by(row) for row in rows.tolist()]

@@ -15,13 +15,16 @@ from dsh_honcho_sdk._search.words import QueryTerms, bm25, term_weight
 from dsh_honcho_sdk._text import analysis
 
 _SMALLEST_SAMPLE = 50
-"""In a project with fewer exchanges, no term would look rare."""
+"""IDF assumes at least this many exchanges, or no term would look rare in a small project."""
 _UNKNOWN_WORD, _UNKNOWN_PAIR = 0.5, 0.15
 """The weight of a word, and of a pair of characters, that no exchange has."""
 _UNSPACED_SHARE = 0.75
-"""In scripts without spaces, many pairs straddle two words, so a full match has only this share."""
+"""The share of the weight that a full match reaches in a script without spaces.
+
+Many character pairs there span two words, and so do not match.
+"""
 _FEWEST_TERMS, _MOST_POSTINGS = 6, 60_000
-"""In a large project, the commonest terms would take most of the time and say the least."""
+"""Limits on the terms scored. In a large project, common terms cost most and help least."""
 
 
 class _Term(NamedTuple):
@@ -31,7 +34,7 @@ class _Term(NamedTuple):
     """The term as the text has it. The index may have it only in another form."""
     weight: float
     topicality: float
-    """From 0 to 1: how much the replies use it, above all when their prompts do."""
+    """From 0 to 1: how often replies use the term, especially when their prompts do."""
     is_specific: bool
     is_seen: bool
     numbers: Array
@@ -41,7 +44,7 @@ class _Term(NamedTuple):
     starts: Array
     """The position in `numbers` at which each exchange of `rows` starts."""
     in_reply: Array
-    """Whether each exchange of `rows` has it in its reply, or has no reply."""
+    """For each exchange of `rows`: whether its reply has the term, or it has no reply."""
 
 
 class ExchangeMatch:
@@ -72,7 +75,7 @@ class ExchangeMatch:
         """About the weight that a full match has."""
 
     def shared_terms(self, rows: Sequence[int]) -> list[list[int]]:
-        """List the terms that count for `shared` in each of `rows`, the weightiest first."""
+        """List, for each of `rows`, the terms that count towards `shared`, highest weight first."""
         wanted, found = np.array(rows, np.intp), [list[int]() for _ in rows]
         for term in sorted(self._terms, key=lambda term: -term.weight):
             if term.is_specific:
@@ -114,7 +117,7 @@ class ExchangeMatch:
 
     @cached_property
     def shared(self) -> Array:
-        """The weight of the terms that each exchange has, without those that any request has."""
+        """The total weight of the text's terms in each exchange, without generic terms."""
         return self._sum((term, term.weight) for term in self._terms if term.is_specific)
 
     @cached_property
@@ -123,7 +126,7 @@ class ExchangeMatch:
 
     @cached_property
     def by_session(self) -> Array:
-        """Indexed by `Exchanges.session`."""
+        """The score of each session, indexed by `Exchanges.session`."""
         session = self._table.session
         damping = 0.5 + 0.05 * np.bincount(session)
         scores = np.zeros(len(damping), np.float32)
@@ -158,7 +161,7 @@ class ExchangeMatch:
         reply = table.reply.take(rows)
         in_prompt = numbers.take(starts) < reply
         in_reply = numbers.take(np.append(starts[1:], len(numbers)) - 1) >= reply
-        # A habit of speech is in many prompts and few replies. A rare term is seldom a habit.
+        # A habitual phrase is in many prompts and few replies. A rare term is seldom one.
         in_replies = (np.count_nonzero(in_reply) + 1) / (len(rows) + 1)
         echoed = (np.count_nonzero(in_prompt & in_reply) + 1) / (np.count_nonzero(in_prompt) + 1.5)
         topicality = float(in_replies * echoed)
@@ -188,7 +191,8 @@ class ExchangeMatch:
 def _unknown_weight(written: Sequence[str], unknown: Set[int], known: Sequence[int]) -> float:
     """Weigh the terms that the project lacks. They suggest that the text is on another subject."""
     words = {term for word in written for term in analysis.word_terms(word)}
-    # Most pairs of characters straddle two words. If no pair is known, only the language is new.
+    # Most character pairs span two words. If no pair is known, the project has no text in this
+    # language, which says nothing about the subject.
     of_pair = 0 if words.issuperset(known) else _UNKNOWN_PAIR
     return sum(
         term_weight(term) * (_UNKNOWN_WORD if term in words else of_pair) for term in unknown

@@ -8,9 +8,12 @@ from dsh_honcho_sdk._text import cues
 
 _QUESTIONS_TRIED, _LONGEST_QUESTION_CHARS = 3, 200
 _COVERAGE, _COVERAGE_LOOKING_BACK = 0.6, 0.42
-"""The share of a question that one exchange must have, in terms that are new to the session."""
+"""The share of a question's weight that one exchange must match.
+
+Only terms that the session has not used yet count.
+"""
 _LEAST_WEIGHT = 1.2
-"""What those terms must weigh: a little more than one term that no other exchange has."""
+"""The minimum weight of the matched terms: a little more than one term unique to an exchange."""
 
 
 def buried_question(turns: Turns, prompt: str) -> str | None:

@@ -1,4 +1,4 @@
-"""Estimates, for the best few dozen exchanges, the chance that each bears on a prompt.
+"""Estimates, for the best few dozen exchanges, the chance that each is relevant to a prompt.
 
 The estimate is a logistic regression. `python -m evaluation.sessions fit` writes its weights.
 """
@@ -20,9 +20,9 @@ from dsh_honcho_sdk._text import cues
 
 PROMPT_TERMS, _CONTEXT_TERMS = 40, 20
 _BY_WORDS, _BY_MEANING, _IN_PERIOD, _NEWEST = 40, 24, 24, 6
-"""How many candidates each kind of evidence brings."""
+"""How many candidates are chosen by keywords, by meaning, by date and by recency."""
 _ITEMS_BY_WORDS, _ITEMS_BY_MEANING, _NEWEST_ITEMS = 12, 10, 4
-"""How many digest items each kind of evidence brings. Each adds its main sources as candidates."""
+"""How many digest items are chosen in each way. Their main sources become candidates too."""
 MAIN_SOURCES = 4
 _PERIOD_BONUS = 1.5
 
@@ -101,7 +101,7 @@ class Relevance:
         return estimate(self.features(), "weights.json", self.in_period[self.rows])
 
     def features(self) -> dict[str, Array | float]:
-        """Describe each candidate. The file of weights has one for each name."""
+        """Compute each candidate's features. `weights.json` has a weight for each name."""
         table, match, rows, has_meaning = self._table, self.match, self.rows, self._has_meaning
         words, is_turn = _scaled(self._words), table.is_turn[rows]
         age = np.log1p(table.sessions_since(rows, self._current)) * is_turn
@@ -109,7 +109,7 @@ class Relevance:
         session, best_passage = table.session[rows], _scaled(self._passage)[rows]
         nearest = self.nearest[rows]
         nearest_of_all = np.exp(15 * (nearest - nearest.max(initial=0.35)))
-        # A stray match is alone in its session. Real work on a subject takes several turns.
+        # An accidental match is usually the only one in its session. Real work takes several.
         is_sibling = (session[:, None] == session) & (rows[:, None] != rows)
         strength = (words[rows] + best_passage + nearest_of_all) ** 3
         return {

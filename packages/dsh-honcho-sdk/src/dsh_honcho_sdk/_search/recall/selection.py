@@ -31,31 +31,31 @@ from dsh_honcho_sdk._store.keys import to_micros
 from dsh_honcho_sdk._text import cues
 from dsh_honcho_sdk._text.dates import named_periods
 
-_CONSIDERED, _WITNESSES = 16, 3
-"""How many of the likeliest exchanges are read, and how many may give the evidence for a block."""
+_CONSIDERED, _CHECKED_FOR_EVIDENCE = 16, 3
+"""How many top exchanges are read, and how many top exchanges or items can justify a recall."""
 _SHARE_OF_BEST = 0.08
-"""An exchange with less than this share of the best one's chance would only distract from it."""
+"""An exchange is dropped if its chance is below this share of the best exchange's chance."""
 _LONG_BLOCK, _CHANCE_IN_LONG_BLOCK = 6, 0.1
 """After this many exchanges, each further one needs this chance."""
 
 _ASKED_FOR_CHANCE, _ASKED_FOR_TURNS = 0.5, 5
-"""The chance given to the turns that a prompt asks for by their time, and how many are shown."""
+"""For a prompt that asks about a time ("yesterday"): each turn's chance, and how many to show."""
 _CLOSING_TURNS = 3
-"""So many turns at the end of a day or a session tell how its work ended."""
+"""This many turns at the end of a day or a session are taken to show how its work ended."""
 _ASKED_FOR_ITEMS = 6
-"""At most so many digest items are shown with the turns that are asked for by their time."""
+"""The most digest items to show for a prompt that asks about a time."""
 _SUBJECT_WEIGHT = 0.5
-"""A prompt that asks for a day or for the last session has no subject if its terms weigh less."""
+"""A prompt about a day or the last session is answered by time alone if its terms weigh less."""
 _SHORT_PROMPT_CHARS = 200
 _LONG_PROMPT_TOKENS = 40
-"""A longer prompt may have a question that the rest of it would drown out."""
+"""A longer prompt is searched for a question, which the rest of the prompt would drown out."""
 _PRECEDENT_CHARS = 300
-"""How much of the last prompt and reply stands in for "have we seen this before?"."""
+"""For "have we seen this before?", this much of the last prompt and reply is the query."""
 
 
 @dataclass(frozen=True, slots=True)
 class Choice:
-    """A digest item to show, or an exchange with the turns that it cannot be understood without."""
+    """A digest item or an exchange to show, with the turns needed to understand the exchange."""
 
     row: int
     chance: float
@@ -70,8 +70,10 @@ class Selection:
     def __init__(self, turns: Turns, query: Query, meaning_of: MeaningOf) -> None:
         self.turns, self._prompt, self._context = turns, query.text, query.context
         # "Have we seen this before?" is about the turn before it.
-        self._leans_on_session = bool(query.context.recent) and cues.asks_for_precedent(query.text)
-        if self._leans_on_session:
+        self._asks_for_precedent = bool(query.context.recent) and cues.asks_for_precedent(
+            query.text
+        )
+        if self._asks_for_precedent:
             self._prompt = "\n".join(text[:_PRECEDENT_CHARS] for text in query.context.recent[-2:])
         elif query.context.turns and estimate_tokens(query.text) > _LONG_PROMPT_TOKENS:
             self._prompt = buried_question(turns, query.text) or query.text
@@ -84,7 +86,10 @@ class Selection:
 
     @cached_property
     def relevance(self) -> Relevance:
-        """The search itself. It runs on first use, so that chatter costs none."""
+        """The candidates and their scores.
+
+        Computed on first use, so that small talk costs nothing.
+        """
         return Relevance(self.turns, self._prompt, self._context, self._meaning_of, self._in_period)
 
     @cached_property
@@ -125,21 +130,21 @@ class Selection:
         return Choice(row, chance, cause, follow_ups)
 
     def _related(self) -> dict[int, float]:
-        """Return the chance of each exchange and item that earns its place."""
+        """Return the exchanges and items that are relevant enough to show, with their chances."""
         if not self._resumes and cues.is_routine(self._prompt):
             return self._refuse("routine")
         relevance, turns, trace = self.relevance, self.turns, self.trace
         items = self.item_relevance.ranked(trace) if relevance.items else {}
-        own = self._exchange_chances  # Before the items raise them.
+        own = self._exchange_chances  # The chances before citing digest items raise them.
         raised = with_cited(turns, own, items)
         exchanges = self._likeliest(raised)
-        if not (witnesses := [*exchanges][:_WITNESSES] + [*items][:_WITNESSES]):
+        if not (top := [*exchanges][:_CHECKED_FOR_EVIDENCE] + [*items][:_CHECKED_FOR_EVIDENCE]):
             return self._refuse("no_candidates")
-        if not (self._resumes or has_evidence(relevance, witnesses)):
-            self._leave(witnesses, exchanges | items, "weak_match")
+        if not (self._resumes or has_evidence(relevance, top)):
+            self._leave(top, exchanges | items, "weak_match")
             return self._refuse("no_evidence")
         best = [*exchanges][:1] + [*items][:1]
-        self.policy = policy_for(relevance, best, asks_for_precedent=self._leans_on_session)
+        self.policy = policy_for(relevance, best, asks_for_precedent=self._asks_for_precedent)
         if exchanges and self._repeats_template(best[0]):
             return self._refuse("template")
         if self.policy in (FOLLOW_UP, NEW_SUBJECT):
@@ -151,7 +156,7 @@ class Selection:
         shown_exchanges = self._chosen_exchanges(exchanges, cited) if exchanges else {}
         shown_items = self._chosen_items(items)
         if sum((together := shown_items | shown_exchanges).values()) < self.policy.total_chance:
-            # What no item cites is judged alone, as it is without digests.
+            # Drop the items, and keep only exchanges whose chance no item has raised.
             shown_items = {}
             shown_exchanges = {row: own[row] for row in shown_exchanges if raised[row] == own[row]}
             self._leave(together.keys() - shown_exchanges, together, "unlikely_together")
@@ -162,7 +167,7 @@ class Selection:
                 )
         trace.matched = shown = shown_items | shown_exchanges
         best_shown = dict([*shown_exchanges.items()][:1] + [*shown_items.items()][:1])
-        chosen = self._with_later_word(best_shown, exchanges)
+        chosen = self._with_updates(best_shown, exchanges)
         return chosen | {row: max(chance, chosen.get(row, 0)) for row, chance in shown.items()}
 
     def _refuse(self, refusal: Refusal) -> dict[int, float]:
@@ -179,8 +184,8 @@ class Selection:
         for row in rows:
             self.trace.leave(row, chances[row], code, bar=bar)
 
-    def _with_later_word(self, best: dict[int, float], among: Collection[int]) -> dict[int, float]:
-        """Add what was said later on the subjects of the `best` rows, at half of their chances."""
+    def _with_updates(self, best: dict[int, float], among: Collection[int]) -> dict[int, float]:
+        """Return the `best` rows and later updates on their subjects, each at half the chance."""
         turns = self.turns
         chosen: dict[int, float] = {}
         for row, chance in best.items():
@@ -193,7 +198,7 @@ class Selection:
         return chosen
 
     def _likeliest(self, chances: dict[int, float]) -> dict[int, float]:
-        """Return the likeliest exchanges that may be shown, best first. Of equals, the later."""
+        """Return the likeliest exchanges that may be shown, best first. Later ones win ties."""
         time = self.turns.table.time
         rows = sorted(chances, key=lambda r: (round(chances[r], 3), time[r], r), reverse=True)
         eligible = {}
@@ -205,7 +210,10 @@ class Selection:
         return eligible
 
     def _chosen_exchanges(self, ranked: dict[int, float], cited: set[int]) -> dict[int, float]:
-        """`cited` are the sources of items that match the prompt, which is evidence for them."""
+        """Choose which of the `ranked` exchanges to show.
+
+        `cited` are the sources of items that match the prompt. They need no match of their own.
+        """
         policy, (top, *others) = self.policy, self._distinct(ranked)
         if ranked[top] < policy.best_chance and not self._is_clear(top):
             self._leave([top, *others], ranked, "unlikely", policy.best_chance)
@@ -219,13 +227,16 @@ class Selection:
                 rows.append(row)
             else:
                 self.trace.leave(row, ranked[row], "weak_match")
-        if policy is FOLLOW_UP:  # A more pointed prompt may need another part of what was shown.
+        if policy is FOLLOW_UP:  # A more specific prompt may need another part of a shown exchange.
             rows = self._not_recalled(rows, ranked)
         self._leave(rows[policy.exchanges :], ranked, "enough")
         return {row: ranked[row] for row in rows[: policy.exchanges]}
 
     def _chosen_items(self, ranked: dict[int, float]) -> dict[int, float]:
-        """A rule is left out: the brief has the user's own words for it."""
+        """Choose which of the `ranked` items to show.
+
+        Rules are left out, because the brief shows them in the user's own words.
+        """
         least = max(self.policy.item_chance, _SHARE_OF_BEST * max(ranked.values(), default=0))
         rows = []
         for at, (row, chance) in enumerate(ranked.items()):
@@ -242,7 +253,7 @@ class Selection:
         return not self._context.turns and covers(self.relevance, row)
 
     def _not_recalled(self, rows: list[int], chances: dict[int, float]) -> list[int]:
-        """Leave out what the session was given, itself or through an item that summarizes it."""
+        """Drop the rows that this session has already been shown, directly or as a digest item."""
         turns = self.turns
 
         def was_given(row: int) -> bool:
@@ -255,7 +266,10 @@ class Selection:
         return [row for row in rows if row not in recalled]
 
     def _repeats_template(self, best: int) -> bool:
-        """Tell whether a later prompt is a template. Its earlier uses were for other work."""
+        """Tell whether a mid-session prompt repeats a template, such as a saved command.
+
+        The template's earlier uses were for other work, so they are not recalled.
+        """
         is_same = start_alike(self.turns.prompt(best), self._prompt)
         return self._context.turns > 0 and is_same and self.turns.is_template(best)
 
@@ -270,7 +284,7 @@ class Selection:
         return list(distinct.values())
 
     def _named_period(self) -> Array:
-        """Mark the exchanges of the day, week or month whose work a short prompt asks about."""
+        """Mark the exchanges in the day, week or month that a short prompt asks about."""
         time = self.turns.table.time
         within: Array = np.zeros(len(time), np.bool_)
         if len(self._prompt) <= _SHORT_PROMPT_CHARS and cues.asks_for_recap(self._prompt):
@@ -279,7 +293,7 @@ class Selection:
         return within
 
     def _asked_for_by_time(self) -> list[int]:
-        """List the turns that a prompt asks for by their time alone: a day's, or the last ones."""
+        """List the turns for a prompt that asks only about a period or the last session."""
         turns, table, prompt = self.turns, self.turns.table, self._prompt
         if len(prompt) > _SHORT_PROMPT_CHARS:
             return []

@@ -1,11 +1,11 @@
-"""Finds where the latest sessions ended, and the digest items that tell of some exchanges."""
+"""Finds the last turns of the latest sessions, and the digest items that cite given exchanges."""
 
 import numpy as np
 
 from dsh_honcho_sdk._search.recall.turns import Turns
 
 _RESUMED_SESSIONS = 2
-"""A prompt that resumes work gets the status of so many sessions."""
+"""A prompt that resumes work gets the digest status of this many sessions."""
 
 
 def session_ends(turns: Turns, count: int) -> list[int]:

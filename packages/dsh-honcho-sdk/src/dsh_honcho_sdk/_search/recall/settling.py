@@ -1,4 +1,4 @@
-"""Finds what an exchange must not be shown without: its cause, its follow-ups, the later word."""
+"""Finds the turns that must be shown with an exchange: its context, follow-ups and updates."""
 
 import re
 from collections.abc import Callable, Container, Iterable
@@ -12,10 +12,10 @@ from dsh_honcho_sdk._search.recall.turns import Turns
 from dsh_honcho_sdk._text import cues
 
 _SAME_SUBJECT = 0.8
-"""A later exchange is on the subject of a hit if it matches the prompt this nearly as well."""
+"""A later exchange has a hit's subject if its match score is at least this share of the hit's."""
 _FOLLOW_UPS_SHOWN, _TURNS_STEPPED_OVER = 3, 2
 _OPENING_CHARS = 400
-"""So much of the start of a prompt or a reply is taken to say what it is about."""
+"""This many characters at the start of a prompt or a reply are taken as its subject."""
 _SHORT_FACT_CHARS = 300
 """An exchange up to this long is taken to state one fact."""
 _NAMING_TERMS, _NAMING_PROMPTS = 16, 4
@@ -30,7 +30,7 @@ _NAME = re.compile(r"(?<=[^.!?] )[A-Z]\w+|\d{3,}|`[^`]+`")
 
 
 def cause(turns: Turns, row: int) -> int:
-    """Find the earlier turn that says what `row` is about, or return 0 if it says so itself."""
+    """Return the earlier turn that gives `row` its subject, or 0 if `row` stands alone."""
     prompt = turns.records(row)[0]
     if prompt.role != "user" or (turns.has_subject(row) and not cues.settles(prompt.text, "")):
         return 0
@@ -38,7 +38,7 @@ def cause(turns: Turns, row: int) -> int:
 
 
 def follow_ups(turns: Turns, row: int, shown: Container[int]) -> tuple[int, ...]:
-    """List the turns after `row` that settle it, stepping over a "why?" or a "thanks"."""
+    """List the turns after `row` that decide or change it, skipping a "why?" or a "thanks"."""
     found, stepped_over = [], 0
     said = "\n".join(record.text[:_OPENING_CHARS] for record in turns.records(row))
     for later in turns.walk(row, turns.table.after):
@@ -52,7 +52,7 @@ def follow_ups(turns: Turns, row: int, shown: Container[int]) -> tuple[int, ...]
 
 
 def latest_on_subject(turns: Turns, hit: int, match: ExchangeMatch, among: Iterable[int]) -> int:
-    """Find the latest exchange that says as much about the prompt as `hit` does, or return 0."""
+    """Return the latest exchange after `hit` that matches the prompt about as well, or 0."""
     table, is_later = turns.table, _later_than(turns, hit)
 
     def best_passage(row: int) -> float:
@@ -69,7 +69,10 @@ def latest_on_subject(turns: Turns, hit: int, match: ExchangeMatch, among: Itera
 
 
 def later_changes(turns: Turns, hit: int) -> list[int]:
-    """Find where the user later said something new of what `hit` names: the latest and the best."""
+    """Find the later prompts that change something mentioned in `hit`.
+
+    Return at most two rows: the latest and the best match.
+    """
     texts = [record.text[:_OPENING_CHARS] for record in turns.records(hit)]
 
     def announces_change(record: Record) -> bool:
@@ -80,7 +83,7 @@ def later_changes(turns: Turns, hit: int) -> list[int]:
 
     found = _later_naming(turns, hit, "\n".join(texts), announces_change)
     if sum(map(len, texts)) <= _SHORT_FACT_CHARS:
-        # To name the answer again is enough: "Twilio got too expensive."
+        # For a short fact, any statement that mentions it counts: "Twilio got too expensive."
         answer = texts[1:] if cues.asks(texts[0]) else _NAME.findall(texts[0])
         found += _later_naming(turns, hit, " ".join(answer), is_statement)
     latest = sorted(found, key=lambda row: (turns.table.time[row], row))[-1:]
@@ -88,7 +91,7 @@ def later_changes(turns: Turns, hit: int) -> list[int]:
 
 
 def replacements(turns: Turns, hit: int) -> list[int]:
-    """List the digest items that have replaced what an item said about the exchange `hit`."""
+    """List the current digest items that replace items citing the exchange `hit`."""
     successors = {item: turns.current_item(item) for item in turns.items_citing([hit])}
     changed = (row for item, row in successors.items() if row not in (0, item))
     return [row for row in changed if turns.kind(row) != "rule"]

@@ -1,4 +1,4 @@
-"""Decides which digest items fit into a block, and which exchanges they make needless."""
+"""Decides which digest items fit into a recall block, and which exchanges they make redundant."""
 
 from dsh_honcho import estimate_tokens
 from dsh_honcho_sdk._search.recall.trace import Trace
@@ -8,7 +8,7 @@ LABEL_TOKENS = 12
 _ITEMS_SHARE = 0.4
 """Digest items are shown whole. Beyond the first, they take at most this share of a block."""
 _SHOWN_WITH_SUMMARY = 2
-"""So many of the likeliest exchanges are shown even if an item in the block summarizes them."""
+"""This many top exchanges are shown even if an item in the block summarizes them."""
 
 
 def item_tokens(turns: Turns, row: int) -> float:
@@ -18,7 +18,7 @@ def item_tokens(turns: Turns, row: int) -> float:
 def without_overlap(
     turns: Turns, chances: dict[int, float], max_tokens: int, trace: Trace
 ) -> dict[int, float]:
-    """Keep the items that fit, and the exchanges that say something more than those do."""
+    """Keep the items that fit the budget, and drop the weaker exchanges that those summarize."""
     items, spent = list[int](), 0.0
     for row in filter(turns.table.is_item.__getitem__, chances):
         cost = item_tokens(turns, row)

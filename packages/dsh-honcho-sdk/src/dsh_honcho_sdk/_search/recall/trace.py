@@ -1,4 +1,4 @@
-"""What the selection notes about each row as it decides. `explaining.py` reports it."""
+"""Records why each row was selected or rejected. `explaining.py` reports it."""
 
 from collections import defaultdict
 from typing import NamedTuple
@@ -7,7 +7,7 @@ from dsh_honcho import ReasonCode, Refusal
 
 
 class Ground(NamedTuple):
-    """A `Reason` that refers to rows."""
+    """A `Reason` that refers to another memory by its row, not by its id."""
 
     code: ReasonCode
     other: int = 0
@@ -15,7 +15,7 @@ class Ground(NamedTuple):
 
 
 class Trace:
-    """The grounds of one selection. A row that is taken is shown even if a step left it out."""
+    """The reasons recorded during one selection. `take` overrides `leave` for the same row."""
 
     def __init__(self) -> None:
         self.refusal: Refusal | None = None
@@ -34,6 +34,6 @@ class Trace:
         self.left[row] = chance, Ground(code, other, bar)
 
     def withdraw(self, row: int, code: ReasonCode, other: int) -> None:
-        """Leave out a row that was taken for its chance."""
+        """Reject a row that was selected earlier as likely relevant."""
         self.taken.pop(row, None)
         self.leave(row, self.matched.pop(row), code, other=other)

@@ -15,10 +15,10 @@ from dsh_honcho_sdk._store import items, memories, sessions
 from dsh_honcho_sdk._text import analysis, cues
 
 _TEMPLATE_REPEATS, _TEMPLATE_CHARS = 3, 100
-"""A prompt is a template if so many prompts start with the same so many characters."""
+"""A prompt is a template if this many prompts start with the same `_TEMPLATE_CHARS` characters."""
 _LONGEST_WALK = 12
 _REPLY_THAT_STANDS_ALONE = 300
-"""In characters. A shorter reply to an order says only that the order was carried out."""
+"""In characters. A shorter reply to a command is taken to say only that it was carried out."""
 
 
 def start_alike(prompt: str, other: str) -> bool:
@@ -27,7 +27,7 @@ def start_alike(prompt: str, other: str) -> bool:
 
 
 class Turns:
-    """The exchanges of a project, as one session may see them. A row is one of `table`."""
+    """The exchanges of a project, as one session may see them. A `row` is an index into `table`."""
 
     def __init__(
         self,
@@ -51,7 +51,7 @@ class Turns:
         self.allowed_items: Array = admitted & table.is_item
         self.allowed: Array = admitted & ~table.is_item
         if all(map(self._is_in_context, self.current[:3].tolist())):
-            self.allowed[self.current] = False  # Nothing of it has been compacted away.
+            self.allowed[self.current] = False  # The model still sees the whole current session.
 
     @functools.cached_property
     def seen_terms(self) -> set[int]:
@@ -83,7 +83,10 @@ class Turns:
         return self.objection(row) is None
 
     def objection(self, row: int) -> ReasonCode | None:
-        """Rule out chatter, one-off orders and what the model still sees."""
+        """Return why `row` must not be recalled, or None.
+
+        Chatter, one-off orders and what is still in the model's context are not recalled.
+        """
         first, *replies = self.records(row)
         if first.session == self._context.session and all(
             map(self._is_in_context, self.cited_by(row) if first.item else [row])
@@ -105,7 +108,7 @@ class Turns:
         return [row for row in found if self.allowed_items[row]]
 
     def current_item(self, row: int) -> int:
-        """Return the item that holds in the place of `row`, or 0 if that one may not be shown."""
+        """Return the row of the current version of the item `row`, or 0 if it may not be shown."""
         record = self.records(row)[0]
         if (successor := current(self._db, record)) != record:
             (row,) = self._rows_of(

@@ -1,4 +1,4 @@
-"""Weighs each typed sentence: is it meant to hold beyond the task at hand?"""
+"""Scores each typed sentence by how likely it is to be a rule that outlasts the current task."""
 
 import enum
 import re
@@ -20,13 +20,18 @@ EXPLICIT = 20
 
 _MAX_TOKENS = 80
 _MAX_STATEMENTS = _MAX_CLAUSES = 20
-_TOKENS_PER_DOUBT = 22
-"""Rules are short. A sentence loses a point for each so many tokens."""
+_TOKENS_PER_PENALTY = 22
+"""Rules are short, so a sentence loses one point for every this many tokens."""
 _SHORT_HEADING = 50
-"""A heading such as "My rules:" makes a rule of each item. A longer one only counts for them."""
+"""A heading up to this long ("My rules:") makes each item a rule.
+
+A longer one adds to its score.
+"""
 _PERSONAL_CHARS, _PERSONAL_SENTENCES = 600, 2
-"""A paste must not reach other projects, so only a short prompt makes a personal rule. One that
-says "all projects" without "my" may have only so many sentences."""
+"""Limits on a prompt that makes a rule for all projects, so that pasted text cannot make one.
+
+The sentence limit applies only if the prompt says "all projects" without "my".
+"""
 _FIRST_PERSON = r"\b(?:my|mine|our|i|mis|m[ií]o|meinen|mes|моих)\b | 我 | 私"
 _CLAUSE = r"""
     [^\s,;，；] .*?
@@ -41,7 +46,7 @@ _CONDUCT = (Cue.HABIT, Cue.COOPERATION, Cue.LASTING, Cue.REBUKE, Cue.PREFERENCE)
 _INSTRUCTIONS = ((Cue.PROHIBITION, 3), (Cue.MANNER, 2), (Cue.OBLIGATION, 2))
 """Only the first of these that matches counts."""
 _LEAD_INS = ((Cue.ANNOUNCES_RULE, 4), (Cue.COMPLAINT, 2))
-"""What an instruction gains from its own sentence or the one before. Only the first counts."""
+"""Bonuses for a cue in an instruction's sentence or the one before. Only the first match counts."""
 _NOTE_BONUS = 2
 _NEEDED = (
     *_MARKERS,
@@ -76,7 +81,7 @@ class Kind(enum.IntEnum):
     CHANGE = 2
     """It ends the rules that it contradicts, and is not a rule itself."""
     WITHDRAWAL_HERE = 3
-    """Like a withdrawal, but a personal rule goes on in other projects."""
+    """Like a withdrawal, but a personal rule still applies in other projects."""
 
 
 class Statement(NamedTuple):
@@ -91,7 +96,7 @@ class Statement(NamedTuple):
 
 
 def in_prompt(text: str, *, is_note: bool = False) -> list[Statement]:
-    """Find the statements in the user's own words. A note is meant to last, and counts for more."""
+    """Find the statements in the user's own words. Those in a note get a bonus."""
     if not (may_have(_NEEDED, text) or re.search(r":\r?\n", text)):
         return []
     found: list[Statement] = []
@@ -128,7 +133,7 @@ def in_correction(text: str) -> list[Statement]:
 
 
 def in_lines(text: str, *, added: bool) -> list[Statement]:
-    """Read each line as a statement: one that the user has `added`, or one that was found."""
+    """Read each line as a statement. `added` means that the user added it by command."""
     return [
         Statement(
             *line.span(),
@@ -171,7 +176,7 @@ def _in_sentence(text: str, sentence: typed.Sentence, bonus: int) -> list[Statem
 
 
 def _without_tasks(sentence: typed.Sentence, start: int, stop: int) -> typed.Sentence:
-    """Cut off the tasks on either side of a rule. What follows may be its reason, which stays."""
+    """Trim one-off tasks from both sides of a rule. Other trailing text is kept as its reason."""
     words, first, last = sentence.words, start - sentence.start, stop - sentence.start
     after = words[last:].lstrip(",;，； ")
     if _is_task(after) and Cue.ERRAND.is_in(after):
@@ -187,7 +192,7 @@ def _is_task(words: str) -> bool:
 
 
 def _clauses_on_conduct(sentence: typed.Sentence) -> Iterator[typed.Sentence]:
-    """Yield each run of clauses that are about how the agent works, and that stand alone."""
+    """Yield each run of clauses that says how the agent should work and makes sense alone."""
     start, words = sentence.start, sentence.words
     clauses = [*compiled(_CLAUSE).finditer(words)]
     if len(clauses) < 2 or words.endswith("?"):
@@ -272,7 +277,7 @@ def _score(words: str, heading: str, *, everywhere: bool, bonus: int = 0) -> int
             return 0
         instruction = 1
     evidence = bonus + sum(weight for cue, weight in _EVIDENCE if cue.is_in(words))
-    evidence -= int(estimate_tokens(words) // _TOKENS_PER_DOUBT)
+    evidence -= int(estimate_tokens(words) // _TOKENS_PER_PENALTY)
     if Cue.ABOUT_THE_APP.is_in(words):
         evidence -= 5 if _specifies_app(words) else 2
     if markers := markers + everywhere:
@@ -283,5 +288,8 @@ def _score(words: str, heading: str, *, everywhere: bool, bonus: int = 0) -> int
 
 
 def _specifies_app(words: str) -> bool:
-    """Tell "always show the button" from "always label the buttons", which is a rule."""
+    """Tell whether a sentence specifies the app's behavior.
+
+    "Always show the button" does, while "always label the buttons" is a rule.
+    """
     return Cue.ABOUT_THE_APP.is_in(words) and Cue.WHAT_THE_APP_DOES.is_in(words)

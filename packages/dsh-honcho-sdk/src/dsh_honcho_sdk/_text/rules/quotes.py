@@ -1,4 +1,4 @@
-"""Finds a model's quote of a rule in the prompt that it is said to come from."""
+"""Locates a rule that the model has quoted in the prompt that it cites."""
 
 import re
 import unicodedata
@@ -10,20 +10,20 @@ from dsh_honcho_sdk._text.rules.detection import CERTAIN, Kind, Statement
 from dsh_honcho_sdk._text.rules.subjects import subject_of
 
 _TYPED_SHARE = 0.9
-"""So much of a quote must be in typed sentences. The rest allows for the numbers of a list."""
+"""The share of a quote that must be in typed sentences. The rest allows for list numbers."""
 _OWN_SHARE = 0.2
-"""So much of it must be outside quotation marks and code."""
+"""The share of a quote that must be outside quotation marks and code."""
 _NEGATED = r"""
     (?: \b(?:not|never|no|stop|avoid|dont|nunca)\b | \b\w+n['’]t\b | [不别勿] | 禁止 )
     [^,;:.!?，；：。！？\n]* \Z
 """
 _NEGATION_REACH = 40
 _ALIKE = ("\"'`“”„‘’«»「」『』＂＇", ".。．", ",，、", "-–—－")
-"""Marks that a model puts in each other's place. So it does with all full-width forms."""
+"""Groups of punctuation marks that a model may swap. Full-width forms are accepted too."""
 _TO_FULL_WIDTH = ord("！") - ord("!")
 _QUOTED_SCORE = CERTAIN + 2
 _FIRST_NUMBER = 100
-"""A quoted rule is numbered by its offset, from here, so that its id is the same everywhere."""
+"""A quoted rule's number is this plus its offset, so that its id is the same on every machine."""
 
 
 def with_quoted(
@@ -34,7 +34,7 @@ def with_quoted(
     for start, stop in filter(None, (find_quote(quote, prompt) for quote in quotes)):
         same = {n: s for n, s in statements.items() if s.start < stop and start < s.stop}
         certain = {n: s for n, s in same.items() if s.score >= CERTAIN and s.kind != Kind.CHANGE}
-        for number, each in certain.items():  # The model and the wording agree.
+        for number, each in certain.items():  # Both the model and the detector found this rule.
             statements[number] = each._replace(score=max(each.score, _QUOTED_SCORE + 1))
         if not certain:
             doubtful = (number for number, each in same.items() if each.kind == Kind.RULE)

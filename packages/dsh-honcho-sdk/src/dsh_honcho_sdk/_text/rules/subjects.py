@@ -26,7 +26,7 @@ _NEGATION = r"""
     | (?:怎么|为什么|为啥)(?:又|总|老|一直|每次) | \bwhy_(?:did|are)_you\b
     | ないで | ないこと | ないよう | ではなく | やめて | 厳禁
 """
-"""What the users keep for themselves, as in "I run the tests myself", is denied to the agent."""
+"""Matches a negation. "I run the tests myself" counts, since it tells the agent not to."""
 _CONDITION = r"""
     \b(?:for|in|(?<!from_now_)on|when(?:ever)?|before|after|unless|without|if|while|inside|under)\b.*
     | (?<=[^s]s_)to_(?!me\b).*
@@ -43,7 +43,7 @@ _SLOTS = {
         | (?:(?<=名)|(?<=名都)|(?<=名统一))用
     """,
 }
-"""Verbs that give a kind of thing one value: "hooks go in src/hooks". A later value replaces it."""
+"""Verbs that assign a place or a form: "hooks go in src/hooks". A later value replaces the old."""
 _FILLER = r"""
     \b(?: always | never | ever | not | no | \w+n['’]t | dont | avoid | stop | quit | instead
         | rather | us(?:e[sd]?|ing) | prefer\w* | must | make_sure | ensure | remember | keep | told
@@ -80,7 +80,7 @@ _SPANISH_FILLER = r"""
 _JAPANESE_FILLER = r"""
     今後 | 必ず | 必要 | 常に | 毎回 | 絶対 | 使用? | 書 | 下さい | ルール | 忘 | [ぁ-ん]+
 """
-"""The subject is in the kanji and katakana. Hiragana spell the grammar."""
+"""Filler includes all hiragana, which spell grammar. The subject is in kanji and katakana."""
 _GERMAN_FILLER = r"\b(?:immer|nie(?:mals)?|ab_jetzt|ab_sofort|bitte|statt|(?:benutz|verwend)en?)\b"
 _SYNONYMS = {
     "reply": r"\b(?:answer|resp[oó]n[ds]|speak|talk|h[aá]bla)\w* | 回[复答覆] | 交流 | 沟通",
@@ -105,12 +105,12 @@ _ALTERNATIVES = """
     short concise brief terse detailed verbose | tailwind bootstrap | redux zustand mobx
     master main develop trunk
 """
-"""Each group lists choices of which a project makes only one."""
+"""Groups of mutually exclusive choices: a project uses only one of each group."""
 _GENERAL = """
     install package manager dependency indent indentation code run command
     安装 依赖 包 管理 缩进 代码 跑 运行 执行 改完
 """
-"""Words that do not narrow a choice: "pnpm for installs" is all there is to choosing pnpm."""
+"""Words that do not restrict a choice: "pnpm for installs" means the same as "pnpm"."""
 
 
 @dataclass(slots=True)
@@ -170,7 +170,7 @@ def repeats(later: Subject, earlier: Subject) -> bool:
 
 
 def contradicts(later: Subject, earlier: Subject) -> bool:
-    """Tell whether `later` leaves no room for `earlier`. An exception to it does leave room."""
+    """Tell whether `later` contradicts `earlier`. A narrower exception to it does not."""
     if later.within & _slots() and later.within == earlier.within:
         return not later.wanted <= earlier.wanted
     narrowed = later.within - _general() - _slots()
@@ -185,13 +185,13 @@ def contradicts(later: Subject, earlier: Subject) -> bool:
 
 
 def withdraws(withdrawal: Subject, rule: Subject) -> bool:
-    """Tell whether a withdrawal names the rule, by most of its own terms."""
+    """Tell whether a withdrawal refers to `rule`: most of its terms must be in the rule."""
     named = withdrawal.terms - _general() or withdrawal.terms
     return 2 * len(named & rule.terms) > len(named)
 
 
 def related_terms(subject: Subject) -> Terms:
-    """Return terms of which a rule must have one to be repeated or ended by `subject`."""
+    """Return the terms to look up to find the rules that `subject` could repeat or end."""
     choices = _choices()
     return subject.terms.union(*(choices[term] for term in subject.wanted if term in choices))
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from dsh_honcho_sdk._text.cues import compiled
 
 _END_CHARS = 1500
-"""Only so much is read at each end of a prompt. The middle of a longer one is pasted."""
+"""The characters read at each end of a prompt. The middle of a longer one is taken as pasted."""
 
 _MAX_TAGS = 200
 
@@ -94,12 +94,15 @@ _ABOUT_A_TEXT = r"""
     | \b(?:resume|traduce)_(?:esto|este|esta)\b | \beste_(?:art[ií]culo|correo|blog)\b
     | この(?:記事|メール|ブログ|文章) | (?:要約|翻訳)して | お世話になっております
 """
-"""A sentence that speaks of another's text, or that only a letter or a published page has."""
+"""Matches a sentence that refers to someone else's text, or is typical of a letter or web page."""
 _ASKS_ABOUT_IT = r"""
     \n\s*\n(?-i:[a-z])[^\n]{0,80}\b(?:this|these|that|those|above|thoughts
       |agree)\b[^\n]{0,40}\?\s*\Z
 """
-"""A closing question in lower case. After several sentences with capitals, it is another voice."""
+"""A closing question in lower case.
+
+After capitalized sentences, it suggests that they are pasted.
+"""
 _POINTS_AT_IT = r"^(?-i:[a-z])[^.]{0,60}\b(?:this|these|that|above)\b[^.]{0,40}$"
 """A request in lower case, such as "add this to the guide", on a line of its own."""
 _WRITER = r"\b(?:i|me|let'?s)\b"
@@ -120,7 +123,7 @@ class Sentence(NamedTuple):
     start: int
     stop: int
     words: str
-    """The sentence, with what it quotes replaced by as many `x`."""
+    """The sentence, with each quoted character replaced by `x`."""
     heading: str
     """The line that introduces the list which holds the sentence, if there is one."""
     follows: int | None
@@ -130,7 +133,7 @@ class Sentence(NamedTuple):
 def sentences(text: str, *, lenient: bool = False) -> list[Sentence]:
     """List the sentences of `text` that are the user's own.
 
-    Nothing shows where an unmarked paste begins or ends, so a prompt that has one gives none.
+    An unmarked paste has no clear start or end, so a prompt that has one gives no sentences.
     With `lenient`, weak signs of a paste do not count. That suits a sentence which a model has
     already judged to be the user's.
     """
@@ -148,7 +151,7 @@ def sentences(text: str, *, lenient: bool = False) -> list[Sentence]:
 
 
 def _has_two_voices(found: list[Sentence]) -> bool:
-    """Tell whether polished, impersonal prose stands beside a casual request that points at it."""
+    """Tell whether formal, impersonal prose is next to a casual request that refers to it."""
     prose = [each.words for each in found if each.words[0].isupper() and each.words[-1] == "."]
     return (
         len(prose) >= _FORMAL_SENTENCES
@@ -223,7 +226,7 @@ def _introduces_paste(intro: str, after: str, lenient: bool) -> bool:
 
 
 def _without_enclosed(text: str) -> str:
-    """Replace code fences, block comments and elements of markup by as many NULs."""
+    """Replace each character of code fences, block comments and markup elements with a NUL."""
     tags = sorted(set(re.findall(r"</([A-Za-z][\w-]{0,40})>", text)))[:_MAX_TAGS]
     elements = rf"|<({'|'.join(tags)})(?=[\s>]).*?(?:</\2>|\Z)" if tags else ""
     return re.sub(_ENCLOSED + elements, lambda match: "\0" * len(match[0]), text)

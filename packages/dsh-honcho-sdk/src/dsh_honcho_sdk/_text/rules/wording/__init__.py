@@ -1,4 +1,4 @@
-"""The kinds of wording that mark a standing instruction, or tell against one.
+"""The cues: kinds of wording that suggest that a sentence is a standing rule, or that it is not.
 
 Each language's module has a pattern, read by `cues.compiled`, under the name of each cue that it
 knows. A pattern is compiled only when a sentence looks like its language, since compiling them all
@@ -21,13 +21,13 @@ _NO_CUE_ALONE = """
     our to of in on at for from by with about and or but so as if then also all any each new
     work server process code user test time out build deploy run start restart change
 """
-"""The cues have these words, but none of them matches without a further word."""
+"""Words that occur in the cue patterns, but never match a cue by themselves."""
 _SPELLED_IN_PARTS = "dont always allways alwyas alwsay never nevr nver"
 
 
 class Cue(enum.Enum):
     LASTING = enum.auto()
-    """The sentence says that it lasts: "from now on"."""
+    """The sentence says that it applies in future: "from now on"."""
     ALWAYS = enum.auto()
     """An order without exceptions: "never force-push"."""
     REBUKE = enum.auto()
@@ -51,7 +51,7 @@ class Cue(enum.Enum):
     """A noun phrase that names a whole kind of thing, in a clause that says how such things are
     done: "hooks go in src/hooks", "no barrel files". "The hook" would be one thing."""
     CRAFT = enum.auto()
-    """A thing that code bases are made of. Named generically, it is the subject of a convention."""
+    """A code base term, such as "hooks". In a `GENERIC` phrase, it signals a convention."""
     RECURRING = enum.auto()
     CONTRAST = enum.auto()
     """One way is chosen over another: "use A, not B"."""
@@ -81,16 +81,16 @@ class Cue(enum.Enum):
     CONDITION = enum.auto()
     """A clause that limits the clauses after it."""
     ANNOUNCES_RULE = enum.auto()
-    """An instruction that comes with it is meant to last: "you did it again"."""
+    """It shows that a nearby instruction is meant to last: "you did it again"."""
     COMPLAINT = enum.auto()
     """It blames the agent for one act: "you edited the lock file"."""
     LEANS_BACK = enum.auto()
-    """The sentence needs the one before it."""
+    """The sentence makes sense only with the one before it: "never do that"."""
 
     EVERYWHERE = enum.auto()
     OPENS_WITH_EVERYWHERE = enum.auto()
     APPLIES_EVERYWHERE = enum.auto()
-    """A sentence that makes the one before it personal."""
+    """A sentence that extends the previous rule to all projects."""
     NOT_PERSONAL = enum.auto()
     """A denial: "not in all my projects"."""
 

@@ -11,13 +11,13 @@ _DO_NOT = r"""
 _NEAR = r"[^，,；;。这那]"
 """A character of the same clause that does not point at the task at hand."""
 _STEP = r"(?:[改写]完?代码|提交代码|动手|commit|push|运行\s?python)"
-"""A point that the agent's work comes to again and again."""
+"""A step that recurs in the agent's work, such as committing."""
 _CHORE = r"""
     (?: (?<!重复)提交(?!表单|订单|按钮) | 推送(?!消息|通知) | 部署 | 编译 | 构建 | 打包 | 启动
       | 重启
       | 运行 | 安装 | 测试 | 重构 | 格式化 | 总结 | 解释 | 猜 )
 """
-"""What an agent does of its own accord, on any task. A program or its user can do these too."""
+"""Chores that an agent does unasked on any task. A program or its user can do these too."""
 _BYPRODUCT = rf"""
     (?: 注释 | 废话 | 啰嗦 | 语法 | 补丁 | todo | 调试(?:日志|代码)
       | (?:[说称]|告诉我){_NEAR}{{0,2}}(?:好|完成|成功) | 道歉 | 编造 | 硬编码 | 写死
@@ -25,9 +25,9 @@ _BYPRODUCT = rf"""
       | 依赖 | 内联样式 | 多余的?(?:文件|代码) | {CHORES} | {TOOLS}
       | (?:写|生成|创建|新建|输出){_NEAR}{{0,6}}(?:文档(?!摘要)|报告|脚本|说明|示例) )
 """
-"""What only the agent makes or uses on the way."""
+"""Things that only the agent produces or uses while it works."""
 _TOPIC = r"(?:(?!其[他它]|一下|现在|刚才)[^，,；;。：:这那该此把将了我你先])"
-"""A character of a noun phrase that points at nothing in particular."""
+"""A character of a generic noun phrase, which refers to no specific thing."""
 _IS_DONE_SO = r"""
     一律 | 统一(?![改换迁]) | 必须 | 只(?:能用|能通过|做|负责|允许)
     | 都(?:要(?!改|通过)|得|放|用|走|写|通过)
@@ -197,6 +197,6 @@ WITHDRAWAL = rf"""
     | (?:取消|忽略|忘[掉了记]|不用管|作废)[^，,]{{0,20}}(?:规则|规矩|要求|约定)
     | (?:规则|规矩|要求|约定|限制|那条)[^，,]{{0,6}}(?:取消|作废|不算|不用了)
 """
-"""To say that a chore is no longer needed is to forbid it, which makes a rule."""
+"""Saying that a chore is no longer needed forbids it, so that is a rule and not a withdrawal."""
 CHANGE = rf"(?:我们|项目|已经)[^，,]{{0,6}}(?:改用|换成|改成用) | (?:改用|换成)\s?{TOOLS}\s?了"
 ONLY_HERE = r"这个项目 | 本项目"

@@ -14,7 +14,7 @@ _AFTER_PHRASE = r"""
       |an?|\w+ing)
       | by_default | in_general )\b.*(?<!\bi)(?<!you)(?<!\bwe)(?<!the)(?<!\bto)(?<!\ba)_
 """
-"""The same, after an opening phrase that lacks its comma: "after each step run the tests"."""
+"""The start of a clause after an opening phrase with no comma: "after each step run the tests"."""
 _BASE_VERB = r"(?!(?:mind|been|the|an?|seen|got|had|\w+[^e]ed|\w+[^su]s|\w{3,}ing)\b)\w"
 _MUST = r"(?:should|must|need_to|have_to|has_to|ought_to|are_to)"
 _ALWAYS = r"(?:al+w[asy]{2,3}|n(?:eve?|ve)r(?:_ever)?)"
@@ -33,7 +33,7 @@ _ANY_ORDER = rf"""
         | because | like | only | just | even | that | where | why | how )\b)
     {_BASE_VERB}\w*_(?:the|an?|me|it|them|my|your)\b
 """
-"""Any verb, known by the object that follows it."""
+"""Matches any verb, recognized by the object that follows it."""
 
 _PROCESS = r"""
     (?:server|app|project|build|command|browser|process|migration|test|backend|dev)(?:e?s)?\b
@@ -49,7 +49,7 @@ _CHORE = rf"""
           |over-?_?(?:engineer|complicat))\w*\b
         (?!_(?:it|th(?:is|at|[eo]se))\b) )
 """
-"""What an agent does of its own accord, on any task."""
+"""Chores that an agent does unasked on any task."""
 _BYPRODUCT = rf"""
     (?: (?: git | commits | tests | test_(?:files|scripts) | (?:md|markdown|extra|backup|new)_files?
         | documentation | docs | readmes? | summar(?:y|ies) | recaps? | explanations | comments
@@ -60,13 +60,13 @@ _BYPRODUCT = rf"""
         | (?:dead|in|in_the)_code )\b
       | {TOOLS} )
 """
-"""What it makes or uses on the way."""
+"""Things that the agent produces or uses while it works."""
 _BARE = r"""
     (?:(?!(?: th(?:e|is|at|[eo]se|e[myn]|ere|eir) | its? | an? | my | your | some | both | other | i
         | we | you | me | and | but | so | if | when | to | of | is | are | was | no | not | two
         | more | now | still | why | \d+ )\b)[\w+-]+)
 """
-"""A word of a noun phrase that points at nothing in particular."""
+"""A word of a generic noun phrase, which refers to no specific thing."""
 _KIND = rf"""
     (?:{_BARE}_){{0,3}}?(?:(?={_BARE})[\w-]+(?<![su'’])s|code|sql|css|logic|config\w*|state|access
       |money|logging|handling|validation|styling|naming|indentation)\b(?!['’./(])
@@ -80,7 +80,7 @@ _SHOULD = rf"""
     (?!pass|work|show|be_(?:green|fine|ok|run|there|shown|sent|working|passing
       |(?:fix|updat|sort|sav|display|mov|remov|delet|revert)ed)\b)
 """
-"""A product has payment methods and room types too, so "should" says too little of such nouns."""
+"""Matches "should", except after nouns that may describe the product, as in "payment methods"."""
 _IS_DONE_SO = rf"""
     (?!.*\b(?:now|again|wrong|why|still)\b)
     (?: {_SHOULD}
@@ -98,7 +98,7 @@ _FORBIDS_A_KIND = rf"""
     _(?!see|know|have|get|need|think|understand|worry|forget|show|display|hide|load|send|allow)
     \w+_(?:on_|any_)?{_KIND}(?!,?_just\b)
 """
-"""A task has its objects in hand, and gives them an article. "Don't swallow errors" has none."""
+"""A prohibition whose object has no article ("don't swallow errors"), unlike that of a task."""
 _VERB = r"""
     (?: run | write | add | commit | update | check | put | name | show | tell(?!_me\W*$) | test
       | create | make | read | give | format | open | include | let | confirm | push | log

@@ -17,7 +17,7 @@ _CHORE = rf"""
       | ドキュメント | 後方互換 | デバッグ用 | 場当たり | その場しのぎ
       | 要約 | 説明 | 絵文字 | ハードコー | モック | 推測 | {CHORES} | {TOOLS} )
 """
-"""What an agent does or makes of its own accord, on any task."""
+"""Things that an agent does or produces unasked on any task."""
 
 WORK = r"""
     コミット | プッシュ | ブランチ | テスト | コメント | ドキュメント | ライブラリ | コード
@@ -35,7 +35,7 @@ ALWAYS = rf"""
       .*(?:必ず|かならず|常に|いつも|毎回|絶対(?![パ値座])|決して|たびに).*{_REQUEST}
     | [はを]禁止(?:です|します|とします)?[。！!]*$
 """
-"""Features are asked for in the same words, so the sentence has to name the agent's work too."""
+"""Feature requests use the same words, so the sentence must also mention the agent's work."""
 REBUKE = r"""
     二度と | (?:何[度回]も|前にも?|さっきも)(?:言|伝え) | 何[度回]言
     | と言(?:った(?:はず|よね|でしょ)|いましたよね) | のは?やめて | いちいち.*(?:ないで|なくて)

@@ -26,7 +26,7 @@ _FORBIDS = r"""
 """
 """The subjunctive of a prohibition. Most verbs end in -ar, and take -es."""
 _WHEN_YOU = r"(?:termin|acab|modifiqu|agregu|cre|cambi|toqu)es\b | (?:hag|escrib|añad)as\b"
-"""A verb of the agent's, in "whenever you"."""
+"""A second-person verb for the agent's work, as it follows "whenever you"."""
 _ONE_CLAUSE = r"(?:(?!(?:est[eao]s?|es[eao]s?|que)\b)[^\s,;]+_)"
 """A word that neither points at the task at hand nor opens another clause."""
 _CHORE = rf"""
@@ -35,7 +35,7 @@ _CHORE = rf"""
       | migraciones | dependencias | despliegue | compiles | inventes | asumas | hardcodees
       | dupli(?:car|ques) | {CHORES} | {TOOLS} )
 """
-"""What an agent does or makes of its own accord, on any task."""
+"""Things that an agent does or produces unasked on any task."""
 
 EVERYWHERE = r"(?:en|para)_(?:todos_mis_(?:proyectos|repos\w*)|cualquier_proyecto_m[ií]o)"
 LASTING = r"""
@@ -122,7 +122,7 @@ CRAFT = r"""
       | logs | excepciones | comentarios | estilos | validaciones | fechas | montos )\b
     | ^\W*(?:\w+_)?(?:todo_el_c[oó]digo|la_(?:l[oó]gica|documentaci[oó]n|configuraci[oó]n))\b
 """
-"""Spanish names a whole kind with its article, so only a plural or a mass noun counts."""
+"""Spanish uses the article for generic nouns too, so only a plural or a mass noun counts."""
 RECURRING = rf"""
     \b(?: cada_vez_que | siempre_que | por_defecto
         | (?:antes|despu[eé]s)_de_(?:cada|\w+[aei]r(?:me)?)
