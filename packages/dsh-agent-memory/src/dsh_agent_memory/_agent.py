@@ -33,7 +33,7 @@ _log = logging.getLogger("dsh_honcho.agent_memory")
 # The provider gets this share of the timeout, which leaves it time to return its local results.
 _PROVIDER_SHARE = 0.9
 _SESSION_TOKENS = 3600
-"""The most that recall adds to one context, unless `recallMaxTokens` is more than half of it."""
+"""Most tokens that recall adds to one context. Twice `recallMaxTokens` applies if larger."""
 
 
 class AgentMemorySettings(Settings):
@@ -120,7 +120,7 @@ async def without_stored_parts(
     """Drop the earlier parts of a cut-off and continued turn, if an import stored them."""
     stored = set()
     for part in turn.parts[:-1]:
-        with suppress(InputError):  # What admission refuses was never stored.
+        with suppress(InputError):  # A part that admission refuses was never stored.
             if await keep_turn(
                 has_seen, caller, part.user, part.assistant, part.id, part.created_at
             ):
@@ -208,7 +208,7 @@ class AgentMemory:
     async def _compose(
         self, caller: Caller, text: str, context: Sequence[str], offered: Offered
     ) -> None:
-        """Fill in `offered`, with as much as is ready in time."""
+        """Build the recall block in `offered`, from whatever the provider returns in time."""
         composer = None
         try:
             seen = SessionContext(context)
@@ -227,7 +227,7 @@ class AgentMemory:
             offered.block, offered.left_out = composer.block(), composer.left_out
 
     def _budget(self, seen: SessionContext) -> float:
-        """Return the most tokens that this turn may get, and keep the session within its own."""
+        """Return this turn's token budget, limited by what is left of the session's budget."""
         most = self._settings.recall_max_tokens
         left = max(_SESSION_TOKENS, 2 * most) - seen.recalled_tokens
         return min(most, left)

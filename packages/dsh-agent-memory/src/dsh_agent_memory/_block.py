@@ -63,7 +63,7 @@ def profile_line(text: str) -> Line:
 
 
 def memory_lines(hits: Sequence[Hit]) -> Iterator[Line]:
-    """Label hits. A reply that follows its prompt needs no date or id of its own."""
+    """Yield a labelled line for each hit. A reply after its prompt gets no date or id."""
     delivery = None
     corrected = [old for hit in hits for old in hit.corrected]
     for hit in hits:
@@ -94,13 +94,13 @@ def _speaker(record: Record) -> str:
 
 
 def _local_date(time: datetime) -> str:
-    with suppress(OverflowError, ValueError, OSError):  # Honcho can bring any year.
+    with suppress(OverflowError, ValueError, OSError):  # A time from Honcho can be out of range.
         time = time.astimezone()
     return time.date().isoformat()
 
 
 def _plain(id_: str) -> str:
-    """An imported id can be any text. Keep as much of its start as is safe inside a label."""
+    """Return the prefix of an id that is safe inside a label. An imported id can be any text."""
     return re.split(r"[^\w.:/-]", id_)[0][:64]
 
 

@@ -1,4 +1,4 @@
-"""What the model still sees of a session, and so need not be told again."""
+"""Tracks what is already in the model's context, so that recall does not repeat it."""
 
 import re
 import unicodedata
@@ -7,10 +7,11 @@ from collections.abc import Sequence
 from dsh_agent_memory import _block
 from dsh_honcho import GAP, REDACTED, Context, estimate_tokens
 
-_SHORT = 40
-"""A shorter text may turn up inside another by chance."""
+_MIN_SUBSTRING_CHARS = 40
+"""A shorter text must match whole lines, since it could be a substring by chance."""
 _RECENT_TEXTS, _RECENT_CHARS = 6, 2500
-# A stored text differs from what was said at redactions, cuts, code fences and message joins.
+# Where a stored text can differ from the original: at redactions, cuts, code fences and the joins
+# between messages.
 _DIFFERENCE = re.compile(rf"{re.escape(REDACTED)}|\[?{GAP}\]?|\n\n|^[`~]{{3,}}.*$", re.MULTILINE)
 
 
@@ -31,7 +32,7 @@ class SessionContext:
         """Tell whether the model sees all of `text`, a stored text or an excerpt of one."""
         text = text.strip()
         pieces = [piece for each in _DIFFERENCE.split(text) if (piece := each.strip())]
-        if not pieces or (pieces == [text] and len(text) < _SHORT):
+        if not pieces or (pieces == [text] and len(text) < _MIN_SUBSTRING_CHARS):
             return f"\n{text}\n" in self._text
         return all(piece in self._text for piece in pieces)
 

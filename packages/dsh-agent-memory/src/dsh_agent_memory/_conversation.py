@@ -45,7 +45,7 @@ class Conversation:
         log: bool = True,
     ) -> str | None:
         """Call `AgentMemory.recall`. The default `context` is this session's turns and blocks."""
-        seen = self._or_own(context)
+        seen = self._context_or_default(context)
         block = await self._agent.recall(self.caller, prompt, seen, turn_id=turn_id, log=log)
         if block and context is None and log:
             self._blocks.append(block)
@@ -53,9 +53,9 @@ class Conversation:
 
     async def explain(self, prompt: str, context: Sequence[str] | None = None) -> Trial:
         """Call `AgentMemory.explain`, with the same default `context` as `recall`."""
-        return await self._agent.explain(self.caller, prompt, self._or_own(context))
+        return await self._agent.explain(self.caller, prompt, self._context_or_default(context))
 
-    def _or_own(self, context: Sequence[str] | None) -> Sequence[str]:
+    def _context_or_default(self, context: Sequence[str] | None) -> Sequence[str]:
         return (*self._blocks, *self._seen) if context is None else context
 
     def _add_seen(self, *texts: str) -> None:

@@ -36,13 +36,13 @@ class Turn:
     """The turns that were joined to make this one, if there were several."""
 
     def without(self, stored_ids: Container[str]) -> "Turn":
-        """Leave out the cut-off turns that were stored before their continuation was known."""
+        """Return this turn without the cut-off parts that are already stored on their own."""
         stored = [n for n, part in enumerate(self.parts[:-1], 1) if part.id in stored_ids]
         return _joined(self.parts[stored[-1] :]) if stored else self
 
 
 def is_root(header: Json) -> bool:
-    """Tell a human's session from a subagent's. A fork has a parent too, and is a root."""
+    """Tell whether a session is a human's rather than a subagent's. A fork counts as a root."""
     return header.get("origin") != "subagent" and not header.get("delegationDepth")
 
 
@@ -108,7 +108,7 @@ def _ended_turns(events: Iterable[Json]) -> Iterator[tuple[Turn | None, str]]:
     reply = ""
     for event in events:
         if event.get("surfaceOp", "append") != "append":
-            continue  # Compaction rewrites history; nobody said this now.
+            continue  # Compaction rewrote an old message; it is not a new one.
         match event:
             case {"type": "user/message", "data": message} if prompt_of([message]):
                 said.append(event)
@@ -159,7 +159,7 @@ def turn_id_of(messages: Sequence[Json]) -> str | None:
 def texts_of(messages: Sequence[Json]) -> list[str]:
     """Return the prompts, replies and recall blocks among `messages`, as recall's `context`.
 
-    What DSH adds, such as its runtime context or a summary, is no turn of the conversation.
+    Messages that DSH adds, such as its runtime context or a summary, are left out.
     """
     spoken = (
         each

@@ -45,22 +45,22 @@ class LoggedTurn:
 
 
 class _OwnTurns:
-    """Collects a session's turns, and leaves out those that the user's commands keep out."""
+    """Collects a session's turns, except those excluded by `/memory pause` or `forget`."""
 
     def __init__(self) -> None:
         self.finished: list[LoggedTurn] = []
-        """`/memory forget` may still take back the last of these."""
+        """The finished turns. A later `/memory forget` may still remove the last one."""
         self.withheld = 0
         self.running: list[Json] = []
         self.is_running_withheld = False
         self._last_id: str | None = None
-        # The turns that wait for the one that continues them.
+        # Cut-off turns, held until the turn that continues them ends.
         self._events: list[Json] = []
         self._folders: set[str] = set()
         self._line = 0
 
     def end_turn(self, line: int, folders: list[str]) -> None:
-        """End the running turn. It is parsed first, so that a malformed one raises and is lost."""
+        """End the running turn. A malformed turn raises, and only that turn is dropped."""
         events, self.running = self.running, []
         turns = list(completed_turns(events))
         if spoken := last_turn(events):
@@ -75,12 +75,12 @@ class _OwnTurns:
             self.stop_waiting()
 
     def stop_waiting(self) -> None:
-        """Finish the cut-off turns, which nothing will continue."""
+        """Move the held turns to `finished`, since no later turn will continue them."""
         folders = frozenset(self._folders)
         self.finished += [LoggedTurn(turn, self._line, folders) for turn in self._take()]
 
     def withhold(self) -> None:
-        """Leave out the running turn, and the cut-off turns that wait for it."""
+        """Exclude the running turn, and any cut-off turns that it continues."""
         self.withheld += len(self._take())
         self.is_running_withheld = True
 
@@ -126,7 +126,7 @@ class SessionLog:
     ) -> None:
         self._report, self._line = report, 0
         self.withheld = 0
-        """Once `turns` has ended, how many were left out for `/memory pause` or `forget`."""
+        """How many turns `/memory pause` or `forget` excluded. It is set when `turns` ends."""
         self._rows = self._read(file, size)
         self.header: Json | None = next(self._rows, None)
         """The session's header, or None if the file cannot be read as a log."""
@@ -147,7 +147,7 @@ class SessionLog:
                 if is_fork and row["type"] == "session/end-seed" and row["data"].get("inherited"):
                     own, has_left_seed = _OwnTurns(), True
                 elif row["type"] == "session/end-seed":
-                    own.stop_waiting()  # Live capture stored them before DSH was restarted.
+                    own.stop_waiting()  # DSH restarted, so capture has stored the held turns.
                 elif (action := action_of(row)) == "forget":
                     own.take_back()
                 elif action:
@@ -187,10 +187,10 @@ class SessionLog:
                     yield row
                 elif not (line.endswith(b"\n") and line.strip()):
                     continue
-                elif b"working-directory/change" in line:  # It may lead to an excluded folder.
+                elif b"working-directory/change" in line:  # The new folder may be excluded.
                     self._report(self._line, _damaged("A change of folder, and all after it,"))
                     return
-                elif b"command/run" in line:  # It may be a pause.
+                elif b"command/run" in line:  # The command may be `/memory pause`.
                     self._report(self._line, _damaged("A command, and all after it,"))
                     return
                 else:

@@ -9,14 +9,14 @@ from dsh_agent_memory import _block
 from dsh_honcho import Brief, Decision, Found, Hit, Reason, ReasonCode, Recall, estimate_tokens
 
 _START_CHARS = 20
-"""How much of a text's start is looked for. A block may cut off the rest."""
-_MOST_LEFT_OUT, _MOST_OF_BRIEF = 8, 3
-"""So many of the memories that were left out are explained, and so many more of the brief's."""
+"""Length of the prefix used to find a text in a block, which may have truncated it."""
+_MAX_LEFT_OUT, _MAX_BRIEF_LEFT_OUT = 8, 3
+"""How many omitted search results, and how many omitted items of the brief, are explained."""
 
 
 @dataclass(frozen=True, slots=True)
 class Trial:
-    """The outcome of a recall that no model sees."""
+    """The outcome of a dry run of recall. Its block is not sent to any model."""
 
     block: str | None
     recall: Recall
@@ -25,7 +25,7 @@ class Trial:
 
 @dataclass(slots=True)
 class Offered:
-    """What one recall has got from the provider so far."""
+    """The state of one recall in progress: the provider's results so far, and the block."""
 
     explain: bool = False
     """See `Query.explain`."""
@@ -57,7 +57,7 @@ class Offered:
         )
 
     def _decisions(self, related: set[str], shown: set[str]) -> tuple[Decision, ...]:
-        """Finish the provider's decisions with those of the composer."""
+        """Combine the provider's decisions with the composer's reasons for omitting memories."""
         decided = self.found.decisions or tuple(_unexplained(self.found.hits))
         taken = [each for each in decided if each.taken and each.id in related]
         others = [
@@ -73,11 +73,11 @@ class Offered:
             for id_ in brief
             if id_ not in named
         ]
-        return *taken, *others[:_MOST_LEFT_OUT], *of_brief[:_MOST_OF_BRIEF]
+        return *taken, *others[:_MAX_LEFT_OUT], *of_brief[:_MAX_BRIEF_LEFT_OUT]
 
 
 def _unexplained(hits: Iterable[Hit]) -> Iterator[Decision]:
-    """Give a decision for each exchange of `hits` that came without reasons."""
+    """Yield a default decision for each exchange, for hits that came without any."""
     deliveries = set()
     for record in (hit.record for hit in hits):
         if record.role != "assistant" or record.delivery_id not in deliveries:
@@ -86,7 +86,7 @@ def _unexplained(hits: Iterable[Hit]) -> Iterator[Decision]:
 
 
 def _ids(hits: Iterable[Hit], named: Iterable[Hit], block: str) -> tuple[str, ...]:
-    """List the hits that `block` shows. A reply has no id in it, so it goes with its prompt."""
+    """List the ids of the hits in `block`. Replies show no id, so they match by their prompt."""
     exchanges = {hit.record.delivery_id for hit in named}
     shown = (
         each.record.source_id

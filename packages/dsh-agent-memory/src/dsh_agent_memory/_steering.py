@@ -1,4 +1,4 @@
-"""Reads the user's `/memory` commands from DSH's events, to tell which turns they keep out.
+"""Reads the user's `/memory` commands from DSH's events, to tell which turns they exclude.
 
 DSH logs each command as a `command/run` event, which no model can cause. That log is the only
 record of a pause, so a pause holds wherever the log goes: in a resumed session, in a fork, and in
@@ -24,7 +24,8 @@ def action_of(event: Json) -> str | None:
     match event:
         case {"type": "command/run", "data": {"name": "memory", "args": str(arguments)}}:
             name, text = parse_command(arguments)
-            # Further words never stop a pause, but "forget the port" must not erase the last turn.
+            # A pause counts whatever text follows it. The other commands must stand alone, so that
+            # "forget the port" does not erase the last turn.
             if name == "pause" or (name in ("resume", "forget") and not text):
                 return name
     return None
@@ -38,7 +39,7 @@ def is_paused(commands: Iterable[Json], at: float = math.inf) -> bool:
 
 
 def is_withheld(commands: list[Json], since: float) -> bool:
-    """Tell whether a turn that has run `since` that time was ever paused, or was taken back."""
+    """Tell whether `/memory pause` or `forget` excludes the turn that started at `since`."""
     later = [action_of(each) for each in commands if each["time"] >= since]
     return is_paused(commands, since) or "pause" in later or "forget" in later
 

@@ -25,7 +25,7 @@ def _optional(description: str) -> Any:
 
 
 def _validate_shape(value: object, validate: ValidatorFunctionWrapHandler) -> object:
-    """Replace pydantic's error for each form of a shape with one message that shows the forms."""
+    """Replace pydantic's errors, one per union member, with one message that lists the forms."""
     try:
         return validate(value)
     except ValidationError:

@@ -98,7 +98,8 @@ class CardStore(ProjectFolder):
         """Write a card, and enter it in the catalog as waiting to be indexed."""
         path = self.card_path(card.experiment_id)
         publish(path, card.to_bytes())
-        # File system times are too coarse for other catalogs to notice two quick writes.
+        # Set the folder's mtime precisely. The file system's own clock is too coarse for other
+        # processes to tell two quick writes apart.
         os.utime(self.cards, ns=(time.time_ns(),) * 2)
         self._add_to_catalog(catalog, card.experiment_id, stamp(path.lstat()))
         catalog.set_property("folder_stamp", stamp(self.cards.lstat()))
@@ -108,7 +109,7 @@ class CardStore(ProjectFolder):
         ids = {"workspace": self.scope.workspace, "human": self.scope.human}
         for experiment in self.stamps():
             raise_if_cancelled()
-            with suppress(BadCard):  # It stays as it is, and status counts it.
+            with suppress(BadCard):  # A bad card is skipped; status counts it.
                 if (card := self.read(experiment)) and (old := card.holder(source)):
                     # Like other adopted memories, it is uploaded only on the user's command.
                     new = card.holder(self.scope) or old.model_copy(update=ids | {"shared": False})
@@ -133,7 +134,7 @@ class CardStore(ProjectFolder):
 
     def totals(self) -> Counter[str]:
         def count(catalog: Catalog) -> Counter[str]:
-            # A card that is damaged in place leaves its folder's stamp as it was.
+            # Editing a card in place does not change the folder's stamp, so scan the files too.
             if not self._has_scanned or catalog.card_count() <= _FEW_CARDS:
                 self.scan(catalog)
             return catalog.totals()
@@ -152,7 +153,7 @@ class CardStore(ProjectFolder):
 
         if not digests or not self.exists():
             return set()
-        with suppress(StorageError, OSError):  # Status reports it.
+        with suppress(StorageError, OSError):  # `status` reports storage errors.
             return self.with_catalog(
                 lambda catalog: {d for d in digests if is_fingerprint(catalog, d)}
             )

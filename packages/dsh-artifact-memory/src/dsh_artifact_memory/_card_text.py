@@ -50,7 +50,10 @@ _DIGEST = r"[0-9a-f]{64} | art_[a-z2-7]{52}"
 
 
 def draft_of(held_by: Scope, scope: Scope, conceal: Callable[[str], str], card: Card) -> Draft:
-    """Return the idempotent draft that indexes `card`. `held_by` is `scope` without aliases."""
+    """Return the idempotent draft that indexes `card`.
+
+    `held_by` is `scope` with its aliases resolved.
+    """
     holder = card.holder(held_by)
     assert holder is not None
 

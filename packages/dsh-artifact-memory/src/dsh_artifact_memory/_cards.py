@@ -59,7 +59,7 @@ class Holder(_Stored):
     session: str
     recorded_at: AwareDatetime
     shared: bool
-    """Whether Honcho was on at the time. If not, the card is uploaded only on command."""
+    """Whether Honcho was on when it was recorded. If not, only the user can upload the card."""
 
 
 class Card(_Stored):
@@ -86,7 +86,7 @@ class Card(_Stored):
         return base64.b32decode(self.artifact_id.removeprefix("art_").upper() + "====").hex()
 
     def description(self) -> Json:
-        """Return the display fields that have a value."""
+        """Return the `DISPLAY_FIELDS` that have a value."""
         fields = self.model_dump(include=set(DISPLAY_FIELDS))
         return {name: value for name, value in fields.items() if value}
 

@@ -77,7 +77,7 @@ class Catalog:
         self.db.execute("INSERT INTO cards VALUES (?, ?, ?, 0, ?)", row)
 
     def put_pending(self, card: Card, holder: Holder, stamp: str) -> None:
-        """Add a card that has yet to be indexed, with the terms that find it exactly."""
+        """Add a card that has yet to be indexed, with its terms for exact-match lookup."""
         recorded = holder.recorded_at.timestamp()
         self.put(card.experiment_id, stamp, "pending", recorded)
         terms = [card.artifact_id, card.sha256, card.query_fingerprint, *card.tags]

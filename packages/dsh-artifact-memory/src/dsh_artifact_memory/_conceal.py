@@ -35,7 +35,8 @@ class Concealer:
         roots = [root for root in (artifact_root, rlm_root) if root]
         spellings = {spelling for root in roots for spelling in _root_patterns(root, home)}
         start = rf"(?:{'|'.join(sorted(spellings))}|{_SESSION_EXPORTS})(?![\w-]|\.\w)"
-        # Between quotes a path may hold spaces. Elsewhere it ends before any punctuation.
+        # A quoted path may hold spaces. An unquoted one ends at a space, without trailing
+        # punctuation.
         quoted = [rf"(?<={mark}){start}[^{mark}\n]{{0,1000}}(?={mark})" for mark in "`'\""]
         bare = rf"{start}(?:(?:\\ |[^\s`'\"<>|])*[^\s`'\"<>|.,;:!?)\]*])?"
         self._paths = re.compile("|".join([*quoted, bare]), re.IGNORECASE)
@@ -67,7 +68,7 @@ class Concealer:
             return marker if match["id"] or is_stored(artifact.lower()) else match[0]
 
         lowered = text.lower()
-        if any(clue in lowered for clue in self._clues):  # Far quicker than the pattern.
+        if any(clue in lowered for clue in self._clues):  # A cheap test before the slow regex.
             text = self._paths.sub(marker, text)
             if self._rlm_root:
                 text = replace_export_paths(text, marker, self._rlm_root, self._recorded.copy())

@@ -84,6 +84,6 @@ def replace_export_paths(
 
 
 def _names(folder: Path) -> list[str]:
-    with suppress(OSError):  # It is a file, or it is gone.
+    with suppress(OSError):  # The path is a file, or no longer exists.
         return os.listdir(folder)  # noqa: PTH208
     return []

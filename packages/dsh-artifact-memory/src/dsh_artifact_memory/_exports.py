@@ -26,7 +26,7 @@ class Export(NamedTuple):
     """Makes the error for a code and a reason."""
 
     def check_unchanged(self) -> None:
-        """Refuse what was read if the file has been written to, linked or replaced since."""
+        """Raise if the file has been written to, linked or replaced since it was opened."""
         if self.file.tell() != self.status.st_size or not is_unchanged(self.path, self.status):
             raise self.refusal("source_changed", "changed while it was read")
 
@@ -50,7 +50,7 @@ def open_export(rlm_root: Path, session: str, source_path: str) -> Iterator[Expo
         file = open_regular_file(path)
     except NotRegularFile as error:
         raise _refusal(folder, "unsafe_source", str(error)) from None
-    except (FileNotFoundError, NotADirectoryError, ValueError):  # ValueError: no legal file name.
+    except (FileNotFoundError, NotADirectoryError, ValueError):  # ValueError: an illegal name.
         raise _refusal(folder, "source_not_found", "does not exist") from None
     except OSError as error:
         raise _refusal(folder, "source_unreadable", f"cannot be read: {error.strerror}") from None

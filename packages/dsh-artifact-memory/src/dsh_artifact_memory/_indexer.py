@@ -30,7 +30,7 @@ class CardIndexer:
         self._memory, self._scope, self._store = memory, scope, store
         self._threads, self._to_draft = threads, to_draft
         self.has_reconciled = asyncio.Event()
-        """Set once the first pass is over."""
+        """Set once the first call of `reconcile` in the background has ended."""
         self.task: asyncio.Task[None] | None = None
 
     async def index(self, experiment: str) -> str:
@@ -42,12 +42,13 @@ class CardIndexer:
             card = None
 
         def update(catalog: Catalog) -> str:
-            # A card that was recorded again meanwhile stays pending, for its new description.
+            # If the card changed during the write, it stays pending so that the new version is
+            # indexed too.
             if card is None or card == self._store.own_card(experiment):
                 catalog.record_attempt(experiment, succeeded=card is not None)
             return "indexed" if card else catalog.state(experiment) or "pending"
 
-        with suppress(StorageError):  # It stays pending, and writing it again adds nothing.
+        with suppress(StorageError):  # The card stays pending; writing it is idempotent.
             return await self._threads.run(self._store.with_catalog, update)
         return "indexed" if card else "pending"
 
@@ -96,9 +97,10 @@ class CardIndexer:
         await self._threads.run(self._store.with_catalog, update)
 
     async def _lacks_cards(self, memories: int) -> bool:
-        """Write two indexed cards again, and tell whether the store needed either of them.
+        """Tell whether the store has lost cards, by writing two again and comparing its size.
 
-        A store that is restored from a backup keeps its id, and some providers report no id.
+        Comparing store ids is not enough: a store that is restored from a backup keeps its id, and
+        some providers report no id.
         """
         samples = await self._threads.run(
             self._store.with_catalog, Catalog.oldest_and_newest_indexed

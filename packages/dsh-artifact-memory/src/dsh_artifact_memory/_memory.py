@@ -238,7 +238,7 @@ class ArtifactMemory:
 
     @contextmanager
     def _open_export(self, caller: Caller, source_path: str) -> Iterator[Export]:
-        assert self._rlm_root  # The settings refuse the tool without it.
+        assert self._rlm_root  # Validation requires it when the record tool is on.
         with open_export(self._rlm_root, caller.session, source_path) as export:
             self._concealer.note_recorded(export.path.relative_to(export.folder))
             yield export
@@ -284,7 +284,7 @@ class ArtifactMemory:
 
     async def _conceal_async(self, scope: Scope, text: str, marker: str = REDACTED) -> str:
         store = self._project(scope).store
-        if hex_digests(text):  # Only then does it wait for the project's lock.
+        if hex_digests(text):  # Looking up digests takes the project's lock, so use a thread.
             return await self._quick.run(self._conceal, store, text, marker)
         return self._conceal(store, text, marker)
 
@@ -294,7 +294,8 @@ class ArtifactMemory:
     def _project(self, scope: Scope) -> _ProjectCards:
         if scope not in self._projects:
             store = self._new_store(scope)
-            # It looks up no fingerprints, because the caller may hold the project's lock.
+            # This `conceal` skips the fingerprint lookup, which takes the project's lock. Its
+            # caller may already hold that lock.
             conceal = partial(self._concealer.conceal, is_stored=store.has_object)
             to_draft = partial(draft_of, store.scope, scope, conceal)
             indexer = CardIndexer(self._memory, scope, store, self._quick, to_draft)

@@ -103,7 +103,7 @@ class Objects:
         always: bool = False,
         on_read: Callable[[int], None] = lambda _: None,
     ) -> Condition:
-        """Check the path, size and digest. Unless `always`, an unchanged file is hashed once."""
+        """Check the path, size and digest. Unless `always`, skip rehashing an unchanged file."""
         path = self.path(artifact)
         try:
             with open_regular_file(path) as file:
@@ -123,7 +123,7 @@ class Objects:
             return "damaged"
         if artifact_id(digest.digest()) != artifact or not is_unchanged(path, status):
             return "damaged"
-        if _would_show_a_rewrite(status, now):
+        if _is_ctime_reliable(status, now):
             self._verified[artifact] = stamp(status)
         return "intact"
 
@@ -137,8 +137,11 @@ def make_safe_folder(folder: Path) -> None:
     make_private_folder(folder)
 
 
-def _would_show_a_rewrite(status: os.stat_result, now: int) -> bool:
-    """Tell whether the ctime is old enough for a rewrite to change it. Windows has no ctime."""
+def _is_ctime_reliable(status: os.stat_result, now: int) -> bool:
+    """Tell whether a write from now on would change the file's ctime.
+
+    It might not within the clock tick of the last change. Windows has no ctime.
+    """
     tick = _TICK_NS if status.st_ctime_ns % _SECOND_NS else 2 * _SECOND_NS
     return os.name != "nt" and now - status.st_ctime_ns > tick
 
@@ -152,7 +155,7 @@ def _copy(source: FileIO, size: int, target: IO[bytes]) -> str:
             writes.append(writer.submit(_write, target, chunk))
             digest.update(chunk)
             if len(writes) == _BUFFERS:
-                writes.popleft().result()  # Its buffer is the next to be filled.
+                writes.popleft().result()  # Wait, since its buffer is reused next.
         for write in writes:
             write.result()
     return artifact_id(digest.digest())

@@ -42,7 +42,8 @@ def describe(arguments: ArtifactArguments, sanitizer: Sanitizer) -> Json:
 class Recorder:
     """Stores exports as artifacts with cards, within the project's size and count limits.
 
-    A card that exists already keeps its own values of the `unstated` fields.
+    `unstated` names the fields that the caller left out. An existing card keeps its values for
+    them.
     """
 
     def __init__(
@@ -62,7 +63,8 @@ class Recorder:
                 "Split it or compress it.",
             )
         fingerprint, version = fields["query_fingerprint"], fields["source_version"]
-        # Before anything is read, refuse what does not fit and cannot be a duplicate.
+        # Check the limits before reading the file. A possible duplicate needs no room, so it passes
+        # for now.
         self._store.with_catalog(
             lambda catalog: self._check_room(
                 catalog,

@@ -18,7 +18,7 @@ def home_folder(environ: Mapping[str, str]) -> Path:
 def check_roots(
     settings: ArtifactSettings, state_root: Path, environ: Mapping[str, str]
 ) -> tuple[Path, Path | None]:
-    """Return `artifactRoot` and `rlmArtifactRoot`, or refuse them and name the cause."""
+    """Return `artifactRoot` and `rlmArtifactRoot`. Raise `ConfigError` if either is unsafe."""
     ours, rlm = settings.artifact_root, settings.rlm_artifact_root
     if ours is None:
         raise ConfigError(
@@ -61,7 +61,7 @@ def _contains(outer: Path, inner: Path) -> bool:
 
 
 def _same(one: Path, other: Path) -> bool:
-    """Compare on disk, which may ignore case. Folders that do not exist are compared by name."""
+    """Tell whether two paths are the same folder. Paths that do not exist are compared by name."""
     try:
         return one.samefile(other)
     except OSError:

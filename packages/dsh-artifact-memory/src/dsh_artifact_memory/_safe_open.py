@@ -30,7 +30,7 @@ def open_regular_file(path: Path) -> FileIO:
         seen = os.lstat(name, dir_fd=folder)
         if is_link(seen):
             raise NotRegularFile("is a link")
-        if not stat.S_ISREG(seen.st_mode):  # Merely opening a device can act on it.
+        if not stat.S_ISREG(seen.st_mode):  # Even opening a device can have side effects.
             raise NotRegularFile("is not a regular file")
         file = FileIO(os.open(name, _FILE, dir_fd=folder))
     if not os.path.samestat(seen, os.fstat(file.fileno())):

@@ -40,7 +40,7 @@ class CardSearch:
 
         if not self.store.exists() or query.filter.role not in (None, "card"):
             return []
-        with suppress(StorageError, OSError):  # Status reports it. Other memory still answers.
+        with suppress(StorageError, OSError):  # `status` reports the error, and the search goes on.
             return self.store.with_catalog(
                 lambda catalog: find(chain(named, *map(catalog.matching, (*identifiers, text))))
             )
@@ -57,7 +57,7 @@ class CardSearch:
                 self.dropped += 1
             elif (experiment := experiment_in(hit.record.text)) and experiment not in seen:
                 seen.add(experiment)
-                with suppress(BadCard):  # Status counts it.
+                with suppress(BadCard):  # `status` counts bad cards.
                     card = self.store.own_card(experiment)
                     # A card from another machine has its text here, but no file.
                     text_only = replace(hit, card=_card_fields(experiment, is_here=False))

@@ -1,4 +1,4 @@
-"""Reads the files that the user adds, and finds cards by the start of an id. No tool reaches it."""
+"""Opens files that the user adds, and finds cards by id prefix. No model tool uses this."""
 
 import hashlib
 import mimetypes

@@ -73,7 +73,7 @@ def projects_of(config: Config) -> Projects:
 def config_path(path: str | Path | None = None, environ: Mapping[str, str] = os.environ) -> Path:
     """Return the absolute path of the configuration file, which need not exist."""
     if chosen := path or environ.get(CONFIG_VARIABLE):
-        # Unlike pathlib's, these leave an unknown `~name` alone and remove `..`.
+        # Unlike pathlib, `os.path` leaves an unknown `~name` alone and removes `..`.
         return Path(os.path.abspath(os.path.expanduser(chosen)))  # noqa: PTH100, PTH111
     return platformdirs.user_config_path("dsh-honcho", appauthor=False) / "config.toml"
 
@@ -125,7 +125,8 @@ def _parse_toml(text: str, file: Path) -> Json:
             f"{file} is not valid TOML: {error}.",
             _USE_SINGLE_QUOTES if bad_escape else "Correct that line. Text needs straight quotes.",
         ) from None
-    # "C:\temp\new" is valid TOML, for a tab and a line break. As an `exclude` it would never match.
+    # "C:\temp\new" is valid TOML, but holds a tab and a line break. Refuse it, since as an
+    # `exclude` path it would silently never match.
     for table, content in tables.items():
         if any(character < " " for string in _strings(content) for character in string):
             raise ConfigError(

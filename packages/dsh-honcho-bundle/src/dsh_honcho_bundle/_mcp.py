@@ -25,7 +25,8 @@ async def serve(
     config: Config, project: str | None, stdio: Stdio, notify: Callable[[str], None]
 ) -> None:
     """Serve `project`, or else the working folder's, as one session, until the input ends."""
-    # Artifacts come from a DSH session's kernel, so their tools stay there. Cards are still found.
+    # The artifact tools need a DSH session's RLM kernel, so MCP does not offer them. Search still
+    # finds artifact cards.
     no_artifact_tools = config.artifact_memory.model_copy(
         update={"record_tool": False, "resolve_tool": False}
     )

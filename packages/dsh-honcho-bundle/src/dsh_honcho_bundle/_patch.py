@@ -118,7 +118,7 @@ def _splice(text: str, root: SequenceNode | None, entry: Json) -> str:
         return text[:at] + json.dumps(entry) + (", " if root.value else "") + text[at:]
     dash = _dash(text, root.value[0])
     above = text[: dash.start()].splitlines(keepends=True)
-    while above and above[-1].lstrip().startswith("#"):  # These are about the user's first entry.
+    while above and above[-1].lstrip().startswith("#"):  # Keep comments with the entry below.
         above.pop()
     at = sum(map(len, above))
     return text[:at] + textwrap.indent(_block_yaml(entry), dash["indent"]) + text[at:]
@@ -159,7 +159,7 @@ def _end(node: Node) -> int:
 
 
 def _dash(text: str, item: Node) -> re.Match[str]:
-    """Find the line on which an item of a block list opens."""
+    """Find the `-` that starts an item of a block-style list."""
     *_, last = re.finditer(r"(?m)^(?P<indent> *)-", text[: item.start_mark.index])
     return last
 

@@ -16,7 +16,8 @@ def mcp(project: Project = None, config_file: ConfigFile = None) -> None:
 
     The agent starts this command, and speaks MCP on its standard input and output.
     """
-    # Python's own handler would wait for a line of input. Acknowledged writes are already on disk.
+    # Exit at once on Ctrl-C: Python's default handler would wait for a line of input. Acknowledged
+    # writes are already on disk.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     stdio = Stdio()  # It answers `initialize` while the slow imports below run.
 

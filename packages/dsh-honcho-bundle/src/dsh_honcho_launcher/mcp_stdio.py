@@ -44,7 +44,7 @@ class Stdio:
     """
 
     def __init__(self) -> None:
-        # The reader may still be blocked on its copy at exit, so neither copy is ever closed.
+        # The reader thread may still be blocked at exit, so these duplicates are never closed.
         self._input = os.fdopen(os.dup(0), "rb", _CHUNK_BYTES, closefd=False)
         self._output = os.fdopen(os.dup(1), "wb", closefd=False)
         with open(os.devnull, "rb") as nothing:  # noqa: PTH123

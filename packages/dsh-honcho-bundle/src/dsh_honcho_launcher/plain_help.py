@@ -25,12 +25,12 @@ class _Context(typer.Context):
 
 
 def use_plain_help(command: Any) -> None:
-    """Apply to `command` and to its subcommands."""
+    """Make `command` and its subcommands print help without Python's types."""
     command.context_class = _Context
     for subcommand in getattr(command, "commands", {}).values():
         use_plain_help(subcommand)
 
 
 def _without_type(term: str) -> str:
-    """An option's value becomes TEXT, unless it lists choices. An argument needs only its name."""
+    """Remove the type from a help entry. An option shows TEXT instead, or keeps its choices."""
     return _TYPE.sub(" TEXT" if term.startswith("-") else "", _LIST.sub(r"<\1>", term))

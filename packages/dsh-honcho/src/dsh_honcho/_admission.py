@@ -39,7 +39,8 @@ class Admission:
         texts += [self.without_private(reply.text, prompt=first.text) for reply in replies]
         had_private = texts != [part.text for part in draft.parts]
         cleaned = [self.sanitizer.clean(text) for text in texts]
-        if first.item and first.item.kind == "status":  # It marks its turns as done, so it is cut.
+        # Truncate a long status rather than refuse it, since it marks its turns as digested.
+        if first.item and first.item.kind == "status":
             cleaned = [self.sanitizer.clean(texts[0], max_chars=_ITEM_CHARS)]
         if not all(clean.text.strip() for clean in cleaned):
             raise InputError("empty_text", "There is no text to remember.")
@@ -115,7 +116,7 @@ class Admission:
         return self.identity.assistant if part.item and author == human else author
 
     def _resolve(self, field: str, peer: str) -> str:
-        """Resolve a peer's alias. An unknown peer is logged, since refusing would lose data."""
+        """Resolve a peer's alias. An unknown peer is logged, not refused, so no data is lost."""
         resolved = self.identity.resolve(peer)
         peer_class = self.identity.classify(resolved)
         if resolved != peer or peer_class == "unexpected":

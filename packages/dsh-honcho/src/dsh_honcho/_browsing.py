@@ -25,7 +25,7 @@ class Opened:
     corrections: tuple[Hit, ...] = ()
     """The current corrections of `records`. Each names what it corrects in `corrected`."""
     replaced_by: str | None = None
-    """For a digest item that no longer holds, the `source_id` of the one that does."""
+    """For a superseded digest item, the `source_id` of the item that replaces it."""
 
 
 @runtime_checkable

@@ -20,14 +20,14 @@ class Corrections:
     can itself be corrected, and only the end of such a chain is shown. If a note has several
     corrections, all are shown unless a later one clearly changes the same fact.
 
-    A corrected turn may hold other facts, so it stays, beneath the newest of its corrections.
-    So does a digest item that cites it.
+    A corrected turn may hold other facts, so it is still shown, beneath its newest correction. The
+    same goes for a digest item that cites the turn.
     """
 
     def __init__(self, history: Iterable[Hit]) -> None:
         """`history` holds every correction, and every memory that a correction supersedes.
 
-        Add the other side of each corrected turn, because a digest item may cite only that.
+        For a corrected turn, include both prompt and reply: a digest item may cite just one.
         """
         oldest_first = sorted(history, key=lambda hit: hit.record.created_at)
         records = {hit.record.source_id: hit.record for hit in oldest_first}
@@ -69,7 +69,7 @@ class Corrections:
         for hit in map(self._as_corrected, hits):
             overriding = [
                 current
-                for delivery in self._rests_on(hit.record)
+                for delivery in self._source_deliveries(hit.record)
                 for source_id in self._of_turn.get(delivery, ())
                 for current in self._standing[self._origin(source_id)]
             ]
@@ -85,14 +85,17 @@ class Corrections:
                     shown[each.record.source_id] = replace(each, group=hit.group or each.group)
         return list(shown.values())
 
-    def _rests_on(self, record: Record) -> list[str]:
-        """List the deliveries whose corrections bear on `record`, unless its own replace it."""
+    def _source_deliveries(self, record: Record) -> list[str]:
+        """List the deliveries whose corrections apply to `record`.
+
+        For a digest item these are the turns that it cites, unless it has been corrected itself.
+        """
         if record.item is None or record.source_id in self._standing:
             return [record.delivery_id]
         return [self._deliveries[id_] for id_ in record.item.sources if id_ in self._deliveries]
 
     def _as_corrected(self, hit: Hit) -> Hit:
-        """Treat an exact copy of a corrected memory as that memory, if it predates the fix."""
+        """Treat an exact copy of a corrected memory as that memory, if the correction is newer."""
         if hit.record.role != "correction" and hit.record.text in self._corrected_texts:
             target, corrected_at = self._corrected_texts[hit.record.text]
             if hit.record.created_at < corrected_at:
@@ -102,7 +105,7 @@ class Corrections:
     def _current(self, hit: Hit) -> list[Hit]:
         standing = self._standing.get(self._origin(hit.record.source_id), [hit])
         for at, current in enumerate(standing):
-            # Limit the newer corrections in front of it, or it could drop out of the results.
+            # Put only a few newer corrections before the hit, so that it stays within the limit.
             if current.record == hit.record:
                 return [*standing[: min(at, _MAX_NEWER_SIBLINGS)], hit, *standing[at + 1 :]]
         return standing

@@ -40,13 +40,13 @@ Refusal = Literal["routine", "reaction", "template", "no_candidates", "no_eviden
 
 @dataclass(frozen=True, slots=True)
 class Reason:
-    """One ground for a `Decision`."""
+    """One reason for a `Decision`."""
 
     code: ReasonCode
     other: str | None = None
     """The `source_id` of the memory that it refers to, such as the one that this one repeats."""
     number: float | None = None
-    """The count for `words`, the cosine for `meaning`, and the chance needed for `unlikely`."""
+    """Shared words for `words`, cosine similarity for `meaning`, the threshold for `unlikely`."""
     words: tuple[str, ...] = ()
     """The shared words, if `Query.explain` asked for them. They are never logged."""
 
@@ -60,8 +60,8 @@ class Decision:
     taken: bool
     reasons: tuple[Reason, ...]
     chance: float | None = None
-    """The estimated chance that it bears on the prompt, if that was what decided."""
+    """The estimated probability that it is relevant, if the decision was based on that."""
 
     def left_out(self, code: ReasonCode) -> "Decision":
-        """Return the decision of a later step, which drops what an earlier one took."""
+        """Return a copy that marks the memory as left out, for the reason `code`."""
         return Decision(self.id, taken=False, reasons=(Reason(code),), chance=self.chance)

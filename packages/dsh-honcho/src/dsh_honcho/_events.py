@@ -42,7 +42,7 @@ class EventLog:
         for listener in tuple(self._listeners.values()):
             try:
                 listener(dict(event))
-            except Exception as error:  # noqa: BLE001 - It must not stop a write, or the others.
+            except Exception as error:  # noqa: BLE001 - A listener must not fail a write.
                 log.warning("An event listener failed (%s).", error.__class__.__name__)
 
     def read(self) -> list[Json]:

@@ -9,7 +9,7 @@ from dsh_honcho._scope import Scope
 PeerClass = Literal["canonical_user", "known_agent", "unexpected", "undeclared_roster"]
 
 IMPORT_ORIGINS = frozenset({"dsh-log", "claude-code", "codex", "specstory", "chat-log", "markdown"})
-"""The peer ids of the agents and kinds of file that `import` reads. They need no roster."""
+"""The peer ids for the agents and file kinds that `import` reads. They count as known agents."""
 
 
 class Identity:
@@ -53,7 +53,7 @@ class Identity:
     def folds(self) -> dict[str, str]:
         """Return the aliases that `sweep` may apply to stored memories, each with its canonical id.
 
-        Applying them twice must change nothing. So the user's and the assistant's ids never count
+        Applying the mapping must be idempotent. So the user's and the assistant's ids never count
         as aliases. An id that is both an alias and another alias's target counts only if it maps to
         the user or the assistant.
         """

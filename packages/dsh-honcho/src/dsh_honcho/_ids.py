@@ -27,12 +27,12 @@ def source_id(scope: Scope, session: str, key: str, role: str) -> str:
 
 
 def delivery_id(scope: Scope, source_ids: Iterable[str]) -> str:
-    """Derive the id of memories that were written together. An export preserves its inputs."""
+    """Derive the id of memories that were written together. It survives export and import."""
     return _digest(scope, "delivery", *source_ids)
 
 
 def short_id(id_: str) -> str:
-    """Shorten an id that we derived. One that an import brought is returned whole."""
+    """Shorten an id that dsh-honcho derived. An imported id of another form is returned whole."""
     return id_[:8] if re.fullmatch("[0-9a-f]{64}", id_) else id_
 
 

@@ -41,7 +41,7 @@ class Context:
     turns: int = 0
     """How many earlier turns of the session the model sees."""
     recent: tuple[str, ...] = ()
-    """The starts of the session's first prompt, and of its latest prompts and replies."""
+    """The beginning of the session's first prompt, and of each recent prompt and reply."""
     recalled: frozenset[str] = frozenset()
     """The `short_id` of each memory that recall has already given to the model."""
     sees: Callable[[str], bool] = lambda text: False
@@ -93,7 +93,7 @@ class Hit:
     group: str | None = None
     """Hits with the same value are shown together, such as an exchange and its follow-up turns."""
     replaced_by: str | None = None
-    """For a listed digest item that no longer holds, the `source_id` of the one that does."""
+    """For a superseded digest item in a listing, the `source_id` of the item that replaces it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,9 +109,9 @@ class Found:
     remote_error: str | None = None
     """The error code, if a server was asked and did not answer."""
     decisions: tuple[Decision, ...] = field(default=(), compare=False)
-    """For automatic recall: why each hit was taken and the nearest others were not. Optional."""
+    """For automatic recall, optionally: why each hit was taken and each near miss was not."""
     refusal: Refusal | None = field(default=None, compare=False)
-    """For automatic recall: why the prompt gets no hits, if one reason holds for all memories."""
+    """For automatic recall: why the prompt as a whole gets no hits, if that is the case."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,4 +1,4 @@
-"""What automatic recall asks of a provider beyond a search, and how its size is counted."""
+"""The session brief that a provider can offer to recall, and token estimates for recall text."""
 
 import bisect
 import re
@@ -35,7 +35,10 @@ class Brief:
     rules: tuple[Rule, ...] = ()
     """The user's standing rules, the most important first."""
     last_session: tuple[Hit, ...] = ()
-    """How the project's last session began and ended, or its digest's status, in the order said."""
+    """Turns that show how the project's last session began and ended, or its digest's status.
+
+    They are in chronological order.
+    """
 
 
 @runtime_checkable
@@ -63,7 +66,8 @@ def cut_to_tokens(text: str, tokens: float) -> str:
 
     def cut(length: int) -> str:
         start = text[:length].rstrip()
-        # The mark must not join a fence, which would then close nothing.
+        # Put the ellipsis on a new line after a code fence, or the fence would no longer close its
+        # block.
         ends_in_fence = _FENCE.match(start.rpartition("\n")[2])
         return start + "\n" * bool(ends_in_fence) + GAP + _closing_fence(start)
 

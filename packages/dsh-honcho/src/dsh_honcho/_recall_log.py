@@ -19,12 +19,12 @@ class Recall:
     rules: tuple[str, ...] = ()
     """The `id` of each rule in the block."""
     last_session: tuple[str, ...] = ()
-    """The `source_id` of each memory in that part of the block. The same goes for `related`."""
+    """The `source_id` of each memory in the last-session part. `related` lists the others."""
     related: tuple[str, ...] = ()
     problem: str | None = None
     """Why the search did not run or finish: `off`, `empty`, `budget`, `late` or an error code."""
     decisions: tuple[Decision, ...] = ()
-    """Why each related exchange or item was taken, and why the nearest others were left out."""
+    """Why each related exchange or item was taken, and why the near misses were left out."""
     refusal: Refusal | None = None
     """See `Found.refusal`."""
 

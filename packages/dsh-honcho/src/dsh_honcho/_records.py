@@ -15,11 +15,11 @@ DigestKind = Literal["decision", "fix", "dead-end", "fact", "rule", "status"]
 
 @dataclass(frozen=True, slots=True)
 class DigestItem:
-    """What a memory with the role `digest` has besides its text, which a model has written."""
+    """The metadata of a digest item, which is a memory that a model wrote to sum up a session."""
 
     kind: DigestKind
     sources: tuple[str, ...]
-    """The `source_id`s of the turns that it rests on. They all belong to its session."""
+    """The `source_id`s of the turns that the item cites. They all belong to its session."""
     quote: str | None = None
     """For a rule, the user's own words."""
 

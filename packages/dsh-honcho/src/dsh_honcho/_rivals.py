@@ -29,7 +29,10 @@ class _WordEdit:
     """What one correction does to the words of its note."""
 
     removed: frozenset[str]
-    """Empty if the correction neither restates the note nor names what is wrong in it."""
+    """The note's words that are replaced.
+
+    It is empty if the correction neither restates the note nor names what is wrong in it.
+    """
     context: frozenset[str]
     """The note's words that the correction keeps, if a removed word occurs twice in the note.
 

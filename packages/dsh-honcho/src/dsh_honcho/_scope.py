@@ -1,4 +1,4 @@
-"""Whose memory a call is about. The host decides this; a model never does."""
+"""The scope and the caller of a memory call. The host chooses them; a model never does."""
 
 import re
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ def is_id(value: str) -> bool:
 
 
 def check_id(field: str, value: str) -> None:
-    """Refuse a bad workspace, peer or project id. Converting it could merge two of them."""
+    """Refuse an invalid workspace, peer or project id. Sanitizing it could make two collide."""
     if not is_id(value):
         raise InputError("invalid_id", f"The {field} id must be {ID_RULE}.")
 

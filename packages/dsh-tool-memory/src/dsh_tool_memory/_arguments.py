@@ -35,7 +35,7 @@ _MAX_ID_CHARS = 1_000
 
 
 def _time(*, end_of_day: bool) -> AfterValidator:
-    """Check a time, and spell it out with its zone."""
+    """Validate a time, and normalize it to ISO 8601 with a UTC offset."""
     return AfterValidator(lambda text: parse_time(text, end_of_day=end_of_day).isoformat())
 
 

@@ -55,7 +55,7 @@ def describe_found(found: Found, limit: int | None = None) -> Json:
 
 
 def describe_opened(opened: Opened) -> Json:
-    """Build the result of opening an id. The exchange and any corrections get room first."""
+    """Build the result of opening an id. Neighbouring turns are truncated first to fit."""
     corrected_by = {
         old.record: {"corrected_by": fix.record.source_id}
         for fix in reversed(opened.corrections)
@@ -68,11 +68,11 @@ def describe_opened(opened: Opened) -> Json:
     main = records if any(each.item for each in asked_for) else [*asked_for, *fixes]
     main = list(dict.fromkeys(main))
     around = [each for each in records if each not in main]
-    texts = _fitted(
+    texts = _truncate_to_fit(
         [each.text for each in main], MAX_RESULT_CHARS - _NEIGHBOUR_MIN_CHARS * len(around)
     )
     room = MAX_RESULT_CHARS - sum(map(len, texts))
-    texts += _fitted([each.text[:_NEIGHBOUR_MAX_CHARS] for each in around], room)
+    texts += _truncate_to_fit([each.text[:_NEIGHBOUR_MAX_CHARS] for each in around], room)
     shown = dict(zip([*main, *around], texts, strict=True))
     items = [
         _describe_hit(
@@ -86,8 +86,8 @@ def describe_opened(opened: Opened) -> Json:
     return {"warning": _WARNING, "truncated": any("truncated" in i for i in items), "items": items}
 
 
-def _fitted(texts: Sequence[str], room: int) -> list[str]:
-    """Cut the longest of `texts` to one length, so that all fit in `room` characters."""
+def _truncate_to_fit(texts: Sequence[str], room: int) -> list[str]:
+    """Truncate the longest `texts` to a common length, so that all fit in `room` characters."""
     for at, length in enumerate(sorted(map(len, texts))):
         if length > (share := room // (len(texts) - at)):
             return [text[:share] for text in texts]
@@ -147,7 +147,7 @@ def _describe_hit(hit: Hit) -> Json:
 
 
 def _timestamp(moment: datetime) -> str:
-    """Write a time in the user's zone, as the recall block and `since` have it."""
-    with suppress(OverflowError, ValueError, OSError):  # Honcho can bring any year.
+    """Format a time in the user's zone, which the recall block and `since` also use."""
+    with suppress(OverflowError, ValueError, OSError):  # A time from Honcho can be out of range.
         moment = moment.astimezone()
     return moment.isoformat(timespec="seconds")

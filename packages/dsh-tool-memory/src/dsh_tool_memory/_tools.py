@@ -34,7 +34,7 @@ from dsh_tool_memory._results import (
 _RECALL_ITEMS = 10
 _RECALL_SECONDS = 25.0  # A provider may use a language model to answer the question.
 _SHORTENED_ID = re.compile("[0-9a-f]{8,63}")
-"""Any other id must be whole: the start of an imported id can name the wrong memory."""
+"""Only these ids are expanded as prefixes. An imported id's prefix could match a wrong memory."""
 
 _RECALL = (
     "Ask what past sessions know about the user and this project: preferences, decisions, history. "
@@ -67,7 +67,7 @@ class ToolSettings(Settings):
 
 
 class ToolMemory:
-    """Offers a `Memory` to the model as tools. A failed search raises; it is never just empty."""
+    """Offers a `Memory` to the model as tools. A failed search is an error, not "no results"."""
 
     def __init__(self, memory: Memory, settings: ToolSettings | None = None) -> None:
         self._memory, self._browsing = memory, browsing(memory)

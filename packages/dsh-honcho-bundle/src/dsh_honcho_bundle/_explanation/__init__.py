@@ -21,7 +21,7 @@ def texts_in(language: str) -> dict[str, dict[str, str]]:
 
 @dataclass(frozen=True, slots=True)
 class Entry:
-    """A memory or a rule, with the reasons for what became of it."""
+    """A memory or a rule, with the reasons why it was recalled or left out."""
 
     decision: Decision
     subject: Record | Rule | None
@@ -44,10 +44,13 @@ class Entry:
 
 
 class Explanation:
-    """One recall in one language. `parts` has the entries by part of the block, then the rest."""
+    """The explanation of one recall, in one language.
+
+    `parts` lists the entries for each part of the block, and then those that were left out.
+    """
 
     BRIEF = ("rules", "last_session")
-    """The parts whose headings give the reason for all of their entries."""
+    """Parts whose entries list no reasons, because the heading already gives the reason."""
 
     def __init__(self, explained: Explained, language: str = "en") -> None:
         self._texts = texts_in(language)
@@ -71,19 +74,19 @@ class Explanation:
         }
         self.parts = {name: entries for name, entries in parts.items() if entries}
         self.outcome: str | None = None
-        """The code for why the search added nothing, if it did not."""
+        """The code for why the block has no related memories, or None if it has some."""
         if "related" not in self.parts:
             self.outcome = recalled.problem or explained.refusal or "none_taken"
 
     @property
     def why_nothing_related(self) -> str | None:
-        """Put `outcome` into words. A code that has no text of its own is an error's."""
+        """Put `outcome` into words. A code without a text of its own is shown as an error code."""
         texts = self._texts["outcome"]
         return self.outcome and texts.get(self.outcome, texts["failed"]).format(code=self.outcome)
 
     @property
     def remark(self) -> str | None:
-        """A sentence that says why the search added nothing, if it did not."""
+        """A sentence on why the block has no related memories, or None if it has some."""
         reason = self.why_nothing_related
         return reason and self.labels["nothing_related"].format(reason=reason)
 
@@ -100,7 +103,7 @@ class Explanation:
         """Say how likely an entry is to help, if that was estimated."""
         chance, first = entry.decision.chance, entry.decision.reasons[0]
         if chance and first.code == "unlikely" and first.number:
-            # Rounding must not make the chance look as high as the bar that it missed.
+            # Keep the rounded chance below the threshold that it missed.
             chance = min(chance, round(first.number, 3) - 0.001)
         return None if chance is None else self.labels["chance"].format(chance=chance)
 

@@ -22,9 +22,9 @@ _STEP = timedelta(milliseconds=1)
 
 class _Session(NamedTuple):
     id: str = ""
-    """The id that the log gives it, if any."""
+    """The session's id in the log, if it has one."""
     number: str = ""
-    """Tells apart the chats without ids in a file that has several."""
+    """The chat's position in the file, which distinguishes chats that have no id."""
 
 
 def recognizes(source: Source) -> bool:
@@ -57,7 +57,10 @@ def _holds_a_message(value: object) -> bool:
 
 
 def _messages(source: Source) -> Iterator[tuple[int, _Session, object]]:
-    """Yield each message with its session, and its line or else its place in the JSON value."""
+    """Yield each message's position, session and value.
+
+    The position is the line number in JSON Lines, and otherwise the message's number.
+    """
     lines = source.head.strip().splitlines()
     is_json_lines = len(lines) > 1 and lines[0].startswith(b"{") and lines[0].strip()[-1:] == b"}"
     if is_json_lines or (source.name.endswith((".jsonl", ".ndjson")) and lines[0][:1] == b"{"):
@@ -95,8 +98,9 @@ def _first(fields: dict[Any, object], *names: str) -> object:
 class _Chat:
     """Pairs one session's prompts with their final replies. A prompt may also stay unanswered.
 
-    A file may be renamed, so its name is no part of a key. Unrelated chats can open with the same
-    prompt, so a turn with no session id and no earlier turns in its key adds the first answer.
+    A turn's key does not include the file's name, since the file may be renamed. Unrelated chats
+    can open with the same prompt, so if a key has neither a session id nor earlier turns to tell
+    them apart, it also includes the first reply.
     """
 
     def __init__(self, session: _Session, source: Source) -> None:

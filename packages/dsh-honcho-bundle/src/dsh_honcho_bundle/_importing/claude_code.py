@@ -9,12 +9,12 @@ from dsh_honcho_bundle._importing.source import Entry, Source
 from dsh_honcho_bundle._importing.turns import Turns, has_part, texts_of, time_of, typed_text
 
 _BOOKKEEPING = {"summary": "leafUuid", "file-history-snapshot": "snapshot"}
-"""The types of row that have no session id, each with a field that it does have."""
+"""Row types that have no session id, each mapped to a field by which it is recognized."""
 _FINAL = ("end_turn", "stop_sequence")
 _COMMAND = re.compile(r"<command-name>/?([^<]*)</command-name>")
 _NOT_TYPED = ("isMeta", "isCompactSummary", "isVisibleInTranscriptOnly")
 _LONGEST_PAUSE = timedelta(minutes=15)
-"""Older versions do not mark a reply as final. It is, if no tool call has followed for so long."""
+"""A reply this old counts as final. Older versions of Claude Code do not mark final replies."""
 _QUEUE_PAUSE = timedelta(minutes=1)
 """Prompts that were queued are logged together, at most this far apart."""
 
@@ -50,7 +50,7 @@ class _Log:
         self._reply_row: Json = {}
         """The latest row of the assistant. Each block of a message has a row of its own."""
         self._unanswered_row: Json = {}
-        """The latest prompt's row, until the assistant's next one."""
+        """The row of the latest prompt, or empty once the assistant has responded."""
 
     def add(self, line: int, row: Json) -> None:
         if row.get("isSidechain"):
@@ -125,7 +125,10 @@ class _Log:
 
 
 def _follows_directly(prompt: Json, earlier: Json) -> bool:
-    """Tell whether two prompts were sent together. An edited prompt has the original's parent."""
+    """Tell whether two prompts were sent together.
+
+    An edit of the earlier prompt does not count. It has the same parent as the original.
+    """
     return (
         bool(earlier)
         and prompt.get("parentUuid") != earlier.get("parentUuid")

@@ -29,7 +29,7 @@ def recognizes(source: Source) -> bool:
 def read(source: Source) -> Iterator[Entry]:
     log, last_key = _Log(), None
     for entry in _turns(source, log):
-        # A fork copies earlier turns with new times. Those without an id are known by their text.
+        # A fork copies earlier turns with new times, so a turn without an id is keyed by its text.
         last_key = entry.key or key_of(last_key or log.first_ancestor, entry.text, entry.reply)
         yield replace(entry, key=last_key)
 
@@ -54,7 +54,7 @@ class _Log:
         self.turns = Turns()
         self.is_subagent = self.has_prompt_events = False
         self.first_ancestor = ""
-        """The id of the session from which this one descends by forks, or else its own."""
+        """The id of the original session if this one is a fork, and otherwise its own id."""
         self._header: Json = {}
         self._turn_id: str | None = None
         """The id of the running turn, in a log that marks turns."""
@@ -149,8 +149,8 @@ class _Log:
                 self.finish_unmarked_turn()
             return
         if self._turn_id is not None and self.has_prompt_events:
-            self.turns.work()  # A further prompt in a marked turn steers that turn.
-        # Some versions count turns from 1 again whenever a session is resumed.
+            self.turns.work()  # A second prompt within an explicit turn belongs to that turn.
+        # Only a UUID is a safe key: some versions restart turn numbers when a session is resumed.
         key = self._turn_id if self._turn_id and len(self._turn_id) >= _UUID_CHARS else ""
         time = time_of(row.get("timestamp") or self._header.get("timestamp"))
         self.turns.prompt(line, str(self._header.get("id")), key, time, text)

@@ -107,10 +107,10 @@ def _candidates(folder: Path, on_error: Callable[[OSError], None]) -> Iterator[P
 
 
 def _reading_order(path: Path) -> tuple[float, str]:
-    """Order the files so that a turn is read first from the best of its copies.
+    """Return a sort key that puts the best copy of a duplicated turn first.
 
-    That is the oldest log, since forks copy it, but the longest SpecStory history, since a shorter
-    one may have been saved in the middle of a reply.
+    Logs sort oldest first, since forks copy earlier logs. SpecStory histories sort longest first,
+    since a shorter one may have been saved in the middle of a reply.
     """
     try:
         status = path.stat()
@@ -120,7 +120,7 @@ def _reading_order(path: Path) -> tuple[float, str]:
 
 
 def _id_and_folder(path: Path) -> tuple[str, str | None]:
-    """Return a session's id and starting folder. The folder is None if it has no turn to keep."""
+    """Return a session's id and starting folder, which is None if there is no turn to import."""
     with _opened(path) as source:
         if reader := reader_of(source):
             first = next(reader.read(source), None)

@@ -20,7 +20,7 @@ class Reader:
     """Reads one format."""
 
     origin: str
-    """The origin that its memories show. It is one of `IMPORT_ORIGINS`."""
+    """The origin that is recorded on imported memories. It is one of `IMPORT_ORIGINS`."""
     recognizes: Callable[[Source], bool]
     read: Callable[[Source], Iterator[Entry]]
     names_folders: bool = False
@@ -44,7 +44,7 @@ def reader_of(source: Source) -> Reader | None:
 
 
 def is_dsh_log(source: Source) -> bool:
-    """Tell whether a file is DSH's log. Pi's has much the same header, but with a `timestamp`."""
+    """Tell whether a file is a DSH log. The Pi agent's header is similar, but has `timestamp`."""
     header = source.head_rows[0] if source.head_rows else {}
     return is_log(source.file) and ("createdAt" in header or "timestamp" not in header)
 

@@ -149,7 +149,10 @@ class Importer:
                     source.report(entry.line, error)
 
     def _with_consent(self, entries: Iterable[Entry]) -> Iterator[Entry]:
-        """Apply each prompt's privacy to all that share its reply. Capture sees them as one."""
+        """Apply opt-outs and `<private>` tags across all prompts that share one reply.
+
+        Live capture treats such prompts as one turn, so an import must too.
+        """
         for *earlier, last in by_reply(entries):
             if not earlier:
                 yield last
@@ -185,7 +188,7 @@ class Importer:
             await keep_turn(write, caller, entry.text, entry.reply, None, entry.created_at)
 
     async def _add_untrusted(self, origin: str, draft: Draft) -> Receipt:
-        """Only the user's own words can become rules, so give the text `origin` as its author."""
+        """Add `draft` with `origin`, not the user, as its author, so that it yields no rules."""
         first, *replies = draft.parts
         parts = (replace(first, created_by_peer=origin), *replies)
         receipt = await self._intake.add(replace(draft, parts=parts, observer=origin))
@@ -193,7 +196,11 @@ class Importer:
         return receipt
 
     def _find_project_of_file(self, path: Path | None) -> str | None:
-        """A file that names no folder belongs where it is kept, or else to the working folder."""
+        """Choose the project for a file whose format does not record a working folder.
+
+        Unless an option names one, it is the project of the repository or SpecStory folder that
+        holds the file, or else of the working folder.
+        """
         explicit, around = self._into or self._default, path.parents if path else ()
         owner = next((each.parent for each in around if each.name == ".specstory"), None)
         if path and not owner and repository_of(path):
@@ -212,7 +219,7 @@ class Importer:
 
 
 def _is_in_repository(path: Path | None) -> bool:
-    """Tell whether a log is in a repository, other than in an agent's home that is kept there."""
+    """Tell whether a log is inside a git repository. Logs in an agent's home never count."""
     if path is None:
         return False
     real = Path(os.path.realpath(path))

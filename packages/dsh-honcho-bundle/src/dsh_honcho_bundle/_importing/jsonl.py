@@ -46,7 +46,7 @@ def has_row(source: Source) -> bool:
 
 
 def resembles_rows(source: Source) -> bool:
-    """Tell whether a file was meant to have this format, so that each row's error will help."""
+    """Tell whether a file looks enough like this format for per-row errors to be useful."""
     is_blank = not source.head.strip()
     return is_blank or any(len(row.keys() & _FIELDS) > 1 for row in source.head_rows)
 
@@ -119,7 +119,7 @@ class Row:
     part: Part
 
     def answers(self, prompt: "Row") -> bool:
-        """Return whether this row and the one before it are one exchange."""
+        """Return whether this row is the reply to `prompt`, the row before it."""
         return (prompt.part.role, self.part.role) == ("user", "assistant") and (
             (prompt.project, prompt.session, prompt.observed, prompt.observer)
             == (self.project, self.session, self.observed, self.observer)
@@ -151,7 +151,7 @@ def read_writes(
 def _rows(
     file: io.BufferedReader, report: LineReport, default: str | None, into: str | None
 ) -> Iterator[Row | ForgottenRow | None]:
-    """Yield each row, or None for a bad one so that its neighbours do not form an exchange."""
+    """Yield each row. A bad row yields None, so that the rows around it are not paired up."""
     defaults, overrides = ({"project": each} if each else {} for each in (default, into))
     seen: Counter[bytes] = Counter()
     skipped = 0

@@ -21,7 +21,10 @@ _LEAD_IN_CHARS = 200
 _DEEPEST_LEVEL = 6
 _CODE_OR_COMMENT = re.compile(r"(```|~~~|`).*?(?:\1|\Z)|<!--.*?(?:(-->)|\Z)", re.DOTALL)
 _LINE_START = re.compile(r"^[ \xa0]*(?:(?:#+|[-*+]|\d+[.)])[ \xa0]+)?", re.MULTILINE)
-"""An indent and a marker. Pasted text has no-break spaces there, which Markdown takes for text."""
+"""A line's indent and list or heading marker.
+
+Pasted text may have no-break spaces there, which Markdown does not treat as spaces.
+"""
 _FRONT_MATTER = re.compile(r"\A---[ \t]*\n(?=[\w-]+:).*?\n---[ \t]*$", re.DOTALL | re.MULTILINE)
 
 
@@ -41,7 +44,7 @@ def read(source: Source) -> Iterator[Entry]:
 
 
 def _notes(markdown: str) -> Iterator[tuple[int, list[str], str]]:
-    """Yield each note's line, its heading and any words that introduce its list, and its text."""
+    """Yield each note's line number, its context (heading and list lead-in), and its text."""
     lines = markdown.split("\n")
 
     def text_of(node: SyntaxTreeNode) -> str:

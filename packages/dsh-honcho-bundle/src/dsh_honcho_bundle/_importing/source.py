@@ -80,12 +80,12 @@ class Source:
 
     @cached_property
     def head(self) -> bytes:
-        """The start of the file. It must first be accessed before the file is read."""
+        """The start of the file. Access it once before reading from `file`; it is then cached."""
         return self.file.peek().removeprefix(codecs.BOM_UTF8)
 
     @cached_property
     def head_rows(self) -> list[Json]:
-        """The JSON objects on the first lines. The last one may lack its later fields."""
+        """The JSON objects on the first lines. The last is partial if `head` ends inside it."""
         lines = filter(bytes.strip, self.head.splitlines())
         values = (parse_start(line) for line, _ in zip(lines, range(_HEAD_ROWS), strict=False))
         return [value for value in values if isinstance(value, dict)]

@@ -39,7 +39,7 @@ def recognizes(source: Source) -> bool:
 def read(source: Source) -> Iterator[Entry]:
     markdown = source.text()
     start = start_time(source.name) or start_time(markdown[:_TITLE_CHARS])
-    # A chat is saved again when it is renamed, so the file's name is no part of a key.
+    # SpecStory saves a renamed chat under a new file name, so keys must not include the name.
     key, time, entries = key_of(start), start or source.modified_at, []
     for number, (prompt, reply, label) in enumerate(exchanges(markdown), 1):
         with suppress(ValueError):  # Without a time of their own, turns are a second apart.
@@ -78,7 +78,10 @@ def exchanges(markdown: str) -> Iterator[Exchange]:
 
 
 def _final_reply(steps: list[str]) -> str:
-    """Give the last steps that are prose. A reply's own rules look like the ends of steps."""
+    """Return the last run of steps that are prose rather than tool output.
+
+    A reply can span several steps, because a `---` inside it looks like a step separator.
+    """
     reply: list[str] = []
     for step in reversed([step.strip() for step in steps]):
         if step and not _TOOL_STEP.match(step):

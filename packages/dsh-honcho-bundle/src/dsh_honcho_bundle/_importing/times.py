@@ -42,7 +42,10 @@ def _iso(text: str) -> datetime | None:
 
 
 def _free_form(text: str) -> datetime:
-    """Parse with differing defaults and field orders. If the results differ, refuse the text."""
+    """Parse a free-form date, and refuse it if it is incomplete or ambiguous.
+
+    It is parsed with different defaults and field orders, and all results must agree.
+    """
     text = _AROUND_OFFSET.sub("", re.sub("[年月](?=\\d)", "-", text).replace("日", " "))
     year_first = re.match(r"\d{4}", text) is not None
     assumptions = (

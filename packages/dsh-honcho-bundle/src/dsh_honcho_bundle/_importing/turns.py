@@ -1,4 +1,4 @@
-"""Assembles turns from the rows of an agent's log, and separates typed text from the harness's."""
+"""Assembles turns from an agent's log, and strips the text that the harness added to prompts."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -25,7 +25,7 @@ _HARNESS_OPENINGS = (
 )
 _TEXT_PARTS = ("text", "input_text", "output_text")
 _MAX_GROUP = 10
-"""A longer run of unanswered prompts is a log without replies, not one turn."""
+"""Most prompts in one turn. More unanswered prompts in a row mean that the log has no replies."""
 
 
 def texts_of(content: object) -> list[str]:
@@ -66,7 +66,7 @@ def by_reply(entries: Iterable[Entry]) -> Iterator[list[Entry]]:
 
 
 def absolute_folder(folder: str) -> str:
-    """Make another system's folder, such as `C:\\src` on Linux, absolute on this one too."""
+    """Make a path absolute, even if it is from another OS, such as `C:\\src` on Linux."""
     folder = folder.encode(errors="replace").decode()
     return folder if Path(folder).is_absolute() else "/" + folder.replace("\\", "/").lstrip("/")
 
@@ -121,7 +121,7 @@ class Turns:
             self._open = _OpenTurn(line, session, key, created_at, [text], set(self._here))
 
     def work(self) -> None:
-        """Note that the agent goes on working, so that what it has said is not its final reply."""
+        """Note that the agent is still working, and discard its text so far as not final."""
         if self._open:
             self._open.replies, self._open.is_working = [], True
 

@@ -1,4 +1,4 @@
-"""Gives a command the administration API. Commands that do not need it start sooner."""
+"""Runs a command with `Admin`. It is a separate module so that other commands start faster."""
 
 import asyncio
 from collections.abc import Awaitable, Callable

@@ -75,9 +75,12 @@ async def _stored_sessions(admin: Admin, config: Config) -> set[str]:
 
 
 def _has_new_turns(config: Config, log: Path) -> bool:
-    """A session that is not stored may still add nothing: it is forgotten, private or a copy."""
+    """Tell whether importing `log` would add anything.
+
+    Even a session that is not stored adds nothing if it is forgotten, private or a copy.
+    """
     if _needs_upload(config):
-        return True  # Only Honcho knows.
+        return True  # There is no local store to check against.
     trial = import_paths(config, [log], ImportOptions(dry_run=True), problems_shown=0)
     return bool(trial.counts["added"])
 
@@ -92,7 +95,10 @@ def _describe(history: History, stored: set[str]) -> str:
 
 
 def _needs_upload(config: Config) -> bool:
-    """Without a local store, an import sends the history to Honcho. `install` never does that."""
+    """Tell whether an import would have to upload to Honcho, because there is no local store.
+
+    `install` never runs such an import itself.
+    """
     return not Provider(config.provider, background=False).has_local_copy
 
 

@@ -93,7 +93,7 @@ async def _check_model(provider: Provider, name: str) -> Check:
     success = name or "No embedding model is set, so search matches words only."
     check = await _run_check("model", checkup.model(), success)
     if check.status == "failed" and not checkup.can_embed():
-        return replace(check, status="warning")  # Search by words is all that such a system has.
+        return replace(check, status="warning")  # This system cannot run the model at all.
     return check
 
 
@@ -151,7 +151,8 @@ def _check_peers(settings: ProviderSettings, sanitizer: Sanitizer) -> Check:
 
 def _check_permissions(root: Path) -> Check:
     nearest = next(folder for folder in (root, *root.parents) if folder.exists())
-    # On macOS the configuration and Finder's own files are in there too. Neither holds a secret.
+    # Skip the configuration and dotfiles such as Finder's. On macOS they share this folder, and
+    # they hold no secrets.
     held = [path for path in root.rglob("[!.]*") if path.suffix != ".toml"]
     for path in (nearest, *held):
         if os.path.lexists(path) and not os.access(path, os.R_OK | os.W_OK):

@@ -18,7 +18,7 @@ def parse_time_option(text: str) -> datetime:
 
 
 def _parse_before(text: str) -> datetime:
-    if re.fullmatch(r"\s*\d+ ?m\s*", text):  # Read as minutes, it would select nearly everything.
+    if re.fullmatch(r"\s*\d+ ?m\s*", text):  # Meant as months, "3m" would select too much.
         raise typer.BadParameter("m could mean minutes or months. Give hours or days, as in 90d.")
     return parse_time_option(text)
 

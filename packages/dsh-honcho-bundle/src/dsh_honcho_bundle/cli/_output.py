@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]")
 _INDENT = "  "
 _MAX_WRAPPED_ROWS = 200
-"""Wrapping takes over a millisecond a row, so a longer table is left to the terminal."""
+"""Longer tables are printed unwrapped, because wrapping takes over a millisecond per row."""
 
 _progress_bar = ExitStack()
 """Holds the progress bar while one is shown. Closing it erases the bar."""

@@ -134,10 +134,10 @@ def _write_config(root: Path) -> Path:
         "agentMemory": {
             "capture": "completed-root-turns",
             "recall": "first-root-step",
-            # Nobody types as fast as a script: on a busy machine the worker is still starting.
+            # The script prompts at once, when the worker may still be starting on a busy machine.
             "recallTimeoutMs": 30_000,
             "digest": True,
-            "digestRetryMs": 500,  # The worker then looks for finished sessions sooner, too.
+            "digestRetryMs": 500,  # This also makes the worker poll for idle sessions sooner.
         },
     }
     config.write_text(tomlkit.dumps(settings), encoding="utf-8")

@@ -33,7 +33,7 @@ commands = typer.Typer()
 
 _MAX_LISTED = 20
 _SAMPLE_SIZE = 8
-"""The preview of a filter is a sample with totals, and should fit on a screen or two."""
+"""Memories listed when previewing a filter; few enough to fit on a screen or two."""
 _HONCHO_STATES = {"held": "Honcho still holds", "possibly_held": "Honcho may hold"}
 
 
@@ -114,7 +114,7 @@ def forget(
         _say_purged(plan)
     elif plan.exchanges:
         _say_copies(copies)
-    # Closing the store above tried to send the tombstones, so this looks again afterwards.
+    # Reopen the store to check what is unsent, since closing it above tried to send the tombstones.
     in_store(config, lambda admin: _note_remaining_copies(admin, plan.scope.project))
 
 

@@ -154,7 +154,7 @@ def retry(
 
 
 async def _ask_whose(admin: Admin, config: Config) -> list[str]:
-    """Ask about each other identity, since its memories may be another person's."""
+    """Ask which of the store's other identities are the user's. Some may be another person's."""
     ours = f"{config.provider.workspace_id}/{config.provider.identity.user}"
     return [
         ids

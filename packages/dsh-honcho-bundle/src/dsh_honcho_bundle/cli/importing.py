@@ -168,7 +168,7 @@ def import_(
     if flushed and flushed.failure:
         raise flushed.failure
     if codes and codes <= _NOTHING_TO_READ:
-        raise typer.Exit(1)  # Their messages have said what to do.
+        raise typer.Exit(1)  # The reported errors already say what to do.
     if problems := counts["problems"]:
         raise InputError(
             "import_incomplete",
@@ -191,7 +191,8 @@ def import_paths(
         provider = admin.provider
         project = await _resolve(config, provider, options.project)
         into = await _resolve(config, provider, options.into)
-        # Artifact memory stays unopened: an import only needs it to conceal, and creates no folder.
+        # Artifact memory is created but not opened, since opening it would create its folder. An
+        # import only uses it to redact artifact paths and digests.
         memory = OpenMemory(config, provider, create_artifact_memory(config, provider))
         admin = Admin(provider, memory.artifacts)
         intake = admin.start_import(problems.report, dry_run=dry_run, upload=upload)
@@ -212,7 +213,7 @@ def import_paths(
 
 
 async def _resolve(config: Config, provider: Provider, given: str | None) -> str | None:
-    """Return the id of the project that an option names. Building a scope refuses a bad id."""
+    """Return the id of the project that an option names. `Scope` raises if the id is invalid."""
     if given is None:
         return None
     id_ = await project_id(config, provider, given)

@@ -84,7 +84,7 @@ def install(
         config = parse_config(new_config, config_file)
 
     say(f"{_save(config_file, old_config, new_config)} the configuration: {config_file}")
-    _save(loader, read_text(loader), loader_source())  # Before the row that names it.
+    _save(loader, read_text(loader), loader_source())  # Write it before the row refers to it.
     say(f"{_save(patch_file, old_patch, new_patch)} DSH's patch file: {patch_file}")
     for switch in SWITCHED_ON:
         state = "on" if _is_on(config, switch) else f"off (`dsh-honcho install --{switch}`)"

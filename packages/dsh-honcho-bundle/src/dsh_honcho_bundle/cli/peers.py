@@ -103,7 +103,7 @@ async def _survey(admin: Admin) -> Survey:
 
 
 def _is_stray(peer: Peer, is_folded: bool) -> bool:
-    """Return whether `peer` has stranded memories. Those that a sweep has copied do not count."""
+    """Return whether `peer` is an alias or unexpected id with memories that are not yet moved."""
     if is_folded:
         return bool(peer.foldable or peer.foreign_messages)
     holds_any = bool(peer.memories or peer.honcho_messages)

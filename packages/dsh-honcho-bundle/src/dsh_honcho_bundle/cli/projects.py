@@ -76,7 +76,7 @@ def link(
         return await project_id(config, admin.provider, project), sizes
 
     id_, sizes = in_store(config, look_up)
-    Scope(config.provider.workspace_id, config.provider.user_peer_id, id_)  # It refuses a bad id.
+    Scope(config.provider.workspace_id, config.provider.user_peer_id, id_)  # Validates the id.
     folder = folder.expanduser().resolve()
     earlier = projects_of(config).resolve(folder, remember=False)
     link_folder(file, folder, id_)

@@ -158,7 +158,7 @@ async def _with_whole_session(provider: Provider, cli: Session, only: Filter) ->
 
 
 def _in_reading_order(newest_first: list[Record]) -> list[Record]:
-    """Gather each session's turns and digest items at the place of its newest, oldest first."""
+    """Group turns and digest items by session: newest session first, oldest turn first."""
     groups: defaultdict[str | Record, list[Record]] = defaultdict(list)
     for record in newest_first:
         groups[record.session if record.is_turn or record.item else record].append(record)

@@ -36,8 +36,8 @@ def recall(
     """
 
     async def work(provider: Provider, session: Session) -> tuple[str | None, Explanation | None]:
-        # Recall hides failures, and its deadline assumes a loaded index and model. Searching first
-        # raises any error and loads both.
+        # Recall swallows errors, and its timeout assumes that the index and the model are loaded.
+        # So search first, which loads both and raises any error.
         await session.memory.search(session.caller.scope, Query(prompt))
         if not explain:
             return await session.recall(prompt, log=False), None

@@ -24,7 +24,8 @@ def plugin_row(config: Path, plugin: Path = BRIDGE) -> Json:
         # Node would read a drive letter as a URL's scheme.
         "name": plugin.as_uri() if sys.platform == "win32" else str(plugin),
         "config": {
-            # -E and -P: neither a variable nor the working folder chooses the code that runs.
+            # -E and -P stop PYTHON* variables and the working folder from changing what is
+            # imported.
             "command": [sys.executable, "-E", "-P", "-m", __name__],
             "config": str(config.absolute()),
         },

@@ -19,11 +19,14 @@ from dsh_honcho_sdk.admin import Admin
 MAX_RETRY_SECONDS = 5.0
 
 Exchange = list[Json]
-"""The requests of a turn, and of the cut-off turns before it. It is emptied once it is answered."""
+"""The capture requests of a turn and of the cut-off turns that it continues.
+
+The list is cleared once the requests have been acknowledged.
+"""
 
 
 class Captures:
-    """Answers each capture request once its turn is stored or ruled out.
+    """Stores turns, and acknowledges each capture request once its turn is stored or skipped.
 
     Until then the bridge keeps the request, and sends it again to a restarted worker.
     """
@@ -34,7 +37,7 @@ class Captures:
         self._memory, self._wire, self._health, self._digests = memory, wire, health, digests
         self.cut_off = CutOffTurns()
         self.caught_up = anyio.Event()
-        """Set once the latest turn has been stored. Each turn replaces it."""
+        """Set once the latest turn has been stored. Each queued turn gets a new event."""
         self.caught_up.set()
         self._unstored: dict[anyio.Event, Exchange] = {}
         self._put, self._queue = anyio.create_memory_object_stream[anyio.Event](math.inf)
@@ -43,7 +46,7 @@ class Captures:
     def add(self, request: Json) -> None:
         if is_kept_out(request):
             self._acknowledge([*self.cut_off.drop(request), request])
-        elif request.get("events") == []:  # A command that keeps nothing out.
+        elif request.get("events") == []:  # A `/memory` command that excludes no turn.
             self._acknowledge([request])
         elif exchange := self.cut_off.add(request):
             self.caught_up = anyio.Event()
@@ -64,20 +67,21 @@ class Captures:
                 stored.set()
                 for request in last:
                     await after_each(request)
-        for exchange in self.cut_off.waiting.values():  # DSH has gone; nothing will continue them.
+        for exchange in self.cut_off.waiting.values():  # DSH has exited, so store the held turns.
             await self._store(exchange)
 
     async def withdraw(self, session: str, turn_id: str) -> None:
-        """Make sure that a turn which is not stored by now never will be."""
+        """Remove a turn from the queue, if it has not been stored yet."""
         async with self._writing:
             for exchange in self._unstored.values():
-                with suppress(LookupError, TypeError):  # Storing it reports what is wrong with it.
+                with suppress(LookupError, TypeError):  # `_store` reports a malformed request.
                     ids = [turn.id for turn in completed_turns(_events(exchange))]
                     if turn_id in ids and exchange[0]["header"]["id"] == session:
                         self._acknowledge(exchange)
 
     def _acknowledge(self, exchange: Exchange) -> None:
-        # Oldest first: the exchange has its last turn's id, so only that turn is safe to resend.
+        # Acknowledge the oldest first. The exchange is stored under its last turn's id, so only
+        # that turn can be resent after a crash without making a duplicate.
         for request in exchange:
             self._wire.send({"id": request["id"], "result": None})
         exchange.clear()

@@ -31,7 +31,7 @@ from dsh_honcho_sdk import Provider
 from dsh_honcho_sdk.admin import Admin, ForgetPlan
 
 _EVERYWHERE = "--everywhere"
-_MOST_NOTES = 1000
+_MAX_NOTES = 1000
 _USAGE = f"""\
 Use /memory alone, or with pause, resume, remember TEXT, forget or why.
 /memory: show the state of memory
@@ -42,7 +42,7 @@ Use /memory alone, or with pause, resume, remember TEXT, forget or why.
 
 
 class MemoryCommand:
-    """Runs `/memory`. A pause needs no work here: the other requests find it in DSH's log."""
+    """Runs `/memory`. A pause stores nothing here: later requests read it from DSH's log."""
 
     def __init__(
         self,
@@ -61,7 +61,7 @@ class MemoryCommand:
             kind, text = "success", await self._answer(request)
         except DshHonchoError as error:
             if not request["input"].strip():
-                raise  # The bridge then gives the verdict that memory is not working.
+                raise  # The bridge then reports that memory is not working.
             kind, text = "error", str(error)
         # A memory may hold escape sequences, and this may be shown in a terminal.
         return {"kind": kind, "text": "".join(c if _is_safe(c) else " " for c in text)}
@@ -77,7 +77,8 @@ class MemoryCommand:
             case "remember", text if text not in ("", _EVERYWHERE):
                 return await self._remember(request, text)
             case "forget", "":
-                with anyio.CancelScope(shield=True):  # Half an erasure would leave text on disk.
+                # A cancelled erasure would leave text on disk.
+                with anyio.CancelScope(shield=True):
                     return await self._forget(request)
             case "why", "":
                 return await self._why(request)
@@ -181,9 +182,10 @@ def _resume(request: Json) -> str:
 async def _plan_forget(admin: Admin, caller: Caller, turn: LastTurn) -> ForgetPlan | None:
     """Plan to forget a turn with the notes that the model made in it, if any of it was stored."""
     since = Filter(since=_start_of(turn), session=caller.session)
-    stored = await admin.list(caller.scope, since, _MOST_NOTES)
+    stored = await admin.list(caller.scope, since, _MAX_NOTES)
     ids = [record.source_id for record in stored if record.role != "digest"]
-    # The prompt is not listed if it continues a cut-off turn, or if only Honcho has it.
+    # Derive the prompt's id too. `stored` lacks the prompt if it continues a cut-off turn, or if
+    # only Honcho has it.
     scope = admin.provider.admission.identity.scope(caller.scope)
     prompt = source_id(scope, caller.session, turn.id, "user")
     try:

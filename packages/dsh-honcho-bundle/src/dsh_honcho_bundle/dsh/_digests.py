@@ -58,7 +58,7 @@ class Digests:
                     return
 
     def is_excluded(self, project: str, folders: Sequence[str]) -> bool:
-        """Tell whether a turn's folders, or else any of its project's, are excluded by now."""
+        """Tell whether any of `folders` is now excluded. If empty, check the project's folders."""
         config, projects = self._memory.config, self._memory.projects
         if not config.provider.exclude:
             return False
@@ -75,7 +75,7 @@ class Digests:
             "messages": [{"role": "user", "content": [{"type": "text", "text": question.text}]}],
         }
         chunks = await self._stream(request | {"reasoningEffort": "off"})
-        # DSH refuses the setting before it sends anything.
+        # DSH rejects an unsupported setting before it calls the model, so a retry costs nothing.
         if (_failure(chunks) or {}).get("code") == "UNSUPPORTED_REASONING_EFFORT":
             chunks = await self._stream(request)
         return _answer(chunks)

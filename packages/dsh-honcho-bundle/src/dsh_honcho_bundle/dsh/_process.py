@@ -22,7 +22,8 @@ HARD_STOP_SECONDS = 20.0
 def main(provider: Memory | None = None) -> NoReturn:
     """Run the mode that the command line names: `describe CONFIG` or `serve CONFIG`."""
     mode, config = sys.argv[1:]
-    # The protocol gets private copies, so that no library or child process can disturb it.
+    # The protocol uses duplicates of stdin and stdout, so that no library or child process can read
+    # from it or write to it.
     wire = Wire(os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb"))
     nowhere = os.open(os.devnull, os.O_RDWR)
     os.dup2(nowhere, 0)

@@ -24,7 +24,7 @@ def folders_of(requests: Sequence[Json]) -> list[str]:
 
 
 def is_kept_out(request: Json) -> bool:
-    """Tell whether the user has paused memory during the request's turn, or taken the turn back."""
+    """Tell whether `/memory pause` or `/memory forget` excludes the request's turn."""
     return is_withheld(request.get("commands", []), request.get("since", math.inf))
 
 

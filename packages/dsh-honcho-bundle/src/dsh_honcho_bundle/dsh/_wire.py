@@ -16,11 +16,12 @@ A request has an `id`, an `op`, and the fields below. Its reply has the same `id
 reply only when the next turn of its session has come, or the input has ended. A line has no limit
 on its length: DSH already holds the same text in memory, and admission bounds what is stored.
 
-Each of these requests also has `commands`, the /memory commands in the log of the session (for a
-subagent, of its root), and `since`, the time at which the turn began. Each command is announced
-by a capture without events, which keeps its place among the turns when they are sent again.
-`history` holds the session's turn starts and user messages, and `saved` tells whether DSH has
-written its log to disk. A call or a command may have taken effect, so it is never sent again.
+Each of these requests also has `commands` and `since`. `commands` lists the /memory commands in the
+session's log (for a subagent, in its root session's log), and `since` is the time at which the turn
+began. The bridge also sends a capture without events for each command, so that commands and turns
+stay in order if they are resent. `history` holds the session's turn starts and user messages, and
+`saved` tells whether DSH has written its log to disk. A `call` or `command` request may already
+have taken effect, so it is never resent.
 
 The worker asks DSH's model for a digest with `{"ask": number, "request", "timeoutMs"}`, where
 `request` holds the options of `llm.stream`. The bridge returns what that yields as

@@ -17,7 +17,7 @@ from dsh_honcho_bundle.dsh._requests import check_host, is_kept_out, session_of
 from dsh_honcho_bundle.dsh._wire import Wire
 
 CATCH_UP_SHARE = 1 / 6
-"""The share of `recallTimeoutMs` for which a read waits for the turn that has just ended."""
+"""Share of `recallTimeoutMs` that a request waits for the previous turn to be stored."""
 LAST_CAPTURES_SECONDS = 10.0
 
 
@@ -57,7 +57,8 @@ class Worker:
             case "cancel":
                 if running := self._running.get(request["id"]):
                     running.cancel()
-                self._wire.send({"id": request["id"], "result": None})  # Shows that it is alive.
+                # The reply is a sign of life.
+                self._wire.send({"id": request["id"], "result": None})
             case "answer":
                 self._digests.receive(request)
             case "capture":
@@ -75,7 +76,8 @@ class Worker:
 
     async def _answer(self, request: Json) -> None:
         with self._running[request["id"]]:
-            # A turn that has just ended should be found, but no read waits for a failing disk.
+            # Wait briefly for the previous turn to be stored, so that this request can find it. Do
+            # not wait while capture is failing.
             if "capture" not in self._health.problems:
                 timeout = self._memory.config.agent_memory.recall_timeout_ms / 1000
                 with anyio.move_on_after(timeout * CATCH_UP_SHARE):
@@ -88,7 +90,7 @@ class Worker:
                     self._health.report("recall", cause_of(error))
             self._wire.send({"id": request["id"], **reply})
         del self._running[request["id"]]
-        if request["op"] != "prepare":  # With memory idle, `prepare` must not open the store.
+        if request["op"] != "prepare":  # A status check would open a store that may be unused.
             await self._check_provider(request)
 
     async def _prepare(self, request: Json) -> None:
@@ -124,7 +126,7 @@ class Worker:
 
     async def _check_provider(self, request: Json) -> None:
         """Report provider failures that no request shows, such as those of background delivery."""
-        # The request has had its answer, and `_status` reports its own failures.
+        # The request is already answered, and `_status` reports its own failures.
         with suppress(Exception):
             await self._status(session_of(self._memory, request).caller.scope)
 

@@ -89,7 +89,7 @@ class ScriptedModel:
         self._scripts[session].extend(replies)
 
     def received(self, session: str) -> list[str]:
-        """Return the texts that the last request of `session` held in the user's role."""
+        """Return the texts of the user-role messages in the last request of `session`."""
         texts = []
         for message in self.requests[session][-1]["messages"]:
             if message["role"] == "user":
@@ -131,7 +131,10 @@ def _openai(reply: Reply) -> str:
 
 
 def _missing_runtime() -> ConfigError:
-    """Name the command that adds the runtime to this environment, and not to the user's PATH."""
+    """Build the error for a missing DSH runtime.
+
+    It suggests installing into this environment, which leaves the user's PATH unchanged.
+    """
     steps = "It exists for Linux with glibc, macOS 14 or later, and Windows on x64."
     for requirement in requires("dsh-honcho-bundle") or ():
         if requirement.startswith("deepseek-harness-sdk"):  # hatch_build.py may have left it out.

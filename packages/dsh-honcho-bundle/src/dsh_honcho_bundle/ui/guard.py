@@ -35,14 +35,15 @@ class Access:
         self.root = f"/{secrets.token_hex(12)}"
         """The path under which the pages are served, and to which the cookie is limited.
 
-        A browser sends a cookie to every port of its host, so only a path that other servers do not
-        know keeps the token from them. Only a visit with the token is told this path.
+        A browser sends a cookie to every port of its host. Limiting the cookie to a secret path
+        keeps other local servers from receiving the token. The path is revealed only to a request
+        that has the token.
         """
         self.token = secrets.token_urlsafe(32)
         self._single_use_token: str | None = secrets.token_urlsafe(32)
         self.url = f"http://{HOST}:{port}/?token={self.token}"
         self.single_use_url = f"http://{HOST}:{port}/?token={self._single_use_token}"
-        """For starting a browser, whose command line other users of the machine can read."""
+        """The URL for launching a browser. It works once, as other users can read command lines."""
 
     def redeem(self, token: str) -> bool:
         """Return whether `token` is valid, and use it up if it is the single-use token."""
@@ -80,7 +81,7 @@ class Guard:
         if origin != f"http://{host}" and not (is_read and origin is None):
             return _refuse(request, "wrong_origin", 403)
         if is_read and request.scope["path"].startswith("/static/"):
-            return None  # These files hold nothing of the user's, and a refusal needs its style.
+            return None  # Static files hold no user data, and error pages need the CSS.
         cookie = request.cookies.get(_COOKIE, "") if root_of(request) else ""
         has_cookie = _equal(cookie, access.token)
         token = request.query_params.get("token") if is_read else None
@@ -88,7 +89,7 @@ class Guard:
             return self._sign_in(request)
         if not has_cookie:
             return _refuse(request, "no_token", 403)
-        if "transfer-encoding" in headers:  # A browser states the length of a form.
+        if "transfer-encoding" in headers:  # Browsers always send a form's Content-Length.
             return _refuse(request, "too_large", 411)
         if int(headers.get("content-length", 0)) > MAX_REQUEST_BYTES:
             return _refuse(request, "too_large", 413)
@@ -104,8 +105,8 @@ class Guard:
         target = f"{root}/{quote(page)}" + (query and f"?{query}")
         response: Response
         if request.headers.get("sec-fetch-site") == "cross-site":
-            # A browser withholds a strict cookie from every redirect of a visit that began on
-            # another site or in a file. It does send it when a page of ours starts the next visit.
+            # If a navigation starts on another site or in a file, browsers omit a SameSite=Strict
+            # cookie from all of its redirects. So serve a page that starts a new navigation.
             response = render(request, "entering.html", target=target)
         else:
             response = RedirectResponse(target, 303)

@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Any
 
 LANGUAGES = ("en", "zh")
-"""Each has a file in `locales`. The first is the default."""
+"""The supported languages, each with a file in `locales`. The first is the default."""
 
 _PREFERENCE = re.compile(r"\s*([a-z]+)[\w-]*\s*(?:;\s*q=(\d(?:\.\d*)?))?\s*")
 
 
 class Language:
-    """One file of texts. A text whose key ends in `_one` is the singular of the text without it."""
+    """One locale's texts. A key that ends in `_one` is the singular form of the base key."""
 
     def __init__(self, code: str) -> None:
         file = Path(__file__).with_name("locales") / f"{code}.toml"
@@ -53,7 +53,7 @@ class Language:
 
 
 def local(time: datetime) -> datetime:
-    with suppress(OverflowError, ValueError, OSError):  # An import can bring any year.
+    with suppress(OverflowError, ValueError, OSError):  # An imported time can be out of range.
         return time.astimezone()
     return time
 

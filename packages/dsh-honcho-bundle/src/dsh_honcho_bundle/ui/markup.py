@@ -44,7 +44,7 @@ def _lexer(name: str) -> Lexer:
 
 def _fence(_: object, tokens: Sequence[Token], index: int, *_rest: Any) -> str:
     code, info = tokens[index].content, tokens[index].info.strip()
-    words = re.split(r"[ :.]", info.lower())  # Agents also write a file's name there.
+    words = re.split(r"[ :.]", info.lower())  # The info string may be a file name.
     language = next((word for word in (words[0], words[-1]) if word in _LEXER_NAMES), None)
     body = escape(code)
     if language and len(code) <= _MAX_HIGHLIGHTED_CHARS:
@@ -65,7 +65,7 @@ def _link_close(_: object, tokens: Sequence[Token], index: int, *_rest: Any) -> 
     return f'</span> <span class="address">({escape(address)})</span>'
 
 
-# Without the rule for references, a line such as `[name]: value` stays visible.
+# Link references are disabled, so that a line such as `[name]: value` stays visible.
 _parser = _Parser("js-default", {"html": False, "breaks": True}).disable(["image", "reference"])
 _parser.add_render_rule("fence", _fence)
 _parser.add_render_rule("link_open", _link_open)
@@ -78,7 +78,7 @@ def markdown(text: str) -> Markup:
     for token in tokens:
         if token.type in ("heading_open", "heading_close"):  # The page has h1 and h2 of its own.
             token.tag = f"h{min(int(token.tag[1]) + 2, 6)}"
-        elif alignment := token.attrs.pop("style", None):  # The policy forbids inline styles.
+        elif alignment := token.attrs.pop("style", None):  # The CSP forbids inline styles.
             token.attrs["class"] = str(alignment).removeprefix("text-align:")
     return Markup(_parser.renderer.render(tokens, _parser.options, {}))
 

@@ -46,7 +46,8 @@ async def serve(
             listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
             access = Access(listener.getsockname()[1])
             server = _create_server(viewer, access)
-            # uvicorn raises the signal again when it has stopped, before memory has been closed.
+            # uvicorn re-raises the signal once it has stopped. These handlers keep that from ending
+            # the process before memory is closed.
             for number in (signal.SIGINT, signal.SIGTERM):
                 signal.signal(number, lambda *_: setattr(server, "should_exit", True))
             announce(access.url)

@@ -34,7 +34,8 @@ class BackgroundChecks:
             threading.Thread(target=lambda: asyncio.run(self._collect()), daemon=True).start()
 
     async def _collect(self) -> None:
-        # The page says if they stop early. They also fail if the viewer exits meanwhile.
+        # The page shows if the checks did not finish. They also raise if the viewer exits
+        # meanwhile.
         with suppress(Exception):
             async for check in self._run_checks():
                 self.results.append(check)

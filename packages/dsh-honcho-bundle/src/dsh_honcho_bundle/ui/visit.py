@@ -44,7 +44,7 @@ class Visit:
 
     @property
     def page(self) -> int:
-        """The page of a list that is asked for, from 1."""
+        """The requested page number, starting at 1."""
         text = self.query.get("page", "")
         return max(1, int(text)) if text.isdecimal() and len(text) <= _MAX_PAGE_DIGITS else 1
 

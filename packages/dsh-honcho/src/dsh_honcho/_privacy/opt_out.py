@@ -1,7 +1,7 @@
 """Recognizes a plain request not to remember, in English or Chinese.
 
-Most verbs for remembering are also what a programmer tells an agent to do with data. So a request
-must be an order, its object must be the conversation, and it must name no place but memory.
+Programmers use the same verbs about data ("don't save this file"). So a request counts only if it
+is an imperative, its object is the conversation, and it names no destination but memory.
 """
 
 import re
@@ -127,7 +127,7 @@ _CONDITION = (
 )
 _ZH_CONVERSATION = r"[记記]住|对话|對話|聊天|谈话|談話|[这這]件事|我"
 
-# "Sorry, don't remember that. Which port?" leaves out its "I", and is not an order.
+# In "Sorry, don't remember that. Which port?" the "I" is implied, so it is not a request.
 _USER_FORGOT = (
     r"\A\W*(?:sorry|hm+|huh|u[hm]+|nope|no|honestly)\W+don'?t remember"
     r" (?:(?:that|it)[,.](?=[^\n]{0,200}\?)|this[,.](?= (?:what|where|which|who)\b))"
@@ -155,7 +155,7 @@ def asks_not_to_remember(prompt: str) -> bool:
         return False
     text = re.sub(r"[^\S\n]+", " ", re.sub(_QUOTED, "<quoted>", text.replace("\r", "\n")))
     text = re.sub(_USER_FORGOT, "<statement>", text)
-    # Followed by more, "forget I said that" usually just withdraws an instruction.
+    # "Forget I said that" counts only at the end. Earlier, it usually withdraws an instruction.
     if re.search(rf"{_START}{_FORGET_THAT}\W*\Z", text[-200:]):
         return True
     return any(

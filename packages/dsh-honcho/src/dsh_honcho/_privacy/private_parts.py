@@ -61,8 +61,8 @@ def _tags_in_force(text: str) -> Iterator[re.Match[str]]:
 def without_repeats(text: str, private: str, public: str) -> str:
     """Redact what `text` repeats of `private`, in whole or in part.
 
-    A phrase is redacted if all its words are in `private` and one of them is revealing: it is
-    neither a common word nor in `public`, which is kept anyway.
+    A phrase is redacted if all its words occur in `private`, and at least one is neither a common
+    word nor in `public`, the part of the prompt that is stored anyway.
     """
     if not private:
         return text

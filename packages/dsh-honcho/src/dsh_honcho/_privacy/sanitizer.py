@@ -61,8 +61,8 @@ class Sanitizer:
         bound under 32 keeps only the start.) Cleaning the result again changes nothing. The time
         taken depends on the bounds, and not on how far the text exceeds them.
         """
-        # Each end may fill half of the bound, and normalization turns up to four code points
-        # into one. The margin beyond each end is searched for secrets but never kept.
+        # `reach` is twice the bound: each end may fill half of the bound, and normalization can
+        # merge four code points into one. A further `margin` is searched for secrets but not kept.
         reach, margin = 2 * min(max_chars, max_bytes), 2 * self._lookahead
         redacted, truncated = False, len(text) > 2 * (reach + margin)
         try:
@@ -208,7 +208,7 @@ def _nearest_cuts(text: str, index: int) -> tuple[int, int]:
         return index, index
     import regex  # Slow to import, and needed only here and for an operator's patterns.
 
-    # Flags are pairs of letters, so the slice starts an even number of them into a row of flags.
+    # A flag emoji is a pair of regional indicators, so the slice must not start inside a pair.
     start = max(0, index - _LONGEST_GRAPHEME)
     start -= (start - len(text[:start].rstrip(_FLAG_LETTERS))) % 2
     for grapheme in regex.finditer(r"\X", text[start : index + _LONGEST_GRAPHEME]):

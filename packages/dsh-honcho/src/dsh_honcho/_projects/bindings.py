@@ -13,7 +13,7 @@ from dsh_honcho._files import file_lock, make_private_folder, publish, retry_whi
 _VERSION = 1
 _LOCK_TIMEOUT = 10
 _DISK_FULL_OR_READ_ONLY = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
-"""With these errors a new binding is not saved, so that memory can still be read."""
+"""These errors are ignored when saving a binding, so that memory can still be read."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,7 +26,7 @@ class Binding:
     path: str
     """The path at which the folder was last seen."""
     author: bool = False
-    """Whether the folder existed before it had that remote, or has pushed to it."""
+    """Whether the user works on the remote: the folder predates it, or has pushed to it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +50,7 @@ class Bindings:
     unlinked: dict[str, str] = field(default_factory=dict)
     """The projects of checkouts that were unpacked or copied here, by `folder_key`."""
     links: dict[str, str] = field(default_factory=dict)
-    """The `folder_key` of each accepted checkout whose `.git` leads elsewhere, by its path."""
+    """For each trusted checkout whose `.git` is a link: its `folder_key`, by its path."""
     stamps: dict[str, int] = field(default_factory=dict)
     """The `move_stamp` of each repository in `folders`, by `folder_key`."""
 

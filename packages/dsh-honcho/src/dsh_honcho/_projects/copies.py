@@ -15,7 +15,7 @@ from dsh_honcho._projects.repository import Checkout
 
 _SECOND = 10**9
 _SLACK = 2 * _SECOND
-"""The most time that may pass between two small files which one git command writes."""
+"""The longest expected gap, in nanoseconds, between two files written by one git command."""
 _SAMPLE = 16
 """How many entries of a folder are examined."""
 
@@ -34,8 +34,8 @@ def is_copied_repository(checkout: Checkout) -> bool:
         return False
     if any(_is_backdated(git / name) for name in _NEVER_BACKDATED):
         return True
-    # Git makes both folders before it writes a remote or any history. A copy finishes one folder
-    # before it starts the next.
+    # Git creates `objects` and `refs` before it writes a remote or any history. A copy fills one
+    # folder before it creates the next, so some of that content is older than one of them.
     history = min(_history_times(git), default=None)
     if _last_change(git / "config") < initialized or (history and history < initialized):
         return True
@@ -44,8 +44,9 @@ def is_copied_repository(checkout: Checkout) -> bool:
         return not templates_came_first or _got_its_remote_at_once(git)
     if templates_came_first and initialized < history:
         return False
-    # The clock is too coarse to show the order, or the copy made all its folders first. Only now
-    # do the dates inside the files count, because GIT_COMMITTER_DATE can put any date in a reflog.
+    # The order is inconclusive: the clock is too coarse, or a copy created all folders first. Fall
+    # back on the dates inside the files. They are the last resort, because GIT_COMMITTER_DATE can
+    # put any date in a reflog.
     created = min(birth_time(git), birth_time(checkout.main))
     logged, indexed = checkout.first_reflog_time(), checkout.first_index_time()
     if logged is None and indexed is None:
@@ -73,7 +74,8 @@ def is_copied_link(checkout: Checkout) -> bool:
         return True
     if target.parent == checkout.top:
         return False
-    # A worktree that was moved, or `--separate-git-dir`: git wrote the link just before this.
+    # What remains is a moved worktree or `--separate-git-dir`. If git made the link, it created
+    # `written_next` right afterwards.
     written_next = target / ("objects" if target == checkout.git else "commondir")
     born = birth_time(link)
     return not born or not 0 <= birth_time(written_next) - born < _SLACK
@@ -100,8 +102,9 @@ def _is_backdated(path: Path) -> bool:
     modified, changed, born = status.st_mtime_ns, status.st_ctime_ns, birth_time(path)
     if sys.platform == "win32":  # Its `st_ctime` is the birth time.
         return modified < born - _SLACK
-    # On macOS, backdating a file moves its birth time too. The change time is weaker evidence,
-    # since `chmod` moves it, so it counts only for the files that name a project.
+    # The birth time is unusable here: it is missing, or (on macOS) backdating moves it too. The
+    # change time is weaker evidence, since `chmod` updates it, so it is used only for the two files
+    # that determine the project.
     if not born or sys.platform == "darwin":
         return path.name in ("config", ".git") and abs(changed - modified) > _SLACK
     return modified != changed and not born <= modified <= changed
@@ -109,7 +112,7 @@ def _is_backdated(path: Path) -> bool:
 
 def _got_its_remote_at_once(git: Path) -> bool:
     """Tell whether the remote appeared too soon after `git init` for a user to have added it."""
-    # Such a short time can be measured only by a clock that tells the sample hooks apart.
+    # The test needs a fine clock. Distinct birth times on git's sample hooks show that it is one.
     hooks = set(map(birth_time, islice(git.glob("hooks/*"), _SAMPLE)))
     pause = _last_change(git / "config") - birth_time(git / "refs")
     return len(hooks) > _SAMPLE // 4 and pause < _SECOND // 1000
@@ -119,7 +122,7 @@ def _history_times(git: Path) -> Iterator[int]:
     """Yield the times at which a sample of the refs and objects entered the repository."""
     for pattern in _HISTORY:
         yield from filter(None, map(birth_time, islice(git.glob(pattern), _SAMPLE)))
-    # A local clone's packs are hard links, born in the repository that was cloned.
+    # A local clone hard-links its packs, so they keep their old birth times. Use change times.
     yield from filter(None, map(_last_change, islice(git.glob("objects/pack/*"), _SAMPLE)))
 
 

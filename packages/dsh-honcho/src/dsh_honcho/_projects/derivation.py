@@ -36,7 +36,7 @@ def has_foreign_link(known: Bindings, checkout: Checkout) -> bool:
     """Tell whether `.git` leads to git data that this checkout was never part of."""
     if not is_copied_link(checkout):
         return False
-    # A worktree that was accepted before may have been pruned, or its repository moved.
+    # Keep trusting a known worktree, even if it has been pruned or its repository has moved.
     path, key = str(checkout.top), folder_key(checkout.top)
     seen = None if key in known.unlinked else known.paths.get(path)
     return not (seen and seen.main == str(checkout.main) and known.links.get(path, key) == key)
@@ -102,7 +102,7 @@ def _follow_move(known: Bindings, key: str, checkout: Checkout) -> None:
             left = checkout_at(Path(bound.path))
             if not (left and old in _folder_keys(left)):
                 known.folders[key] = bound
-                del known.stamps[old]  # A later copy must not pass for the same move.
+                del known.stamps[old]  # So a later copy is not taken for a move.
                 return
 
 
@@ -125,7 +125,7 @@ def _bind_repository(known: Bindings, key: str, checkout: Checkout) -> str:
     # A repository made in a plain folder takes over that folder's binding.
     bound = known.folders.get(key) or known.folders.pop(folder_key(checkout.main) or "", None)
     if bound and bound.remote != _digest(remote) and is_copied_config(checkout):
-        remote = None  # An archive was unpacked over the repository.
+        remote = None  # An archive overwrote the config; distrust its remote.
     digest = _digest(remote)
     if bound and (digest is None or bound.remote in (None, digest)):
         project, digest = bound.project, digest or bound.remote
@@ -150,8 +150,8 @@ def _bind_repository(known: Bindings, key: str, checkout: Checkout) -> str:
 def _keeps_project(known: Bindings, bound: Binding) -> bool:
     """Tell whether a folder keeps its project when its remote changes.
 
-    It does only if its binding has `author` set and its old remote was the project's latest. This
-    keeps one project from splitting into two.
+    It does if it had no remote, or if its binding has `author` set and its old remote was the
+    project's latest. This keeps one project from splitting into two.
     """
     remotes = [digest for digest, project in known.remotes.items() if project == bound.project]
     return bound.remote is None or (bound.author and remotes[-1:] in ([], [bound.remote]))

@@ -35,7 +35,7 @@ if sys.platform == "linux":
 
     def _birth(folder: Path, status: os.stat_result) -> int:
         """Ask `statx`, since `os.stat` has no birth time on Linux."""
-        answer = ctypes.create_string_buffer(_STATX_SIZE)  # It stays zero if there is none.
+        answer = ctypes.create_string_buffer(_STATX_SIZE)  # Stays zero without a birth time.
         if statx := getattr(_LIBC, "statx", None):
             statx(_AT_FDCWD, os.fsencode(folder), 0, _STATX_BTIME, answer)
         seconds, nanoseconds = struct.unpack_from("qI", answer, _BTIME_OFFSET)

@@ -91,7 +91,7 @@ def checkout_at(top: Path) -> Checkout | None:
     git = top / ".git"
     if (pointer := _read(git)).startswith("gitdir:"):
         git = real_path(top / pointer.removeprefix("gitdir:").strip())
-        # A pruned worktree has no `commondir`, yet its pointer still says whose it was.
+        # A pruned worktree has no `commondir`, but its `gitdir:` path still shows the repository.
         common = _read(git / "commondir") or ("../.." if git.parent.name == "worktrees" else ".")
         return Checkout(top, real_path(git / common), git)
     if not _read(git / "HEAD"):

@@ -154,7 +154,7 @@ def _keys_upwards(folder: Path) -> Iterator[Hashable]:
 
 
 def _inode(folder: Path) -> Iterator[Hashable]:
-    with suppress(OSError):  # A folder that is gone is known by its path alone.
+    with suppress(OSError):  # A deleted folder is matched by its path alone.
         status = folder.stat()
         if status.st_ino:
             yield status.st_dev, status.st_ino

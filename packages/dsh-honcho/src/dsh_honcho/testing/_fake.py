@@ -27,7 +27,7 @@ class FakeMemory:
         """Everything that was written, oldest first."""
 
     async def prepare(self, scope: Scope) -> None:
-        """A list needs no warming up."""
+        """Do nothing, since there is no index to load."""
 
     async def write(self, draft: Draft) -> Receipt:
         receipt = self._admission.admit(draft)

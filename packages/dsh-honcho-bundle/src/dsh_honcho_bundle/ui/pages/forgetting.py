@@ -13,7 +13,7 @@ _PAGE_SIZE = 40
 
 
 async def preview(visit: Visit) -> Response:
-    """Show what would be erased. The slow search for repeats is a request of its own."""
+    """Show what would be erased. The slow search for repeated text runs only with `?repeats`."""
     with_repeats = "repeats" in visit.query
     plan, start = await _plan(visit, with_repeats=with_repeats), (visit.page - 1) * _PAGE_SIZE
     return visit.render(
@@ -33,7 +33,7 @@ async def forget(visit: Visit) -> Response:
     if visit.form.get("fingerprint") != _fingerprint(plan):
         return visit.redirect("forget", **_selection(visit), done="plan_changed")
     copies = await visit.admin.forget(plan)
-    visit.viewer.removed_rules.clear()  # One of them may quote what has been erased.
+    visit.viewer.removed_rules.clear()  # A rule kept for undo may quote erased text.
     is_in_honcho = any(copy.state != "withdrawn" for copy in copies)
     return visit.redirect("forgotten", honcho=int(is_in_honcho))
 

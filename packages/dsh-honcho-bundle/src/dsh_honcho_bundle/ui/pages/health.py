@@ -18,7 +18,7 @@ async def show_health(visit: Visit) -> Response:
         error = failure
     if checks.started_at is None:
         checks.start()
-    # Read before the results, so that a page that says the checks have ended shows all of them.
+    # Read the flag before the results, so that a page that says "done" has all of them.
     is_running = checks.is_running
     return visit.render(
         "health.html", error, activity=activity, checks=checks, is_running=is_running

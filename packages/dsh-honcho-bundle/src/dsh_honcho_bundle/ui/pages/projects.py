@@ -52,7 +52,7 @@ async def link(visit: Visit) -> Response:
 
 
 def _working_project(config: Config) -> str | None:
-    with suppress(DshHonchoError, OSError):  # It only marks a row, and the folder may be gone.
+    with suppress(DshHonchoError, OSError):  # The working folder may have been deleted.
         return projects_of(config).resolve(Path.cwd(), remember=False)
     return None
 

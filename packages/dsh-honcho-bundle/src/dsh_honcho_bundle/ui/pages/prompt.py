@@ -13,8 +13,8 @@ _SESSION = "dsh-honcho:trial"
 async def try_prompt(visit: Visit) -> Response:
     if not (prompt := visit.typed("prompt")):
         return visit.render("prompt.html", block=None, explanation=None)
-    # Recall hides failures, and its deadline assumes a loaded index and model. Searching first
-    # raises any error and loads both.
+    # Recall swallows errors, and its timeout assumes that the index and the model are loaded. So
+    # search first, which loads both and raises any error.
     await visit.admin.lookup.search(visit.scope, "", Filter(), 1)
     session = visit.viewer.memory.session(_SESSION, project=visit.project)
     trial = await session.explain(prompt, context=())

@@ -1,7 +1,7 @@
 """Finds secrets in text: by their format, by their position, or by the name in front of them.
 
-Patterns are compiled on first use, and run only on text that holds one of their literal cues. To
-keep time linear, every repeat is bounded or consumes what it has read. A group does so as
+Patterns are compiled on first use, and run only on text that contains one of their keywords. To
+keep matching linear in time, every repetition is bounded or possessive. Groups use the atomic form
 `(?>(?:...)+)`, since `(?:...)++` matches wrongly in early releases of Python 3.11.
 """
 
@@ -20,7 +20,7 @@ __all__ = ["LOOKAHEAD", "REDACTED", "Span", "find_secrets", "headless_secret_len
 
 _OTHER_SPACES = "\xa0\u200e\u200f\u202f\u3000"
 _KEY_RUN = r"[\w+/.:<>-]++(?:==[\w+/-]++|=*+)"
-# What a terminal or a table puts between two lines of one value.
+# The continuation of a wrapped value, after a line break and any table borders.
 _WRAPPED_LINE = rf"""(?x)[ │║|]*+\n[ │║|]*+({_KEY_RUN})(?=(["'])|[ │║|]*+$)"""
 
 
@@ -28,7 +28,7 @@ def find_secrets(text: str) -> list[Span]:
     """Return where the secrets in `text` are. Spans may overlap, and are in no order."""
     for space in _OTHER_SPACES:
         text = text.replace(space, " ")
-    # Lower-casing this letter would lengthen the text, and shift every offset.
+    # Lower-casing "İ" gives two characters, which would shift every later offset.
     lower = text.replace("İ", "i").lower()
     spans = [*prefixed_tokens(text), *placed_secrets(text, lower), *named_secrets(text, lower)]
     return [*spans, *_wrapped_lines(text, spans), *_repeats(text, spans)]
@@ -58,7 +58,7 @@ def _repeats(text: str, spans: list[Span]) -> Iterator[Span]:
     """Yield every occurrence of a secret that was already found, even where it has no name."""
     word = r"[\w+@#$%!-]{8,}+"
     found = {text[start:end] for start, end in spans}
-    # Only a value that no ordinary word could equal is looked for.
+    # Look only for values of 8 or more characters with a digit, which no ordinary word equals.
     distinctive = {value for value in found if matches(word, value) and has(r"\d", value)}
     if distinctive:
         yield from (run.span() for run in compiled(word).finditer(text) if run[0] in distinctive)

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dsh_honcho._privacy.secrets.patterns import compiled, has
 from dsh_honcho._privacy.secrets.words import Noun
 
-# What follows a noun at once, in lower-case text: markup (`pair`), an operator (`assign`), or
-# something looser, such as "is" (`verb`), a table's bar or a space.
+# A link directly after a secret's name, in lower-case text: markup (group `pair`), an operator
+# (`assign`), or something looser, such as "is" (`verb`), a table's bar or a space.
 _DIRECT = r"""(?x)
     (?:[_-]?(?:\d{1,3}|base(?:64)?|b64|value|data|prod|production|dev|staging|test|live|old|new
         |confirm(?:ation)?)(?![\w-])|(?P<suffix>[_-][\w-]{1,40}+))?
@@ -21,7 +21,8 @@ _DIRECT = r"""(?x)
         |[ ](?:for|of)(?:[ ][\w.@-]{1,32}+){1,4}:|[ ]to[ ]|[ ]?===?|[ ]{1,48}[|│]
         |[,(](?=[ ]?["'])|[ \t]|(?<![ -~])))
     [ \t]{0,32}+"""
-# A few words that say whose secret it is, then a colon or a word for "is" or "changed to".
+# A link within a sentence: a few words (group `gap`), then a colon or a word for "is" or "changed
+# to".
 _SENTENCE = r"""(?x)(?P<gap>(?:[^\n.,;:=!?(){}<>"`，。、；：！？]|\.(?=\w)){0,40}?
         (?:[ ]?[(（][^\n()]{1,24}[)）])?)
     (?P<verb>(?P<weak>[*"]{0,2}[ ]?[:：=]|[ ](?:is|to|on|er|je|en|em|a|in|op|na)[ ])
@@ -50,13 +51,14 @@ NEARBY_WORD = r"(?<![\w+/=@#$%!*.:\\&?-])[A-Za-z0-9][\w+/=@#$%!*.-]{7,}+(?!\()"
 def find_links(lower: str, noun: Noun) -> Iterator[re.Match[str]]:
     """Yield each possible link, such as `=` or "is", after `noun`. A value starts at its end."""
     if link := compiled(_DIRECT).match(lower, noun.end):
-        # Chinese may run a noun straight into its value.
+        # The link may be empty, because Chinese can put the value directly after the name.
         if link[0] or has(r"\w", lower[noun.end : noun.end + 1]):
             yield link
         if link["assign"] or link["pair"]:
             return
     if link := compiled(_SENTENCE).match(lower, noun.end):
-        # A colon or a short word is too common in English to link anything, except after brackets.
+        # In English, a colon or a short word (group `weak`) is too common to count as a link,
+        # unless it follows a remark in parentheses.
         bracketed = link["gap"].endswith(")") and link["gap"].startswith(" (")
         english = noun.english and not has(r"[^\x00-\u024f]", link["gap"])
         if bracketed or not (link["weak"] and english):

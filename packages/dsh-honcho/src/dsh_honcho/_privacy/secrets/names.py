@@ -35,7 +35,7 @@ _PUBLIC_NAME = r"""(?x)(?<![a-z])(?:(?:by|com|sur|last_)pass
     |(?:public|pub|cache|sort|primary|foreign|partition|object|idempotency)[_-]?key
     |(?:publickey|max|min|num|page|next|pad|eos|bos|unk|sep|cls|mask)[_-]?token)$"""
 _PUBLIC_SUFFIX = r"(?:id|hash|sha\d*|digest|fingerprint|name|env|file|path|ur[il]|type|ref|arn)s?$"
-_TOLD_BEFORE = r"""(?x)(?<![!-~])["'`]?([\w@#$%!*+-]++)["'`]?[ ](?:is|as|ist|als|est|es|é)
+_VALUE_BEFORE_NAME = r"""(?x)(?<![!-~])["'`]?([\w@#$%!*+-]++)["'`]?[ ](?:is|as|ist|als|est|es|é)
     [ ](?:the|my|our|das|mein|le|mon|la|mi|a)[ ](?:\w+[ ])?\Z"""
 _SAMPLE = r"(?i)(?:[a-z]+[_-])*(?:test|mock|fake|dummy|example|sample)(?:[_-][a-z]+)*"
 _NAMES_SOMETHING_ELSE = r"""(?x)(?<![a-z])(?:ids?|hash|sha\d*|digest|commit|nonce|etag|public
@@ -57,7 +57,8 @@ def named_secrets(text: str, lower: str) -> Iterator[Span]:
             limit = start + 2 * LONGEST_NON_SECRET
             if not (value := compiled(VALUE).match(text, start, limit)):
                 continue
-            # Names nested in values, over and over, are costly to judge. They count as secrets.
+            # Unquoted values can hold further names, so the same text could be scanned many times.
+            # Once the scan budget is spent, such values are treated as secrets without a check.
             nested = value.lastgroup == "bare"
             allowance -= len(value[0]) if nested else 0
             costly = nested and allowance < 0
@@ -77,14 +78,14 @@ def _preceding_password(text: str, noun: Noun) -> Iterator[Span]:
     """Yield the value in "... is the password"."""
     start = max(0, noun.start - _NEARBY_CHARS)
     if noun.kind == "password" and has(r"\d", text[start : noun.start]):
-        told = compiled(_TOLD_BEFORE).search(text, start, noun.start)
+        told = compiled(_VALUE_BEFORE_NAME).search(text, start, noun.start)
         last = compiled(r"[ ]?(?:[.,;!。，]|for |$)").match(text, noun.end)
         if told and last and looks_secret(told[1], 8) and not values.is_reference(told[1]):
             yield told.span(1)
 
 
 def _nearby_secret(text: str, lower: str, noun: Noun) -> Span | None:
-    """Find a value soon after `noun` that is plainly random, whatever words stand between."""
+    """Find a clearly random value shortly after `noun`, even if no link joins the two."""
     limit = noun.end + LONGEST_NON_SECRET
     if noun.word in ("pass", "auth") or not has(r"\d", text[noun.end : limit]):
         return None
@@ -135,7 +136,7 @@ class _Name:
 
     @property
     def vague(self) -> bool:
-        """Whether the name usually holds no secret, as with `key` and `token_limit`."""
+        """Whether such a name's value is usually not a secret, as with `key` and `token_limit`."""
         if self.noun.word.startswith("auth"):
             return bool(self.suffix) or self.prefix != "_"
         qualified = has(_SECRET_KEY, self.before[-16:].lower())
@@ -186,7 +187,7 @@ def _secret_span(name: _Name, value: re.Match[str]) -> Span | None:
 
 
 def _is_random_enough(name: _Name, found: str) -> bool:
-    """Tell whether a vague name's value is random. Flags and variables have a lower bar."""
+    """Tell whether a vague name's value is random. Flags and upper-case names need less proof."""
     if name.flag or (name.written.isupper() and not name.hinted):
         return looks_random(found, 8) or looks_generated(found, 20)
     is_key = name.noun.kind == "key" and not name.noun.word.startswith("auth")
@@ -197,7 +198,7 @@ def _is_random_enough(name: _Name, found: str) -> bool:
 
 
 def _continues_name(found: str) -> bool:
-    """Whether a space led to more words and not to a value, as in "κωδικός πρόσβασης=..."."""
+    """Whether `found` is more of the name and not a value, as in "κωδικός πρόσβασης=..."."""
     return has(r"^\D+=", found) or values.is_unspaced(found[:1])
 
 
@@ -212,7 +213,7 @@ def _is_no_value(name: _Name, value: re.Match[str], found: str) -> bool:
     if not name.password and (variable or matches(_SAMPLE, found)):
         return True
     if value.lastgroup != "bare":
-        # In `print("Token: " + token)` the quote closes the label, and opens nothing.
+        # In `print("Token: " + token)` the quote after the name ends a string; it starts no value.
         in_string = name.before.rpartition("\n")[2].count(value["quote"] or "\n") % 2
         label = in_string and not name.closer and has(r"^[ ,)+;.]", found)
         label = label or (not name.password and found.lower() == name.noun.word)
@@ -230,7 +231,7 @@ def _plain_word_span(name: _Name, text: str, start: int, end: int) -> Span | Non
         return None
     if word.isdigit() or (name.tight and (name.flag or name.written.isupper())):
         return start, end
-    if values.is_unspaced(word) and not name.tight:  # The rest of the line may be more of it.
+    if values.is_unspaced(word) and not name.tight:  # The value may include the rest of the line.
         line = (word + rest).partition("，")[0].partition("。")[0].rstrip()
         return (start, start + len(line if len(line) <= 32 else word)) if name.password else None
     if name.flag:  # What follows may be the next flag or a metavariable.

@@ -1,4 +1,4 @@
-"""Shared by the rules: the marker, and regular expressions that are compiled on first use."""
+"""The redaction marker and the lazily compiled regex helpers that all secret detectors use."""
 
 import re
 from functools import cache

@@ -9,7 +9,7 @@ from dsh_honcho._privacy.secrets.values import (
     mixes_cases_and_digits,
 )
 
-# A word also starts after an escape: JSON's, a URL's or a terminal colour.
+# A word can also start after a JSON escape, a percent-escape or an ANSI colour code.
 _WORD_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2})|(?<=[0-9]m))"
 _SHORTEST_TOKEN = 16
 _VENDOR_TOKEN = rf"""(?x){_WORD_START}(?:
@@ -46,11 +46,11 @@ _KEY_LINES = rf"""(?>(?:{_KEY_GAP}(?:(?:Proc-Type|DEK-Info|Version|Comment):[^\n
     |{_BASE64}++(?=[\n\\"]|\.\.\.|…|\Z)))+)"""
 _LONG_LINES = rf"(?>(?:{_BASE64}{{16,}}+{_KEY_GAP})+)"
 _ARGUMENT = r"""(?:"([^"\n]{1,512})"|'([^'\n]{1,512})'|([^\s"'`-][^\s"`]*+))"""
-# From a command's name, which is group 1, to one of its options.
+# Skips from a command's name (group 1) to one of its options, within the same command.
 _OPTIONS = r"\b(?:(?!\1\b)[^\n|;&]|(?<=\\)\n){0,400}?[ ]"
 
-# Lower-case cues, and a pattern whose last matched group is the secret. A match without a group
-# steps over text that would otherwise be read again.
+# Maps lower-case keywords to the pattern that runs if one occurs. The last matched group is the
+# secret. A match without a group only skips text, so that it is not scanned again.
 _PLACES = {
     ("private key",): rf"""(?x)(-{{3,5}}[ ]?BEGIN(?-x:{_KEY_LABEL} ?)-{{0,5}}+
         (?:(?>(?:(?!---|{_PROSE})[\s\S])*)(?-x:{_KEY_END})|{_KEY_LINES}))
@@ -144,6 +144,6 @@ def placed_secrets(text: str, lower: str) -> Iterator[Span]:
 
 
 def headless_secret_length(text: str) -> int:
-    """Return how much of the start of `text` may be the rest of a key or token begun before it."""
+    """Return the length of the prefix of `text` that may be the tail of a truncated secret."""
     run = compiled(rf"(?x)[\w+/=.-]*+(?:{_KEY_LINES})?").match(text)
     return run.end() if run and mixes_cases_and_digits(run[0]) else 0

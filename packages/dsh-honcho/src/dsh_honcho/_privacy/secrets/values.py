@@ -45,7 +45,7 @@ _ADJECTIVE = r"""(?x)[A-Za-z]{0,12}\d{0,4}[a-z]{0,4}(?:-[a-z]+)?-(?:encoded|sign
     |based|hashed|encrypted|formatted|derived|wrapped|protected|compatible|compliant|chars
     |characters|long|safe)"""
 _SLUG = r"^(?:[A-Z]?[a-z]{2,}[-_]){3}"
-# Words of forms, errors and advice, which follow a label without being its value.
+# Words from forms, errors and advice. They can follow a label, as in "Password: required".
 _MESSAGE = r"""(?ix)\b(?:required|invalid|must|cannot|please|enter|incorrect|characters|forgot
     |erforderlich|ungültig|falsch|unbekannt|pflichtfeld|vergessen|leer|obligat\w+|requi[sr]\w*
     |requerid[ao]|obrigat|obbligat|inv[aá]lid[aoe]|incorrect[aeo]|incorret[ao]|errata|opcional
@@ -99,12 +99,15 @@ def is_message(value: str, *, password: bool) -> bool:
 
 
 def is_unspaced(value: str) -> bool:
-    """Whether `value` has Thai, Japanese, Chinese or Korean, where words may run together."""
+    """Whether `value` contains Thai, Japanese, Chinese or Korean, which may omit spaces."""
     return not value.isascii() and has(_UNSPACED, value)
 
 
 def length_before_prose(run: str, in_sentence: bool) -> int:
-    """Return how much of `run` is the value, where the sentence goes on without a space."""
+    """Return the length of the value at the start of `run`, without any prose that follows.
+
+    In Chinese, Japanese, Korean and Thai, a sentence can continue after a value without a space.
+    """
     if run.isascii():
         return len(run)
     for boundary in compiled(f"(?<=[!-~]){_UNSPACED}").finditer(run[:128]):
@@ -122,7 +125,7 @@ def mixes_cases_and_digits(value: str) -> bool:
 
 def looks_secret(value: str, shortest: int) -> bool:
     """Whether `value` mixes letters with digits or symbols, as no ordinary word does."""
-    if is_unspaced(value):  # Here a whole clause, numbers and all, has no space.
+    if is_unspaced(value):  # In these scripts, `value` may be a whole clause with numbers.
         runs = compiled(r"[!-~]+").findall(value[:LONGEST_NON_SECRET])
         mixed = has(r"\d{3}(?![\d年个個位件回行秒分次년개])|\d\d$|[@#$&]", value) and not any(
             map(_is_jargon, runs)
@@ -150,7 +153,7 @@ def _is_jargon(value: str) -> bool:
 
 
 def looks_random(value: str, shortest: int) -> bool:
-    """Whether some of `value` is random, and it is neither code nor a slug that ends in a hash."""
+    """Whether `value` has a random-looking part, and is not code or a slug ending in a hash."""
     return (
         value.isascii()
         and looks_secret(value, shortest)
@@ -161,7 +164,7 @@ def looks_random(value: str, shortest: int) -> bool:
 
 
 def looks_generated(value: str, shortest: int) -> bool:
-    """Whether case and digits alternate all through `value`, as they do in no identifier."""
+    """Whether `value` switches between cases and digits more often than an identifier would."""
     pieces = compiled(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+").findall(value)
     length = sum(map(len, pieces))
     changes = len(pieces) - len(compiled(r"[^A-Za-z0-9]+").findall(value))

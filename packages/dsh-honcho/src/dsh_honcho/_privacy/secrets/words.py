@@ -9,7 +9,7 @@ from unicodedata import category
 SecretKind = Literal["password", "token", "key"]
 """A password is chosen by a person and a token is generated. A key is often no secret at all."""
 
-# A leading `*` lets a word end a compound, and a trailing `*` lets it take an ending. An
+# A leading `*` allows a prefix, as in a compound word, and a trailing `*` allows a suffix. An
 # underscore stands for a space, a hyphen, an underscore or nothing.
 _ENGLISH: dict[SecretKind, str] = {
     "password": "*password *passwd *pass_phrase *passcode *pass *pwd pw",
@@ -68,7 +68,7 @@ class Noun(NamedTuple):
 
     @property
     def ambiguous(self) -> bool:
-        """Whether the word is so common in prose that a plain word after it is no secret."""
+        """Whether the word is so common in prose that a plain word after it is not a secret."""
         return self.word in _AMBIGUOUS or (self.kind == "token" and not self.english)
 
 
@@ -99,7 +99,8 @@ def _occurrences(lower: str) -> Iterator[Noun]:
             ends_compound, takes_ending = entry.startswith("*"), entry.endswith("*")
             start = -1
             while (start := lower.find(word, start + 1)) >= 0:
-                # Scripts without case mostly write no space between words, or join particles on.
+                # Check word boundaries only in cased scripts. Most others omit spaces or attach
+                # particles.
                 if not ends_compound and word[0].islower() and lower[start - 1 : start].islower():
                     continue
                 end = start + len(word)
