@@ -217,7 +217,7 @@ def test_a_file_is_kept_and_comes_back_byte_for_byte_without_rlm(cli, config_fil
     source.unlink()
     id_ = added["experiment_id"]
     assert cli.inline.json("search", "cohort")["items"][0]["experiment_id"] == id_
-    assert "1 experiment card" in cli.inline("forget", "--all", "--yes").stdout
+    assert "1 artifact card" in cli.inline("forget", "--all", "--yes").stdout
     assert subprocess.check_output([cli.executable, "artifacts", "get", id_[:10]]) == content
     copy.write_text("mine")
     assert "[file_exists]" in cli("artifacts", "get", id_, "-o", copy, status=1).stderr

@@ -64,7 +64,7 @@ class Query:
     """Seconds after which a provider stops waiting for a server and returns what it has."""
     filter: Filter = Filter()
     cards: bool = False
-    """Whether experiment cards may be among the hits. Only artifact memory can present them."""
+    """Whether artifact cards may be among the hits. Only artifact memory can present them."""
     context: Context = Context()
     max_tokens: int = 1200
     """For automatic recall: the most tokens that the hits' texts should take together."""
@@ -89,7 +89,7 @@ class Hit:
     corrected: tuple["Hit", ...] = ()
     """The turns that this correction overrides. Show them too, since they may hold other facts."""
     card: dict[str, Any] | None = None
-    """For an experiment card, the fields to display, starting with its `experiment_id`."""
+    """For an artifact card, the fields to display, starting with its `experiment_id`."""
     group: str | None = None
     """Hits with the same value are shown together, such as an exchange and its follow-up turns."""
     replaced_by: str | None = None

@@ -106,7 +106,7 @@ def get(
 
 @artifacts.command("list", epilog=examples("artifacts list", "artifacts list --json"))
 def list_(project: Project = None, as_json: AsJson = False, config_file: ConfigFile = None) -> None:
-    """List a project's experiment cards, newest first."""
+    """List a project's artifact cards, newest first."""
     cards = _with_artifacts(config_file, project, lambda memory, c: memory.list(c.scope.project))
     if as_json:
         say_json(cards)

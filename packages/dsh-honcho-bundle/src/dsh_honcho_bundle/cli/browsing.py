@@ -121,7 +121,7 @@ async def _find(admin: Admin, scope: Scope, id_: str) -> str | Position:
         if position.record.role == "card":
             raise InputError(
                 "unknown_id",
-                "That id is an experiment card's.",
+                "That id is an artifact card's.",
                 "`dsh-honcho artifacts list --json` shows the cards.",
             )
         return position

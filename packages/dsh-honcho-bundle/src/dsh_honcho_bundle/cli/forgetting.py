@@ -168,7 +168,7 @@ def _preview_kept(plan: ForgetPlan) -> None:
         say("This is too much text to look for other memories that repeat some of it.")
     if plan.cards:
         say(
-            f"Not erased: {counted(plan.cards, 'experiment card')}, since nothing deletes "
+            f"Not erased: {counted(plan.cards, 'artifact card')}, since nothing deletes "
             "artifacts. `dsh-honcho artifacts list` shows them."
         )
     if plan.of_other_peers:

@@ -53,7 +53,7 @@ class ForgetPlan:
     ended_rules: tuple[Rule, ...] = ()
     """The rules that are stated only in these memories."""
     cards: int = 0
-    """How many experiment cards match the filter. They are not erased."""
+    """How many artifact cards match the filter. They are not erased."""
     of_other_peers: int = 0
     """How many of the project's memories match the filter but belong to another human.
 
@@ -109,7 +109,7 @@ class Forgetting:
         if any(record.role == "card" for record in records):
             raise InputError(
                 "card_not_forgettable",
-                "That id belongs to an experiment card, and cards cannot be forgotten.",
+                "That id belongs to an artifact card, and cards cannot be forgotten.",
                 "Leave it out. `dsh-honcho artifacts list` shows the cards.",
             )
         items = await self._database.read(derived.items, records)

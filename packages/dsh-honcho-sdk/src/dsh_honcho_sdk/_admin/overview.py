@@ -43,7 +43,7 @@ def readable_text(record: Record) -> str:
 
 @dataclass(frozen=True, slots=True)
 class ProjectSummary:
-    """One project of the configured user. Experiment cards are not counted."""
+    """One project of the configured user. Artifact cards are not counted."""
 
     id: str
     name: str
