@@ -26,7 +26,7 @@ class Policy:
 OPENING = Policy(best_chance=0.06, chance=0.05, exchanges=8, tokens=1200, item_chance=0.07, items=8)
 """For a session's first prompt."""
 OPENING_QUESTION = Policy(
-    best_chance=0.02, chance=0.02, exchanges=8, tokens=1450, item_chance=0.05, items=4
+    best_chance=0.02, chance=0.02, exchanges=8, tokens=1450, item_chance=0.03, items=6
 )
 FOLLOW_UP = Policy(
     best_chance=0.34,
