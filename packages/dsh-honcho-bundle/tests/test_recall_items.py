@@ -205,12 +205,13 @@ async def test_an_item_is_not_repeated_while_the_model_sees_it_or_its_turns(proj
 
 
 async def test_only_the_likeliest_exchanges_are_shown_beside_their_summaries(project):
-    for age, part in enumerate(["header", "totals", "currency", "numbering", "archive"], 20):
+    parts = ["header", "totals", "currency", "numbering", "archive", "footer", "language"]
+    for age, part in enumerate(parts, 20):
         turn = await project.turn(f"Fix the {part} of credit notes.", f"The {part} works.", age)
         await project.item("fact", f"Credit notes have their own {part}.", turn[0])
     related = await project.related("Let's go over credit notes.")
-    assert related.count("[Summary of a fact") == 5
-    assert 2 <= related.count("[User") <= 3  # The latest word on the subject may be a third.
+    assert related.count("[Summary of a fact") == 7
+    assert 4 <= related.count("[User") <= 5  # The latest exchange on the subject may be a fifth.
 
 
 async def test_the_brief_has_the_latest_status_and_any_later_exchange(project):

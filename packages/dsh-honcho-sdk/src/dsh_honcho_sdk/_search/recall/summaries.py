@@ -5,9 +5,9 @@ from dsh_honcho_sdk._search.recall.trace import Trace
 from dsh_honcho_sdk._search.recall.turns import Turns
 
 LABEL_TOKENS = 12
-_ITEMS_SHARE = 0.4
+_ITEMS_SHARE = 0.3
 """Digest items are shown whole. Beyond the first, they take at most this share of a block."""
-_SHOWN_WITH_SUMMARY = 2
+_SHOWN_WITH_SUMMARY = 4
 """This many top exchanges are shown even if an item in the block summarizes them."""
 
 
