@@ -27,6 +27,7 @@ EVALUATIONS = {
     "bench-sessions": ("sessions", "Score recall on real sessions. See docs/performance.md."),
     "bench-digests": ("sessions.digesting", "The same, with digests by your own DSH and key."),
     "bench-interfaces": ("costs.interfaces", "Time the commands and the MCP server."),
+    "bench-viewer": ("costs.viewer", "Time the pages of the viewer."),
     "bench-delivery": ("costs.delivery", "Time delivery to Honcho, and the mirror."),
     "bench-artifacts": ("costs.artifacts", "Time recording, finding and resolving artifacts."),
     "bench-redaction": ("redaction", "List what is redacted in a folder. See docs/redaction.md."),
