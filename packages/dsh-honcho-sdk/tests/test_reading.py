@@ -1,5 +1,6 @@
 """What a search asks of Honcho, and what it makes of the answer or of its absence."""
 
+import asyncio
 import contextlib
 import logging
 import time
@@ -12,6 +13,7 @@ from dsh_honcho import ConfigError, Draft, InputError, Part, Query, UnavailableE
 from dsh_honcho_sdk._honcho import refresher
 from dsh_honcho_sdk.admin import Admin
 from dsh_honcho_sdk.testing import Fault
+from dsh_honcho_sdk.testing._wire import Response
 
 FACT = "We deploy billing with make ship."
 ELSEWHERE = "We deploy the web shop by hand."
@@ -162,6 +164,18 @@ async def test_without_a_local_store_no_delivered_text_stays(honcho, connect, ho
         with pytest.raises(UnavailableError):
             await project.texts("deploy")
     assert b"make ship" not in files(honcho_settings())
+
+
+async def test_a_memory_that_is_delivered_during_a_search_is_found(honcho, connect):
+    found_nothing_slowly = Fault(wait=0.5, reply=Response(200, []), commit=False)
+    honcho.fault = lambda request: found_nothing_slowly if request.route == "search" else None
+    async with connect(background=False, local_store=False) as project:
+        await project.note(FACT)
+        searching = asyncio.create_task(project.texts("deploy"))
+        while not searching.done() and not any(r.route == "search" for r in honcho.requests):
+            await asyncio.sleep(0.01)
+        await Admin(project.provider).deliveries.flush()
+        assert await searching == [FACT]
 
 
 async def test_dropping_the_local_store_does_not_hide_memory_silently(connect):

@@ -48,12 +48,17 @@ class Remote:
         """Rank Honcho's hits together with local ones. Only the text `outgoing` is sent."""
         self.refresher.watch(scope)
         answer = Answer()
-        if outgoing.strip() and await self._must_ask(scope, query):
-            asked = replace(query, text=outgoing)
-            answer = await query_honcho(self.endpoint, self._reader, self._mirror, scope, asked)
-        if answer.error:
-            self.refresher.hurry(scope)
-        found = await self._retention.search(scope, query, answer, self.endpoint, self._outbox)
+
+        async def ask() -> Answer:
+            nonlocal answer
+            if outgoing.strip() and await self._must_ask(scope, query):
+                asked = replace(query, text=outgoing)
+                answer = await query_honcho(self.endpoint, self._reader, self._mirror, scope, asked)
+            if answer.error:
+                self.refresher.hurry(scope)
+            return answer
+
+        found = await self._retention.search(scope, query, ask, self.endpoint, self._outbox)
         return replace(
             found,
             user_context=relevant_profile(found.user_context, query, found),

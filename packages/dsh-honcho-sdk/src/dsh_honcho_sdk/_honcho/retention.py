@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from sqlite3 import Connection
@@ -22,6 +22,8 @@ from dsh_honcho_sdk._store import destinations, memories, tombstones
 
 if TYPE_CHECKING:
     from dsh_honcho_sdk._honcho.remote_query import Answer
+
+    Ask = Callable[[], Awaitable[Answer]]
 
 _PENDING_SEARCHED = 200
 """How many of the newest pending deliveries a search reads when there is no local store."""
@@ -43,9 +45,9 @@ class Retention(ABC):
 
     @abstractmethod
     async def search(
-        self, scope: Scope, query: Query, answer: Answer, endpoint: Endpoint, outbox: Outbox
+        self, scope: Scope, query: Query, ask: Ask, endpoint: Endpoint, outbox: Outbox
     ) -> Found:
-        """Rank the records in Honcho's `answer` together with those on this machine."""
+        """Rank the records that `ask` gets from Honcho together with those on this machine."""
 
     @abstractmethod
     async def expand_id(self, scope: Scope, prefix: str) -> str:
@@ -65,8 +67,9 @@ class LocalCopy(Retention):
         return bool(memories.add(db, records))
 
     async def search(
-        self, scope: Scope, query: Query, answer: Answer, endpoint: Endpoint, outbox: Outbox
+        self, scope: Scope, query: Query, ask: Ask, endpoint: Endpoint, outbox: Outbox
     ) -> Found:
+        answer = await ask()
         if answer.records:
             with suppress(StorageError):  # A full disk must not hide what is already stored.
                 await endpoint.write_state(Receiver(outbox).store, answer.records)
@@ -92,9 +95,12 @@ class HonchoOnly(Retention):
         return records[0].role != "card" or bool(memories.add(db, records))
 
     async def search(
-        self, scope: Scope, query: Query, answer: Answer, endpoint: Endpoint, outbox: Outbox
+        self, scope: Scope, query: Query, ask: Ask, endpoint: Endpoint, outbox: Outbox
     ) -> Found:
+        # The outbox is read first. Otherwise a memory that is delivered during the search would be
+        # missing from both the outbox and Honcho's answer.
         pending = await self._database.read(_pending, outbox, endpoint.destination, scope)
+        answer = await ask()
         records = [*await self._cards(scope, query), *pending, *(answer.records or ())]
         records = await self._database.read(tombstones.without_blocked, records)
         found = await self._local.search_among(records, scope, query)
