@@ -41,7 +41,7 @@ class Peer:
 
 @dataclass(frozen=True, slots=True)
 class Survey:
-    """The peers that have memories or messages, and how many `Peers.fold` would move."""
+    """The peers that have memories or messages, and how much merging them would move."""
 
     peers: tuple[Peer, ...]
     foldable: int

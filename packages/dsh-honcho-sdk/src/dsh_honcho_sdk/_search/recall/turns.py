@@ -1,4 +1,4 @@
-"""Reads the exchanges that one prompt considers, and judges each by its wording."""
+"""Reads the candidate exchanges for a recall, and tells from their text which may be shown."""
 
 import functools
 from collections.abc import Iterable, Iterator
