@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import replace
+from functools import partial
 
 from dsh_honcho import Found, Query, Record, Scope
 from dsh_honcho_sdk._honcho.delivery.outbox import Outbox
@@ -47,23 +48,19 @@ class Remote:
     async def search(self, scope: Scope, query: Query, outgoing: str) -> Found:
         """Rank Honcho's hits together with local ones. Only the text `outgoing` is sent."""
         self.refresher.watch(scope)
-        answer = Answer()
-
-        async def ask() -> Answer:
-            nonlocal answer
-            if outgoing.strip() and await self._must_ask(scope, query):
-                asked = replace(query, text=outgoing)
-                answer = await query_honcho(self.endpoint, self._reader, self._mirror, scope, asked)
-            if answer.error:
-                self.refresher.hurry(scope)
-            return answer
-
+        ask = partial(self._ask, scope, query, outgoing)
         found = await self._retention.search(scope, query, ask, self.endpoint, self._outbox)
-        return replace(
-            found,
-            user_context=relevant_profile(found.user_context, query, found),
-            remote_error=answer.error.code if answer.error else None,
-        )
+        return replace(found, user_context=relevant_profile(found.user_context, query, found))
+
+    async def _ask(self, scope: Scope, query: Query, outgoing: str) -> Answer:
+        """Query Honcho for `outgoing`, or return an empty answer if that is not needed."""
+        if not (outgoing.strip() and await self._must_ask(scope, query)):
+            return Answer()
+        asked = replace(query, text=outgoing)
+        answer = await query_honcho(self.endpoint, self._reader, self._mirror, scope, asked)
+        if answer.error:
+            self.refresher.hurry(scope)
+        return answer
 
     async def fetch(
         self, scope: Scope, source_ids: Collection[str]

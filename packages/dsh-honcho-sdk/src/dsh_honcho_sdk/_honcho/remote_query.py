@@ -26,6 +26,10 @@ class Answer:
     profile: str | None = None
     error: DshHonchoError | None = None
 
+    @property
+    def error_code(self) -> str | None:
+        return self.error.code if self.error else None
+
 
 async def query_honcho(
     endpoint: Endpoint, reader: Reader, mirror: Mirror, scope: Scope, query: Query

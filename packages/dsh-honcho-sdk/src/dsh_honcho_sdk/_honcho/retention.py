@@ -76,7 +76,8 @@ class LocalCopy(Retention):
         if (profile := answer.profile) is None:
             reach = endpoint.settings.user_context
             profile = await endpoint.read_state(destinations.profile, scope, reach)
-        return replace(await self._local.search(scope, query), user_context=profile)
+        found = await self._local.search(scope, query)
+        return replace(found, user_context=profile, remote_error=answer.error_code)
 
     async def expand_id(self, scope: Scope, prefix: str) -> str:
         return (await self._database.read(memories.with_prefix, scope, prefix)).source_id
@@ -106,7 +107,7 @@ class HonchoOnly(Retention):
         found = await self._local.search_among(records, scope, query)
         if answer.error and answer.records is None and not (found.hits or answer.profile):
             raise answer.error
-        return replace(found, user_context=answer.profile)
+        return replace(found, user_context=answer.profile, remote_error=answer.error_code)
 
     async def expand_id(self, scope: Scope, prefix: str) -> str:
         if _PARTIAL_ID.fullmatch(prefix):
