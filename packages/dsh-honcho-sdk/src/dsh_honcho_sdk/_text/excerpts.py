@@ -58,7 +58,7 @@ _FREE_REPEATS, _REPEAT_FACTOR = 2, 0.8
 _PASSAGE_BONUS = 0.15
 """The bonus for each line of the best passage. Other passages get a proportional bonus."""
 _CODE_FACTOR, _FILLER_FACTOR, _QUESTION_FACTOR = 0.6, 0.2, 0.5
-_BESIDE_FACTOR = 1.6
+_NEIGHBOUR_FACTOR = 1.6
 """A line counts this much more once the one before or after it is chosen."""
 _END_LINES, _OPENING_DECAY, _ENDING_DECAY = 20, 0.75, 0.7
 """The bonus for each end of a text covers this many lines, and decays by these factors per line."""
@@ -119,7 +119,7 @@ def excerpt(
     scores = _scores(text, pieces, emphasis, weights, passage_scores)
     texts = [text[start:stop] for start, stop, *_ in pieces]
     chosen: set[int] = set()
-    best_first = sorted(range(len(pieces)), key=lambda at: -scores[at])
+    best = scores.index(max(scores))
     for at in _in_order_of_choice(scores, chosen):
         if chosen and pieces[at].is_filler and scores[at] < _LEAST_SCORE_OF_FILLER:
             continue
@@ -133,14 +133,14 @@ def excerpt(
             tokens -= cost
         elif not chosen and not fence:  # A weaker line must not stand in for the best one.
             return cut_to_tokens(texts[at].strip(), tokens)
-    for at in sorted(chosen - {best_first[0]}, reverse=True):
+    for at in sorted(chosen - {best}, reverse=True):
         is_fragment = at - 1 not in chosen and estimate_tokens(texts[at]) < _FRAGMENT_TOKENS
         dangles = at + 1 not in chosen and (is_fragment or _LEAD_IN.fullmatch(texts[at]))
         has_code_beside = any(pieces[each].fence for each in chosen & {at - 1, at + 1})
         is_lone_brace = not (has_code_beside or any(map(str.isalnum, texts[at])))
         if dangles or (pieces[at].fence and is_lone_brace):
             chosen.remove(at)
-    return _joined(text, pieces, sorted(chosen or best_first[:1]))
+    return _joined(text, pieces, sorted(chosen or [best]))
 
 
 def _in_order_of_choice(scores: Sequence[float], chosen: set[int]) -> Iterator[int]:
@@ -153,9 +153,9 @@ def _in_order_of_choice(scores: Sequence[float], chosen: set[int]) -> Iterator[i
         _, at = heapq.heappop(queue)
         if at not in chosen:
             yield at
-            for beside in (at - 1, at + 1):
-                if at in chosen and 0 <= beside < len(scores):
-                    heapq.heappush(queue, (-scores[beside] * _BESIDE_FACTOR, beside))
+            for neighbour in (at - 1, at + 1):
+                if at in chosen and 0 <= neighbour < len(scores):
+                    heapq.heappush(queue, (-scores[neighbour] * _NEIGHBOUR_FACTOR, neighbour))
 
 
 def _pieces(text: str, *, skips_filler: bool) -> Iterator[_Piece]:

@@ -138,13 +138,13 @@ class Selection:
         own = self._exchange_chances  # The chances before citing digest items raise them.
         raised = with_cited(turns, own, items)
         exchanges = self._likeliest(raised)
-        # The best exchanges without items count too, so that digests never silence a prompt.
-        unaided = self._likeliest(own) if items else exchanges
-        rankings = (exchanges, items, unaided)
+        # Items reorder the exchanges, which must not hide the evidence that the best ones give.
+        without_items = self._likeliest(own) if items else exchanges
+        rankings = (exchanges, items, without_items)
         if not (top := [row for each in rankings for row in [*each][:_CHECKED_FOR_EVIDENCE]]):
             return self._refuse("no_candidates")
         if not (self._resumes or has_evidence(relevance, top)):
-            self._leave(top, unaided | exchanges | items, "weak_match")
+            self._leave(top, without_items | exchanges | items, "weak_match")
             return self._refuse("no_evidence")
         best = [*exchanges][:1] + [*items][:1]
         self.policy = policy_for(relevance, best, asks_for_precedent=self._asks_for_precedent)
@@ -154,7 +154,7 @@ class Selection:
             if cues.only_reacts(self._prompt):
                 return self._refuse("reaction")
             # A small block does not repeat an item's source unless that matches by itself.
-            exchanges = unaided
+            exchanges = without_items
         cited = {row for item in items if matches(relevance, item) for row in turns.cited_by(item)}
         shown_exchanges = self._chosen_exchanges(exchanges, cited) if exchanges else {}
         shown_items = self._chosen_items(items)
