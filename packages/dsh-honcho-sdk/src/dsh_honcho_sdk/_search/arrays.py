@@ -11,3 +11,17 @@ def padded(column: Array, size: int) -> Array:
     """Return `column` with zeros appended to make it at least `size` long."""
     missing = size - len(column)
     return np.concatenate((column, np.zeros(missing, column.dtype))) if missing > 0 else column
+
+
+def highest(scores: Array, count: int) -> Array:
+    """Return the positions of the `count` highest scores above zero, lowest first.
+
+    Among equal scores, later positions win.
+    """
+    # Sorting is slow, so most scores are ruled out first: `count` columns reach this floor.
+    columns = 4 * count
+    tops = scores[: len(scores) // columns * columns].reshape(-1, columns).max(axis=0, initial=0)
+    floor = np.partition(tops, -count)[-count]
+    scored = np.flatnonzero(scores >= floor if floor else scores > 0)
+    best: Array = scored[np.argsort(scores[scored], kind="stable")[-count:]]
+    return best

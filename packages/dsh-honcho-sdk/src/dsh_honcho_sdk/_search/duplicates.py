@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dsh_honcho_sdk._search.arrays import Array
+from dsh_honcho_sdk._search.arrays import Array, highest
 from dsh_honcho_sdk._search.word_index import WordIndex
 
 _MAX_NEAR_DUPLICATES = 3
@@ -23,12 +23,11 @@ def sort_distinct(index: WordIndex, numbers: Array, scores: Array) -> tuple[Arra
 
 def top_passages(index: WordIndex, scores: Array, count: int) -> Array:
     """Return up to `count` passages with the highest positive scores, without duplicates."""
-    scored = np.flatnonzero(scores > 0)
-    values, width = scores[scored].astype(np.float32), 2 * count
+    width = 2 * count
     while True:
-        top = scored[np.argpartition(values, -width)[-width:]] if len(scored) > width else scored
+        top = highest(scores, width)
         ordered, varied = sort_distinct(index, top, scores[top])
-        if varied >= count // 2 or width >= len(scored):
+        if varied >= count // 2 or len(top) < width:
             return ordered[:count]
         width *= 16
 

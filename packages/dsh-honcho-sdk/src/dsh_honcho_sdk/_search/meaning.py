@@ -54,7 +54,7 @@ class Meaning:
             self.read_ahead(numbers)
             for found, matrix in self._read:
                 if len(found):
-                    cosines[found] = np.einsum("ij,j->i", matrix, embedded[0])
+                    cosines[found] = np.vecdot(matrix, embedded[0])
         return cosines
 
     def _embed(self, text: str) -> tuple[Array, Array] | None:

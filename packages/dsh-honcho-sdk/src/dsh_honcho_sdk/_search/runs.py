@@ -1,6 +1,6 @@
 """The two kinds of sorted runs of postings that make up the word index.
 
-`find` takes terms as they appear in a 64-bit posting, and returns the postings of each.
+`find` takes terms as `term_ranges` gives them, and returns the postings of each.
 `count` returns only how many each has, which is much quicker.
 """
 
@@ -9,6 +9,7 @@ from sqlite3 import Connection
 import numpy as np
 
 from dsh_honcho_sdk._search.arrays import Array
+from dsh_honcho_sdk._store.passages import TERM_SHIFT
 from dsh_honcho_sdk._store.segment_format import BELOW_TERM, BLOCK_POSTINGS, belong_to, read_blocks
 from dsh_honcho_sdk._store.segments import Segment
 
@@ -20,11 +21,11 @@ class UnmergedRun:
         self.postings = postings
 
     def find(self, db: Connection, terms: Array) -> list[Array]:
-        bounds = _bounds(self.postings, terms).tolist()
+        bounds = self.postings.searchsorted(terms).tolist()
         return [self.postings[start:stop] for start, stop in bounds]
 
     def count(self, db: Connection, terms: Array) -> Array:
-        return np.diff(_bounds(self.postings, terms))[:, 0]
+        return _lengths(self.postings.searchsorted(terms))
 
     def remove(self, numbers: Array) -> None:
         self.postings = self.postings[~belong_to(self.postings, numbers)]
@@ -58,7 +59,7 @@ class SegmentRun:
     def count(self, db: Connection, terms: Array) -> Array:
         if self._has_erasures:
             return np.array([len(postings) for postings in self.find(db, terms)])
-        return np.diff(self._spans(terms))[:, 0]
+        return _lengths(self._spans(terms))
 
     def read_rest(self, db: Connection) -> bool:
         """Read all remaining blocks, and return whether there were any."""
@@ -70,7 +71,7 @@ class SegmentRun:
 
     def _spans(self, terms: Array) -> Array:
         """Return the start and stop of each term's postings."""
-        offsets: Array = self._offsets[_bounds(self._terms, terms)] & BELOW_TERM
+        offsets: Array = self._offsets[self._terms.searchsorted(terms)] & BELOW_TERM
         return offsets.astype(np.intp)
 
     def _read(self, db: Connection, wanted: Array) -> bool:
@@ -80,6 +81,12 @@ class SegmentRun:
         return len(positions) > 0
 
 
-def _bounds(entries: Array, terms: Array) -> Array:
-    """Return the start and stop of each term's entries in a sorted array."""
-    return entries.searchsorted(np.stack([terms, terms | BELOW_TERM], axis=1))
+def term_ranges(terms: list[int]) -> Array:
+    """Return the lowest and the highest 64-bit posting that each term can have."""
+    lowest = np.array(terms, np.uint64) << TERM_SHIFT
+    return np.stack([lowest, lowest | BELOW_TERM], axis=1)
+
+
+def _lengths(spans: Array) -> Array:
+    lengths: Array = spans[:, 1] - spans[:, 0]
+    return lengths

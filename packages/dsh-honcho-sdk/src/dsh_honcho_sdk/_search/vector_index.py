@@ -74,7 +74,7 @@ class VectorIndex:
         """Return those of `numbers` that have a vector, and a matrix of their unit vectors."""
         found, stored = read_vectors(db, self._scope, model, numbers.tolist())
         matrix = stored.astype(np.float32)
-        matrix /= np.maximum(np.sqrt(np.einsum("ij,ij->i", matrix, matrix)), 1)[:, None]
+        matrix /= np.maximum(np.sqrt(np.vecdot(matrix, matrix)), 1)[:, None]
         return found, matrix
 
     def _set(self, numbers: Array | slice, signs: Array) -> None:

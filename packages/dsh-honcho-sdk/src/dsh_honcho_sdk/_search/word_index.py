@@ -6,9 +6,9 @@ from sqlite3 import Connection
 import numpy as np
 
 from dsh_honcho_sdk._search.arrays import Array, padded
-from dsh_honcho_sdk._search.runs import SegmentRun, UnmergedRun
+from dsh_honcho_sdk._search.runs import SegmentRun, UnmergedRun, term_ranges
 from dsh_honcho_sdk._store import progress, reindex, segments
-from dsh_honcho_sdk._store.passages import ATTRIBUTES, COUNT_BITS, NUMBER_BITS, TERM_SHIFT
+from dsh_honcho_sdk._store.passages import ATTRIBUTES, COUNT_BITS, NUMBER_BITS
 from dsh_honcho_sdk._store.segment_format import RECORD, read_rows
 from dsh_honcho_sdk._store.segments import Segment
 
@@ -83,10 +83,10 @@ class WordIndex:
 
     def counts(self, terms: list[int]) -> list[int]:
         """Return how many passages have each term."""
-        shifted, total = np.array(terms, np.uint64) << TERM_SHIFT, np.zeros(len(terms), np.intp)
+        ranges, total = term_ranges(terms), np.zeros(len(terms), np.intp)
         for shard in self._shards.values() if terms else ():
             for run in shard.runs:
-                total += run.count(self._db, shifted)
+                total += run.count(self._db, ranges)
         counts: list[int] = total.tolist()
         return counts
 
@@ -94,8 +94,8 @@ class WordIndex:
         """Return each term's postings in the order of their passages, to be read with `unpack`."""
         if not terms:
             return []
-        shifted = np.array(terms, np.uint64) << TERM_SHIFT
-        by_run = [run.find(self._db, shifted) for s in self._shards.values() for run in s.runs]
+        ranges = term_ranges(terms)
+        by_run = [run.find(self._db, ranges) for s in self._shards.values() for run in s.runs]
         if len(by_run) <= 1:
             return by_run[0] if by_run else [_NO_POSTINGS] * len(terms)
         return [

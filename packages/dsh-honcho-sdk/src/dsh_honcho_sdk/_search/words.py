@@ -40,6 +40,8 @@ class QueryTerms:
         self._index = index
         self.repeats = repeats = Counter(analysis.terms(query, query=True))
         """How often the query has each term."""
+        self.written = set(repeats)
+        """The terms in the forms that the query has."""
         self.passages = passages = dict(zip(repeats, index.counts(list(repeats)), strict=True))
         """How many passages have each term."""
         self._other_forms: dict[int, Array] = {}
@@ -75,7 +77,7 @@ class WordMatch:
         self.idf *= [term_weight(term) for term in self.used]
         self.question = _question(query)
         asked = set(analysis.terms(self.question, query=True))
-        aside = set(analysis.terms(query, query=True)) - asked if asked else ()
+        aside = self._terms.written - asked if asked else ()
         self.idf *= [_ASIDE if term in aside else 1 for term in self.used]
         self.score: Array = np.zeros(len(index), np.float32)
         """BM25, scaled so that the best passage has 1."""
@@ -87,7 +89,8 @@ class WordMatch:
         """
         labels = index.postings([analysis.as_label(term) for term in self.used])
         for term, found in zip(self.used, labels, strict=True):
-            self.labelled[unpack(found)[0]] = True
+            if len(found):
+                self.labelled[unpack(found)[0]] = True
             if len(found) >= max(_SPEAKER_PASSAGES, len(index) // 20):
                 self.speakers.add(term)
 

@@ -91,9 +91,9 @@ def of_passages(
 ) -> tuple[list[int], bytes]:
     """Return those of `numbers` that have a vector, and their concatenated vectors."""
     found, packed = db.execute(
-        "SELECT json_group_array(number), CAST(group_concat(vector, '') AS BLOB) FROM vectors"
-        " WHERE scope = ? AND model = ? AND number IN (SELECT value FROM json_each(?))",
-        (scope, model, json.dumps(numbers)),
+        "SELECT json_group_array(number), CAST(group_concat(vector, '') AS BLOB)"
+        " FROM json_each(?) CROSS JOIN vectors ON (scope, model, number) = (?, ?, value)",
+        (json.dumps(numbers), scope, model),
     ).fetchone()
     return json.loads(found), packed or b""
 

@@ -11,7 +11,7 @@ import numpy as np
 import orjson
 
 from dsh_honcho import Context
-from dsh_honcho_sdk._search.arrays import Array
+from dsh_honcho_sdk._search.arrays import Array, highest
 from dsh_honcho_sdk._search.meaning import MeaningOf
 from dsh_honcho_sdk._search.query_summary import summarize_query
 from dsh_honcho_sdk._search.recall.matching import ExchangeMatch
@@ -57,15 +57,15 @@ class Relevance:
 
         by_words = _scaled(self._words) + _scaled(self._passage) + 0.5 * _scaled(self.subject)
         newness = table.time - table.time.min() + 1
-        rows = [_best(by_words * allowed, _BY_WORDS), _best(newness * allowed, _NEWEST)]
-        rows.append(_best((by_words + 1) * (allowed & in_period), _IN_PERIOD))
+        rows = [highest(by_words * allowed, _BY_WORDS), highest(newness * allowed, _NEWEST)]
+        rows.append(highest((by_words + 1) * (allowed & in_period), _IN_PERIOD))
         meaning.read_ahead(table.passages_of(_union(rows)))
-        items = [_best(match.by_exchange * turns.allowed_items, _ITEMS_BY_WORDS)]
-        items.append(_best(newness * turns.allowed_items, _NEWEST_ITEMS))
+        items = [highest(match.by_exchange * turns.allowed_items, _ITEMS_BY_WORDS)]
+        items.append(highest(newness * turns.allowed_items, _NEWEST_ITEMS))
         if (rough := meaning.rough()) is not None:
             rough = np.maximum.reduceat(rough, table.first)
-            rows.append(_best(rough * allowed, _BY_MEANING))
-            items.append(_best(rough * turns.allowed_items, _ITEMS_BY_MEANING))
+            rows.append(highest(rough * allowed, _BY_MEANING))
+            items.append(highest(rough * turns.allowed_items, _ITEMS_BY_MEANING))
         self.items: list[int] = _union(items).tolist()
         """The digest items that match the prompt. `ItemRelevance` scores them."""
         cited = [row for item in self.items for row in turns.cited_by(item)[:MAIN_SOURCES]]
@@ -165,14 +165,3 @@ def _scaled(scores: Array) -> Array:
 def _union(rows: list[Array]) -> Array:
     # `np.unique` would import `numpy.ma`, which delays a process's first recall.
     return np.flatnonzero(np.bincount(np.concatenate(rows)))
-
-
-def _best(scores: Array, count: int) -> Array:
-    """Give the rows of the `count` highest scores above zero. Among equals, later rows win."""
-    scored = np.flatnonzero(scores > 0)
-    if len(scored) <= count:
-        return scored
-    values = scores[scored]
-    scored = scored[values >= np.partition(values, -count)[-count]]
-    best: Array = scored[np.argsort(scores[scored], kind="stable")[-count:]]
-    return best
