@@ -160,6 +160,7 @@ async def test_repeats_merge_and_rank_higher(project):
             "I start the server myself",
         ),
         ("不要启动服务", "你为什么又启动服务了", "不用再启动服务了"),
+        ("不要啟動服務", "你為什麼又啟動服務了", "不用再启动服务了"),
     ],
 )
 async def test_a_rebuke_repeats_the_rule_that_was_broken(project, prompts):
@@ -222,6 +223,23 @@ async def test_an_instruction_after_a_repeated_fault_is_a_rule(project, complain
     assert not any(errand in text for text in await briefed(project))
     await say(project, f"{complaint} {rule}")
     assert any(rule in text for text in await briefed(project))
+
+
+@pytest.mark.parametrize(
+    ("rule", "task"),
+    [
+        ("Wrap errors with context, that's our convention.", "Wrap this error with context."),
+        ("I don't want sleeps anywhere in this repo.", "I don't want a sleep there."),
+        ("Whatever you write has to run offline.", "Whatever you wrote has a bug."),
+        ("no quiero jquery en este proyecto", "no quiero ese filtro"),
+        ("nunca toque el keystore", "nunca llega el correo"),
+        ("從今以後別用全域變數", "把這個全域變數刪掉"),
+        ("日付はUTCで保存する決まりです", "この日付はUTCで保存されています"),
+    ],
+)
+async def test_a_sentence_that_reaches_beyond_its_task_is_a_rule(project, rule, task):
+    await say(project, task, rule)
+    assert await briefed(project) == [rule]
 
 
 async def test_an_instruction_without_a_cue_needs_several_sessions(project):

@@ -11,6 +11,7 @@ from dsh_honcho_sdk._text.cues import compiled
 from dsh_honcho_sdk._text.rules import typed
 from dsh_honcho_sdk._text.rules.subjects import Subject, subject_of
 from dsh_honcho_sdk._text.rules.wording import Cue, may_have, states_convention
+from dsh_honcho_sdk._text.rules.wording.traditional import simplified
 
 CERTAIN = 6
 """A sentence with this score is a rule. One with less has to be said in several sessions."""
@@ -65,6 +66,7 @@ _EVIDENCE = (
     (Cue.RECURRING, 3),
     (Cue.CONTRAST, 3),
     (Cue.NAMES_A_PRACTICE, 3),
+    (Cue.PROJECT_WIDE, 3),
     (Cue.WORK, 2),
     (Cue.UNIVERSAL, 1),
     (Cue.EMPHASIS, 2),
@@ -97,6 +99,7 @@ class Statement(NamedTuple):
 
 def in_prompt(text: str, *, is_note: bool = False) -> list[Statement]:
     """Find the statements in the user's own words. Those in a note get a bonus."""
+    text = simplified(text)
     if not (may_have(_NEEDED, text) or re.search(r":\r?\n", text)):
         return []
     found: list[Statement] = []
@@ -127,7 +130,7 @@ def in_correction(text: str) -> list[Statement]:
     """Read each sentence of a correction as something that can end a rule, but not make one."""
     return [
         Statement(start, stop, _kind(words, Kind.CHANGE), CERTAIN, False, subject)
-        for start, stop, words, *_ in typed.sentences(text)
+        for start, stop, words, *_ in typed.sentences(simplified(text))
         if (subject := subject_of(text[start:stop])).terms
     ][:_MAX_STATEMENTS]
 

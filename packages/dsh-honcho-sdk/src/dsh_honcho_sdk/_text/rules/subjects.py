@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from dsh_honcho_sdk._text import analysis, languages
 from dsh_honcho_sdk._text.cues import compiled
 from dsh_honcho_sdk._text.rules.wording import Cue
+from dsh_honcho_sdk._text.rules.wording.traditional import simplified
 
 Terms = frozenset[int]
 
@@ -127,7 +128,7 @@ class Subject:
 
 
 def subject_of(sentence: str) -> Subject:
-    sentence = Cue.EVERYWHERE.remove_from(sentence)
+    sentence = Cue.EVERYWHERE.remove_from(simplified(sentence))
     sentence = re.sub(r"(?i)\b(camel|snake|pascal|kebab)[ _-]?case", _joined, sentence)
     sentence = compiled(_REPLACEMENT).sub(r", not \1,", sentence)
     for word, synonyms in _SYNONYMS.items():
