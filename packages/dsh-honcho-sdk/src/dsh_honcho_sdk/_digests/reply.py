@@ -1,6 +1,7 @@
 """Turns the model's reply into drafts. Admission and `citations` then check each of them."""
 
 import json
+import textwrap
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Literal, NamedTuple
@@ -10,14 +11,14 @@ from pydantic import BaseModel, Field, ValidationError
 from dsh_honcho import DigestItem, DigestKind, Draft, Part, Record, UnavailableError
 from dsh_honcho_sdk._digests.request import Request
 
-_MOST_ITEMS, _SEARCH_WORDS = 20, 10
+_MOST_ITEMS, _QUESTION_CHARS = 20, 250
 
 
 class _Item(BaseModel):
     kind: Literal["decision", "fix", "dead-end", "fact", "rule"]
     text: str
     turns: list[int] = Field(min_length=1)
-    search_words: str | list[str] | None = None
+    questions: str | list[str] | None = None
     quote: str | None = None
     replaces: str | list[str] | None = None
 
@@ -60,9 +61,10 @@ def read_reply(request: Request, text: str) -> Drafts:
 
 
 def _text_of(item: _Item) -> str:
-    """Return the item's text with its search words appended, so they are indexed and synced."""
-    text, words = " ".join(item.text.split()), _words(item.search_words)[:_SEARCH_WORDS]
-    return f"{text} (search: {' '.join(words)})" if text and words else text
+    """Return the item's text with its questions appended, so they are indexed and synced."""
+    text, words = " ".join(item.text.split()), _words(item.questions)
+    questions = textwrap.shorten(" ".join(words), _QUESTION_CHARS, placeholder="")
+    return f"{text} (search: {questions})" if text and questions else text
 
 
 def _words(value: str | list[str] | None) -> list[str]:

@@ -11,10 +11,11 @@ import orjson
 
 from dsh_honcho import GAP, Json, Record, Scope, cut_to_tokens, estimate_tokens
 from dsh_honcho_sdk._honcho.delivery.erasure import Exchange
+from dsh_honcho_sdk._search.items import SEARCH_WORDS
 from dsh_honcho_sdk._store import digests, memories
 from dsh_honcho_sdk._text import cues
 
-REPLY_TOKENS = 3000
+REPLY_TOKENS = 4000
 """The most that the model may write for one part."""
 _PART_TOKENS, _PART_TURNS = 10_000, 30
 _PROMPT_TOKENS, _PASTE_TOKENS, _AGENT_TOKENS = 600, 300, 650
@@ -51,7 +52,7 @@ class Request:
     def text(self) -> str:
         """The message. It is JSON, so that no stored text can pose as another turn."""
         known = [
-            {"id": f"K{number}", "date": _date(each), "text": each.text}
+            {"id": f"K{number}", "date": _date(each), "text": SEARCH_WORDS.sub("", each.text)}
             for number, each in enumerate(self.known, 1)
         ]
         turns: list[Json] = [
