@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field, ValidationError
 from dsh_honcho import DigestItem, DigestKind, Draft, Part, Record, UnavailableError
 from dsh_honcho_sdk._digests.request import Request
 
-_MOST_ITEMS, _QUESTION_CHARS = 20, 250
+_MOST_ITEMS, _QUESTION_CHARS = 20, 300
 
 
 class _Item(BaseModel):
