@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dsh_honcho import Scope, source_id
+from dsh_honcho_sdk._text.item_questions import without_questions
 from evaluation.sessions.specstory import Turn
 
 SCOPE = Scope("dsh", "user", "replayed")
@@ -22,7 +23,7 @@ class Item:
     """Its line of JSON."""
     kind: str
     text: str
-    """Without its search words."""
+    """Without its questions."""
     cited: frozenset[int]
     """The numbers of the turns that it cites."""
     after: int
@@ -41,7 +42,7 @@ def read_items(file: Path, turns: Sequence[Turn]) -> list[Item]:
         if not numbers.keys() >= set(row["sources"]):
             raise SystemExit(f"{file} cites a turn that the history does not have.")
         cited = frozenset(numbers[source] for source in row["sources"])
-        text = row["text"].partition(" (search: ")[0]
+        text = without_questions(row["text"])
         items.append(Item(line.decode(), row["kind"], text, cited, last_turns[row["session"]]))
     return items
 

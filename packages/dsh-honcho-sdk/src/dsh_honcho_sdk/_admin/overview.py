@@ -10,9 +10,9 @@ from typing import cast
 
 from dsh_honcho import InputError, Record, Scope
 from dsh_honcho_sdk._admin.parts import Parts
-from dsh_honcho_sdk._search.items import SEARCH_WORDS
 from dsh_honcho_sdk._store import memories, overview
 from dsh_honcho_sdk._store.rules import PERSONAL_PROJECT
+from dsh_honcho_sdk._text.item_questions import without_questions
 
 _TITLE_CHARS = 200
 _MAX_NAME_CHARS = 80
@@ -34,11 +34,11 @@ def is_reserved_session(session: str) -> bool:
 def readable_text(record: Record) -> str:
     """Return the text to show a person.
 
-    A digest item is shown without its search words, and a rule as the user's own quote.
+    A digest item is shown without its questions, and a rule as the user's own quote.
     """
     if record.item is None:
         return record.text
-    return record.item.quote or SEARCH_WORDS.sub("", record.text)
+    return record.item.quote or without_questions(record.text)
 
 
 @dataclass(frozen=True, slots=True)

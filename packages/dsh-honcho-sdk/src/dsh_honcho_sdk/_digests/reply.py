@@ -1,7 +1,6 @@
 """Turns the model's reply into drafts. Admission and `citations` then check each of them."""
 
 import json
-import textwrap
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Literal, NamedTuple
@@ -10,8 +9,9 @@ from pydantic import BaseModel, Field, ValidationError
 
 from dsh_honcho import DigestItem, DigestKind, Draft, Part, Record, UnavailableError
 from dsh_honcho_sdk._digests.request import Request
+from dsh_honcho_sdk._text.item_questions import with_questions
 
-_MOST_ITEMS, _QUESTION_CHARS = 20, 300
+_MOST_ITEMS = 20
 
 
 class _Item(BaseModel):
@@ -61,10 +61,8 @@ def read_reply(request: Request, text: str) -> Drafts:
 
 
 def _text_of(item: _Item) -> str:
-    """Return the item's text with its questions appended, so they are indexed and synced."""
-    text, words = " ".join(item.text.split()), _words(item.questions)
-    questions = textwrap.shorten(" ".join(words), _QUESTION_CHARS, placeholder="")
-    return f"{text} (search: {questions})" if text and questions else text
+    questions = [item.questions] if isinstance(item.questions, str) else item.questions or []
+    return with_questions(" ".join(item.text.split()), questions)
 
 
 def _words(value: str | list[str] | None) -> list[str]:

@@ -11,9 +11,9 @@ import orjson
 
 from dsh_honcho import GAP, Json, Record, Scope, cut_to_tokens, estimate_tokens
 from dsh_honcho_sdk._honcho.delivery.erasure import Exchange
-from dsh_honcho_sdk._search.items import SEARCH_WORDS
 from dsh_honcho_sdk._store import digests, memories
 from dsh_honcho_sdk._text import cues
+from dsh_honcho_sdk._text.item_questions import without_questions
 
 REPLY_TOKENS = 4000
 """The most that the model may write for one part."""
@@ -52,7 +52,7 @@ class Request:
     def text(self) -> str:
         """The message. It is JSON, so that no stored text can pose as another turn."""
         known = [
-            {"id": f"K{number}", "date": _date(each), "text": SEARCH_WORDS.sub("", each.text)}
+            {"id": f"K{number}", "date": _date(each), "text": without_questions(each.text)}
             for number, each in enumerate(self.known, 1)
         ]
         turns: list[Json] = [

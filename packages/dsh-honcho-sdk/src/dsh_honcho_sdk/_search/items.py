@@ -1,14 +1,11 @@
 """How a digest item is presented: which item is the current one, and what of it is shown."""
 
-import re
 from sqlite3 import Connection
 
 from dsh_honcho import Hit, Record
 from dsh_honcho_sdk._store import items
+from dsh_honcho_sdk._text.item_questions import without_questions
 from dsh_honcho_sdk._text.rules.quotes import find_quote
-
-SEARCH_WORDS = re.compile(r"(?<=\S) \(search: (?:(?!\(search: ).)*\)$")
-"""Matches the search words appended to a digest item. They are indexed, but never shown."""
 
 
 def current(db: Connection, record: Record) -> Record:
@@ -29,9 +26,9 @@ def replaced_by(db: Connection, record: Record) -> str | None:
 
 
 def to_hit(db: Connection, record: Record) -> Hit:
-    """Show an item without its search words. For a rule, show the user's own words instead."""
+    """Show an item without its questions. For a rule, show the user's own words instead."""
     if not (record.item and record.item.quote):
-        return Hit(record, SEARCH_WORDS.sub("", record.text))
+        return Hit(record, without_questions(record.text))
     for prompt, *_ in items.cited_exchanges(db, record):
         # The prompt may have a negation that the quote leaves out.
         if span := find_quote(record.item.quote, prompt.text):

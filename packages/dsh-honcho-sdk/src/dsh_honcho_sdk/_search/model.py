@@ -16,6 +16,7 @@ import tokenizers
 
 from dsh_honcho_sdk._search.arrays import Array
 from dsh_honcho_sdk._text.analysis import is_foreign, without_label
+from dsh_honcho_sdk._text.item_questions import questions_of, without_questions
 from dsh_honcho_sdk._text.prose import prose
 
 _QUERY_TOKENS = 32  # Embedding the query takes most of a search's time.
@@ -71,13 +72,25 @@ class Model:
         return [self._embed_passage(without_label(text).strip()) for text in texts]
 
     def _embed_passage(self, passage: str) -> bytes:
-        text = self._readable(prose(passage))
-        # A text with no word that the model can read would be near every short query.
-        if not any(map(str.isalnum, text)):
+        # A digest item's questions weigh as much as its text. Each is embedded by itself, because
+        # the model may be able to read only some of them.
+        own = self._mean_vector([without_questions(passage)])
+        vector = own + self._mean_vector(questions_of(passage))
+        if not np.any(vector):
             return self._zero_vector
-        vector = self._embed_or_zeros(text, _EXTRACT_TOKENS if "\n" in passage else _PASSAGE_TOKENS)
-        scale = 127 / np.abs(vector).max() if vector.any() else 0
-        return bytes(np.rint(vector * scale).astype(np.int8))
+        return bytes(np.rint(vector * (127 / np.abs(vector).max())).astype(np.int8))
+
+    def _mean_vector(self, texts: Sequence[str]) -> Array | float:
+        """Return the mean of the vectors of `texts` at unit length, or 0 if none has a vector."""
+        vectors = []
+        for text in texts:
+            readable = self._readable(prose(text))
+            # A text with no word that the model can read would be near every short query.
+            if any(map(str.isalnum, readable)):
+                limit = _EXTRACT_TOKENS if "\n" in text else _PASSAGE_TOKENS
+                vectors.append(self._embed_or_zeros(readable, limit))
+        total = sum(filter(np.any, vectors), start=0.0)
+        return total / (np.linalg.norm(total) or 1)
 
     @functools.cached_property
     def _zero_vector(self) -> bytes:
