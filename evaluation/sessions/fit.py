@@ -26,9 +26,10 @@ from dsh_honcho_sdk._search.model import Model
 from dsh_honcho_sdk._search.searcher import Searcher
 from dsh_honcho_sdk._store import memories, vectors
 from dsh_honcho_sdk._store.database import scratch_store
+from dsh_honcho_sdk._text.item_questions import without_questions
 from evaluation import histories
 from evaluation.sessions.digests import SCOPE, rows_after
-from evaluation.sessions.measures import may_show
+from evaluation.sessions.measures import has_answer, may_show
 from evaluation.sessions.projects import Project
 
 _FAIR = 0.5
@@ -88,7 +89,11 @@ def real_examples(project: Project, model: Model, unrelated: Sequence[str]) -> I
     scope, numbers, context = SCOPE, {}, []
 
     def among(
-        helpful: Sequence[int], fair: Sequence[int] = (), *, resumes: bool = False
+        helpful: Sequence[int],
+        fair: Sequence[int] = (),
+        *,
+        resumes: bool = False,
+        answers: Sequence[str] = (),
     ) -> Callable[..., float]:
         targets = dict.fromkeys(fair, _FAIR) | dict.fromkeys(helpful, 1.0)
 
@@ -97,7 +102,11 @@ def real_examples(project: Project, model: Model, unrelated: Sequence[str]) -> I
             cited = {numbers[id_] for id_ in (item.sources if item else [records[0].source_id])}
             if item and not may_show(item.kind, len(cited), resumes=resumes):
                 return 0.0
-            return max(targets.get(number, 0.0) for number in cited)
+            of_turns = max(targets.get(number, 0.0) for number in cited)
+            # An item that lacks the answer can still lead to the turn that has it.
+            if item and answers and not has_answer(without_questions(records[0].text), answers):
+                return of_turns * _FAIR
+            return of_turns
 
         return target
 
@@ -127,9 +136,8 @@ def real_examples(project: Project, model: Model, unrelated: Sequence[str]) -> I
                     answer in turn.user or answer in turn.assistant for answer in question.answers
                 )
             ]
-            yield from store.examples(
-                question.text, among([*question.evidence, *answering]), _QUESTION
-            )
+            target = among([*question.evidence, *answering], answers=question.answers)
+            yield from store.examples(question.text, target, _QUESTION)
         for prompt in unrelated:
             yield from store.examples(prompt, among(()), _UNRELATED / 2)
 

@@ -50,7 +50,7 @@ def score(project: Project, blocks: Blocks, samples: Samples) -> None:
     samples["worst session"].append((max(map(len, so_far.values())), 0))
 
     for question, block in zip(project.questions, blocks.questions, strict=True):
-        is_answered = any(_plain(answer) in _plain(block) for answer in question.answers)
+        is_answered = has_answer(block, question.answers)
         add("answered", is_answered)
         add(f"answered, {question.style}", is_answered)
     for rule in project.rules:
@@ -88,6 +88,10 @@ def _summaries(project: Project, need: Need, turns: Sequence[int], block: str) -
         if not item.cited.isdisjoint(turns) and item.kind != "rule" and item.text in block
         if may_show(item.kind, len(item.cited), resumes=need.kind == "resume")
     }
+
+
+def has_answer(text: str, answers: Sequence[str]) -> bool:
+    return any(_plain(answer) in _plain(text) for answer in answers)
 
 
 def may_show(kind: str, cited: int, *, resumes: bool) -> bool:

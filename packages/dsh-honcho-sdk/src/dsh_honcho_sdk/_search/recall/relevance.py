@@ -21,7 +21,7 @@ from dsh_honcho_sdk._text import cues
 PROMPT_TERMS, _CONTEXT_TERMS = 40, 20
 _BY_WORDS, _BY_MEANING, _IN_PERIOD, _NEWEST = 40, 24, 24, 6
 """How many candidates are chosen by keywords, by meaning, by date and by recency."""
-_ITEMS_BY_WORDS, _ITEMS_BY_MEANING, _NEWEST_ITEMS = 12, 10, 4
+_ITEMS_BY_WORDS, _ITEMS_BY_MEANING, _NEWEST_ITEMS = 16, 24, 4
 """How many digest items are chosen in each way. Their main sources become candidates too."""
 MAIN_SOURCES = 4
 _PERIOD_BONUS = 1.5

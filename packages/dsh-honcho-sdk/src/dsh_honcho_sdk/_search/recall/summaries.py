@@ -7,6 +7,7 @@ from dsh_honcho_sdk._search.recall.turns import Turns
 LABEL_TOKENS = 12
 _ITEMS_SHARE = 0.3
 """Digest items are shown whole. Beyond the first, they take at most this share of a block."""
+_SLOPE = 0
 _SHOWN_WITH_SUMMARY = 4
 """This many top exchanges are shown even if an item in the block summarizes them."""
 
@@ -20,9 +21,11 @@ def without_overlap(
 ) -> dict[int, float]:
     """Keep the items that fit the budget, and drop the weaker exchanges that those summarize."""
     items, spent = list[int](), 0.0
+    best = max((c for r, c in chances.items() if not turns.table.is_item[r]), default=0)
+    share = _ITEMS_SHARE - _SLOPE * best
     for row in filter(turns.table.is_item.__getitem__, chances):
         cost = item_tokens(turns, row)
-        if not items or spent + cost <= _ITEMS_SHARE * max_tokens:
+        if not items or spent + cost <= share * max_tokens:
             items.append(row)
             spent += cost
     summary_of = {
