@@ -253,3 +253,12 @@ def test_a_cut_closes_its_code_fence_within_the_budget(fence):
         cut = cut_to_tokens(text, tokens)
         assert estimate_tokens(cut) <= tokens
         assert sum(line.startswith(fence[:3]) for line in cut.splitlines()) in (0, 2)
+
+
+@pytest.mark.parametrize("project", [MODEL_FOLDER], indirect=True)
+async def test_an_item_in_another_language_is_found_by_the_meaning_of_its_questions(project):
+    prompt, _ = await project.turn("no puedo subir los planos", "Subí el límite a 25 MB.")
+    text = "El límite de subida es de 25 MB, porque nginx devolvía un 413 con los planos."
+    questions = "¿Por qué se rechazaban los archivos? How big can an attachment be?"
+    await project.item("fix", f"{text} (search: {questions})", prompt)
+    assert text in await project.related("What is the maximum size of uploaded files?")

@@ -221,3 +221,35 @@ async def test_adopted_history_keeps_its_name_and_its_finished_parts(host, setti
         await adopter.admin.adopt([f"{scope.workspace}/{scope.human}"])
         assert await adopter.sent() == []
         assert await adopter.admin.overview.project_id("Billing") == scope.project
+
+
+async def test_an_item_is_found_by_its_questions_which_are_neither_shown_nor_sent_again(host):
+    questions = ["Why did the download hang?", "¿Por qué se colgaba la descarga?"]
+    fix = {"kind": "fix", "text": "The export reads invoices in pages.", "turns": [1]}
+    host.answers = [saying(fix | {"questions": questions})]
+    await host.turn("a", 0, "local")
+    await host.sent()
+    for query in ("download hang", "descarga"):
+        assert (await host.project.texts(query))[0] == fix["text"]
+
+    requests = []
+
+    async def ask(question):
+        requests.append(question.text)
+        return saying()
+
+    host.ask = ask
+    host.start()
+    await host.turn("b", 1, "local")
+    await host.sent()
+    assert fix["text"] in requests[0]
+    assert "download" not in requests[0]
+
+
+async def test_questions_that_do_not_fit_are_dropped_and_the_item_is_kept(host):
+    fact = {"kind": "fact", "text": "Invoices are paged. " * 25, "turns": [1]}
+    host.answers = [saying(fact | {"questions": ["Why " * 40 + "?", "How big is a page?"]})]
+    await host.turn("a", 0, "local")
+    await host.sent()
+    (stored,) = (each for each in await host.items() if each.item.kind == "fact")
+    assert stored.text.endswith("paged. (search: How big is a page?)")

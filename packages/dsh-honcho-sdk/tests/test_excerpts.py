@@ -64,6 +64,7 @@ def test_the_error_message_of_a_paste_is_kept(message):
         (cues.is_routine, "重启后端", "后端的登录接口为什么返回 403"),
         (cues.overrules, "No, keep the old name.", "No module named yaml"),
         (cues.looks_back, "why did we drop Redis?", "Add Redis to the compose file."),
+        (cues.looks_back, "¿por qué elegimos Redis?", "agrega Redis al compose"),
         (cues.announces_change, "We moved off Heroku.", "Heroku is slow today."),
         (cues.resumes_work, "pick up where we left off", "pick a colour"),
     ],
@@ -78,8 +79,9 @@ def test_the_cause_outlasts_many_lines_that_match():
     assert "The cache had no limit." in excerpt(text, 90, REPLY, weights_of("worker memory"))
 
 
-def test_a_brace_is_not_shown_without_its_code():
-    code = f"```json\n{{\n{'field, ' * 25}\n}}\n```"
+@pytest.mark.parametrize(("first", "last"), [("{", "}"), ("do", "end")])
+def test_the_end_of_a_block_is_not_shown_without_its_code(first, last):
+    code = f"```text\n{first}\n{'field, ' * 25}\n{last}\n```"
     shown = excerpt(f"The ledger returns this:\n{code}\nSo the ledger is fine.", 30, REPLY)
     assert "So the ledger is fine." in shown
     assert "```" not in shown

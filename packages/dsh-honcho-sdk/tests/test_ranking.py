@@ -93,3 +93,17 @@ async def test_recall_shows_two_parts_of_a_long_reply_and_a_tool_one(project):
     (*_, recalled) = await project.texts("ledger shards", purpose="prompt")
     (searched, *_) = await project.texts("ledger shards")
     assert (recalled.count("The ledger"), searched.count("The ledger")) == (2, 1)
+
+
+async def test_a_general_question_gets_nothing_for_a_stray_word_in_a_long_history(
+    project_with_meaning,
+):
+    things = ("invoice", "refund", "ledger", "webhook", "export", "tenant", "coupon", "payout")
+    faults = ("times out", "is slow", "lacks a test", "logs too much", "needs an index", "is flaky")
+    places = ("staging", "production")
+    notes = (f"The {t} job {fault} in {p}." for t in things for fault in faults for p in places)
+    await project_with_meaning.note(*notes, "Our data center moved to Frankfurt.")
+    await project_with_meaning.provider.embed_all()
+    assert await project_with_meaning.texts("How do I center a div?", purpose="prompt") == []
+    found = await project_with_meaning.texts("Which city hosts our servers?", purpose="prompt")
+    assert found == ["Our data center moved to Frankfurt."]

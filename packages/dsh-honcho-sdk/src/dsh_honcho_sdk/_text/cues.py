@@ -51,10 +51,13 @@ _LOOKS_BACK = rf"""
         | (?:what|which|why|how|where)_(?:\w+_){{0,3}}(?:did|was)
         | (?:we|i|you)_(?:\w+_)?(?:decided|agreed|ended_up|settled|chose|picked|set_up|suggested)
         | what(?:'?s|_is)_(?:the|our)_current
-        | do_we | should_we_(?:use|keep|have) | habíamos | damals | в_прошлый_раз )\b
+        | do_we | should_we_(?:use|keep|have) | damals | в_прошлый_раз
+        | hab[ií]amos | (?:qu[eé]|c[oó]mo|d[oó]nde|cu[aá]l)_(?:\w+_){{0,3}}(?:fue|era|qued[oó])
+        | (?:decid|eleg|hic|pus|tuv|resolv)imos | (?:qued|acord)amos | recu[eé]rdame | te_acuerdas
+        | la_[uú]ltima_vez )\b
     | 之前 | 当时 | 当初 | 以前 | 那次 | 最[后终](?:是|用|选|定) | 现在(?:是多|用的) | 还记得
     | 来着 | [试用做]过[吗没]
-    | この前 | 지난번
+    | この前 | っけ | 지난번
 """
 _OVERRULES = r"""
     ^\W*(?:(?:ok(?:ay)?|hm+|oh|ah|well|sorry|actually|wait)\W+)*

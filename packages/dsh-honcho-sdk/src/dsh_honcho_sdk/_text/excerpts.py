@@ -134,11 +134,13 @@ def excerpt(
         elif not chosen and not fence:  # A weaker line must not stand in for the best one.
             return cut_to_tokens(texts[at].strip(), tokens)
     for at in sorted(chosen - {best}, reverse=True):
-        is_fragment = at - 1 not in chosen and estimate_tokens(texts[at]) < _FRAGMENT_TOKENS
+        is_short = estimate_tokens(texts[at].strip()) < _FRAGMENT_TOKENS
+        is_fragment = is_short and at - 1 not in chosen
         dangles = at + 1 not in chosen and (is_fragment or _LEAD_IN.fullmatch(texts[at]))
-        has_code_beside = any(pieces[each].fence for each in chosen & {at - 1, at + 1})
-        is_lone_brace = not (has_code_beside or any(map(str.isalnum, texts[at])))
-        if dangles or (pieces[at].fence and is_lone_brace):
+        code_beside = {n for n in (at - 1, at + 1) if 0 <= n < len(pieces) and pieces[n].fence}
+        # Such as the "end" or the brace that closes a block of code which is left out.
+        is_stray = code_beside and not code_beside & chosen and is_short
+        if dangles or (pieces[at].fence and is_stray):
             chosen.remove(at)
     return _joined(text, pieces, sorted(chosen or [best]))
 

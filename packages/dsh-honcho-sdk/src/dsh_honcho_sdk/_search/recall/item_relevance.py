@@ -16,7 +16,7 @@ from dsh_honcho_sdk._text import cues
 
 _CITED_EXCHANGES = 5
 """Items that cite any of this many top exchanges are candidates too."""
-_CONSIDERED = 12
+_CONSIDERED = 16
 _LEAST_CHANCE = 0.002
 """The chance that is assumed for an exchange that is not a candidate."""
 _PASSED_ON = 0.7

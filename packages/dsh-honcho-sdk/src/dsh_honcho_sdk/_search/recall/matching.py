@@ -16,7 +16,7 @@ from dsh_honcho_sdk._text import analysis
 
 _SMALLEST_SAMPLE = 50
 """IDF assumes at least this many exchanges, or no term would look rare in a small project."""
-_UNKNOWN_WORD, _UNKNOWN_PAIR = 0.5, 0.15
+_UNKNOWN_WORD, _UNKNOWN_PAIR = 0.5, 0.4
 """The weight of a word, and of a pair of characters, that no exchange has."""
 _UNSPACED_SHARE = 0.75
 """The share of the weight that a full match reaches in a script without spaces.

@@ -1,5 +1,6 @@
 """Decides whether a prompt has enough in common with the past to get a block, and how large."""
 
+import math
 from dataclasses import dataclass
 
 from dsh_honcho_sdk._search.recall.relevance import Relevance
@@ -19,6 +20,8 @@ class Policy:
     item_chance: float
     """The chance that a digest item needs."""
     items: int
+    extra_items_share: float = 0
+    """The further share of the budget that digest items may take if no exchange is likely."""
     total_chance: float = 0
     """What the chances in a block must add up to, or its items and their turns are left out."""
 
@@ -26,7 +29,13 @@ class Policy:
 OPENING = Policy(best_chance=0.06, chance=0.05, exchanges=8, tokens=1200, item_chance=0.07, items=8)
 """For a session's first prompt."""
 OPENING_QUESTION = Policy(
-    best_chance=0.02, chance=0.02, exchanges=8, tokens=1450, item_chance=0.03, items=6
+    best_chance=0.02,
+    chance=0.02,
+    exchanges=8,
+    tokens=1450,
+    item_chance=0.01,
+    items=14,
+    extra_items_share=0.5,
 )
 FOLLOW_UP = Policy(
     best_chance=0.34,
@@ -56,6 +65,12 @@ _ENOUGH_COVERAGE, _ENOUGH_WEIGHT, _ENOUGH_NEARNESS = 0.45, 3.5, 0.3
 """Any one of these is evidence for a block. Being recent is none."""
 _SOME_COVERAGE, _SOME_WEIGHT, _SOME_NEARNESS = 0.2, 1.2, 0.22
 """This coverage may be one word in common, so it needs one of the other two."""
+_BY_CHANCE, _LONG_HISTORY, _NEARNESS_PER_WEIGHT = 0.48, 100, 0.1
+"""What an unrelated question can reach among this many exchanges, and what a shared term adds."""
+_SURE_COVERAGE, _SURE_NEARNESS = 0.8, 0.38
+"""Neither of these is taken for a coincidence."""
+_WEIGHT_WITHOUT_MEANING = 1.3
+"""Evidence for a question that the embedding model cannot read, and so is near to nothing."""
 _LEAST_COVERAGE = 0.1
 """What each exchange after the best needs, unless it has `_ENOUGH_NEARNESS`."""
 
@@ -95,15 +110,28 @@ def has_evidence(relevance: Relevance, best: list[int]) -> bool:
     """Tell whether the `best` rows match the prompt well enough for a block."""
     coverage, nearness = relevance.coverage[best].max(), relevance.nearest[best].max()
     weight = relevance.match.shared[best].max()
-    is_supported = (
-        weight >= _SOME_WEIGHT or nearness >= _SOME_NEARNESS or cues.looks_back(relevance.prompt)
-    )
+    asks, looks_back = cues.asks(relevance.prompt), cues.looks_back(relevance.prompt)
+    exchanges = len(relevance.coverage)
+    if asks and not looks_back and _is_coincidence(coverage, nearness, weight, exchanges):
+        return False
+    is_supported = weight >= _SOME_WEIGHT or nearness >= _SOME_NEARNESS or looks_back
     return bool(
         coverage >= (_SOME_COVERAGE if is_supported else _ENOUGH_COVERAGE)
         or relevance.in_period[best].any()
         or weight >= _ENOUGH_WEIGHT
+        or (weight >= _WEIGHT_WITHOUT_MEANING and asks and not nearness)
         or nearness >= _ENOUGH_NEARNESS
     )
+
+
+def _is_coincidence(coverage: float, nearness: float, weight: float, exchanges: int) -> bool:
+    """Tell whether a match is no better than what an unrelated question gets.
+
+    A long history has a stray word or a vague likeness for any question, even "what is a monad?".
+    """
+    by_chance = _BY_CHANCE * min(1, math.log(exchanges, _LONG_HISTORY))
+    is_faint = nearness + _NEARNESS_PER_WEIGHT * weight < by_chance
+    return is_faint and 0 < nearness < _SURE_NEARNESS and coverage < _SURE_COVERAGE
 
 
 def matches(relevance: Relevance, row: int) -> bool:

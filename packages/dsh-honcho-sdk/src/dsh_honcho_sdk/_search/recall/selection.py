@@ -112,7 +112,7 @@ class Selection:
         for row in by_time:
             chances[row] = _ASKED_FOR_CHANCE
             self.trace.take(row, "named_period" if names_period else "resumed")
-        chances = without_overlap(self.turns, chances, self._max_tokens, self.trace)
+        chances = without_overlap(self.turns, chances, self.policy, self._max_tokens, self.trace)
         for row, chance in chances.items():
             if self.turns.table.is_item[row]:
                 choices.append(Choice(row, chance))
@@ -240,8 +240,7 @@ class Selection:
 
         Rules are left out, because the brief shows them in the user's own words.
         """
-        least = max(self.policy.item_chance, _SHARE_OF_BEST * max(ranked.values(), default=0))
-        rows = []
+        least, rows = self.policy.item_chance, []
         for at, (row, chance) in enumerate(ranked.items()):
             if chance < least and not (at == 0 and self._is_clear(row)):
                 self.trace.leave(row, chance, "unlikely", bar=least)

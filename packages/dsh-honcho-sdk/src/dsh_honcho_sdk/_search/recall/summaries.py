@@ -1,13 +1,13 @@
 """Decides which digest items fit into a recall block, and which exchanges they make redundant."""
 
 from dsh_honcho import estimate_tokens
+from dsh_honcho_sdk._search.recall.policy import Policy
 from dsh_honcho_sdk._search.recall.trace import Trace
 from dsh_honcho_sdk._search.recall.turns import Turns
 
 LABEL_TOKENS = 12
 _ITEMS_SHARE = 0.3
-"""Digest items are shown whole. Beyond the first, they take at most this share of a block."""
-_SLOPE = 0
+"""Digest items are shown whole. Beyond the first, they take this share of a block."""
 _SHOWN_WITH_SUMMARY = 4
 """This many top exchanges are shown even if an item in the block summarizes them."""
 
@@ -17,12 +17,13 @@ def item_tokens(turns: Turns, row: int) -> float:
 
 
 def without_overlap(
-    turns: Turns, chances: dict[int, float], max_tokens: int, trace: Trace
+    turns: Turns, chances: dict[int, float], policy: Policy, max_tokens: int, trace: Trace
 ) -> dict[int, float]:
     """Keep the items that fit the budget, and drop the weaker exchanges that those summarize."""
     items, spent = list[int](), 0.0
-    best = max((c for r, c in chances.items() if not turns.table.is_item[r]), default=0)
-    share = _ITEMS_SHARE - _SLOPE * best
+    # The less certain the best exchange is, the better a bet are many short items.
+    best = max((chances[row] for row in chances if not turns.table.is_item[row]), default=0)
+    share = _ITEMS_SHARE + policy.extra_items_share * (1 - best)
     for row in filter(turns.table.is_item.__getitem__, chances):
         cost = item_tokens(turns, row)
         if not items or spent + cost <= share * max_tokens:
