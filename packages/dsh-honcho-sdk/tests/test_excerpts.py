@@ -65,6 +65,7 @@ def test_the_error_message_of_a_paste_is_kept(message):
         (cues.overrules, "No, keep the old name.", "No module named yaml"),
         (cues.looks_back, "why did we drop Redis?", "Add Redis to the compose file."),
         (cues.looks_back, "¿por qué elegimos Redis?", "agrega Redis al compose"),
+        (cues.only_reacts, "sigo viendo el problema", "sigo viendo facturas duplicadas"),
         (cues.announces_change, "We moved off Heroku.", "Heroku is slow today."),
         (cues.resumes_work, "pick up where we left off", "pick a colour"),
     ],
@@ -85,6 +86,14 @@ def test_the_end_of_a_block_is_not_shown_without_its_code(first, last):
     shown = excerpt(f"The ledger returns this:\n{code}\nSo the ledger is fine.", 30, REPLY)
     assert "So the ledger is fine." in shown
     assert "```" not in shown
+
+
+def test_the_first_line_of_a_block_is_not_shown_for_its_lead_in():
+    code = f"```ts\n// ledger.ts\n{'field, ' * 25}\n```"
+    shown = excerpt(
+        f"The ledger is sharded.\nHere is the file:\n{code}\nIt scales well.", 36, REPLY
+    )
+    assert shown == "The ledger is sharded. …\nIt scales well."
 
 
 def test_a_reply_loses_its_narration_and_a_prompt_keeps_the_same_words():

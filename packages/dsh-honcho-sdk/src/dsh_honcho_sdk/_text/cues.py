@@ -72,7 +72,8 @@ _RECONSIDERS = r"""
     \b(?: actually | wait | wrong | rather | prefer | instead | too_\w+ | former | latter
         | (?:first|second|third|last|other)_(?:one|option|way) | option_\w
         | make_(?:it|that) | (?:set|bump|raise|lower|change|increase|reduce)_(?:it|that)
-        | still(?:_\w+)? | same_(?:error|problem|thing) )\b
+        | still(?:_\w+)? | same_(?:error|problem|thing)
+        | sig(?:o|uen?)_(?:sin_)?\w+ | mismo_(?:error|problema) )\b
     | 等等 | 另一[个种] | [前后]面?[那者]个? | 第[一二三][个种]
     | 太.{1,2}了 | 还是 | [改换调][成到为]
 """

@@ -23,12 +23,13 @@ _BLANK_LINES = re.compile(r"\n(?:[^\S\n]*\n){3,}")
 _EMPTY_CODE = re.compile(r"\n?^(`{3,}|~{3,})\w*\n{1,3}\1$", re.MULTILINE)
 _FILLER = re.compile(
     r"[\W_]*$|\W*(?:(?:perfect|great|excellent|good|sure|ok|okay|ah|now|first|next|finally|please"
-    r"|question|idea|point|catch|完美|很好|太好了|好的|首先|接下来|现在)\W*)*"
+    r"|question|idea|point|catch|perfecto|excelente|listo|ahora|完美|很好|太好了|好的|首先|接下来|现在)\W*)*"
     r"(?:$|let(?: me|'s)\b|i'll (?:help|check|start|look|analy[sz]e|examine)"
     r"|the user (?:wants|is asking)|thanks? (?:you )?for\b"
     r"|i (?:see|understand)(?: now| the \w+)?\W*$|i have (?:all|enough|a (?:clear|good))\b"
     r"|(?:\w+ )?would you (?:like|prefer)|(?:do|if) you want|want me to|is there anything"
     r"|should i\b|feel free|you're (?:absolutely )?right\W*$|i apologi[sz]e"
+    r"|d[eé]jame\b|voy a\b|(?:quieres|quer[eé]s) que\b|te gustar[ií]a|承知|了解"
     r"|让我|我来|需要我|如果?(?:还有|需要|有任何))"
     r"|\W*now,? (?:i(?:'ll| will| need)|we need)\b",
     re.IGNORECASE,
@@ -70,6 +71,8 @@ _LEAST_SCORE_OF_FILLER = 0.2
 """The minimum score of filler, which reaches it only by matching the query very well."""
 _FRAGMENT_TOKENS = 5
 """An isolated line with fewer tokens than this is dropped."""
+_SCRAP_WORDS = 6
+"""A part of a code block is dropped if it has fewer words than this."""
 _NEWLINE_TOKENS, _GAP_TOKENS, _FENCE_TOKENS = 0.25, 1.5, 3
 """The extra tokens that a line costs: its newline, a gap mark if isolated, and code fences."""
 
@@ -133,16 +136,28 @@ def excerpt(
             tokens -= cost
         elif not chosen and not fence:  # A weaker line must not stand in for the best one.
             return cut_to_tokens(texts[at].strip(), tokens)
+    chosen -= _scraps_of_code(pieces, texts, chosen) - {best}
     for at in sorted(chosen - {best}, reverse=True):
-        is_short = estimate_tokens(texts[at].strip()) < _FRAGMENT_TOKENS
-        is_fragment = is_short and at - 1 not in chosen
-        dangles = at + 1 not in chosen and (is_fragment or _LEAD_IN.fullmatch(texts[at]))
-        code_beside = {n for n in (at - 1, at + 1) if 0 <= n < len(pieces) and pieces[n].fence}
-        # Such as the "end" or the brace that closes a block of code which is left out.
-        is_stray = code_beside and not code_beside & chosen and is_short
-        if dangles or (pieces[at].fence and is_stray):
+        is_fragment = at - 1 not in chosen and estimate_tokens(texts[at]) < _FRAGMENT_TOKENS
+        if at + 1 not in chosen and (is_fragment or _LEAD_IN.fullmatch(texts[at])):
             chosen.remove(at)
     return _joined(text, pieces, sorted(chosen or [best]))
+
+
+def _scraps_of_code(pieces: Sequence[_Piece], texts: Sequence[str], chosen: set[int]) -> set[int]:
+    """Find the chosen parts of code blocks that are too small to make sense, such as a brace."""
+    scraps: set[int] = set()
+    for (fence, is_chosen), group in itertools.groupby(
+        range(len(pieces)), lambda at: (pieces[at].fence, at in chosen)
+    ):
+        if fence and is_chosen:
+            run = list(group)
+            beside = pieces[max(0, run[0] - 1) : run[0]], pieces[run[-1] + 1 : run[-1] + 2]
+            is_partial = any(piece.fence for side in beside for piece in side)
+            words = sum(len(re.findall(r"\w+", texts[at])) for at in run)
+            if is_partial and words < _SCRAP_WORDS:
+                scraps.update(run)
+    return scraps
 
 
 def _in_order_of_choice(scores: Sequence[float], chosen: set[int]) -> Iterator[int]:

@@ -146,7 +146,8 @@ CHATTER = """
     好的 好嘞 太好 很好 谢谢 多谢 感谢 继续 辛苦 没问题 收到 明白 再见 早上好 晚安 好 行 嗯 对
     danke dankeschön vielen dank hallo tschüss ja nein gut guten weiter genau passt klar prima
     merci beaucoup bonjour salut oui parfait d'accord continuez gracias muchas hola adiós sí vale
-    perfecto listo bueno buenos dale genial sigue continúa obrigado obrigada olá valeu perfeito
+    perfecto listo bueno buenos dale genial sigue continúa procede adelante excelente veo
+    obrigado obrigada olá valeu perfeito
     grazie mille ciao perfetto bene bedankt dankjewel tack hej dziękuję dzięki cześć
     děkuji díky ahoj teşekkürler tamam
 """
@@ -160,6 +161,8 @@ COMMONPLACE = """
     know let lets like make many mention need new not recently run say script show tell test thing
     think try type update use want way work write
     nicht kein keine pas não non niet inte nie
+    agrega agregar archivo arregla arreglar cambia cambiar cambio código crea crear implementa
+    implementar necesito problema quiero revisa revisar el la lo
     一个 帮忙 代码 文件 函数 问题 添加 修改 实现 测试 需要 使用
 """
 """Words that any request may contain. A match on one counts for less, even if it is rare."""
