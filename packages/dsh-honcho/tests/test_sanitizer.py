@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dsh_honcho import ConfigError, Sanitizer
+from dsh_honcho import Admission, ConfigError, Draft, Part, Sanitizer, Scope
 from dsh_honcho._privacy.sanitizer import CUT_MARKER, Clean
 
 clean = Sanitizer().clean
@@ -188,6 +188,23 @@ def test_a_chain_of_secrets_that_reveal_each_other_does_not_take_the_whole_text(
 
 def test_a_marker_does_not_hide_the_rest_of_a_value():
     assert clean(f"password={REDACTED}x9") == Clean(f"password={REDACTED}", True, False)
+
+
+@pytest.mark.parametrize("secret", ["Zq7mZq7mZ", "Z?7qm&Z^q7!", "Zq7.m/Zq=7*"])
+@pytest.mark.parametrize("bare", ["{} URL-encode it", "请转义{}这个", "Does ({}) work?"])
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_secret_that_one_side_of_a_turn_names_is_redacted_in_the_other(secret, bare, order):
+    texts = [bare, "The password is `{}`."][::order]
+    parts = Part("user", texts[0].format(secret)), Part("assistant", texts[1].format(secret))
+    receipt = Admission().admit(Draft(Scope("workspace", "human", "project"), "session", parts))
+    assert [record.text for record in receipt.records] == [t.format(REDACTED) for t in texts]
+
+
+def test_a_repeat_is_kept_if_it_is_an_ordinary_word_or_part_of_a_longer_one():
+    other = "Use postgres in build xZq7mZq7mZ or Zq7mZq7mZ5."
+    named, kept = Sanitizer().clean_together(["password=postgres token=Zq7mZq7mZ", other])
+    assert named.text == f"password={REDACTED} token={REDACTED}"
+    assert kept == Clean(other, False, False)
 
 
 def test_literal_secrets_are_always_redacted():

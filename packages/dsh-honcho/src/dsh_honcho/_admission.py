@@ -38,7 +38,7 @@ class Admission:
         texts = [self.without_private(first.text)]
         texts += [self.without_private(reply.text, prompt=first.text) for reply in replies]
         had_private = texts != [part.text for part in draft.parts]
-        cleaned = [self.sanitizer.clean(text) for text in texts]
+        cleaned = self.sanitizer.clean_together(texts)
         # Truncate a long status rather than refuse it, since it marks its turns as digested.
         if first.item and first.item.kind == "status":
             cleaned = [self.sanitizer.clean(texts[0], max_chars=_ITEM_CHARS)]

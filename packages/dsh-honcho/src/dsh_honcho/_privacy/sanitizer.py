@@ -61,19 +61,33 @@ class Sanitizer:
         bound under 32 keeps only the start.) Cleaning the result again changes nothing. The time
         taken depends on the bounds, and not on how far the text exceeds them.
         """
+        return self._clean(text, set(), max_chars, max_bytes)
+
+    def clean_together(self, texts: Sequence[str]) -> list[Clean]:
+        """Clean each text, and also redact in it the secrets that only another of them names."""
+        known: set[str] = set()
+
+        def clean_each() -> list[Clean]:
+            return [self._clean(text, known, MAX_CHARS, MAX_BYTES) for text in texts]
+
+        cleaned = clean_each()
+        # A later text may have named a secret that an earlier one holds.
+        return clean_each() if known and len(texts) > 1 else cleaned
+
+    def _clean(self, text: str, known: set[str], max_chars: int, max_bytes: int) -> Clean:
         # `reach` is twice the bound: each end may fill half of the bound, and normalization can
         # merge four code points into one. A further `margin` is searched for secrets but not kept.
         reach, margin = 2 * min(max_chars, max_bytes), 2 * self._lookahead
         redacted, truncated = False, len(text) > 2 * (reach + margin)
         try:
             if truncated:
-                text, redacted = self._redact_ends(text, reach, margin)
+                text, redacted = self._redact_ends(text, known, reach, margin)
                 text = _bound(text, max_chars, max_bytes)
             else:
                 text = _normalize(text)
             # A cut or a redaction can expose a new match, so repeat until nothing changes.
             for passes in count():
-                spans = self._find(text)
+                spans = self._find(text, known)
                 if passes >= _EXACT_PASSES:
                     spans = _widen(text, spans, 4 ** (passes - _EXACT_PASSES) - 1)
                 safe = _redact(text, spans)
@@ -88,7 +102,7 @@ class Sanitizer:
             return Clean(_bound(REDACTED, max_chars, max_bytes), True, truncated)
         return Clean(text, redacted and REDACTED in text, truncated)
 
-    def _redact_ends(self, text: str, reach: int, margin: int) -> tuple[str, bool]:
+    def _redact_ends(self, text: str, known: set[str], reach: int, margin: int) -> tuple[str, bool]:
         """Return `reach` characters from each end, redacted, and whether they held a secret."""
         head, tail = _normalize(text[: reach + margin]), _normalize(text[-reach - margin :])
         head_end = max(0, len(head) - len(_normalize(text[reach : reach + margin])))
@@ -96,13 +110,13 @@ class Sanitizer:
         tail_start = len(head) + max(tail_margin, headless_secret_length(tail))
         # The ends are searched as one text, so that a secret which spans the middle is found.
         both = head + tail
-        spans = self._find(both) + self._match_patterns(head, partial=True)
+        spans = self._find(both, known) + self._match_patterns(head, partial=True)
         start = _redact(both[:head_end], spans)
         end = _redact(both[tail_start:], [(a - tail_start, b - tail_start) for a, b in spans])
         return start + CUT_MARKER + end, (start, end) != (both[:head_end], both[tail_start:])
 
-    def _find(self, text: str) -> list[Span]:
-        spans = find_secrets(text) + self._match_patterns(text)
+    def _find(self, text: str, known: set[str]) -> list[Span]:
+        spans = find_secrets(text, known) + self._match_patterns(text)
         for secret in self._secrets:
             spans += _occurrences(secret, text)
         return spans

@@ -5,6 +5,7 @@ keep matching linear in time, every repetition is bounded or possessive. Groups 
 `(?>(?:...)+)`, since `(?:...)++` matches wrongly in early releases of Python 3.11.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from dsh_honcho._privacy.secrets.names import named_secrets
@@ -22,16 +23,22 @@ _OTHER_SPACES = "\xa0\u200e\u200f\u202f\u3000"
 _KEY_RUN = r"[\w+/.:<>-]++(?:==[\w+/-]++|=*+)"
 # The continuation of a wrapped value, after a line break and any table borders.
 _WRAPPED_LINE = rf"""(?x)[ │║|]*+\n[ │║|]*+({_KEY_RUN})(?=(["'])|[ │║|]*+$)"""
+_SHORTEST_VALUE = 8
+_VALUE_START = rf"[!-~]{{{_SHORTEST_VALUE}}}"
 
 
-def find_secrets(text: str) -> list[Span]:
-    """Return where the secrets in `text` are. Spans may overlap, and are in no order."""
+def find_secrets(text: str, known: set[str]) -> list[Span]:
+    """Return where the secrets in `text` are. Spans may overlap, and are in no order.
+
+    The values in `known` are found even where nothing names them. Those of `text` are added to it.
+    """
     for space in _OTHER_SPACES:
         text = text.replace(space, " ")
     # Lower-casing "İ" gives two characters, which would shift every later offset.
     lower = text.replace("İ", "i").lower()
     spans = [*prefixed_tokens(text), *placed_secrets(text, lower), *named_secrets(text, lower)]
-    return [*spans, *_wrapped_lines(text, spans), *_repeats(text, spans)]
+    known.update(_distinctive(text, spans))
+    return [*spans, *_wrapped_lines(text, spans), *_repeats(text, known)]
 
 
 def _wrapped_lines(text: str, spans: list[Span]) -> Iterator[Span]:
@@ -54,11 +61,22 @@ def _wrapped_lines(text: str, spans: list[Span]) -> Iterator[Span]:
             done = end = line.end()
 
 
-def _repeats(text: str, spans: list[Span]) -> Iterator[Span]:
-    """Yield every occurrence of a secret that was already found, even where it has no name."""
-    word = r"[\w+@#$%!-]{8,}+"
-    found = {text[start:end] for start, end in spans}
-    # Look only for values of 8 or more characters with a digit, which no ordinary word equals.
-    distinctive = {value for value in found if matches(word, value) and has(r"\d", value)}
-    if distinctive:
-        yield from (run.span() for run in compiled(word).finditer(text) if run[0] in distinctive)
+def _distinctive(text: str, spans: list[Span]) -> Iterator[str]:
+    """Yield the secrets that no ordinary word equals: long ones with a digit and no space."""
+    for value in {text[start:end] for start, end in spans}:
+        if matches(rf"{_VALUE_START}[!-~]*+", value) and has(r"\d", value):
+            yield value
+
+
+def _repeats(text: str, values: set[str]) -> Iterator[Span]:
+    """Yield each occurrence of one of `values` that is not part of a longer word."""
+    if not values:
+        return
+    lengths: defaultdict[str, set[int]] = defaultdict(set)
+    for value in values:
+        lengths[value[:_SHORTEST_VALUE]].add(len(value))
+    for match in compiled(rf"(?<![A-Za-z0-9])(?=({_VALUE_START}))").finditer(text):
+        for length in lengths.get(match[1], ()):
+            start, end = match.start(), match.start() + length
+            if text[start:end] in values and not has("[A-Za-z0-9]", text[end : end + 1]):
+                yield start, end
