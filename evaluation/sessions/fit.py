@@ -34,7 +34,7 @@ from evaluation.sessions.projects import Project
 
 _FAIR = 0.5
 """The target for a turn that is fair to show. That of a helpful turn is 1."""
-_WITHOUT_MODEL, _QUESTION, _UNRELATED = 0.4, 1.0, 0.5
+_WITHOUT_MODEL, _QUESTION, _SYNTHETIC_QUESTION, _UNRELATED = 0.4, 0.5, 1.0, 0.5
 """How much these examples count, beside a labelled prompt."""
 _SHRINKAGE, _STEPS = 3.0, 12
 
@@ -159,7 +159,8 @@ def synthetic_examples(history: histories.History, model: Model) -> Iterator[Exa
             def target(records: Sequence[Record], evidence: Sequence[str] = evidence) -> float:
                 return float(any(record.source_id in evidence for record in records))
 
-            yield from store.examples(prompt, target, _QUESTION if evidence else _UNRELATED)
+            weight = _SYNTHETIC_QUESTION if evidence else _UNRELATED
+            yield from store.examples(prompt, target, weight)
 
 
 def fit(examples: Sequence[Example]) -> dict[str, float]:
