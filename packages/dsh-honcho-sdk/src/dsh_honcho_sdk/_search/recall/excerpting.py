@@ -13,9 +13,8 @@ _FEWEST_TOKENS, _MOST_TOKENS = 60, 520
 """The bounds of one exchange's share."""
 _EVENNESS = 0.6
 """Shares are proportional to chance to this power, so that less likely exchanges stay readable."""
-_LEAST_SPENT, _SPENT_PER_CHANCE = 0.55, 1.2
-"""The less likely the best exchange is to help, the smaller the share of the budget that is spent.
-"""
+_SPENT_PER_CHANCE = 1.2
+"""The likelier the best exchange is to help, the larger the share of the budget that is spent."""
 _PROMPT_TOKENS, _CAUSE_TOKENS, _FOLLOW_UP_TOKENS = 50, 35, 60
 
 
@@ -34,7 +33,8 @@ def _exchange_hits(
 ) -> dict[int, list[Hit]]:
     shares = [choice.chance**_EVENNESS for choice in choices]
     if choices and left > _SMALL_BUDGET:
-        left *= min(1, _LEAST_SPENT + _SPENT_PER_CHANCE * max(choice.chance for choice in choices))
+        best = max(choice.chance for choice in choices)
+        left *= min(1, selection.policy.least_spent + _SPENT_PER_CHANCE * best)
     hits: dict[int, list[Hit]] = {}
     for at, choice in enumerate(choices):
         if hits and left < _FEWEST_TOKENS / 2:

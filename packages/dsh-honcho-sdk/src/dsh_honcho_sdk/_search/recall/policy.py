@@ -20,6 +20,8 @@ class Policy:
     item_chance: float
     """The chance that a digest item needs."""
     items: int
+    least_spent: float = 0.55
+    """The share of the exchanges' budget that is spent even if none of them is likely."""
     extra_items_share: float = 0
     """The further share of the budget that digest items may take if no exchange is likely."""
     total_chance: float = 0
@@ -35,8 +37,10 @@ OPENING_QUESTION = Policy(
     tokens=1450,
     item_chance=0.01,
     items=14,
+    least_spent=1,
     extra_items_share=0.5,
 )
+"""For a first prompt that asks a question. Its answer may be one line of an unlikely exchange."""
 FOLLOW_UP = Policy(
     best_chance=0.34,
     chance=0.34,
