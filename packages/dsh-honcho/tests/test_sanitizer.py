@@ -190,7 +190,7 @@ def test_a_marker_does_not_hide_the_rest_of_a_value():
     assert clean(f"password={REDACTED}x9") == Clean(f"password={REDACTED}", True, False)
 
 
-@pytest.mark.parametrize("secret", ["Zq7mZq7mZ", "Z?7qm&Z^q7!", "Zq7.m/Zq=7*"])
+@pytest.mark.parametrize("secret", ["Zq7mZq7mZ", "Z?7qm&Z^q7!", "Zq7.m/Zq=7*", "Contraseña2024"])
 @pytest.mark.parametrize("bare", ["{} URL-encode it", "请转义{}这个", "Does ({}) work?"])
 @pytest.mark.parametrize("order", [1, -1])
 def test_a_secret_that_one_side_of_a_turn_names_is_redacted_in_the_other(secret, bare, order):
@@ -198,6 +198,11 @@ def test_a_secret_that_one_side_of_a_turn_names_is_redacted_in_the_other(secret,
     parts = Part("user", texts[0].format(secret)), Part("assistant", texts[1].format(secret))
     receipt = Admission().admit(Draft(Scope("workspace", "human", "project"), "session", parts))
     assert [record.text for record in receipt.records] == [t.format(REDACTED) for t in texts]
+
+
+def test_a_repeat_is_found_without_the_punctuation_that_followed_the_secret():
+    _, reply = Sanitizer().clean_together(["my password is Zq7mZq7mZ!", "Use Zq7mZq7mZ now"])
+    assert reply.text == f"Use {REDACTED} now"
 
 
 def test_a_repeat_is_kept_if_it_is_an_ordinary_word_or_part_of_a_longer_one():

@@ -24,7 +24,7 @@ _KEY_RUN = r"[\w+/.:<>-]++(?:==[\w+/-]++|=*+)"
 # The continuation of a wrapped value, after a line break and any table borders.
 _WRAPPED_LINE = rf"""(?x)[ │║|]*+\n[ │║|]*+({_KEY_RUN})(?=(["'])|[ │║|]*+$)"""
 _SHORTEST_VALUE = 8
-_VALUE_START = rf"[!-~]{{{_SHORTEST_VALUE}}}"
+_VALUE_START = rf"\S{{{_SHORTEST_VALUE}}}"
 
 
 def find_secrets(text: str, known: set[str]) -> list[Span]:
@@ -63,8 +63,10 @@ def _wrapped_lines(text: str, spans: list[Span]) -> Iterator[Span]:
 
 def _distinctive(text: str, spans: list[Span]) -> Iterator[str]:
     """Yield the secrets that no ordinary word equals: long ones with a digit and no space."""
-    for value in {text[start:end] for start, end in spans}:
-        if matches(rf"{_VALUE_START}[!-~]*+", value) and has(r"\d", value):
+    values = {text[start:end] for start, end in spans}
+    # Punctuation at the end may belong to the sentence around the secret.
+    for value in values | {value.rstrip(".,;:!?") for value in values}:
+        if matches(rf"{_VALUE_START}\S*+", value) and has(r"\d", value):
             yield value
 
 

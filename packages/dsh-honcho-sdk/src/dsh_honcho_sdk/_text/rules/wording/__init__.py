@@ -27,7 +27,7 @@ _SPELLED_IN_PARTS = "dont always allways alwyas alwsay never nevr nver"
 
 class Cue(enum.Enum):
     LASTING = enum.auto()
-    """The sentence says that it lasts: "from now on", "that's our convention"."""
+    """The sentence says that it applies in future: "from now on"."""
     ALWAYS = enum.auto()
     """An order without exceptions: "never force-push"."""
     REBUKE = enum.auto()
@@ -58,8 +58,6 @@ class Cue(enum.Enum):
     NAMES_A_PRACTICE = enum.auto()
     WORK = enum.auto()
     """A word for the agent's work, as opposed to the product that it works on."""
-    PROJECT_WIDE = enum.auto()
-    """It reaches beyond the code at hand: "anywhere in this repo"."""
     UNIVERSAL = enum.auto()
     EMPHASIS = enum.auto()
 

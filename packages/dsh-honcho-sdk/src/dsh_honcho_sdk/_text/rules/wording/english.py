@@ -6,8 +6,7 @@ SIGNS = r"[a-z]{2}\W{1,3}[a-z] | ^[_-~]*$"
 
 _OPENING = r"""
     (?: ^\W* | [,;:(—–]\s* | \s-\s
-      | \b(?:and|but|so|please|pl[sz]|just|also|then|ok|btw|again|my_projects|my_repos)_
-      | ^\W*(?:okay|alright|oh|uh|ugh|bro|dude|hey)_ )
+      | \b(?:and|but|so|please|pl[sz]|just|also|then|ok|btw|again|my_projects|my_repos)_ )
 """
 """The start of a clause, where a verb is an imperative."""
 _AFTER_PHRASE = r"""
@@ -141,17 +140,6 @@ LASTING = r"""
     | ^\W*(?:please_|and_|also,?_)?(?:reme?m?e?ber|reminder|note_for_the_future
         |(?:(?:new|general|ground|golden|house)_)?rule)
       (?:\s*[:,]|_(?:that|we|i|no|to_(?:use|not))\b(?!_(?:we_|i_|you_)?(?:were|was|had|did)\b))
-    | \bhenceforth\b | (?:^\W*|\band_)(?:(?:from|since)_now_(?!to|on)|for_the_future[:,])
-    | (?:^\W*|[,;]_|\b(?:and|but)_)in_(?:the_)?future\b(?!,?_(?:but|we|i|it|th\w+|maybe|if)\b)
-    | \b(?:that|it|this)(?:'?s|_is)_(?:just_)?(?: how_(?:we|i)\b(?!_(?:got|did|had|see|want))
-        | (?:the|our|my|an?)_(?:\w+_)?(?:convention|policy|rule|standard|principle|philosophy)
-          (?=\W*$|_here|_(?:for|in|of)_(?:this|the_whole|all|every|any))
-        | (?:our|my)_(?:style|pattern|way)\W*$ )
-    | \b(?:take|treat)_(?:it|that|this)_as_(?:a_)?(?:law|principle|rule)\b | \bas_a_norm\b
-    | \b(?:standing|new)_(?:rule|thing|order)(?=\W*$|_no\b) | \bas_a_(?:standing|matter_of_routine)
-    | ,_(?:no|without)_exceptions?\W*$ | \bgoes_for_(?:all|any|every)
-    | ^\W*(?:(?:so|also|and|just),?_)*(?:remember|(?:keep|bear)_in_mind)_(?:that_)?
-      (?:we|i'?m|(?:my|our)(?=_\w+_(?:is|are)\b))\b(?!_(?:were|was|had|did|have|need|\w+ed)\b)
 """
 ALWAYS = rf"""
     (?: {_OPENING}
@@ -163,9 +151,6 @@ ALWAYS = rf"""
     | \b(?:whenever|(?:every|each|any)_?time)_you_\w[^,]*,_(?!(?:it|the|i|you)\b)
     | ^\W*(?:after|before)_(?:each|every)_[^,]+,_(?!(?:it|the|i|there)\b)
     | \byou(?:'?re|_are)_not_allowed\b | \boff.limits\b
-    | \b(?:whatever|any(?:thing)?|every(?:thing)?|each)_(?:\w+_)?(?:you|u|we)_(?:ever_)?
-      (?:write|add|build|create|touch|propose|draft|publish)\b(?!_(?:here|there|now|to_th|in_th))
-    | \b(?:is|are)_(?:banned|a_no(?=\W*$|,|_(?:for|here|in)\b))
 """
 REBUKE = rf"""
     \b(?:i(?:'?ve|_have)?_(?:already_|just_)?(?:told|keep_telling)|did_?n[o']?t_i_tell)_(?:you|u)\b
@@ -180,10 +165,6 @@ REBUKE = rf"""
     | \bfor_the_(?:last|\w+th|third)_time\b
     | (?:{_OPENING}|\byou_)do_?n[o']?t_(?!\w+_(?:it|them)_again).{{3,60}}_(?:again|any_?more)\W*$
     | ^\W*(?:once_)?again[:,]?_(?:no|do_?n[o']?t|never|use)\b
-    | \bi(?:'?ve|_have)?_(?:already_said|(?:said|say)_(?:this|that|it)_(?:before|already))\b
-    | \b(?:why_(?:you|u)_(?:keep|continue|always)|you_continue_(?:to|\w+ing))\b
-    | \bi_should_?n[o']?t_have_to_(?:remind|tell|ask|repeat)\b
-    | {_OPENING}stop_to_(?:use|add|create|write|make|put|change)\b
 """
 PREFERENCE = rf"""
     \b(?:i|we)_(?:\w+ly_|always_|much_)?prefer\b(?!_(?:the|this|that|it|option|your)\b)
@@ -191,8 +172,7 @@ PREFERENCE = rf"""
     | \bi_(?:hate|do_?n[o']?t_like)_(?:it_)?when_you\b | \bi_(?:always|never)_use\b
     | \bi_do_?n[o']?t_want_to_(?:rely|depend)_on_{_BARE}
     | \bi_(?:hate|dislike|can'?t_stand)_(?!th|it\b|how\b)
-    | (?:^\W*|,_)(?:prefer|favou?r)_(?!th|it\b)\w
-    | ^\W*use_(?!it|th).{{1,30}}_every(?:where|thing)\b
+    | (?:^\W*|,_)(?:prefer|favou?r)_\w | ^\W*use_(?!it|th).{{1,30}}_every(?:where|thing)\b
     | \b(?:we(?:'?re|_are)?|our_team|this_(?:repo|project|codebase))_(?: only_use | do_?n[o']?t_use
         | not_using_(?!th|it\b).*\bin_this_(?:app|repo|project|codebase)
         | do_?n[o']?t_do_(?!th|it\b|any) | (?:should_)?standardi[sz]e | follows?_(?!up)
@@ -201,11 +181,6 @@ PREFERENCE = rf"""
             |in_this_(?:repo|project|codebase))\b) )
     | \bin_this_(?:repo|project|codebase)\b
       (?:,?_we\b|.{{0,40}}\b(?:follows?|go(?:es)?_(?:in|under)|lives?_in|,_not)\b)
-    | \bmy_preference_is\b(?!_(?:th|option)) | \bi(?:'?m|_am)_not_(?:a_)?(?:big_)?fan_of_(?!th|it\b)
-    | \bi(?:'?d_like|_want)_us_to_(?:avoid|stick|stay)\b
-    | \bwe_(?:do_?n[o']?t|not)_(?:use|write|mock|commit|edit|modify|touch|mix|hard.?code|import)_
-      (?!th(?:at|is|ose|em)\b|it\b)
-    | {_OPENING}we_(?:indent|pin|name|prefix|lint|(?:run_tests|test|build|deploy)_with)\b
 """
 COOPERATION = rf"""
     \bi(?:'?ll|_will|_can)?_(?:do|run|handle|start|restart|test|commit|push|deploy|build|apply)\b
@@ -233,13 +208,6 @@ COOPERATION = rf"""
       | shorter_(?:answers|replies|responses) )
     | \bi(?:'?m|_am|_work)_(?:on|using)_(?:a_)?(?:windows|mac|linux)\w*,?_(?:so_)?(?:use|do_?n
       |give_me_\w+_commands)
-    | \b(?:is|are)_(?:my_job|mine(?=,_(?:do_?n|leave)))\b | ,_i_do_that\b
-    | \bthe_way_i_(?:like_to_)?work\b | \bbefore_you_(?:tell_me|say|hand)\b
-    | \bonly_(?:with|after)_my_(?:\w+_)?(?:ok|approval|permission|confirmation|go)\b
-    | \b(?:my|our)_(?:shell|terminal)_is_(?:{TOOLS}|fish)
-    | \b(?:answer|reply)_(?:me_in_english|short)\b | {_OPENING}be_(?:blunt|honest)_(?:in|with|about)
-    | \bdo_?n[o']?t_(?:write|give)_(?:me_)?(?:so_|such_)?long_(?:answers|replies|explanations)
-    | \bkeep_your_(?:answers|replies|explanations)\b
 """
 
 PROHIBITION = rf"""
@@ -249,9 +217,6 @@ PROHIBITION = rf"""
     | \b(?:you|u|we)_(?:should|must)_?n[o']?t\b | \bi_do_?n[o']?t_want_(?!to\b)
     | \b(?:no|(?:you|u|we)_do_?n[o']?t)_(?:need_to|have_to|care_about)\b
     | \bcareful_(?:to_not|not_to|about) | \b(?:you|to)_avoid\b | \b(?:should|must)_never\b
-    | \b(?:is|are)(?:_not|n'?t)_(?:allowed|acceptable|to_be)\b | \bi_do_?n[o']?t_want_to_see\b
-    | \bwe_do_?n[o']?t_(?!know|see|have|need|get|care|want|show|seem) | \bmust_not\b
-    | \bshould_avoid\b | \bnowhere_else\b
 """
 OBLIGATION = rf"""
     (?<!\bi_)(?<!\bno_)\b{_MUST}\b | {_OPENING}(?:make_sure|ensure|be_sure|remember_to)\b
@@ -329,21 +294,12 @@ NAMES_A_PRACTICE = rf"""
     | \b(?:all|every)_(?:\w+_){{1,2}}{_MUST}\b | \bin_all_places\b
     | \b(?:conventions?|guidelines?|principles?|standards?|best_practices?|keep_in_mind
       |prioriti[sz]e)\b
-    | (?<!for_)\b(?:every|all|each)_new_
-    | {_OPENING}we(?:_use|(?:'?re|_are)_(?:using|staying))_(?!th(?:is|at)\b|it\b)
-    | \bas_(?:a_)?last_resort\b
+    | \b(?:should|must)_(?:always|never)\b | (?<!for_)\b(?:every|all|each)_new_
 """
 CONTRAST = r"""
     \buse_.{1,50}\b(?:not|never|instead_of|rather_than)\b
     | ,_not_(?!sure|only|just|work|all|yet|th|an?\b) | \b(?:but_never|rather_than)\b
     | \b(?:not|n'?t)_use_.{1,40}[,;]_(?:just_)?use\b
-"""
-PROJECT_WIDE = r"""
-    \b(?: (?:in|for|on|across)_(?:this|our|(?:the_|this_)?(?:whole|entire))_
-          (?:repo\w*|project|code_?base|solution)
-        | (?:for|in)_(?:the|this)_whole_(?:app|site|product) | (?:project|repo|site).wide
-        | (?:across|throughout)_the_(?:app|site|api|code\w*|solution) | anywhere
-        | in_(?:any|new)_(?:code|module|file|page|screen|environment) | whatever_(?:you|we) )\b
 """
 UNIVERSAL = r"""
     \b(?: every(?:where|thing)? | any(?:where)? | all | ever | always | throughout | forever

@@ -16,23 +16,15 @@ _ORDER = r"""
       | expl[ií]ca | av[ií]sa | documenta | comenta | mant[eé]n | sigue | crea | incluye | lee
       | consulta | dame | dime | aseg[uú]rate | recuerda | trabaja | prueba | respeta | evita
       | p[ií]de | prob[aá] | limpia | pon[eé] | hac[eé] | corr[eé] | escrib[ií]
-      | procura | trata_de | intenta | checa | valid[aáe] | f[ií]jate
-      | use | utilice | revise | verifique | corra | haga | escriba | ponga | actualice )
-    (?:me|l[oa]s?)?\b
+      | procura | trata_de | intenta ) (?:me|l[oa]s?)?\b
 """
 _FORBIDS = r"""
     (?:(?:me|l[oa]s?|le|te)_)?
     (?!(?:tien|pued|sab|deb|quier|entiend|hac|ant|cre(?=es_que))es\b)
     (?: \w{2,}es
-      | (?:hag|pong|dig|añad|escrib|sub|corr|asum|incluy|repit|respond|muev|romp|met|pid)as?
-      | use | utilice | deje | toque | cambie | agregue | invente | modifique | instale | mezcle )\b
+      | (?:hag|pong|dig|añad|escrib|sub|corr|asum|incluy|repit|respond|muev|romp|met|pid)as )\b
 """
-"""The subjunctive of a prohibition, also for "usted". Most verbs end in -ar, and take -es."""
-_NOT_DONE = r"""
-    no_se_(?:usan?|tocan?|editan?|modifican?|commitean?|hardcodean?|negocia|mergean?)\b
-    | (?:^\W*|,_|\by_)no_(?:usar|utilizar|hardcodear|tocar|commitear|inventar|asumir|duplicar)\b
-"""
-"""An impersonal prohibition. With most other verbs, that form reports a bug: "no se guarda"."""
+"""The subjunctive of a prohibition. Most verbs end in -ar, and take -es."""
 _WHEN_YOU = r"(?:termin|acab|modifiqu|agregu|cre|cambi|toqu)es\b | (?:hag|escrib|añad)as\b"
 """A second-person verb for the agent's work, as it follows "whenever you"."""
 _ONE_CLAUSE = r"(?:(?!(?:est[eao]s?|es[eao]s?|que)\b)[^\s,;]+_)"
@@ -52,13 +44,6 @@ LASTING = r"""
         | bajo_ning[uú]na?_(?:concepto|circunstancia) )\b
     | ^\W*(?:y_|por_favor,?_)?(?:recuerda|record[aá]|acu[eé]rdate|acordate|(?:nueva_)?regla
       |ten_(?:siempre_)?(?:en_cuenta|presente)(?=_siempre))(?:\s*[:,]|_(?:de_)?que\b|_siempre\b)
-    | \ben_adelante\b | \bpara_(?:la_pr[oó]xima|otras?_ve(?:z|ces))\b(?!_(?:sem|vers|reun|fact))
-    | \bque_(?:no_se_repita|sea_(?:costumbre|la_[uú]ltima_vez)|te_quede_claro)\b
-    | \b(?:es|por)_(?:la_|una_)?(?:norma|regla|convenci[oó]n|pol[ií]tica)(?=\W*$|_(?:del?|entre)\b)
-    | ,_sin_excepci | \bas[ií]_trabajamos\b | \baplica_para_todo\b | \bpor_ning[uú]n_motivo\b
-    | \bcomo_me_gusta_trabajar\b
-    | ^\W*(?: (?:ten|ten[eé]|tenga)_(?:presente|en_cuenta) | recuerde | no_(?:se_)?te_olvides? )
-      _que_(?:estoy|estamos|trabaj\w+|us[oa]\w*)\b
 """
 ALWAYS = rf"""
     {_OPENING}(?: siempre_(?:{_ORDER}|(?!que)\w+[aei]r\b) | {_ORDER}(?:_siempre\b|.*_siempre\W*$)
@@ -67,29 +52,20 @@ ALWAYS = rf"""
     | \bsiempre_(?:debes|tienes_que|hay_que|usamos)\b | \bnunca_(?:debes|usamos)\b
     | \b(?:debes|tienes_que|hay_que)_(?:\w+_)?siempre\b
     | \b(?:acu[eé]rdate_de|recuerda)_\w+r_siempre\b
-    | \bni_se_(?:te|le)_ocurra\b | \b(?:siempre|nunca)_se_(?:usa|toca|edita|hace|escribe)n?\b
-    | \bno_se_\w+_(?:\w+_)?jam[aá]s\b
-    | \b(?:todo_lo|cualquier_\w+|todos_los)_que_(?:hagas|escribas|crees|agregues|propongas)\b
 """
 REBUKE = rf"""
     \bte_(?:lo_)?(?:dije|he_dicho|ped[ií]|he_pedido|repito)_(?:\w+_veces_)?que_
       (?:siempre|nunca|(?:no_)?{_FORBIDS})
-    | \bcu[aá]ntas_veces_(?:te|tengo)\b | {_OPENING}(?:ya_)?(?:dej[aáe]|para)_de_\w+[aei]r(?:me)?\b
+    | \bcu[aá]ntas_veces_(?:te|tengo)\b | {_OPENING}(?:deja|para)_de_\w+[aei]r(?:me)?\b
     | \bno_vuelvas_a\b | \b(?:no_sigas|por_?qu[eé]_sigues)_\w+ndo\b
-    | \bya_(?:te|le|se)_(?:lo_)?(?:dije|hab[ií]a_dicho)(?:,|_que_(?:no|siempre|nunca|l[oa]s)\b)
-    | \b(?:sigues|segu[ií]s|usted_sigue)_(?!sin|teniendo|dando)\w+ndo\b | ^\W*basta_de\b
-    | \bno_(?:me_)?lo_vuelvas_a\b | \bte_lo_tenga_que_(?:recordar|pedir|decir)\b
 """
 PREFERENCE = rf"""
-    \b(?:prefiero|preferimos)\b(?!_(?:que_)?(?:el|la|es[eao]|est[eao])\b|.*\best[ea]\b)
+    \b(?:prefiero|preferimos)\b(?!_(?:que_)?(?:el|la|es[eao]|est[eao])\b)
     | \bno_me_gusta_que_\w+[ae]s\b
     | \ben_cuenta_que_(?:no_|solo_)?usamos\b
     | \b(?:aqu[ií]|ac[aá]|en_este_(?:proyecto|repo\w*)),?_(?:no_|solo_|siempre_)?
       (?:usamos|utilizamos|seguimos|trabajamos|se_usa)\b
     | \b(?:no|solo)_usamos\b | \busamos_(?:{TOOLS}|.{{1,40}}\b(?:no|en_(?:vez|lugar)_de)_\S+\W*$)
-    | ^\W*(?:aqu[ií]|ac[aá])_hacemos\b | \b(?:trabajamos|trabajo|uso)_(?:con_|en_)?{TOOLS}
-    | \bl[oa]s?_(?:escribimos|nombramos|manejamos)_(?:con|en|como)\b
-    | \bno_me_gustan_(?:l[oa]s_)?{_CHORE}
 """
 COOPERATION = r"""
     \bl[oa]s?_(?:hago|corro|ejecuto|levanto|pruebo|inicio)_yo\b | \byo_me_encargo\b
@@ -103,19 +79,11 @@ COOPERATION = r"""
     | \bno_\w+[ae]s_.*\bque_no_te_(?:ped[ií]|he_pedido)
     | \b(?:estoy_en|uso|trabajo_en)_(?:windows|mac|linux)\w*\b.*\bcomandos\b
     | ^\W*en_espa[ñn]ol,?_por_favor | \bs[eé]_(?:breve|conciso)\b
-    | \bl[oa]s?_(?:arranco|subo|despliego|compilo|reinicio|tengo(?:_\w+ndo)?)_yo\b
-    | \bya_lo_tengo_(?:corriendo|andando|levantado)\b | \bes_cosa_m[ií]a\b
-    | \bsolo_[^,]{0,20}(?:si_te_lo_pido|cuando_te_lo_pida|con_mi_(?:ok|permiso))\b
-    | \bsin_(?:consult[aá]rmelo|que_me_preguntes)\b | \bque_no_te_(?:haya|he)_pedido\b
-    | \b(?:av[ií]s|preg[uú]nt|cons[uú]lt)[ae]me_(?:primero|antes|en_vez)\b
-    | \bsi_(?:tienes|ten[eé]s)_dudas,?_preg | \b(?:quiero_)?respuestas_(?:cortas|breves)\b
-    | \bno_me_digas_que_(?:ya_)?(?:funciona|est[aá]) | \bno_(?:te|se)_disculpes?\b
 """
 
 PROHIBITION = rf"""
     \bno_(?:quiero_que_|hace_falta_que_)?{_FORBIDS} | \bno_(?:quiero|me_des|debes)\b
     | {_OPENING}(?:evita|nada_de)_ | \bprohibido\b
-    | {_NOT_DONE} | \bno_(?:puede|debe)n?_haber\b | {_OPENING}(?:no_m[aá]s|evitemos)_
 """
 OBLIGATION = r"""
     \b(?: debes | deben? | ten[eé]s_que | tienes_que | tienen?_que | hay_que | aseg[uú]rate
@@ -160,17 +128,11 @@ RECURRING = rf"""
         | (?:antes|despu[eé]s)_de_(?:cada|\w+[aei]r(?:me)?)
         | cuando_(?:{_WHEN_YOU}) )\b
 """
-NAMES_A_PRACTICE = rf"""
+NAMES_A_PRACTICE = r"""
     \bno_(?:uses|utilices)\b(?!_(?:el|l[oa]s?|es[eao]|est[eao])\b)
     | \b(?:convenci[oó]n|convenciones|buenas_pr[aá]cticas|est[aá]ndar(?:es)?)\b
-    | {_NOT_DONE} | \bprohibido\b | \bhardcode\w+ | \bn[uú]meros_m[aá]gicos\b
 """
 CONTRAST = r"\b(?:usa|utiliza)_.{1,50}\b(?:no|nunca|en_(?:vez|lugar)_de)\b"
-PROJECT_WIDE = r"""
-    \b(?: en_(?:est[ea]|tod[oa]_(?:el|la))_(?:proyecto|repo\w*|c[oó]digo|soluci[oó]n)
-        | en_(?:ning[uú]n|cualquier)a?_(?:lado|parte|sitio|m[oó]dulo|archivo|fichero|ambiente)
-        | en_general | en_lo_nuevo | en_el_proyecto(?=\W*$) )\b
-"""
 UNIVERSAL = r"\b(?:tod[oa]s|siempre|nunca|cualquier|ning[uú]n)\b"
 WORK = r"""
     \b(?: ramas? | pruebas? | comentarios? | documentaci[oó]n | dependencias? | librer[ií]as?
