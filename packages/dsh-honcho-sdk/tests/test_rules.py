@@ -228,18 +228,33 @@ async def test_an_instruction_after_a_repeated_fault_is_a_rule(project, complain
 @pytest.mark.parametrize(
     ("rule", "task"),
     [
-        ("Wrap errors with context, that's our convention.", "Wrap this error with context."),
-        ("I don't want sleeps anywhere in this repo.", "I don't want a sleep there."),
-        ("Whatever you write has to run offline.", "Whatever you wrote has a bug."),
-        ("no quiero jquery en este proyecto", "no quiero ese filtro"),
-        ("nunca toque el keystore", "nunca llega el correo"),
         ("從今以後別用全域變數", "把這個全域變數刪掉"),
-        ("日付はUTCで保存する決まりです", "この日付はUTCで保存されています"),
+        ("以後註解都用英文，像「ユーザー」這種也是", "把「ユーザー」這個註解刪掉"),
+        ("以後註解都用英文，像「ありがとう」這種也是", "把「ありがとう」這個註解刪掉"),
+        ("今後、日本語で回答", "この変数の型はstring"),
     ],
 )
-async def test_a_sentence_that_reaches_beyond_its_task_is_a_rule(project, rule, task):
+async def test_traditional_chinese_is_told_from_japanese(project, rule, task):
     await say(project, task, rule)
     assert await briefed(project) == [rule]
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "Add a new order",
+        "This is how I reproduce the bug",
+        "The build passed, no exceptions.",
+        "Fix the bug where users that are banned can post comments",
+        "The total should never be negative",
+        "Muestra los pedidos de 2020 en adelante",
+        "测试都通过了，记得提交代码",
+        "ステータスはpending",
+    ],
+)
+async def test_a_task_or_report_that_sounds_like_a_norm_is_no_rule(project, prompt):
+    await say(project, prompt)
+    assert await briefed(project) == []
 
 
 async def test_an_instruction_without_a_cue_needs_several_sessions(project):

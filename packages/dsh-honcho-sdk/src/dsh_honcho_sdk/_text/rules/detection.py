@@ -66,7 +66,6 @@ _EVIDENCE = (
     (Cue.RECURRING, 3),
     (Cue.CONTRAST, 3),
     (Cue.NAMES_A_PRACTICE, 3),
-    (Cue.PROJECT_WIDE, 3),
     (Cue.WORK, 2),
     (Cue.UNIVERSAL, 1),
     (Cue.EMPHASIS, 2),

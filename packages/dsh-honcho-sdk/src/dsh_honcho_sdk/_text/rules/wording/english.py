@@ -294,7 +294,7 @@ NAMES_A_PRACTICE = rf"""
     | \b(?:all|every)_(?:\w+_){{1,2}}{_MUST}\b | \bin_all_places\b
     | \b(?:conventions?|guidelines?|principles?|standards?|best_practices?|keep_in_mind
       |prioriti[sz]e)\b
-    | \b(?:should|must)_(?:always|never)\b | (?<!for_)\b(?:every|all|each)_new_
+    | (?<!for_)\b(?:every|all|each)_new_
 """
 CONTRAST = r"""
     \buse_.{1,50}\b(?:not|never|instead_of|rather_than)\b

@@ -2,8 +2,6 @@
 
 import re
 
-from dsh_honcho_sdk._text.rules.wording import japanese
-
 _TRADITIONAL = (
     "並亂併來係倉個們傳傾儘優兒內別刪則剛創動務區厭問啟單嗎嚴囉圖團執報塊寫將專對層帶幫幾庫廢"
     "張強彈後從復態慣應戶換擊據擬擴敗數於時暫會條棄業構標樣檔檢歡決沒況測準溝滾潔為無煩狀現環"
@@ -19,9 +17,12 @@ _SIMPLIFIED = (
     "钮录错钥长开间关队随隐双电页项顺须头额类显风余体么点"
 )
 _TABLE = str.maketrans(_TRADITIONAL, _SIMPLIFIED)
-"""It has only the characters that occur in a cue."""
+"""It covers the characters of the cues, and not the whole script."""
+_QUOTATION, _HIRAGANA = re.compile("「[^「」]*」"), re.compile("[ぁ-ん]")
 
 
 def simplified(text: str) -> str:
     """Return `text` with the same length, so that a span of one is a span of the other."""
-    return text if text.isascii() or re.search(japanese.SIGNS, text) else text.translate(_TABLE)
+    # Japanese shares many of these characters, and has cues of its own.
+    is_japanese = _HIRAGANA.search(_QUOTATION.sub("", text))
+    return text if is_japanese else text.translate(_TABLE)
