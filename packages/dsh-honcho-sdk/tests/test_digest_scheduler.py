@@ -248,7 +248,8 @@ async def test_an_item_is_found_by_its_questions_which_are_neither_shown_nor_sen
 
 async def test_questions_that_do_not_fit_are_dropped_and_the_item_is_kept(host):
     fact = {"kind": "fact", "text": "Invoices are paged. " * 25, "turns": [1]}
-    host.answers = [saying(fact | {"questions": ["Why " * 40 + "?", "How big is a page?"]})]
+    questions = ["Why " * 40 + "?", "A (search: b)?", "How big is a page?"]
+    host.answers = [saying(fact | {"questions": questions})]
     await host.turn("a", 0, "local")
     await host.sent()
     (stored,) = (each for each in await host.items() if each.item.kind == "fact")

@@ -65,6 +65,8 @@ def test_the_error_message_of_a_paste_is_kept(message):
         (cues.overrules, "No, keep the old name.", "No module named yaml"),
         (cues.looks_back, "why did we drop Redis?", "Add Redis to the compose file."),
         (cues.looks_back, "¿por qué elegimos Redis?", "agrega Redis al compose"),
+        (cues.asks_in_general, "How are emails signed?", "How are our emails signed?"),
+        (cues.asks_in_general, "Which bundler is fastest?", "Which bundler got bumped yesterday?"),
         (cues.only_reacts, "sigo viendo el problema", "sigo viendo facturas duplicadas"),
         (cues.announces_change, "We moved off Heroku.", "Heroku is slow today."),
         (cues.resumes_work, "pick up where we left off", "pick a colour"),
@@ -124,3 +126,15 @@ def test_a_long_sentence_is_cut_between_words():
     text = "Reconciliation overwrites yesterday's settlement adjustments unconditionally"
     for tokens in range(8, 16):
         assert set(excerpt(text, tokens, PROMPT).rstrip(GAP).split()) <= set(text.split())
+
+
+@pytest.mark.parametrize(
+    "finding",
+    [
+        "承知しました、ポートを8443に変更しました。",
+        "了解了，原因是连接池上限只有 8443。",
+        "Voy a usar el puerto 8443 porque el 443 está ocupado.",
+    ],
+)
+def test_a_finding_that_starts_like_filler_is_kept(finding):
+    assert excerpt(f"{finding}\n{FILLER}", 60, REPLY).startswith(finding)

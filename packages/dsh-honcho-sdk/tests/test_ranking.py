@@ -107,3 +107,6 @@ async def test_a_general_question_gets_nothing_for_a_stray_word_in_a_long_histor
     assert await project_with_meaning.texts("How do I center a div?", purpose="prompt") == []
     found = await project_with_meaning.texts("Which city hosts our servers?", purpose="prompt")
     assert found == ["Our data center moved to Frankfurt."]
+    await project_with_meaning.note(job := "Added cron on host zephyr, at 02:30 UTC.")
+    await project_with_meaning.provider.embed_all()
+    assert await project_with_meaning.texts("What is zephyr?", purpose="prompt") == [job]

@@ -18,7 +18,8 @@ def highest(scores: Array, count: int) -> Array:
 
     Among equal scores, later positions win.
     """
-    # Sorting is slow, so most scores are ruled out first: `count` columns reach this floor.
+    # Sorting is slow, so most scores are ruled out first. Lay them out in columns, and take each
+    # column's maximum. At least `count` scores reach the `count`th highest of those maxima.
     columns = 4 * count
     tops = scores[: len(scores) // columns * columns].reshape(-1, columns).max(axis=0, initial=0)
     floor = np.partition(tops, -count)[-count]

@@ -59,6 +59,10 @@ _LOOKS_BACK = rf"""
     | 来着 | [试用做]过[吗没]
     | この前 | っけ | 지난번
 """
+_OWN_WORK = r"""
+    \b(?: we | our | my | yesterday | today | tonight | nuestr[oa]s? | mis? | ayer | hoy )\b
+    | 我们 | 我的 | 昨天 | 今天
+"""
 _OVERRULES = r"""
     ^\W*(?:(?:ok(?:ay)?|hm+|oh|ah|well|sorry|actually|wait)\W+)*
     (?: no+(?:$|[,.!;:]|_-|_(?:i|we|you|it|that|the|use|let'?s|don'?t|not|wait)\b) | nope | nah
@@ -157,6 +161,11 @@ def asks(prompt: str) -> bool:
 def looks_back(prompt: str) -> bool:
     """Tell whether a prompt refers to the past, as "why did we drop Redis?" does."""
     return _is_at_either_end(_LOOKS_BACK, prompt)
+
+
+def asks_in_general(prompt: str) -> bool:
+    """Tell whether a prompt is a question with no sign that it is about the user's own work."""
+    return asks(prompt) and not (looks_back(prompt) or _is_at_either_end(_OWN_WORK, prompt))
 
 
 def overrules(prompt: str) -> bool:

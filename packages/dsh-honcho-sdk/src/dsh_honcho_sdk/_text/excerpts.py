@@ -29,7 +29,8 @@ _FILLER = re.compile(
     r"|i (?:see|understand)(?: now| the \w+)?\W*$|i have (?:all|enough|a (?:clear|good))\b"
     r"|(?:\w+ )?would you (?:like|prefer)|(?:do|if) you want|want me to|is there anything"
     r"|should i\b|feel free|you're (?:absolutely )?right\W*$|i apologi[sz]e"
-    r"|d[eé]jame\b|voy a\b|(?:quieres|quer[eé]s) que\b|te gustar[ií]a|承知|了解"
+    r"|d[eé]jame\b|voy a (?:ayudar|revisar|verificar|buscar|leer|ver|analizar)(?:te|l[oa]s?)?\b"
+    r"|(?:quieres|quer[eé]s) que\b|te gustar[ií]a|(?:承知|了解)(?:了|です|(?:いた)?しました)?\W*$"
     r"|让我|我来|需要我|如果?(?:还有|需要|有任何))"
     r"|\W*now,? (?:i(?:'ll| will| need)|we need)\b",
     re.IGNORECASE,

@@ -16,7 +16,9 @@ def with_questions(text: str, questions: Iterable[str]) -> str:
     """Append those of `questions` that fit, since an item may not be longer than a passage."""
     kept: list[str] = []
     for question in filter(None, (" ".join(each.split()) for each in questions)):
-        if len(_joined(text, [*kept, question])) <= PASSAGE_CHARS:
+        longer = _joined(text, [*kept, question])
+        # A question that itself has "(search: " could not be hidden again.
+        if len(longer) <= PASSAGE_CHARS and without_questions(longer) == text:
             kept.append(question)
     return _joined(text, kept) if text and kept else text
 

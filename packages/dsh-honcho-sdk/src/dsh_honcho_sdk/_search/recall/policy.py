@@ -69,12 +69,14 @@ _ENOUGH_COVERAGE, _ENOUGH_WEIGHT, _ENOUGH_NEARNESS = 0.45, 3.5, 0.3
 """Any one of these is evidence for a block. Being recent is none."""
 _SOME_COVERAGE, _SOME_WEIGHT, _SOME_NEARNESS = 0.2, 1.2, 0.22
 """This coverage may be one word in common, so it needs one of the other two."""
-_BY_CHANCE, _LONG_HISTORY, _NEARNESS_PER_WEIGHT = 0.48, 100, 0.1
-"""What an unrelated question can reach among this many exchanges, and what a shared term adds."""
-_SURE_COVERAGE, _SURE_NEARNESS = 0.8, 0.38
-"""Neither of these is taken for a coincidence."""
+_NEARNESS_PER_WEIGHT = 0.1
+"""A match's *strength* is its nearness plus this share of its weight."""
+_BY_CHANCE, _LONG_HISTORY = 0.48, 100
+"""An unrelated question can reach this strength in a history of this many exchanges."""
+_SURE_COVERAGE, _SURE_NEARNESS = 0.6, 0.38
+"""A match with this coverage or this nearness is no coincidence, whatever its strength."""
 _WEIGHT_WITHOUT_MEANING = 1.3
-"""Evidence for a question that the embedding model cannot read, and so is near to nothing."""
+"""The weight that is evidence for a question in a language that the embedding model cannot read."""
 _LEAST_COVERAGE = 0.1
 """What each exchange after the best needs, unless it has `_ENOUGH_NEARNESS`."""
 
@@ -116,12 +118,14 @@ def has_evidence(relevance: Relevance, best: list[int]) -> bool:
     weight = relevance.match.shared[best].max()
     asks, looks_back = cues.asks(relevance.prompt), cues.looks_back(relevance.prompt)
     exchanges = len(relevance.coverage)
-    if asks and not looks_back and _is_coincidence(coverage, nearness, weight, exchanges):
+    if relevance.in_period[best].any():
+        return True
+    is_general = cues.asks_in_general(relevance.prompt)
+    if is_general and _is_coincidence(coverage, nearness, weight, exchanges):
         return False
     is_supported = weight >= _SOME_WEIGHT or nearness >= _SOME_NEARNESS or looks_back
     return bool(
         coverage >= (_SOME_COVERAGE if is_supported else _ENOUGH_COVERAGE)
-        or relevance.in_period[best].any()
         or weight >= _ENOUGH_WEIGHT
         or (weight >= _WEIGHT_WITHOUT_MEANING and asks and not nearness)
         or nearness >= _ENOUGH_NEARNESS
