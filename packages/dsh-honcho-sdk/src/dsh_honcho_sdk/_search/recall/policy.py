@@ -114,20 +114,18 @@ def covers(relevance: Relevance, row: int) -> bool:
 
 def has_evidence(relevance: Relevance, best: list[int]) -> bool:
     """Tell whether the `best` rows match the prompt well enough for a block."""
-    coverage, nearness = relevance.coverage[best].max(), relevance.nearest[best].max()
-    weight = relevance.match.shared[best].max()
-    asks, looks_back = cues.asks(relevance.prompt), cues.looks_back(relevance.prompt)
-    exchanges = len(relevance.coverage)
     if relevance.in_period[best].any():
         return True
-    is_general = cues.asks_in_general(relevance.prompt)
-    if is_general and _is_coincidence(coverage, nearness, weight, exchanges):
+    coverage, nearness = relevance.coverage[best].max(), relevance.nearest[best].max()
+    weight, exchanges = relevance.match.shared[best].max(), len(relevance.coverage)
+    prompt = relevance.prompt
+    if _is_coincidence(coverage, nearness, weight, exchanges) and cues.asks_in_general(prompt):
         return False
-    is_supported = weight >= _SOME_WEIGHT or nearness >= _SOME_NEARNESS or looks_back
+    is_supported = weight >= _SOME_WEIGHT or nearness >= _SOME_NEARNESS or cues.looks_back(prompt)
     return bool(
         coverage >= (_SOME_COVERAGE if is_supported else _ENOUGH_COVERAGE)
         or weight >= _ENOUGH_WEIGHT
-        or (weight >= _WEIGHT_WITHOUT_MEANING and asks and not nearness)
+        or (weight >= _WEIGHT_WITHOUT_MEANING and not nearness and cues.asks(prompt))
         or nearness >= _ENOUGH_NEARNESS
     )
 
