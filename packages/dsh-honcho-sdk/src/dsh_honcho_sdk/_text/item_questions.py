@@ -20,7 +20,7 @@ def with_questions(text: str, questions: Iterable[str]) -> str:
         # A question that itself has "(search: " could not be hidden again.
         if len(longer) <= PASSAGE_CHARS and without_questions(longer) == text:
             kept.append(question)
-    return _joined(text, kept) if text and kept else text
+    return _joined(text, kept) if kept else text
 
 
 def without_questions(text: str) -> str:

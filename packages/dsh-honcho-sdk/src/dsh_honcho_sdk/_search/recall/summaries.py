@@ -7,7 +7,7 @@ from dsh_honcho_sdk._search.recall.turns import Turns
 
 LABEL_TOKENS = 12
 _ITEMS_SHARE = 0.3
-"""Digest items are shown whole. Beyond the first, they take this share of a block."""
+"""Digest items are shown whole. Beyond the first, they may take this share of a block."""
 _SHOWN_WITH_SUMMARY = 4
 """This many top exchanges are shown even if an item in the block summarizes them."""
 
@@ -21,7 +21,7 @@ def without_overlap(
 ) -> dict[int, float]:
     """Keep the items that fit the budget, and drop the weaker exchanges that those summarize."""
     items, spent = list[int](), 0.0
-    # The less certain the best exchange is, the better a bet are many short items.
+    # Items get more room when even the best exchange is unlikely to help.
     best = max((chances[row] for row in chances if not turns.table.is_item[row]), default=0)
     share = _ITEMS_SHARE + policy.extra_items_share * (1 - best)
     for row in filter(turns.table.is_item.__getitem__, chances):

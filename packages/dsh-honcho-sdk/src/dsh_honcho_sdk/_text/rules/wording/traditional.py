@@ -22,7 +22,7 @@ _QUOTATION, _HIRAGANA = re.compile("「[^「」]*」"), re.compile("[ぁ-ん]")
 
 
 def simplified(text: str) -> str:
-    """Return `text` with the same length, so that a span of one is a span of the other."""
+    """Convert traditional characters to simplified ones, one for one, so offsets stay valid."""
     # Japanese shares many of these characters, and has cues of its own.
     is_japanese = _HIRAGANA.search(_QUOTATION.sub("", text))
     return text if is_japanese else text.translate(_TABLE)
