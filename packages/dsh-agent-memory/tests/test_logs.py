@@ -47,6 +47,12 @@ def prompts(turns):
     return [each.turn.user for each in turns]
 
 
+@pytest.mark.parametrize("line_end", [b"\r", b"\r\n"])
+def test_a_log_may_have_any_line_ends(line_end):
+    found, problems = read(b"".join(lines(turn("año") + turn("two"))).replace(b"\n", line_end))
+    assert (prompts(found), problems) == (["año", "two"], [])
+
+
 texts = st.text(min_size=1).filter(str.strip)
 turns = st.lists(st.tuples(texts, st.sampled_from(["completed", "aborted"])), max_size=4)
 

@@ -199,6 +199,15 @@ def test_a_compressed_codex_log_is_read(cli, home):
 
 
 @both_agents
+@pytest.mark.parametrize("line_end", [b"\r", b"\r\n"])
+def test_a_log_may_have_any_line_ends(cli, home, log, turn, origin, line_end):
+    file = log(home, turn("First?", "One.") + turn("Second?", "Two."))
+    file.write_bytes(file.read_bytes().replace(b"\n", line_end))
+    cli.inline("import", file)
+    assert texts(cli) == ["First?", "One.", "Second?", "Two."]
+
+
+@both_agents
 def test_a_grown_or_forked_log_adds_only_its_new_turns(cli, home, log, turn, origin):
     first, second = turn("First?", "One."), turn("Second?", "Two.")
     file = log(home, first + second[:-2])

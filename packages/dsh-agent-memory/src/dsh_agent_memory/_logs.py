@@ -20,7 +20,7 @@ from dsh_agent_memory._dsh import (
     moves_of,
 )
 from dsh_agent_memory._steering import action_of, last_turn
-from dsh_honcho import HOW_TO_UPGRADE, InputError, Json
+from dsh_honcho import HOW_TO_UPGRADE, InputError, Json, read_lines
 
 MAX_ROW_BYTES = 64 * 2**20
 _MAX_EXPANSION = 500
@@ -177,7 +177,7 @@ class SessionLog:
             file = io.BufferedReader(cast(io.RawIOBase, frames))
         budget = MAX_ROW_BYTES + _MAX_EXPANSION * size
         try:
-            while line := file.readline(MAX_ROW_BYTES + 1):
+            for line in read_lines(file, MAX_ROW_BYTES + 1):
                 self._line += 1
                 budget -= max(len(line), _MIN_ROW_COST)
                 if len(line) > MAX_ROW_BYTES or budget < 0:

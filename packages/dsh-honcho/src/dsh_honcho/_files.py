@@ -1,11 +1,12 @@
 """File primitives for private, crash-safe state."""
 
+import io
 import os
 import stat
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -22,6 +23,13 @@ T = TypeVar("T")
 
 _RETRY_PAUSES = (0.001, 0.002, 0.005, 0.01, 0.02, *[0.05] * 40)
 """Seconds between attempts to use a file that is in use: about two seconds in all."""
+
+
+def read_lines(file: io.BufferedReader, limit: int) -> Iterator[bytes]:
+    """Yield each line of `file` with an LF end, in parts of at most `limit` bytes, and close it."""
+    with io.TextIOWrapper(file, encoding="latin-1") as text:  # Latin-1 changes no other byte.
+        while line := text.readline(limit):
+            yield line.encode("latin-1")
 
 
 def is_link(status: os.stat_result) -> bool:

@@ -15,7 +15,7 @@ from typing import Any, BinaryIO, cast
 import zstandard
 from pydantic_core import from_json
 
-from dsh_honcho import InputError, Json
+from dsh_honcho import InputError, Json, read_lines
 
 HEAD_BYTES = 256 * 1024
 """How much of a file's start decides its format. Open a `Source`'s file with this buffer size."""
@@ -106,7 +106,7 @@ class Source:
         Unless the file `is_finished`, an incomplete last line is left for its writer to finish.
         """
         budget, damaged = MAX_BYTES + _MAX_EXPANSION * self.size, 0
-        for number, line in enumerate(iter(lambda: self.file.readline(MAX_BYTES + 1), b""), 1):
+        for number, line in enumerate(read_lines(self.file, MAX_BYTES + 1), 1):
             budget -= max(len(line), _MIN_ROW_COST)
             if len(line) > MAX_BYTES or budget < 0:
                 self.report(number, _too_large())
