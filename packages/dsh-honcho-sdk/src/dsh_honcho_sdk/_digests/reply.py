@@ -11,7 +11,7 @@ from dsh_honcho import DigestItem, DigestKind, Draft, Part, Record, UnavailableE
 from dsh_honcho_sdk._digests.request import Request
 from dsh_honcho_sdk._text.item_questions import with_questions
 
-_MOST_ITEMS = 20
+_MOST_ITEMS = 25
 
 
 class _Item(BaseModel):
