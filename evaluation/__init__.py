@@ -8,6 +8,7 @@ gates       The deterministic checks that a release must pass.
 histories   The labelled histories that `bench` and `fit` search.
 live        The checks of `gates`, against a real Honcho.
 redaction   A review of what the sanitizer redacts in a folder of texts.
+rules       Labelled sentences, and fitting the classifier that finds rules.
 sessions    Recall on real coding sessions, compared with mem0, and fitting its weights.
 
 `uv run nox --list` shows the sessions that run them.

@@ -257,6 +257,38 @@ async def test_a_task_or_report_that_sounds_like_a_norm_is_no_rule(project, prom
     assert await briefed(project) == []
 
 
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "i use fish, so any shell snippet you give me needs to be fish syntax",
+        "type hints on every function you write, yes even in the little scripts",
+        "线上库你只能查，要改数据就把sql给我，我来执行，啥时候都一样",
+        "Usamos Tailwind para todo, no me crees más archivos css.",
+        "本番DBへの書き込みは何があってもしないこと。",
+    ],
+)
+async def test_the_classifier_finds_a_rule_whose_cues_are_too_weak(project, rule):
+    assert detection.cue_score(rule) < detection.CERTAIN
+    await say(project, rule)
+    assert await briefed(project) == [rule]
+
+
+async def test_the_classifier_takes_no_rule_from_a_paste_or_a_long_specification(project):
+    rule = "Type hints on every function you write, yes even in the little scripts."
+    steps = " ".join(f"Step {n} loads table {n}." for n in range(8))
+    await say(project, f"Their README says:\n{rule}", f"```\n{rule}\n```", f"{steps} {rule}")
+    assert await briefed(project) == []
+
+
+async def test_a_cue_that_the_classifier_rejects_counts_only_when_repeated(project):
+    order = "No need to handle the switch in admin at all"
+    assert detection.cue_score(order) >= detection.CERTAIN
+    await project.turn(order, "Done.", session="one")
+    assert await briefed(project) == []
+    await project.turn(order, "Done.", session="two")
+    assert await briefed(project) == [order]
+
+
 async def test_an_instruction_without_a_cue_needs_several_sessions(project):
     await say(project, "Add a footer. Keep it small and plain. Commit and push.")
     await say(project, "Add a search. Keep the diffs small. Commit and push.")
@@ -388,14 +420,6 @@ async def test_a_personal_rule_is_withdrawn_where_it_was_given(
         await project.turn(prompt, "Done.", session="one")
     assert await briefed(project_of(project.provider, "web")) == elsewhere
     assert await briefed(project) == [PERSONAL] * ("tabs" in withdrawal)
-
-
-def test_the_quick_test_for_cues_loses_no_statement(monkeypatch):
-    texts = [line.split(" ", 2)[2] for line in SENTENCES.read_text(encoding="utf-8").splitlines()]
-    found = [detection.in_prompt(text, is_note=True) for text in texts]
-    assert not wording.may_have(detection._NEEDED, "Billing runs on Postgres 16.")
-    monkeypatch.setattr(detection, "may_have", lambda *_: True)
-    assert found == [detection.in_prompt(text, is_note=True) for text in texts]
 
 
 @pytest.mark.parametrize("language", wording.LANGUAGES)

@@ -21,7 +21,7 @@ from dsh_honcho_sdk._text.rules import detection, quotes
 from dsh_honcho_sdk._text.rules.detection import CERTAIN, EXPLICIT, Kind, Statement
 from dsh_honcho_sdk._text.rules.subjects import Subject, withdraws
 
-DETECTOR_VERSION = 1000 * analysis.VERSION + 11
+DETECTOR_VERSION = 1000 * analysis.VERSION + 12
 """Raise the last number when the detector changes, and every memory is scanned again."""
 
 PERSONAL_PROJECT = "dsh-honcho-personal-rules-7c1e94b2"
@@ -290,7 +290,7 @@ def _statements(
     found = detection.in_prompt(text, is_note=role != "user") if is_own else []
     if role != "correction":
         return found
-    rules = [each for each in found if each.kind == Kind.RULE and each.score >= CERTAIN]
+    rules = [each for each in found if each.is_certain_rule]
     stops = {each.stop for each in rules}
     return rules + [each for each in detection.in_correction(text) if each.stop not in stops]
 

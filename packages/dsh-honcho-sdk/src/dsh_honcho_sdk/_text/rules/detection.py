@@ -1,6 +1,7 @@
 """Scores each typed sentence by how likely it is to be a rule that outlasts the current task."""
 
 import enum
+import functools
 import re
 from collections.abc import Iterator
 from itertools import groupby
@@ -8,9 +9,9 @@ from typing import NamedTuple
 
 from dsh_honcho import estimate_tokens
 from dsh_honcho_sdk._text.cues import compiled
-from dsh_honcho_sdk._text.rules import typed
+from dsh_honcho_sdk._text.rules import classifier, typed
 from dsh_honcho_sdk._text.rules.subjects import Subject, subject_of
-from dsh_honcho_sdk._text.rules.wording import Cue, may_have, states_convention
+from dsh_honcho_sdk._text.rules.wording import Cue, states_convention
 from dsh_honcho_sdk._text.rules.wording.traditional import simplified
 
 CERTAIN = 6
@@ -33,6 +34,11 @@ _PERSONAL_CHARS, _PERSONAL_SENTENCES = 600, 2
 
 The sentence limit applies only if the prompt says "all projects" without "my".
 """
+_LOG_ODDS_OF_A_RULE, _LOG_ODDS_OF_NO_RULE = 2.5, -1
+"""The classifier overrules the cues only when it is this sure. Few real sentences are rules."""
+_LOG_ODDS_PER_BONUS = 0.5
+_CLASSIFIED_SENTENCES = 8
+"""In a longer prompt, a rule needs a cue, because specifications and pastes can read like rules."""
 _FIRST_PERSON = r"\b(?:my|mine|our|i|mis|m[ií]o|meinen|mes|моих)\b | 我 | 私"
 _CLAUSE = r"""
     [^\s,;，；] .*?
@@ -49,18 +55,6 @@ _INSTRUCTIONS = ((Cue.PROHIBITION, 3), (Cue.MANNER, 2), (Cue.OBLIGATION, 2))
 _LEAD_INS = ((Cue.ANNOUNCES_RULE, 4), (Cue.COMPLAINT, 2))
 """Bonuses for a cue in an instruction's sentence or the one before. Only the first match counts."""
 _NOTE_BONUS = 2
-_NEEDED = (
-    *_MARKERS,
-    *dict(_INSTRUCTIONS),
-    *dict(_LEAD_INS),
-    Cue.CRAFT,
-    Cue.CONTRAST,
-    Cue.RECURRING,
-    Cue.EVERYWHERE,
-    Cue.WITHDRAWAL,
-    Cue.CHANGE,
-)
-"""Every statement has one of these, or stands under a heading."""
 _EVIDENCE = (
     (Cue.HABIT, 4),
     (Cue.RECURRING, 3),
@@ -95,12 +89,14 @@ class Statement(NamedTuple):
     everywhere: bool
     subject: Subject
 
+    @property
+    def is_certain_rule(self) -> bool:
+        return self.kind == Kind.RULE and self.score >= CERTAIN
+
 
 def in_prompt(text: str, *, is_note: bool = False) -> list[Statement]:
     """Find the statements in the user's own words. Those in a note get a bonus."""
     text = simplified(text)
-    if not (may_have(_NEEDED, text) or re.search(r":\r?\n", text)):
-        return []
     found: list[Statement] = []
     own = typed.sentences(text)
     for index, sentence in enumerate(own):
@@ -117,10 +113,13 @@ def in_prompt(text: str, *, is_note: bool = False) -> list[Statement]:
             or compiled(_FIRST_PERSON).search(f"{sentence.heading} {sentence.words}")
             or not sentence.words.isascii()  # Chinese and Japanese leave the "my" out.
         )
-        found += [
-            each._replace(everywhere=each.everywhere and may_be_personal)
-            for each in _in_sentence(text, sentence, bonus)
-        ]
+        statements = _in_sentence(text, sentence, bonus)
+        if any(each.is_certain_rule for each in statements):
+            if not (bonus or sentence.heading):  # The classifier does not see these.
+                statements = [_doubted(each, sentence) for each in statements]
+        elif len(own) <= _CLASSIFIED_SENTENCES and _reads_as_rule(sentence.words, bonus):
+            statements = [*_statements(text, sentence, bonus, least=CERTAIN)] or statements
+        found += [s._replace(everywhere=s.everywhere and may_be_personal) for s in statements]
     surest = sorted(found, key=lambda each: -each.score)[:_MAX_STATEMENTS]
     return sorted(surest, key=lambda each: each.start)
 
@@ -146,6 +145,26 @@ def in_lines(text: str, *, added: bool) -> list[Statement]:
         )
         for line in re.finditer(r"\S.*", text)
     ]
+
+
+def cue_score(words: str) -> int:
+    """Score a sentence by its cues alone, without its context."""
+    return _score(words, "", everywhere=False, bonus=0)
+
+
+def _reads_as_rule(words: str, bonus: int) -> bool:
+    log_odds = classifier.log_odds(words, cue_score(words)) + _LOG_ODDS_PER_BONUS * bonus
+    return log_odds >= _LOG_ODDS_OF_A_RULE and not Cue.FOR_THE_MOMENT.is_in(words)
+
+
+def _doubted(statement: Statement, sentence: typed.Sentence) -> Statement:
+    """Lower a rule's score if the classifier rejects it, so that it counts only when repeated."""
+    if not statement.is_certain_rule or statement.everywhere:
+        return statement
+    start = max(0, statement.start - sentence.start)
+    words = sentence.words[start : statement.stop - sentence.start]
+    is_rejected = classifier.log_odds(words, cue_score(words)) < _LOG_ODDS_OF_NO_RULE
+    return statement._replace(score=CERTAIN - 1) if is_rejected else statement
 
 
 def _names_all_projects(text: str) -> bool:
@@ -190,7 +209,7 @@ def _without_tasks(sentence: typed.Sentence, start: int, stop: int) -> typed.Sen
 
 def _is_task(words: str) -> bool:
     is_specific = Cue.POINTING.is_in(words) or Cue.ABOUT_THE_APP.is_in(words)
-    return is_specific and not _score(words, "", everywhere=False)
+    return is_specific and not cue_score(words)
 
 
 def _clauses_on_conduct(sentence: typed.Sentence) -> Iterator[typed.Sentence]:
@@ -218,7 +237,10 @@ def _clauses_on_conduct(sentence: typed.Sentence) -> Iterator[typed.Sentence]:
             yield typed.Sentence(start + first, start + first + len(part), part, "", None)
 
 
-def _statements(text: str, sentence: typed.Sentence, bonus: int) -> Iterator[Statement]:
+def _statements(
+    text: str, sentence: typed.Sentence, bonus: int, least: int = 0
+) -> Iterator[Statement]:
+    """Yield what a sentence states. If it may be a rule at all, its score is at least `least`."""
     start, stop, words, heading, follows = sentence
     if estimate_tokens(words) > _MAX_TOKENS:
         return
@@ -242,8 +264,8 @@ def _statements(text: str, sentence: typed.Sentence, bonus: int) -> Iterator[Sta
             kind = Kind.WITHDRAWAL_HERE if is_local else Kind.WITHDRAWAL
             subject = subject_of(text[start:end])
             yield Statement(start, end, kind, CERTAIN, everywhere, subject)
-        start, follows = end, None
-    score = _score(words, heading, everywhere=everywhere, bonus=bonus)
+        start, follows, least = end, None, 0
+    score = max(least, _score(words, heading, everywhere=everywhere, bonus=bonus))
     if score < CERTAIN and Cue.CHANGE.is_in(words):
         yield Statement(start, stop, Kind.CHANGE, CERTAIN, False, subject_of(text[start:stop]))
     if score < POSSIBLE:
@@ -264,7 +286,8 @@ def _weight(cues: tuple[tuple[Cue, int], ...], words: str) -> int:
     return next((weight for cue, weight in cues if cue.is_in(words)), 0)
 
 
-def _score(words: str, heading: str, *, everywhere: bool, bonus: int = 0) -> int:
+@functools.lru_cache(4)  # The classifier asks for the score of a sentence that was just scored.
+def _score(words: str, heading: str, *, everywhere: bool, bonus: int) -> int:
     markers = sum(marker.is_in(words) for marker in _MARKERS)
     markers += 0 < len(heading) <= _SHORT_HEADING
     markers += everywhere and Cue.OPENS_WITH_EVERYWHERE.is_in(words)

@@ -15,15 +15,6 @@ from dsh_honcho_sdk._text.rules.wording import chinese, english, japanese, other
 
 LANGUAGES = (english, chinese, spanish, japanese, others)
 
-_CUE_LETTERS = 4
-_NO_CUE_ALONE = """
-    a an the this that these those it its them there is are was were has have had been i we you my
-    our to of in on at for from by with about and or but so as if then also all any each new
-    work server process code user test time out build deploy run start restart change
-"""
-"""Words that occur in the cue patterns, but never match a cue by themselves."""
-_SPELLED_IN_PARTS = "dont always allways alwyas alwsay never nevr nver"
-
 
 class Cue(enum.Enum):
     LASTING = enum.auto()
@@ -125,24 +116,6 @@ def states_convention(text: str) -> bool:
         for pattern in Cue.GENERIC.patterns(text)
         for phrase in pattern.finditer(text)
     )
-
-
-def may_have(cues: tuple[Cue, ...], text: str) -> bool:
-    """Tell whether any of `cues` can be in `text`. For plain English this compiles none of them."""
-    if not text.isascii() or compiled(spanish.SIGNS).search(text):
-        return True
-    words = re.findall("[a-z]+", text.lower().replace("n't", " not"))
-    return any(word[:_CUE_LETTERS] in _beginnings(cues) for word in words)
-
-
-@functools.cache
-def _beginnings(cues: tuple[Cue, ...]) -> set[str]:
-    """Return the first letters of the words in the patterns of `cues`."""
-    patterns = [getattr(each, cue.name, "") for each in (english, others) for cue in cues]
-    # Leave out escapes, and what must not match.
-    spelled = re.sub(r"\\\w|\(\?<?![^()]*\)", " ", " ".join(patterns))
-    words = set(re.findall("[a-z]{2,}", spelled)) - set(_NO_CUE_ALONE.split())
-    return {word[:_CUE_LETTERS] for word in words | set(_SPELLED_IN_PARTS.split())}
 
 
 @functools.cache

@@ -1,0 +1,1 @@
+"""Labelled sentences, and the fitting of the classifier that finds rules."""
