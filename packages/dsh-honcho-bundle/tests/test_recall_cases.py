@@ -130,6 +130,15 @@ async def test_a_follow_up_that_settles_it_comes_too(
     assert "commit it" not in related
 
 
+@pytest.mark.parametrize("picks", ["1) b 2) a", "1b, 2a", "1. no\n2. b", "B", "方案2"])
+async def test_picked_options_belong_to_the_questions_that_they_answer(history, around, picks):
+    questions = "1. Keep invoices in a) Mongo or b) Postgres? 2. Number them a) yearly or b) never?"
+    await history.session(("Plan the invoice storage.", questions), (picks, "Settled as picked."))
+    assert in_order(await history.related("where are invoices stored?"), "Mongo", "Settled as")
+    earlier = ["Plan the avatar upload.", "1. Crop to a) circles or b) squares? 2. Keep originals?"]
+    assert await history.related(picks, context=earlier) == ""
+
+
 @pytest.mark.parametrize(
     "after",
     [

@@ -72,14 +72,20 @@ _OVERRULES = r"""
       | mejor\b | nein\b | non\b | нет\b | いや | 違う | やっぱり | 아니
       | 不对 | 不是 | 不[，,。\s] | 不行 | 算了 | 还是[用改换] | 撤[销回] | 回[滚退] )
 """
-_RECONSIDERS = r"""
-    \b(?: actually | wait | wrong | rather | prefer | instead | too_\w+ | former | latter
-        | (?:first|second|third|last|other)_(?:one|option|way) | option_\w
+_PICKS = r"""
+    ^\W*(?=\d|[a-e]\b) (?:\W*(?: \d(?!\d) | (?:[a-e]|yes|no|s[ií])\b ))+ \W*$
+    | \b(?: option_\w | opci[oó]n_\d )\b | (?:方案|选项?)_?[\da-e](?![a-z\d个]) | 方案[一二三]\b
+"""
+"""A choice among the agent's options: "option B", or a whole prompt such as "1) c 2) no"."""
+_RECONSIDERS = rf"""
+    {_PICKS}
+    | \b(?: actually | wait | wrong | rather | prefer | instead | too_\w+ | former | latter
+        | (?:first|second|third|last|other)_(?:one|option|way)
         | make_(?:it|that) | (?:set|bump|raise|lower|change|increase|reduce)_(?:it|that)
         | still(?:_\w+)? | same_(?:error|problem|thing)
         | sig(?:o|uen?)_(?:sin_)?\w+ | mismo_(?:error|problema) )\b
     | 等等 | 另一[个种] | [前后]面?[那者]个? | 第[一二三][个种]
-    | 太.{1,2}了 | 还是 | [改换调][成到为]
+    | 太.{{1,2}}了 | 还是 | [改换调][成到为]
 """
 _FAREWELL = r"""
     \b(?: (?:good_?)?bye | good_?night | see_you | i'?m_off | call_it_a_(?:day|night)
