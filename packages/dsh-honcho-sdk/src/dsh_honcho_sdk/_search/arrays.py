@@ -13,6 +13,14 @@ def padded(column: Array, size: int) -> Array:
     return np.concatenate((column, np.zeros(missing, column.dtype))) if missing > 0 else column
 
 
+def union(*parts: Array) -> Array:
+    """Return the distinct values of `parts`, sorted."""
+    # `np.unique` is slower on small arrays, and imports `numpy.ma`, which delays a first recall.
+    values = np.sort(np.concatenate(parts))
+    distinct: Array = np.concatenate((values[:1], values[1:][values[1:] != values[:-1]]))
+    return distinct
+
+
 def highest(scores: Array, count: int) -> Array:
     """Return the positions of the `count` highest scores above zero, lowest first.
 

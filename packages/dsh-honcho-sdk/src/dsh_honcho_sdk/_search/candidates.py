@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 import numpy as np
 
-from dsh_honcho_sdk._search.arrays import Array
+from dsh_honcho_sdk._search.arrays import Array, union
 from dsh_honcho_sdk._search.duplicates import top_passages
 from dsh_honcho_sdk._search.meaning import MeaningOf
 from dsh_honcho_sdk._search.query_summary import summarize_query
@@ -51,10 +51,10 @@ class Candidates:
             before = index.attributes["previous"][seeds]
             return np.concatenate((seeds, before, after[seeds], after[after[seeds]]))
 
-        near = np.unique(np.concatenate([best_with_neighbours(each) for each in scores]))
+        near = union(*map(best_with_neighbours, scores))
         meaning.read_ahead(near)
         if (rough := meaning.rough()) is not None:
-            near = np.union1d(near, best_with_neighbours(rough))
+            near = union(near, best_with_neighbours(rough))
         self.numbers: Array = near[allowed[near]]
         self.has_meaning = rough is not None
         self.cosine = meaning.cosines(near)

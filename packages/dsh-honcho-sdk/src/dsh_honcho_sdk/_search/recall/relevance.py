@@ -11,7 +11,7 @@ import numpy as np
 import orjson
 
 from dsh_honcho import Context
-from dsh_honcho_sdk._search.arrays import Array, highest
+from dsh_honcho_sdk._search.arrays import Array, highest, union
 from dsh_honcho_sdk._search.meaning import MeaningOf
 from dsh_honcho_sdk._search.query_summary import summarize_query
 from dsh_honcho_sdk._search.recall.matching import ExchangeMatch
@@ -59,17 +59,17 @@ class Relevance:
         newness = table.time - table.time.min() + 1
         rows = [highest(by_words * allowed, _BY_WORDS), highest(newness * allowed, _NEWEST)]
         rows.append(highest((by_words + 1) * (allowed & in_period), _IN_PERIOD))
-        meaning.read_ahead(table.passages_of(_union(rows)))
+        meaning.read_ahead(table.passages_of(union(*rows)))
         items = [highest(match.by_exchange * turns.allowed_items, _ITEMS_BY_WORDS)]
         items.append(highest(newness * turns.allowed_items, _NEWEST_ITEMS))
         if (rough := meaning.rough()) is not None:
             rough = np.maximum.reduceat(rough, table.first)
             rows.append(highest(rough * allowed, _BY_MEANING))
             items.append(highest(rough * turns.allowed_items, _ITEMS_BY_MEANING))
-        self.items: list[int] = _union(items).tolist()
+        self.items: list[int] = union(*items).tolist()
         """The digest items that match the prompt. `ItemRelevance` scores them."""
         cited = [row for item in self.items for row in turns.cited_by(item)[:MAIN_SOURCES]]
-        self.rows = _union([*rows, np.array([row for row in cited if allowed[row]], np.intp)])
+        self.rows = union(*rows, np.array([row for row in cited if allowed[row]], np.intp))
 
         numbers = table.passages_of(self.rows)
         self.cosines = meaning.cosines(numbers)
@@ -160,8 +160,3 @@ def _weights(file: str) -> dict[str, float]:
 def _scaled(scores: Array) -> Array:
     scaled: Array = scores / (scores.max(initial=0) or 1)
     return scaled
-
-
-def _union(rows: list[Array]) -> Array:
-    # `np.unique` would import `numpy.ma`, which delays a process's first recall.
-    return np.flatnonzero(np.bincount(np.concatenate(rows)))
