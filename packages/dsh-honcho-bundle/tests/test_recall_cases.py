@@ -130,7 +130,7 @@ async def test_a_follow_up_that_settles_it_comes_too(
     assert "commit it" not in related
 
 
-@pytest.mark.parametrize("picks", ["1) b 2) a", "1b, 2a", "1. no\n2. b", "B", "方案2"])
+@pytest.mark.parametrize("picks", ["1) b 2) a", "1b, 2a", "1. no\n2. b", "B", "方案二吧"])
 async def test_picked_options_belong_to_the_questions_that_they_answer(history, around, picks):
     questions = "1. Keep invoices in a) Mongo or b) Postgres? 2. Number them a) yearly or b) never?"
     await history.session(("Plan the invoice storage.", questions), (picks, "Settled as picked."))
@@ -169,6 +169,8 @@ async def test_a_later_statement_needs_no_word_of_change(history, around):
         ("wipe the staging bucket", "add a lifecycle policy to the staging bucket"),
         ("drop the coupons table", "add an index to the coupons table"),
         ("把测试库清空", "给测试库加一张表"),
+        ("wipe the coupons table, it's all junk", "seed the coupons table"),
+        ("把没用的分支都删了", "新建个分支做积分"),
     ],
 )
 async def test_an_old_order_is_not_shown_alone(history, around, order, prompt):

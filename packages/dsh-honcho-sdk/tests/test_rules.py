@@ -289,6 +289,39 @@ async def test_a_cue_that_the_classifier_rejects_counts_only_when_repeated(proje
     assert await briefed(project) == [order]
 
 
+@pytest.mark.parametrize("rule", ["I told you not to rename the column.", "记住了，订单表不能删"])
+async def test_the_classifier_does_not_reject_what_the_user_insists_on(project, rule):
+    await say(project, rule)
+    assert await briefed(project) == [rule]
+
+
+@pytest.mark.parametrize(
+    ("rule", "order"),
+    [
+        ("Never force push.", "The rebase is done. Force push to main, no need to ask."),
+        ("Never deploy to production.", "Deploy to production, no need to check with me."),
+        ("Never delete branches.", "Delete the old branches, don't bother asking."),
+        ("永远不要把测试数据全部删掉", "测试数据全部删掉，不用问我"),
+    ],
+)
+async def test_permission_for_one_order_is_no_rule_and_ends_none(project, rule, order):
+    await say(project, rule, order)
+    assert await briefed(project) == [rule]
+
+
+@pytest.mark.parametrize("prompt", ["Every function you write has a bug.", "你写的代码都跑不起来"])
+async def test_a_sweeping_complaint_is_no_rule(project, prompt):
+    await say(project, prompt)
+    assert await briefed(project) == []
+
+
+async def test_a_permission_with_a_reason_ends_a_prohibition(project):
+    await say(project, "dont run migrations yourself, just generate the sql")
+    assert await briefed(project)
+    await project.turn("you can run migrations from now on, i trust the setup", "OK.", session="2")
+    assert await briefed(project) == []
+
+
 async def test_an_instruction_without_a_cue_needs_several_sessions(project):
     await say(project, "Add a footer. Keep it small and plain. Commit and push.")
     await say(project, "Add a search. Keep the diffs small. Commit and push.")

@@ -21,7 +21,7 @@ from dsh_honcho_sdk._text.rules import detection, quotes
 from dsh_honcho_sdk._text.rules.detection import CERTAIN, EXPLICIT, Kind, Statement
 from dsh_honcho_sdk._text.rules.subjects import Subject, withdraws
 
-DETECTOR_VERSION = 1000 * analysis.VERSION + 12
+DETECTOR_VERSION = 1000 * analysis.VERSION + 13
 """Raise the last number when the detector changes, and every memory is scanned again."""
 
 PERSONAL_PROJECT = "dsh-honcho-personal-rules-7c1e94b2"

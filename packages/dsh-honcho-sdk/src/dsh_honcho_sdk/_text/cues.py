@@ -41,7 +41,7 @@ _PRECEDENT_WORDS = (
 )
 _ASKS = r"""
     [?？¿] | ^\W*(?: what(?:'?s)? | which | where | when | why | who | how | tell_me )\b
-    | 什么 | 哪 | 怎么 | 为何 | 多[少久] | 是否 | 如何 | [吗啥]
+    | 什么 | 哪 | 怎么 | 为何 | 多[少久] | 是否 | 如何 | [吗啥咋] | 要不要
 """
 _LOOKS_BACK = rf"""
     {_LAST_TIME}
@@ -66,15 +66,16 @@ _OWN_WORK = r"""
 _OVERRULES = r"""
     ^\W*(?:(?:ok(?:ay)?|hm+|oh|ah|well|sorry|actually|wait)\W+)*
     (?: no+(?:$|[,.!;:]|_-|_(?:i|we|you|it|that|the|use|let'?s|don'?t|not|wait)\b) | nope | nah
-      | not_(?:that|this|quite) | scratch_that | never_?mind | on_second_thought | the_other_one
-      | (?:revert|undo)(?:\W*$|_(?:it|that|this)) | go_back | i_(?:meant|changed_my_mind)
-      | (?:that|it|this)_(?:did|does)_?n[o']?t_(?:work|help|fix)
+      | not_(?:that|this|quite) | scratch_that | never_?mind(?!_the) | on_second_thought
+      | the_other_one | (?:revert|undo)(?:\W*$|_(?:it|that|this)) | go_back
+      | i_(?:meant|changed_my_mind) | (?:that|it|this)_(?:did|does)_?n[o']?t_(?:work|help|fix)
       | mejor\b | nein\b | non\b | нет\b | いや | 違う | やっぱり | 아니
       | 不对 | 不是 | 不[，,。\s] | 不行 | 算了 | 还是[用改换] | 撤[销回] | 回[滚退] )
 """
 _PICKS = r"""
-    ^\W*(?=\d|[a-e]\b) (?:\W*(?: \d(?!\d) | (?:[a-e]|yes|no|s[ií])\b ))+ \W*$
-    | \b(?: option_\w | opci[oó]n_\d )\b | (?:方案|选项?)_?[\da-e](?![a-z\d个]) | 方案[一二三]\b
+    ^(?=\d|[a-e]\b) (?:(?: \d(?!\.?\d) | (?:[a-eyn]|yes|no|s[ií]|[是否])\b ) [\s,;:.)，；、）-]*)+ $
+    | \b(?: option_\w | opci[oó]n_\d )\b
+    | (?:方案|选项|(?:\b|[我就那])选)_?[\da-e一二三](?:吧|\b)
 """
 """A choice among the agent's options: "option B", or a whole prompt such as "1) c 2) no"."""
 _RECONSIDERS = rf"""
@@ -112,11 +113,14 @@ _ORDER = r"""
 _OPERATION = r"""
     ^\W*(?:(?: ok(?:ay)? | now | please | then | just | can_you | 请 | 帮我 )\W*)*
     (?:(?: delete | wipe | purge | truncate | clear | empty | reset | kill | restart | reboot | tag
-         | commit | push | merge | rebase | revert | (?:open|create|make)_an?_(?:pr|pull_request)
+         | commit | (?:force.)?push | merge | rebase | revert
+         | (?:open|create|make)_an?_(?:pr|pull_request)
          | bump_the_version | drop(?=.*\b(?:table|database|db|schema|collection)s?\b) )
-       _?(?:\b[^,;:?]*)$
-      | [^，；：？]{0,16}(?:清空|删[除掉]|重置|重启)[^，；：？]{0,16}$ )
+       _?\b[^,;:?]*
+      | [^，；：？]{0,16}(?:清空|删[除掉了]|重置|重启|强推)[^，；：？]{0,16} )
+    (?:[,，][^,;:?，；：？]*)?$
 """
+"""An operation, and at most one more clause, which is usually its reason."""
 _ORDER_WORDS = """
     git commit push merge delete remove kill stop restart rerun run retry revert undo implement
     apply change everything session branch server backend frontend plan test plz pls
@@ -220,7 +224,8 @@ def is_routine(prompt: str) -> bool:
 
 def is_one_off_order(prompt: str) -> bool:
     """Tell whether a prompt only orders an operation, such as "wipe the staging bucket"."""
-    return len(prompt) <= _ONE_CLAUSE_CHARS and bool(compiled(_OPERATION).search(prompt))
+    is_operation = len(prompt) <= _ONE_CLAUSE_CHARS and compiled(_OPERATION).search(prompt)
+    return bool(is_operation) and not compiled(_CHANGES).search(prompt)
 
 
 def is_mostly_pasted(prompt: str) -> bool:

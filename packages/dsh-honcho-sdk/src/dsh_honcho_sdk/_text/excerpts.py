@@ -39,8 +39,9 @@ _FILLER = re.compile(
 _LEAD_IN = re.compile(r"\s*#{1,6} .*|.*[:：][*\s]*|\W*\d*\W*\*\*[^*]*\*\*\s*")
 """A heading, or a line that ends in a colon. It is of little use without the next."""
 _VERDICT = re.compile(
-    r"\W{0,8}(?:(?:the |my )?(?:root cause|cause|fix|solution|conclusion|recommendation|findings?"
-    r"|problem|issue|bug)(?:\W*$|\W*:| (?:is|was)\b)|.{0,2}(?:结论|原因|解决方案))",
+    r"\W{0,8}(?:(?:the |my )?(?:root |real |actual )?"
+    r"(?:cause|fix|solution|conclusion|recommendation|findings?|problem|issue|bug)"
+    r"(?:\W*$|\W*:| (?:is|was)\b)|.{0,3}(?:结论|原因|解决方案))",
     re.IGNORECASE,
 )
 _QUESTION = re.compile(r"[?？][*\s]*$")

@@ -8,7 +8,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from dsh_honcho import estimate_tokens
-from dsh_honcho_sdk._text.cues import compiled
+from dsh_honcho_sdk._text.cues import compiled, is_one_off_order
 from dsh_honcho_sdk._text.rules import classifier, typed
 from dsh_honcho_sdk._text.rules.subjects import Subject, subject_of
 from dsh_honcho_sdk._text.rules.wording import Cue, states_convention
@@ -50,6 +50,8 @@ _MARKERS = (Cue.LASTING, Cue.ALWAYS, Cue.REBUKE, Cue.PREFERENCE, Cue.COOPERATION
 """Each of these makes a rule by itself."""
 _CONDUCT = (Cue.HABIT, Cue.COOPERATION, Cue.LASTING, Cue.REBUKE, Cue.PREFERENCE)
 """With one of these, a clause can be a rule although the rest of its sentence is not."""
+_REPEATING = (Cue.LASTING, Cue.ALWAYS, Cue.RECURRING, Cue.EVERYWHERE)
+"""With one of these, an order is meant for more than one occasion."""
 _INSTRUCTIONS = ((Cue.PROHIBITION, 3), (Cue.MANNER, 2), (Cue.OBLIGATION, 2))
 """Only the first of these that matches counts."""
 _LEAD_INS = ((Cue.ANNOUNCES_RULE, 4), (Cue.COMPLAINT, 2))
@@ -115,10 +117,10 @@ def in_prompt(text: str, *, is_note: bool = False) -> list[Statement]:
         )
         statements = _in_sentence(text, sentence, bonus)
         if any(each.is_certain_rule for each in statements):
-            if not (bonus or sentence.heading):  # The classifier does not see these.
+            if not (bonus or sentence.heading):  # The classifier cannot see a sentence's context.
                 statements = [_doubted(each, sentence) for each in statements]
         elif len(own) <= _CLASSIFIED_SENTENCES and _reads_as_rule(sentence.words, bonus):
-            statements = [*_statements(text, sentence, bonus, least=CERTAIN)] or statements
+            statements = [*_statements(text, sentence, bonus, min_score=CERTAIN)] or statements
         found += [s._replace(everywhere=s.everywhere and may_be_personal) for s in statements]
     surest = sorted(found, key=lambda each: -each.score)[:_MAX_STATEMENTS]
     return sorted(surest, key=lambda each: each.start)
@@ -154,7 +156,13 @@ def cue_score(words: str) -> int:
 
 def _reads_as_rule(words: str, bonus: int) -> bool:
     log_odds = classifier.log_odds(words, cue_score(words)) + _LOG_ODDS_PER_BONUS * bonus
-    return log_odds >= _LOG_ODDS_OF_A_RULE and not Cue.FOR_THE_MOMENT.is_in(words)
+    return log_odds >= _LOG_ODDS_OF_A_RULE and not (
+        Cue.FOR_THE_MOMENT.is_in(words) or _is_one_off(words) or is_one_off_order(words)
+    )
+
+
+def _is_one_off(words: str) -> bool:
+    return Cue.ONE_OFF.is_in(words) and not any(cue.is_in(words) for cue in _REPEATING)
 
 
 def _doubted(statement: Statement, sentence: typed.Sentence) -> Statement:
@@ -163,6 +171,8 @@ def _doubted(statement: Statement, sentence: typed.Sentence) -> Statement:
         return statement
     start = max(0, statement.start - sentence.start)
     words = sentence.words[start : statement.stop - sentence.start]
+    if Cue.LASTING.is_in(words) or Cue.REBUKE.is_in(words):  # The user has insisted.
+        return statement
     is_rejected = classifier.log_odds(words, cue_score(words)) < _LOG_ODDS_OF_NO_RULE
     return statement._replace(score=CERTAIN - 1) if is_rejected else statement
 
@@ -218,7 +228,7 @@ def _clauses_on_conduct(sentence: typed.Sentence) -> Iterator[typed.Sentence]:
     clauses = [*compiled(_CLAUSE).finditer(words)]
     if len(clauses) < 2 or words.endswith("?"):
         return
-    if Cue.DESCRIPTION.is_in(words) or Cue.FOR_THE_MOMENT.is_in(words):
+    if Cue.DESCRIPTION.is_in(words) or Cue.FOR_THE_MOMENT.is_in(words) or _is_one_off(words):
         return
     has_convention = states_convention(words)
 
@@ -238,9 +248,9 @@ def _clauses_on_conduct(sentence: typed.Sentence) -> Iterator[typed.Sentence]:
 
 
 def _statements(
-    text: str, sentence: typed.Sentence, bonus: int, least: int = 0
+    text: str, sentence: typed.Sentence, bonus: int, min_score: int = 0
 ) -> Iterator[Statement]:
-    """Yield what a sentence states. If it may be a rule at all, its score is at least `least`."""
+    """Yield what a sentence states. A rule that it states scores `min_score` or more."""
     start, stop, words, heading, follows = sentence
     if estimate_tokens(words) > _MAX_TOKENS:
         return
@@ -249,7 +259,7 @@ def _statements(
     words = Cue.QUESTION_TAG.remove_from(words).rstrip()
     if Cue.QUESTION.is_in(words) and not Cue.REBUKE.is_in(words):
         return
-    if Cue.DESCRIPTION.is_in(words):
+    if Cue.DESCRIPTION.is_in(words) or _is_one_off(words):
         return
     everywhere = any(map(_names_all_projects, (heading, words))) and not (
         Cue.NOT_PERSONAL.is_in(words) or Cue.ERRAND.is_in(words) or _specifies_app(words)
@@ -264,8 +274,8 @@ def _statements(
             kind = Kind.WITHDRAWAL_HERE if is_local else Kind.WITHDRAWAL
             subject = subject_of(text[start:end])
             yield Statement(start, end, kind, CERTAIN, everywhere, subject)
-        start, follows, least = end, None, 0
-    score = max(least, _score(words, heading, everywhere=everywhere, bonus=bonus))
+        start, follows, min_score = end, None, 0
+    score = max(min_score, _score(words, heading, everywhere=everywhere, bonus=bonus))
     if score < CERTAIN and Cue.CHANGE.is_in(words):
         yield Statement(start, stop, Kind.CHANGE, CERTAIN, False, subject_of(text[start:stop]))
     if score < POSSIBLE:

@@ -60,6 +60,8 @@ class Cue(enum.Enum):
     """It refers to the task at hand: "this", "above"."""
     ERRAND = enum.auto()
     """An order that is carried out once: "check the logs"."""
+    ONE_OFF = enum.auto()
+    """Permission that comes with one order, or an order to delete a whole set: "no need to ask"."""
     FOR_THE_MOMENT = enum.auto()
     DESCRIPTION = enum.auto()
     """It reports or supposes something, and orders nothing."""
