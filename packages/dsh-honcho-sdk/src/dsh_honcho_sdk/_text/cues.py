@@ -100,6 +100,12 @@ _CHANGES = r"""
         | ya_no | en_(?:vez|lugar)_de | nicht_mehr )\b
     | 改[成为用回] | 换[成为用] | 不再 | 不用.{0,12}了 | 迁移到 | 现在[用是] | に変更 | 代わりに
 """
+_PROPOSES = r"""
+    \b(?: i(?:'?d|_would)?_(?:recommend|suggest|propose|go_with|lean|pick|choose)
+        | my_(?:recommendation|suggestion) | which_(?:\w+_){0,4}(?:prefer|want|like) | shall_i
+        | recomiendo | sugiero | prefier[ea]s )\b
+    | (?:我|^|\n)(?:更|比较)?(?:建议|推荐|倾向) | [选用]哪[个种一] | [要需][^。\n]{0,14}吗[？?]\s*$
+"""
 _ORDER = r"""
     ^\W*(?:(?: ok(?:ay)? | yes | yeah | great | good | now | please | then | and | just | let'?s
              | perfect | thanks | nice | cool | awesome | excellent | looks_good | lgtm
@@ -197,6 +203,16 @@ def settles(prompt: str, earlier: str) -> bool:
     if reconsiders:
         return len(new) <= (_FEW_WORDS if prompt.isascii() else _FEW_PAIRS)
     return bool(subject) and not (new or asks(prompt) or is_routine(prompt))
+
+
+def proposes(reply: str) -> bool:
+    """Tell whether a reply ends by recommending something, or by asking the user to choose."""
+    return bool(compiled(_PROPOSES).search(reply[-_OPENING_CHARS:]))
+
+
+def may_answer(prompt: str) -> bool:
+    """Tell whether a prompt can be the answer to a proposal: it is short, and is no question."""
+    return len(prompt) <= _SHORT_CHARS and not asks(prompt)
 
 
 def only_reacts(prompt: str) -> bool:

@@ -41,14 +41,24 @@ def follow_ups(turns: Turns, row: int, shown: Container[int]) -> tuple[int, ...]
     """List the turns after `row` that decide or change it, skipping a "why?" or a "thanks"."""
     found, stepped_over = [], 0
     said = "\n".join(record.text[:_OPENING_CHARS] for record in turns.records(row))
+    is_open = _proposes(turns, row)
     for later in turns.walk(row, turns.table.after):
         if later in shown:
             break
-        if cues.settles(turns.prompt(later), said):
+        prompt = turns.prompt(later)
+        is_open &= turns.table.previous[later] > 0  # A new session need not start with the answer.
+        if cues.settles(prompt, said) or (is_open and cues.may_answer(prompt)):
             found.append(later)
-        elif turns.has_subject(later) or (stepped_over := stepped_over + 1) > _TURNS_STEPPED_OVER:
+            is_open = _proposes(turns, later)
+            continue
+        is_aside = (is_open and cues.asks(prompt)) or not turns.has_subject(later)
+        if not is_aside or (stepped_over := stepped_over + 1) > _TURNS_STEPPED_OVER:
             break
     return tuple(found[-_FOLLOW_UPS_SHOWN:])
+
+
+def _proposes(turns: Turns, row: int) -> bool:
+    return any(cues.proposes(reply.text) for reply in turns.records(row)[1:])
 
 
 def latest_on_subject(turns: Turns, hit: int, match: ExchangeMatch, among: Iterable[int]) -> int:
