@@ -93,6 +93,8 @@ class Emphasis(NamedTuple):
 
 PROMPT, PASTE = Emphasis(1.2, 0.3), Emphasis(0.8, 0.8, error=1.5)
 REPLY = Emphasis(0.4, 0.4, verdict=0.6, skips_filler=True)
+OUTCOME = REPLY._replace(opening=0.8)
+"""For the reply to a follow-up, whose first words usually say what was decided."""
 
 
 class _Piece(NamedTuple):

@@ -6,7 +6,7 @@ from dsh_honcho import Hit, Record, estimate_tokens
 from dsh_honcho_sdk._search.recall.selection import Choice, Selection
 from dsh_honcho_sdk._search.recall.summaries import LABEL_TOKENS, item_tokens
 from dsh_honcho_sdk._text import cues
-from dsh_honcho_sdk._text.excerpts import PASTE, PROMPT, REPLY, excerpt
+from dsh_honcho_sdk._text.excerpts import OUTCOME, PASTE, PROMPT, REPLY, excerpt
 
 _SMALL_BUDGET = 300
 _FEWEST_TOKENS, _MOST_TOKENS = 60, 520
@@ -58,7 +58,7 @@ def _excerpts(selection: Selection, choice: Choice, tokens: float) -> Iterator[t
         start, stop = (table.reply[row], stop) if is_reply else (first, table.reply[row] or stop)
         by_words = relevance.match.by_passage[start:stop] / relevance.match.total
         scores = (2 * by_words + relevance.cosines[start:stop]).tolist()
-        emphasis = REPLY
+        emphasis = OUTCOME if row in choice.follow_ups else REPLY
         if record.role == "user":
             emphasis = PASTE if cues.is_mostly_pasted(record.text) else PROMPT
         return excerpt(record.text, max(tokens, 15), emphasis, weights, scores)

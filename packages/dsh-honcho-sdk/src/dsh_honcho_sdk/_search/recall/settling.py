@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Callable, Container, Iterable
-
-import numpy as np
+from itertools import islice
 
 from dsh_honcho import Record
-from dsh_honcho_sdk._search.arrays import Array
+from dsh_honcho_sdk._search.arrays import Array, highest
 from dsh_honcho_sdk._search.recall.matching import ExchangeMatch
 from dsh_honcho_sdk._search.recall.turns import Turns
 from dsh_honcho_sdk._text import cues
@@ -14,17 +13,20 @@ from dsh_honcho_sdk._text import cues
 _SAME_SUBJECT = 0.8
 """A later exchange has a hit's subject if its match score is at least this share of the hit's."""
 _FOLLOW_UPS_SHOWN, _TURNS_STEPPED_OVER = 3, 2
+_TURNS_SOON_AFTER = 3
 _OPENING_CHARS = 400
 """This many characters at the start of a prompt or a reply are taken as its subject."""
 _SHORT_FACT_CHARS = 300
 """An exchange up to this long is taken to state one fact."""
-_NAMING_TERMS, _NAMING_PROMPTS = 16, 4
-"""How many of a hit's rarest terms are looked for in later prompts, and how many prompts are read.
-"""
+_NAMING_TERMS = 40
+"""How many of a hit's rarest terms are looked for in later prompts."""
 _NAMING_SCORE = 0.3
 """The BM25 score that such a prompt needs. One rare term gives about 0.5."""
-_WORDY_HIT_WEIGHT, _NAMING_SHARE = 5, 0.1
-"""If the hit's terms weigh this much, the prompt needs this share of their weight instead."""
+_MOST_ALIKE = 4
+"""The prompt's exchange must also be one of the few later ones that are most like the hit.
+
+Any long hit shares a rare word with some later prompt by chance.
+"""
 _NAME = re.compile(r"(?<=[^.!?] )[A-Z]\w+|\d{3,}|`[^`]+`")
 """A proper name, a long number or a piece of code."""
 
@@ -96,6 +98,10 @@ def later_changes(turns: Turns, hit: int) -> list[int]:
         # For a short fact, any statement that mentions it counts: "Twilio got too expensive."
         answer = texts[1:] if cues.asks(texts[0]) else _NAME.findall(texts[0])
         found += _later_naming(turns, hit, " ".join(answer), is_statement)
+    if not found:
+        # Right after the hit, a change need not name its subject: "rip it out, use pdfkit".
+        soon_after = islice(turns.walk(hit, turns.table.following), _TURNS_SOON_AFTER)
+        found = [row for row in soon_after if cues.only_changes(turns.prompt(row))]
     latest = sorted(found, key=lambda row: (turns.table.time[row], row))[-1:]
     return list(dict.fromkeys([*latest, *found[:1]]))
 
@@ -110,10 +116,9 @@ def replacements(turns: Turns, hit: int) -> list[int]:
 def _later_naming(turns: Turns, hit: int, text: str, counts: Callable[[Record], bool]) -> list[int]:
     """List the later exchanges whose prompts have rare terms of `text`, best first."""
     named = ExchangeMatch(turns.index, turns.table, text, _NAMING_TERMS)
-    scores = named.by_passage[turns.table.first] * _later_than(turns, hit)
-    least = _NAMING_SCORE if named.total < _WORDY_HIT_WEIGHT else _NAMING_SHARE * named.total
-    matching = np.flatnonzero(scores >= least)
-    best = matching[np.argsort(-scores[matching])[:_NAMING_PROMPTS]].tolist()
+    is_naming = named.by_passage[turns.table.first] >= _NAMING_SCORE
+    best = highest(named.by_exchange * _later_than(turns, hit), _MOST_ALIKE)[::-1]
+    best = best[is_naming[best]].tolist()
     return [row for row in best if counts(turns.records(row)[0]) and turns.is_eligible(row)]
 
 

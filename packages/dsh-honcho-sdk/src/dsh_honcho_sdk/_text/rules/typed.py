@@ -45,7 +45,7 @@ _DOCUMENT_LINE = r"""
     | (?:^|[\s:：])["“「]\S  # A quotation that goes on in later lines.
 """
 _INTRODUCES_PASTE = r"""
-    (?: \b(?: says? | said | wrote | reads | states | replied | answered | suggest(?:s|ed)
+    (?: \b(?: says? | said | sent | wrote | reads | states | replied | answered | suggest(?:s|ed)
         | translate
           | summari[sz]e | proofread | rewrite | rephrase | pasted? | following | below
           | here(?:'?s|_is|_are) | (?:review|read|check|explain|at|of|got|get|add)_th(?:is|ese)
@@ -54,7 +54,7 @@ _INTRODUCES_PASTE = r"""
         | guide | dice | dijo | traduce | siguiente | correo | mensaje | texto )\b
       | 次の | 下記 | エラー
       | 如下 | 以下 | 下面 | 翻译 | 总结 | 润色 | 报错 | 日志 | 文档 | 内容 | 提示词 | 文案
-        | 写[着道] | 说 )
+        | 写[着道] | 说 | 发[的来] | 转发 )
     [^:：.。\n]{0,60} (?: :(?=\s|$) | ： )
 """
 _INTRODUCES_RULES = r"""
@@ -90,7 +90,7 @@ _ABOUT_A_TEXT = r"""
     | ^(?:(?:best|kind|warm)_regards|regards|sincerely|best,|cheers,|saludos|atentamente)[,.]?$
     | ^(?:hi|hello|hey|hola)_(?:team|all|everyone|folks|equipo|a_todos)\b | ^(?:大家好|各位)
     | (?:这|這)[篇封](?:文章|邮件|博客|教程|帖子) | (?:网上|博客上?)(?:看到|找到)
-    | (?:翻译|总结)一?下?(?:这|上面)
+    | (?:翻译|总结|润色)一?下?(?:这|上面)
     | \b(?:resume|traduce)_(?:esto|este|esta)\b | \beste_(?:art[ií]culo|correo|blog)\b
     | この(?:記事|メール|ブログ|文章) | (?:要約|翻訳)して | お世話になっております
 """
