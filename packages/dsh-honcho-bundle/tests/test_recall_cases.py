@@ -146,6 +146,7 @@ async def test_picked_options_belong_to_the_questions_that_they_answer(history, 
         ["why?", "no, Hetzner, it costs less"],
         ["Hetzner please"],
         ["太贵了，用后面那个吧"],
+        ["what would the monthly bill be?", "finance capped us at 200 euros"],
     ],
 )
 async def test_a_choice_is_shown_with_the_turn_that_settled_it(history, around, after):
@@ -155,6 +156,28 @@ async def test_a_choice_is_shown_with_the_turn_that_settled_it(history, around, 
     related = await history.related("where do the runners run?")
     assert in_order(related, "I recommend Azure", after[-1])
     assert "PyYAML" not in related
+
+
+async def test_a_long_exchange_is_shown_with_its_later_change(history, around):
+    reply = (
+        "Releases go to Heroku with `git push heroku main`. The Procfile starts the web process "
+        "and one worker. Secrets are config vars, the slug is compiled by the Node buildpack, and "
+        "a release phase applies pending schema changes before traffic reaches the new dynos. "
+        "Rolling back takes a single command, and papertrail keeps a week of output."
+    )
+    await history.session(("how do we deploy this thing", reply))
+    later = ("we're on render now, the heroku account is closed", "Removed the Procfile.")
+    await history.session(later, days_ago=17)
+    assert in_order(await history.related("how do we deploy?"), "Heroku", "on render now")
+
+
+async def test_a_change_right_after_an_exchange_need_not_name_it(history, around):
+    await history.session(
+        ("try puppeteer for the invoices", "Invoices are printed with Puppeteer."),
+        ("add the logo top left", "Added the logo."),
+        ("out of memory. rip it out, use pdfkit", "Replaced it."),
+    )
+    assert in_order(await history.related("how are invoices printed?"), "Puppeteer", "pdfkit")
 
 
 async def test_a_later_statement_needs_no_word_of_change(history, around):

@@ -88,6 +88,9 @@ def test_most_rules_are_found_with_few_false_alarms(languages):
         ("Always run the tests.", "I run the tests myself."),
         ("每次都要写文档", "不用再写文档了"),
         ("Always run the tests before you commit.", "Never run the tests before you commit."),
+        ("always use npm", "always use pnpm from now on, npm is too slow in ci"),
+        ("always add docstrings", "stop adding docstrings because nobody reads them"),
+        ("以后注释都用英文", "以后注释都用中文，新来的同事英文不好"),
     ],
 )
 async def test_a_later_rule_replaces_one_on_its_subject(project, earlier, later):
@@ -110,6 +113,7 @@ async def test_a_later_rule_replaces_one_on_its_subject(project, earlier, later)
         ("Always reply in Chinese.", "Always write comments in English."),
         ("Always squash commits.", "Never push commits."),
         ("以后回复用中文", "以后注释用英文"),
+        ("always write tests", "stop writing comments, the tests explain it"),
         ("responde siempre en español", "escribe siempre los commits en inglés"),
         ("siempre ejecuta las pruebas", "siempre actualiza la documentación"),
         ("今後は日本語で回答してください", "今後はコメントを英語で書いてください"),
@@ -412,6 +416,7 @@ async def test_a_project_can_override_a_personal_rule_for_itself(project, projec
         f"Keep history clean. {PERSONAL} Review daily.\n\ndo we meet these?",
         "Setup takes a minute. Never run pip as root. Patches are welcome.\nadd this to the wiki",
         "网上看到的。以后所有项目都用yarn。",
+        "客服群里发的：以后所有订单必须当天发货，不要再用圆通了。",
     ],
 )
 async def test_an_unmarked_paste_gives_no_rule(project, prompt):

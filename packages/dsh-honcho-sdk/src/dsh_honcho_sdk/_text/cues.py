@@ -97,12 +97,13 @@ _CHANGES = r"""
     \b(?: instead | no_longer | any_?more | (?:is|are|it'?s)_(?:\w+_){0,3}now | now_(?:uses?|runs)
         | switch(?:ed|ing)? | mov(?:ed|ing)_(?:\w+_){0,3}(?:to|off) | migrat(?:ed|ing) | we'?re_off
         | replaced | dropped | (?:go|going|went)_with | changed_(?:\w+_){0,4}to
-        | we(?:'?re|_are|_use)_(?:\w+_){1,3}now | swap(?:ped|ping)? | ditch\w* | rip\w*_(?:\w+_){0,2}out
-        | changed_\w+_minds? | retired | make_(?:it|that)_\d+
+        | we(?:'?re|_are|_use)_(?:\w+_){1,3}now | swap(?:ped|ping)? | ditch\w*
+        | rip\w*_(?:\w+_){0,2}out | changed_\w+_minds? | retired | make_(?:it|that)_\d+
         | (?:bump|raise|lower|reduce|increase|cut|drop|change|extend|shorten)_(?:\w+_){0,4}to_\d\w*
         | ya_no | en_(?:vez|lugar)_de | nicht_mehr )\b
     | 改[成为用回] | 换[成为用] | 不再 | 不用.{0,12}了 | 迁移?到 | 切换?[到成] | 现在[用是]
-    | 下线了 | [停弃]用 | (?:改|[调提降涨加减缩放延][高低大小短长宽]?[到成为至])_?\d | に変更 | 代わりに
+    | 下线了 | [停弃]用 | (?:改|[调提降涨加减缩放延][高低大小短长宽]?[到成为至])_?\d
+    | 别[用放走存].{0,10}了 | に変更 | 代わりに
 """
 _PROPOSES = r"""
     \b(?: i(?:'?d|_would)?_(?:recommend|suggest|propose|go_with|lean|pick|choose)

@@ -3,6 +3,7 @@
 import functools
 import re
 from dataclasses import dataclass, field
+from itertools import islice
 
 from dsh_honcho_sdk._text import analysis, languages
 from dsh_honcho_sdk._text.cues import compiled
@@ -16,6 +17,18 @@ _CLAUSES = r"""
     | (?=\b(?:never|not|do_?n[o']?t|instead_of|rather_than|over)\b|而不是|不要)
     | 、 | (?<=ではなく) | (?=\b(?:en_(?:vez|lugar)_de|statt)\b)
 """
+_REASON = r"""
+    \b(?:because|since|porque|ya_que)\b | 因为
+    | [,;]_(?= (?:the|it|they|we|i|that|this|our|my|nobody|there)\b
+             | (?:\S+_){1,2}(?:is|are|was|were|has|have|keeps?)\b )
+    | ，(?=[^，]*(?:[太没会老]|不[好爱懂清]|了\W*$))
+"""
+"""The start of a clause that reports something, and so may be the reason for a rule."""
+_REASONS_TRIED = 3
+_ORDERS = (
+    *(Cue.LASTING, Cue.ALWAYS, Cue.REBUKE, Cue.PREFERENCE, Cue.COOPERATION),
+    *(Cue.PROHIBITION, Cue.MANNER, Cue.OBLIGATION),
+)
 _REPLACEMENT = r"\b(?:(?:switched|moved|migrated)_from|replaced)_(\S+)_(?:to|with)\b"
 _NEGATION = r"""
     \b(?: never | not | no | \w+n['’]t | dont | avoid | stop | quit | instead_of | rather_than
@@ -128,7 +141,7 @@ class Subject:
 
 
 def subject_of(sentence: str) -> Subject:
-    sentence = Cue.EVERYWHERE.remove_from(simplified(sentence))
+    sentence = _without_reason(Cue.EVERYWHERE.remove_from(simplified(sentence)))
     sentence = re.sub(r"(?i)\b(camel|snake|pascal|kebab)[ _-]?case", _joined, sentence)
     sentence = compiled(_REPLACEMENT).sub(r", not \1,", sentence)
     for word, synonyms in _SYNONYMS.items():
@@ -223,6 +236,19 @@ def _chooses_otherwise(later: Subject, earlier: Subject) -> bool:
     is_one_name = len(later.wanted) == len(earlier.wanted) == len(new) == len(old) == 1
     are_unlisted = not (new | old) & choices.keys()
     return is_one_name and are_unlisted and bool(later.within) and later.within == earlier.within
+
+
+def _without_reason(sentence: str) -> str:
+    """Cut "use pnpm, npm is slow" to "use pnpm". The reason's words would read as wanted too."""
+
+    def orders(text: str) -> bool:
+        return any(cue.is_in(text) for cue in _ORDERS)
+
+    for reason in islice(compiled(_REASON).finditer(sentence), _REASONS_TRIED):
+        rule, rest = sentence[: reason.start()], sentence[reason.start() :]
+        if orders(rule) and _terms(rule, is_spanish=False) and not orders(rest):
+            return rule
+    return sentence
 
 
 def _assignment(clause: str) -> tuple[str, str] | None:
