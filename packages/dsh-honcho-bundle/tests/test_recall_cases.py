@@ -391,6 +391,17 @@ async def test_a_question_inside_a_long_later_prompt_is_looked_up(history, turn,
     assert "6543" in await history.recall(prompt, context)
 
 
+async def test_a_later_question_is_looked_up_unless_it_points_at_the_turn(history):
+    await history.other_work()
+    await history.session(
+        ("Empty shelves should not count as no demand.", "Stockouts are now masked in training.")
+    )
+    context = [await history.recall("Hello."), "Fix the typo in the footer.", "Fixed."]
+    asked = "does {} nightly forecaster impute, weight or smooth stockouts for hourly training?"
+    assert "masked" in await history.related(asked.format("the"), context)
+    assert not await history.related(asked.format("this"), context)
+
+
 async def test_chatter_costs_no_search(history, monkeypatch):
     await history.other_work()
     context = [await history.recall("Hello."), "Add a health check.", "Added /healthz."]

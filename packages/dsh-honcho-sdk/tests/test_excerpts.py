@@ -61,6 +61,9 @@ def test_the_error_message_of_a_paste_is_kept(message):
     ("cue", "yes", "no"),
     [
         (cues.is_routine, "perfect, commit it", "commit hooks fail on Windows paths"),
+        (cues.is_one_off_order, "push the release branch", "push notifications don't arrive"),
+        (cues.is_one_off_order, "delete whatever is in tmp", "delete the cache, we use S3 now"),
+        (cues.is_one_off_order, "清空购物车表", "清空购物车没反应"),
         (cues.is_routine, "重启后端", "后端的登录接口为什么返回 403"),
         (cues.overrules, "No, keep the old name.", "No module named yaml"),
         (cues.looks_back, "why did we drop Redis?", "Add Redis to the compose file."),

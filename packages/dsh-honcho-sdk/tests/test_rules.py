@@ -89,6 +89,7 @@ def test_most_rules_are_found_with_few_false_alarms(languages):
         ("每次都要写文档", "不用再写文档了"),
         ("Always run the tests before you commit.", "Never run the tests before you commit."),
         ("always use npm", "always use pnpm from now on, npm is too slow in ci"),
+        ("commit信息都用英文写", "提交信息还是改回中文吧，新来的同事看着费劲"),
         ("always add docstrings", "stop adding docstrings because nobody reads them"),
         ("以后注释都用英文", "以后注释都用中文，新来的同事英文不好"),
     ],

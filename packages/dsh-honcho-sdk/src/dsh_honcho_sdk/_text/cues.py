@@ -59,6 +59,7 @@ _LOOKS_BACK = rf"""
     | 来着 | [试用做]过[吗没]
     | この前 | っけ | 지난번
 """
+_POINTS = r"\b(?:th(?:is|at|[eo]se)|it|here|your?|est[aeo]|es[ao])\b | [这那它你]"
 _OWN_WORK = r"""
     \b(?: we | our | my | yesterday | today | tonight | nuestr[oa]s? | mis? | ayer | hoy )\b
     | 我们 | 我的 | 昨天 | 今天
@@ -127,11 +128,16 @@ _OPERATION = r"""
          | commit | (?:force.)?push | merge | rebase | revert
          | (?:open|create|make)_an?_(?:pr|pull_request)
          | bump_the_version | drop(?=.*\b(?:table|database|db|schema|collection)s?\b) )
-       _?\b[^,;:?]*
-      | [^，；：？]{0,16}(?:清空|删[除掉了]|重置|重启|强推)[^，；：？]{0,16} )
+       \b(?!(?:_(?!th(?:e|at)\b|what|if\b)\w+){1,3}_(?:should|must|is|are|was|were|has|have|keeps?
+           |fail(?:s|ed)?|needs?|can(?:not)?|\w+n['’]t|do(?:es)?(?:nt)?)\b)[^,;:?]*
+      | (?![^，]*(?:没反应|[无没]效|无法|不[了到行对]|失败|报错|bug|问题|功能|按钮|接口))
+        [^，；：？]{0,16}(?:清空|删[除掉了]|重置|重启|强推)[^，；：？]{0,16} )
     (?:[,，][^,;:?，；：？]*)?$
 """
-"""An operation, and at most one more clause, which is usually its reason."""
+"""An operation, and at most one more clause, which is usually its reason.
+
+A report that opens with such a word is no order: "push notifications are late".
+"""
 _ORDER_WORDS = """
     git commit push merge delete remove kill stop restart rerun run retry revert undo implement
     apply change everything session branch server backend frontend plan test plz pls
@@ -187,6 +193,11 @@ def looks_back(prompt: str) -> bool:
 def asks_in_general(prompt: str) -> bool:
     """Tell whether a prompt is a question with no sign that it is about the user's own work."""
     return asks(prompt) and not (looks_back(prompt) or _is_at_either_end(_OWN_WORK, prompt))
+
+
+def asks_without_context(prompt: str) -> bool:
+    """Tell whether a prompt is a short question that does not point at the turn or at the agent."""
+    return len(prompt) <= _SHORT_CHARS and asks(prompt) and not compiled(_POINTS).search(prompt)
 
 
 def overrules(prompt: str) -> bool:

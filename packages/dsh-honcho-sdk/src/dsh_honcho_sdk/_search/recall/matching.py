@@ -74,6 +74,11 @@ class ExchangeMatch:
         self.attainable = self.total * (_UNSPACED_SHARE if runs else 1)
         """About the weight that a full match has."""
 
+    @property
+    def seen_share(self) -> float:
+        """The share of the text's weight that is in terms which the session has used."""
+        return sum(term.weight for term in self._terms if term.is_seen) / self.total
+
     def shared_terms(self, rows: Sequence[int]) -> list[list[int]]:
         """List, for each of `rows`, the terms that count towards `shared`, highest weight first."""
         wanted, found = np.array(rows, np.intp), [list[int]() for _ in rows]

@@ -56,13 +56,17 @@ NEW_SUBJECT = Policy(
 )
 """For a later prompt that brings up a subject which one exchange covers."""
 LOOKUP = Policy(best_chance=0.0, chance=0.03, exchanges=3, tokens=520, item_chance=0.05, items=3)
-"""For a later prompt that asks about the past."""
+"""For a later prompt that asks about the past, or about something new to the session."""
 
 # Three measures tell how well an exchange matches a prompt. Its *weight* adds up the terms that
 # they share, where a term that no other exchange has counts 1. Its *coverage* is that weight as a
 # share of the whole prompt's. Its *nearness* is the cosine of its closest passage.
 _NEW_COVERAGE, _QUESTION_COVERAGE, _NEW_WEIGHT = 0.6, 0.42, 0.9
 """How much of a prompt an exchange must have, in terms that are new to the session."""
+_SEEN_SHARE = 0.1
+"""A question is new if at most this share of its weight is in terms that the session has used."""
+_MENTION_COVERAGE, _MENTION_NEARNESS = 0.25, 0.45
+"""A new question is looked up if an exchange has either of these."""
 _POINTED_WEIGHT = 2.0
 """A question with this weight of new terms in one exchange is taken to ask about that exchange."""
 _ENOUGH_COVERAGE, _ENOUGH_WEIGHT, _ENOUGH_NEARNESS = 0.45, 3.5, 0.3
@@ -96,6 +100,8 @@ def _for_later_prompt(relevance: Relevance, row: int) -> Policy:
     looks_back = cues.looks_back(prompt)
     if looks_back and covers(relevance, row) and match.shared[row] >= _SOME_WEIGHT:
         return LOOKUP
+    if _is_new_question(relevance, row):
+        return LOOKUP
     if (weight := match.shared_unseen[row]) < _NEW_WEIGHT:
         return FOLLOW_UP
     coverage = relevance.unseen_coverage[row]
@@ -105,6 +111,17 @@ def _for_later_prompt(relevance: Relevance, row: int) -> Policy:
         return LOOKUP
     enough = _QUESTION_COVERAGE if cues.asks(prompt) else _NEW_COVERAGE
     return NEW_SUBJECT if coverage >= enough else FOLLOW_UP
+
+
+def _is_new_question(relevance: Relevance, row: int) -> bool:
+    """Tell whether the prompt asks about something new to the session, which `row` mentions."""
+    match = relevance.match
+    if match.seen_share > _SEEN_SHARE or not cues.asks_without_context(relevance.prompt):
+        return False
+    return bool(relevance.nearest[row] >= _MENTION_NEARNESS) or bool(
+        match.shared_unseen[row] >= _NEW_WEIGHT
+        and relevance.unseen_coverage[row] >= _MENTION_COVERAGE
+    )
 
 
 def covers(relevance: Relevance, row: int) -> bool:

@@ -14,6 +14,7 @@ _SAME_SUBJECT = 0.8
 """A later exchange has a hit's subject if its match score is at least this share of the hit's."""
 _FOLLOW_UPS_SHOWN, _TURNS_STEPPED_OVER = 3, 2
 _TURNS_SOON_AFTER = 3
+"""A change within this many turns of a hit, in its session, is taken to be about the hit."""
 _OPENING_CHARS = 400
 """This many characters at the start of a prompt or a reply are taken as its subject."""
 _SHORT_FACT_CHARS = 300
@@ -40,7 +41,10 @@ def cause(turns: Turns, row: int) -> int:
 
 
 def follow_ups(turns: Turns, row: int, shown: Container[int]) -> tuple[int, ...]:
-    """List the turns after `row` that decide or change it, skipping a "why?" or a "thanks"."""
+    """List the turns after `row` that decide or change it, skipping a "why?" or a "thanks".
+
+    While a proposal of the agent's is open, any short statement is taken as the answer.
+    """
     found, stepped_over = [], 0
     said = "\n".join(record.text[:_OPENING_CHARS] for record in turns.records(row))
     is_open = _proposes(turns, row)

@@ -11,7 +11,7 @@ from dsh_honcho import estimate_tokens
 from dsh_honcho_sdk._text.cues import compiled, is_one_off_order
 from dsh_honcho_sdk._text.rules import classifier, typed
 from dsh_honcho_sdk._text.rules.subjects import Subject, subject_of
-from dsh_honcho_sdk._text.rules.wording import Cue, states_convention
+from dsh_honcho_sdk._text.rules.wording import MARKERS, Cue, states_convention
 from dsh_honcho_sdk._text.rules.wording.traditional import simplified
 
 CERTAIN = 6
@@ -46,8 +46,6 @@ _CLAUSE = r"""
 """
 """Chinese is also typed with spaces in place of commas."""
 
-_MARKERS = (Cue.LASTING, Cue.ALWAYS, Cue.REBUKE, Cue.PREFERENCE, Cue.COOPERATION)
-"""Each of these makes a rule by itself."""
 _CONDUCT = (Cue.HABIT, Cue.COOPERATION, Cue.LASTING, Cue.REBUKE, Cue.PREFERENCE)
 """With one of these, a clause can be a rule although the rest of its sentence is not."""
 _REPEATING = (Cue.LASTING, Cue.ALWAYS, Cue.RECURRING, Cue.EVERYWHERE)
@@ -298,7 +296,7 @@ def _weight(cues: tuple[tuple[Cue, int], ...], words: str) -> int:
 
 @functools.lru_cache(4)  # The classifier asks for the score of a sentence that was just scored.
 def _score(words: str, heading: str, *, everywhere: bool, bonus: int) -> int:
-    markers = sum(marker.is_in(words) for marker in _MARKERS)
+    markers = sum(marker.is_in(words) for marker in MARKERS)
     markers += 0 < len(heading) <= _SHORT_HEADING
     markers += everywhere and Cue.OPENS_WITH_EVERYWHERE.is_in(words)
     instruction = _weight(_INSTRUCTIONS, words)

@@ -7,7 +7,7 @@ from itertools import islice
 
 from dsh_honcho_sdk._text import analysis, languages
 from dsh_honcho_sdk._text.cues import compiled
-from dsh_honcho_sdk._text.rules.wording import Cue
+from dsh_honcho_sdk._text.rules.wording import MARKERS, Cue
 from dsh_honcho_sdk._text.rules.wording.traditional import simplified
 
 Terms = frozenset[int]
@@ -20,15 +20,12 @@ _CLAUSES = r"""
 _REASON = r"""
     \b(?:because|since|porque|ya_que)\b | 因为
     | [,;]_(?= (?:the|it|they|we|i|that|this|our|my|nobody|there)\b
-             | (?:\S+_){1,2}(?:is|are|was|were|has|have|keeps?)\b )
-    | ，(?=[^，]*(?:[太没会老]|不[好爱懂清]|了\W*$))
+             | (?:\S+_){1,2}(?:is|are|was|were|has|have|keeps?|\w+s_(?:the|them))\b )
+    | ，(?![在只除而]|不是|尤其|特别|包括|比如)
 """
-"""The start of a clause that reports something, and so may be the reason for a rule."""
+"""The start of a clause that may be the reason for a rule, and does not narrow it."""
 _REASONS_TRIED = 3
-_ORDERS = (
-    *(Cue.LASTING, Cue.ALWAYS, Cue.REBUKE, Cue.PREFERENCE, Cue.COOPERATION),
-    *(Cue.PROHIBITION, Cue.MANNER, Cue.OBLIGATION),
-)
+_ORDERS = (*MARKERS, Cue.PROHIBITION, Cue.MANNER, Cue.OBLIGATION)
 _REPLACEMENT = r"\b(?:(?:switched|moved|migrated)_from|replaced)_(\S+)_(?:to|with)\b"
 _NEGATION = r"""
     \b(?: never | not | no | \w+n['’]t | dont | avoid | stop | quit | instead_of | rather_than
@@ -74,7 +71,7 @@ _FILLER = r"""
     | \b(?:from_now|about)\b | 从现在开始 | 以后 | 今后 | 记住 | 记得 | 一律 | 永远 | 始终 | 总是
     | 每次 | 必须 | 一定 | 务必 | 统一 | 所有 | 任何 | 不要 | 不[用能许准得是再]+ | 禁止 | 严禁
     | 避免 | 需要 | 说[过了] | 多少[次遍] | [改使]?用(?!户) | 换成 | 项目 | 现在 | 规则 | 那条
-    | 我?自己来? | 怎么 | 为什么 | 谁让你 | 自动 | 擅自
+    | 我?自己来? | 怎么 | 为什么 | 谁让你 | 自动 | 擅自 | 还是 | 改[回成为]
     | 取消 | 忽略 | 作废 | 关于 | 之前 | 已经 | 用户 | 严格 | 这样 | 限制 | 一[遍下]
     | 可以 | 直接
     | [都要再别先只在而请写把给说又了吗]
@@ -98,6 +95,7 @@ _JAPANESE_FILLER = r"""
 _GERMAN_FILLER = r"\b(?:immer|nie(?:mals)?|ab_jetzt|ab_sofort|bitte|statt|(?:benutz|verwend)en?)\b"
 _SYNONYMS = {
     "reply": r"\b(?:answer|resp[oó]n[ds]|speak|talk|h[aá]bla)\w* | 回[复答覆] | 交流 | 沟通",
+    "commit": "提交(?=信息|消息)",
     "change": r"\b(?:edit|updat|modif|touch|alter)(?:e|y|y?ing)?\b | 修改 | 改动",
     "anytype": r"(?<=用)_?any\b | (?<![a-z])any_?(?=[的はを型]) | (?<=use_)any(?=\W*$|_in\b)",
     "chinese": "(?:简体)?中文",

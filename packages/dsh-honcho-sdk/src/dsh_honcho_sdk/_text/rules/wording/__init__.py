@@ -111,6 +111,10 @@ class Cue(enum.Enum):
         return text
 
 
+MARKERS = (Cue.LASTING, Cue.ALWAYS, Cue.REBUKE, Cue.PREFERENCE, Cue.COOPERATION)
+"""Each of these makes a rule by itself."""
+
+
 def states_convention(text: str) -> bool:
     """Tell whether `text` says how some kind of thing is done throughout a code base."""
     return any(
