@@ -114,6 +114,9 @@ async def test_a_later_rule_replaces_one_on_its_subject(project, earlier, later)
         ("Always reply in Chinese.", "Always write comments in English."),
         ("Always squash commits.", "Never push commits."),
         ("以后回复用中文", "以后注释用英文"),
+        ("Never run migrations.", "Always run migrations, if they are local."),
+        ("Never force push.", "You can force push from now on, but only on new feature branches."),
+        ("以后写接口，加上鉴权", "以后写接口，加上参数校验"),
         ("always write tests", "stop writing comments, the tests explain it"),
         ("responde siempre en español", "escribe siempre los commits en inglés"),
         ("siempre ejecuta las pruebas", "siempre actualiza la documentación"),
@@ -311,6 +314,20 @@ async def test_the_classifier_does_not_reject_what_the_user_insists_on(project, 
 )
 async def test_permission_for_one_order_is_no_rule_and_ends_none(project, rule, order):
     await say(project, rule, order)
+    assert await briefed(project) == [rule]
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "Don't commit secrets, don't check in .env files.",
+        "I run the migrations myself, don't ask to run them.",
+        "不要动生产数据库，不要问我要密码",
+        "开发的时候注意：不要直接改生产库。",
+    ],
+)
+async def test_a_rule_may_sound_like_a_permission_or_a_paste(project, rule):
+    await say(project, rule)
     assert await briefed(project) == [rule]
 
 

@@ -21,7 +21,7 @@ from dsh_honcho_sdk._text.rules import detection, quotes
 from dsh_honcho_sdk._text.rules.detection import CERTAIN, EXPLICIT, Kind, Statement
 from dsh_honcho_sdk._text.rules.subjects import Subject, withdraws
 
-DETECTOR_VERSION = 1000 * analysis.VERSION + 13
+DETECTOR_VERSION = 1000 * analysis.VERSION + 14
 """Raise the last number when the detector changes, and every memory is scanned again."""
 
 PERSONAL_PROJECT = "dsh-honcho-personal-rules-7c1e94b2"
@@ -314,6 +314,7 @@ def _pack(subject: Subject) -> bytes:
         *subject.wanted,
         *subject.rejected,
         *subject.within,
+        *(~term for term in subject.reason),  # Terms are positive, so these stand apart.
     ]
     return struct.pack(f"<{len(values)}q", *values)
 
@@ -323,5 +324,6 @@ def _unpack(packed: bytes) -> Subject:
     return Subject(
         frozenset(terms[:wanted]),
         frozenset(terms[wanted : wanted + rejected]),
-        frozenset(terms[wanted + rejected :]),
+        frozenset(term for term in terms[wanted + rejected :] if term >= 0),
+        frozenset(~term for term in terms if term < 0),
     )

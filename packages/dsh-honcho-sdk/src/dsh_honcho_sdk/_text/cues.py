@@ -59,7 +59,9 @@ _LOOKS_BACK = rf"""
     | 来着 | [试用做]过[吗没]
     | この前 | っけ | 지난번
 """
-_POINTS = r"\b(?:th(?:is|at|[eo]se)|it|here|your?|est[aeo]|es[ao])\b | [这那它你]"
+_ABOUT_THE_MOMENT = (
+    r"\b(?:th(?:is|at|[eo]se)|it|here|your?|do_i|can_i|est[aeo]|es[ao])\b | [这那它你]"
+)
 _OWN_WORK = r"""
     \b(?: we | our | my | yesterday | today | tonight | nuestr[oa]s? | mis? | ayer | hoy )\b
     | 我们 | 我的 | 昨天 | 今天
@@ -74,9 +76,10 @@ _OVERRULES = r"""
       | 不对 | 不是 | 不[，,。\s] | 不行 | 算了 | 还是[用改换] | 撤[销回] | 回[滚退] )
 """
 _PICKS = r"""
-    ^(?=\d|[a-e]\b) (?:(?: \d(?!\.?\d) | (?:[a-eyn]|yes|no|s[ií]|[是否])\b ) [\s,;:.)，；、）-]*)+ $
+    ^[(（]?(?=\d|[a-e]\b)
+      (?:(?: \d(?!\.?\d) | (?:[a-eyn]|yes|no|s[ií]|[是否])\b ) [\s,;:.()=/，；、（）-]*)+ $
     | \b(?: option_\w | opci[oó]n_\d )\b
-    | (?:方案|选项|(?:\b|[我就那])选)_?[\da-e一二三](?:吧|\b)
+    | (?:方案|选项|(?:\b|[我就那])选)_?(?:[a-e](?![a-z])|\d(?![\d个])|[一二三](?:吧|\b))
 """
 """A choice among the agent's options: "option B", or a whole prompt such as "1) c 2) no"."""
 _RECONSIDERS = rf"""
@@ -98,13 +101,17 @@ _CHANGES = r"""
     \b(?: instead | no_longer | any_?more | (?:is|are|it'?s)_(?:\w+_){0,3}now | now_(?:uses?|runs)
         | switch(?:ed|ing)? | mov(?:ed|ing)_(?:\w+_){0,3}(?:to|off) | migrat(?:ed|ing) | we'?re_off
         | replaced | dropped | (?:go|going|went)_with | changed_(?:\w+_){0,4}to
-        | we(?:'?re|_are|_use)_(?:\w+_){1,3}now | swap(?:ped|ping)? | ditch\w*
+        | we(?:(?:'?re|_are)_(?:on|using|with)|_use)_(?:\w+_){1,2}now | swap(?:ped|ping)? | ditch\w*
         | rip\w*_(?:\w+_){0,2}out | changed_\w+_minds? | retired | make_(?:it|that)_\d+
         | (?:bump|raise|lower|reduce|increase|cut|drop|change|extend|shorten)_(?:\w+_){0,4}to_\d\w*
         | ya_no | en_(?:vez|lugar)_de | nicht_mehr )\b
     | 改[成为用回] | 换[成为用] | 不再 | 不用.{0,12}了 | 迁移?到 | 切换?[到成] | 现在[用是]
     | 下线了 | [停弃]用 | (?:改|[调提降涨加减缩放延][高低大小短长宽]?[到成为至])_?\d
     | 别[用放走存].{0,10}了 | に変更 | 代わりに
+"""
+_REPLACES_IT = r"""
+    \b(?:rip|replace|scrap|ditch|swap)_(?:it|that)\b | (?:^|[,.]_)(?:just_)?use_\S+_instead\W*$
+    | (?:^|[，。\s])(?:还是|那就?)?[改换][成为用]
 """
 _PROPOSES = r"""
     \b(?: i(?:'?d|_would)?_(?:recommend|suggest|propose|go_with|lean|pick|choose)
@@ -123,21 +130,29 @@ _ORDER = r"""
       | 跑 | 格式化 | 看一?下git )
 """
 _OPERATION = r"""
-    ^\W*(?:(?: ok(?:ay)? | now | please | then | just | can_you | 请 | 帮我 )\W*)*
-    (?:(?: delete | wipe | purge | truncate | clear | empty | reset | kill | restart | reboot | tag
-         | commit | (?:force.)?push | merge | rebase | revert
-         | (?:open|create|make)_an?_(?:pr|pull_request)
-         | bump_the_version | drop(?=.*\b(?:table|database|db|schema|collection)s?\b) )
-       \b(?!(?:_(?!th(?:e|at)\b|what|if\b)\w+){1,3}_(?:should|must|is|are|was|were|has|have|keeps?
-           |fail(?:s|ed)?|needs?|can(?:not)?|\w+n['’]t|do(?:es)?(?:nt)?)\b)[^,;:?]*
-      | (?![^，]*(?:没反应|[无没]效|无法|不[了到行对]|失败|报错|bug|问题|功能|按钮|接口))
-        [^，；：？]{0,16}(?:清空|删[除掉了]|重置|重启|强推)[^，；：？]{0,16} )
-    (?:[,，][^,;:?，；：？]*)?$
+    (?: delete | wipe | purge | truncate | clear | empty | reset | kill | restart | reboot | tag
+      | commit | (?:force.)?push | merge | rebase | revert | bump(?=_the_version)
+      | (?:open|create|make)(?=_an?_(?:pr|pull_request)\b)
+      | drop(?=.*\b(?:table|database|db|schema|collection)s?\b) )\b
 """
-"""An operation, and at most one more clause, which is usually its reason.
-
-A report that opens with such a word is no order: "push notifications are late".
+_CHINESE_OPERATION = "(?:清空|删[除掉]|重置|重启)"
+_PLEASE = r"^\W*(?:(?: ok(?:ay)? | now | please | then | just | can_you | 请 | 帮我 )\W*)*"
+_PLAIN_OPERATION = rf"""
+    {_PLEASE}
+    (?: {_OPERATION}_(?:the|an?|all|it|th(?:is|at|[eo]se)|every\w*|my|whatever|straight|to)\b
+        [^,;:?]*
+      | (?:把[^，；：？]{{1,20}}(?:{_CHINESE_OPERATION}|删了)|(?:直接)?强推)[^，；：？]{{0,16}} )
+    (?P<reason>[,，][^,;:?，；：？]*)?$
 """
+"""An operation that is clearly an order, and at most one more clause."""
+_BARE_OPERATION = rf"""
+    {_PLEASE}
+    (?: {_OPERATION} (?!(?:_\w+){{1,3}}_(?: should | must | is | are | was | were | has | have
+            | keeps? | fails? | needs? | can(?:not)? | \w+n['’]t | do(?:es)?(?:nt)? )\b) [^,;:?]*
+      | (?!.*(?:没反应|[无没]效|无法|不[了到行对]|失败|报错|bug))
+        [^，；：？]{{0,16}}{_CHINESE_OPERATION}[^，；：？]{{0,16}} )$
+"""
+"""One clause that names an operation, unless it is a report: "push notifications are late"."""
 _ORDER_WORDS = """
     git commit push merge delete remove kill stop restart rerun run retry revert undo implement
     apply change everything session branch server backend frontend plan test plz pls
@@ -196,8 +211,9 @@ def asks_in_general(prompt: str) -> bool:
 
 
 def asks_without_context(prompt: str) -> bool:
-    """Tell whether a prompt is a short question that does not point at the turn or at the agent."""
-    return len(prompt) <= _SHORT_CHARS and asks(prompt) and not compiled(_POINTS).search(prompt)
+    """Tell whether a prompt is a short question that does not refer to the work at hand."""
+    is_question = len(prompt) <= _SHORT_CHARS and asks(prompt)
+    return is_question and not compiled(_ABOUT_THE_MOMENT).search(prompt)
 
 
 def overrules(prompt: str) -> bool:
@@ -227,8 +243,8 @@ def proposes(reply: str) -> bool:
 
 
 def may_answer(prompt: str) -> bool:
-    """Tell whether a prompt can be the answer to a proposal: it is short, and is no question."""
-    return len(prompt) <= _SHORT_CHARS and not asks(prompt)
+    """Tell whether a prompt can answer a proposal: it is short, and no question or operation."""
+    return len(prompt) <= _SHORT_CHARS and not (asks(prompt) or is_one_off_order(prompt))
 
 
 def only_reacts(prompt: str) -> bool:
@@ -242,9 +258,9 @@ def announces_change(text: str) -> bool:
     return overrules(text) or bool(compiled(_CHANGES).search(text[:_OPENING_CHARS]))
 
 
-def only_changes(prompt: str) -> bool:
-    """Tell whether a prompt is one short order to do something another way."""
-    return len(prompt) <= _ONE_CLAUSE_CHARS and bool(compiled(_CHANGES).search(prompt))
+def replaces_it(prompt: str) -> bool:
+    """Tell whether a short prompt replaces something without naming it, as "rip it out" does."""
+    return len(prompt) <= _ONE_CLAUSE_CHARS and bool(compiled(_REPLACES_IT).search(prompt))
 
 
 def is_routine(prompt: str) -> bool:
@@ -261,8 +277,11 @@ def is_routine(prompt: str) -> bool:
 
 def is_one_off_order(prompt: str) -> bool:
     """Tell whether a prompt only orders an operation, such as "wipe the staging bucket"."""
-    is_operation = len(prompt) <= _ONE_CLAUSE_CHARS and compiled(_OPERATION).search(prompt)
-    return bool(is_operation) and not compiled(_CHANGES).search(prompt)
+    if len(prompt) > _ONE_CLAUSE_CHARS:
+        return False
+    if order := compiled(_PLAIN_OPERATION).search(prompt):
+        return not compiled(_CHANGES).search(order["reason"] or "")
+    return bool(compiled(_BARE_OPERATION).search(prompt))
 
 
 def is_mostly_pasted(prompt: str) -> bool:

@@ -118,7 +118,10 @@ def _is_new_question(relevance: Relevance, row: int) -> bool:
     match = relevance.match
     if match.seen_share > _SEEN_SHARE or not cues.asks_without_context(relevance.prompt):
         return False
-    return bool(relevance.nearest[row] >= _MENTION_NEARNESS) or bool(
+    nearness = relevance.nearest[row]
+    if 0 < nearness < _SURE_NEARNESS and cues.asks_in_general(relevance.prompt):
+        return False
+    return bool(nearness >= _MENTION_NEARNESS) or bool(
         match.shared_unseen[row] >= _NEW_WEIGHT
         and relevance.unseen_coverage[row] >= _MENTION_COVERAGE
     )

@@ -23,11 +23,13 @@ _NAMING_TERMS = 40
 """How many of a hit's rarest terms are looked for in later prompts."""
 _NAMING_SCORE = 0.3
 """The BM25 score that such a prompt needs. One rare term gives about 0.5."""
-_MOST_ALIKE = 4
+_MOST_ALIKE = 5
 """The prompt's exchange must also be one of the few later ones that are most like the hit.
 
 Any long hit shares a rare word with some later prompt by chance.
 """
+_SHARE_WITHOUT_CUE = 0.1
+"""A prompt that is not worded as a change must also have this share of the terms' weight."""
 _NAME = re.compile(r"(?<=[^.!?] )[A-Z]\w+|\d{3,}|`[^`]+`")
 """A proper name, a long number or a piece of code."""
 
@@ -101,11 +103,11 @@ def later_changes(turns: Turns, hit: int) -> list[int]:
     if sum(map(len, texts)) <= _SHORT_FACT_CHARS:
         # For a short fact, any statement that mentions it counts: "Twilio got too expensive."
         answer = texts[1:] if cues.asks(texts[0]) else _NAME.findall(texts[0])
-        found += _later_naming(turns, hit, " ".join(answer), is_statement)
+        found += _later_naming(turns, hit, " ".join(answer), is_statement, _SHARE_WITHOUT_CUE)
     if not found:
         # Right after the hit, a change need not name its subject: "rip it out, use pdfkit".
         soon_after = islice(turns.walk(hit, turns.table.following), _TURNS_SOON_AFTER)
-        found = [row for row in soon_after if cues.only_changes(turns.prompt(row))]
+        found = [row for row in soon_after if cues.replaces_it(turns.prompt(row))]
     latest = sorted(found, key=lambda row: (turns.table.time[row], row))[-1:]
     return list(dict.fromkeys([*latest, *found[:1]]))
 
@@ -117,10 +119,12 @@ def replacements(turns: Turns, hit: int) -> list[int]:
     return [row for row in changed if turns.kind(row) != "rule"]
 
 
-def _later_naming(turns: Turns, hit: int, text: str, counts: Callable[[Record], bool]) -> list[int]:
+def _later_naming(
+    turns: Turns, hit: int, text: str, counts: Callable[[Record], bool], share: float = 0
+) -> list[int]:
     """List the later exchanges whose prompts have rare terms of `text`, best first."""
     named = ExchangeMatch(turns.index, turns.table, text, _NAMING_TERMS)
-    is_naming = named.by_passage[turns.table.first] >= _NAMING_SCORE
+    is_naming = named.by_passage[turns.table.first] >= max(_NAMING_SCORE, share * named.total)
     best = highest(named.by_exchange * _later_than(turns, hit), _MOST_ALIKE)[::-1]
     best = best[is_naming[best]].tolist()
     return [row for row in best if counts(turns.records(row)[0]) and turns.is_eligible(row)]

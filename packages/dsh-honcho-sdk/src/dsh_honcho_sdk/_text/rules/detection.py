@@ -11,7 +11,7 @@ from dsh_honcho import estimate_tokens
 from dsh_honcho_sdk._text.cues import compiled, is_one_off_order
 from dsh_honcho_sdk._text.rules import classifier, typed
 from dsh_honcho_sdk._text.rules.subjects import Subject, subject_of
-from dsh_honcho_sdk._text.rules.wording import MARKERS, Cue, states_convention
+from dsh_honcho_sdk._text.rules.wording import MARKERS, NORMS, Cue, states_convention
 from dsh_honcho_sdk._text.rules.wording.traditional import simplified
 
 CERTAIN = 6
@@ -154,13 +154,16 @@ def cue_score(words: str) -> int:
 
 def _reads_as_rule(words: str, bonus: int) -> bool:
     log_odds = classifier.log_odds(words, cue_score(words)) + _LOG_ODDS_PER_BONUS * bonus
-    return log_odds >= _LOG_ODDS_OF_A_RULE and not (
-        Cue.FOR_THE_MOMENT.is_in(words) or _is_one_off(words) or is_one_off_order(words)
-    )
+    is_temporary = Cue.FOR_THE_MOMENT.is_in(words) or is_one_off_order(words)
+    return log_odds >= _LOG_ODDS_OF_A_RULE and not is_temporary
 
 
-def _is_one_off(words: str) -> bool:
-    return Cue.ONE_OFF.is_in(words) and not any(cue.is_in(words) for cue in _REPEATING)
+def _is_for_once(words: str) -> bool:
+    """Tell whether a sentence is a plain order with words such as "no need to ask"."""
+    if not (once := Cue.JUST_ONCE.search(words)):
+        return False
+    order = words[: once.start()]
+    return not (any(cue.is_in(order) for cue in NORMS) or any(c.is_in(words) for c in _REPEATING))
 
 
 def _doubted(statement: Statement, sentence: typed.Sentence) -> Statement:
@@ -226,7 +229,7 @@ def _clauses_on_conduct(sentence: typed.Sentence) -> Iterator[typed.Sentence]:
     clauses = [*compiled(_CLAUSE).finditer(words)]
     if len(clauses) < 2 or words.endswith("?"):
         return
-    if Cue.DESCRIPTION.is_in(words) or Cue.FOR_THE_MOMENT.is_in(words) or _is_one_off(words):
+    if Cue.DESCRIPTION.is_in(words) or Cue.FOR_THE_MOMENT.is_in(words) or _is_for_once(words):
         return
     has_convention = states_convention(words)
 
@@ -257,7 +260,7 @@ def _statements(
     words = Cue.QUESTION_TAG.remove_from(words).rstrip()
     if Cue.QUESTION.is_in(words) and not Cue.REBUKE.is_in(words):
         return
-    if Cue.DESCRIPTION.is_in(words) or _is_one_off(words):
+    if Cue.DESCRIPTION.is_in(words) or _is_for_once(words):
         return
     everywhere = any(map(_names_all_projects, (heading, words))) and not (
         Cue.NOT_PERSONAL.is_in(words) or Cue.ERRAND.is_in(words) or _specifies_app(words)

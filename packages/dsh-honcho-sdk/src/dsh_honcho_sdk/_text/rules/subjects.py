@@ -2,12 +2,12 @@
 
 import functools
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 
 from dsh_honcho_sdk._text import analysis, languages
 from dsh_honcho_sdk._text.cues import compiled
-from dsh_honcho_sdk._text.rules.wording import MARKERS, Cue
+from dsh_honcho_sdk._text.rules.wording import NORMS, Cue
 from dsh_honcho_sdk._text.rules.wording.traditional import simplified
 
 Terms = frozenset[int]
@@ -21,11 +21,10 @@ _REASON = r"""
     \b(?:because|since|porque|ya_que)\b | 因为
     | [,;]_(?= (?:the|it|they|we|i|that|this|our|my|nobody|there)\b
              | (?:\S+_){1,2}(?:is|are|was|were|has|have|keeps?|\w+s_(?:the|them))\b )
-    | ，(?![在只除而]|不是|尤其|特别|包括|比如)
+    | ，
 """
-"""The start of a clause that may be the reason for a rule, and does not narrow it."""
+"""The start of a clause that may be the reason for a rule."""
 _REASONS_TRIED = 3
-_ORDERS = (*MARKERS, Cue.PROHIBITION, Cue.MANNER, Cue.OBLIGATION)
 _REPLACEMENT = r"\b(?:(?:switched|moved|migrated)_from|replaced)_(\S+)_(?:to|with)\b"
 _NEGATION = r"""
     \b(?: never | not | no | \w+n['’]t | dont | avoid | stop | quit | instead_of | rather_than
@@ -132,6 +131,8 @@ class Subject:
     wanted: Terms
     rejected: Terms
     within: Terms
+    reason: Terms = frozenset()
+    """Those of the other terms that are only in the reason: "use pnpm, npm is slow"."""
     terms: Terms = field(init=False)
 
     def __post_init__(self) -> None:
@@ -139,7 +140,12 @@ class Subject:
 
 
 def subject_of(sentence: str) -> Subject:
-    sentence = _without_reason(Cue.EVERYWHERE.remove_from(simplified(sentence)))
+    sentence = Cue.EVERYWHERE.remove_from(simplified(sentence))
+    whole, rule = _parsed(sentence), _without_reason(sentence)
+    return whole if rule == sentence else replace(whole, reason=whole.terms - _parsed(rule).terms)
+
+
+def _parsed(sentence: str) -> Subject:
     sentence = re.sub(r"(?i)\b(camel|snake|pascal|kebab)[ _-]?case", _joined, sentence)
     sentence = compiled(_REPLACEMENT).sub(r", not \1,", sentence)
     for word, synonyms in _SYNONYMS.items():
@@ -183,6 +189,10 @@ def repeats(later: Subject, earlier: Subject) -> bool:
 
 def contradicts(later: Subject, earlier: Subject) -> bool:
     """Tell whether `later` contradicts `earlier`. A narrower exception to it does not."""
+    if reason := later.reason:
+        bare = Subject(later.wanted - reason, later.rejected - reason, later.within - reason)
+        if contradicts(bare, earlier):
+            return True
     if later.within & _slots() and later.within == earlier.within:
         return not later.wanted <= earlier.wanted
     narrowed = later.within - _general() - _slots()
@@ -237,14 +247,15 @@ def _chooses_otherwise(later: Subject, earlier: Subject) -> bool:
 
 
 def _without_reason(sentence: str) -> str:
-    """Cut "use pnpm, npm is slow" to "use pnpm". The reason's words would read as wanted too."""
+    """Cut "use pnpm, npm is slow" to "use pnpm", but keep a clause that narrows the rule."""
 
     def orders(text: str) -> bool:
-        return any(cue.is_in(text) for cue in _ORDERS)
+        return any(cue.is_in(text) for cue in NORMS)
 
     for reason in islice(compiled(_REASON).finditer(sentence), _REASONS_TRIED):
         rule, rest = sentence[: reason.start()], sentence[reason.start() :]
-        if orders(rule) and _terms(rule, is_spanish=False) and not orders(rest):
+        is_rule = orders(rule) and _terms(rule, is_spanish=False)
+        if is_rule and not (orders(rest) or Cue.NARROWS.is_in(rest)):
             return rule
     return sentence
 

@@ -45,16 +45,17 @@ _DOCUMENT_LINE = r"""
     | (?:^|[\s:：])["“「]\S  # A quotation that goes on in later lines.
 """
 _INTRODUCES_PASTE = r"""
-    (?: \b(?: says? | said | sent | wrote | reads | states | replied | answered | suggest(?:s|ed)
+    (?: \b(?: says? | said | wrote | reads | states | replied | answered | suggest(?:s|ed)
         | translate
-          | summari[sz]e | proofread | rewrite | rephrase | pasted? | following | below
+          | summari[sz]e | proofread | rewrite | rephrase | pasted? | sent_(?:me|us|this)
+          | following | below
           | here(?:'?s|_is|_are) | (?:review|read|check|explain|at|of|got|get|add)_th(?:is|ese)
           | readme | docs? | output | logs? | errors? | warning | e-?mail | article | template
           | prompt | message | text | copy | comment | feedback | ticket | issue | example
         | guide | dice | dijo | traduce | siguiente | correo | mensaje | texto )\b
       | 次の | 下記 | エラー
       | 如下 | 以下 | 下面 | 翻译 | 总结 | 润色 | 报错 | 日志 | 文档 | 内容 | 提示词 | 文案
-        | 写[着道] | 说 | 发[的来] | 转发 )
+        | 写[着道] | 说 | (?:群里|[他她]们?|同事|客户|老板|别人|转)发[的来] )
     [^:：.。\n]{0,60} (?: :(?=\s|$) | ： )
 """
 _INTRODUCES_RULES = r"""
@@ -114,7 +115,7 @@ _SENTENCE = r"""
     \S.*? (?: [。！？]+ | (?<!e\.g)(?<!i\.e)(?<!etc)(?<!\bvs)[.!?]+(?=\s|$)
       | [,;](?=_(?:(?:and|but|also)_(?:in|for)_all_(?:of_)?my_\w+,?_\w|(?:and_)?(?:btw|by_the_way)
         |por_cierto))
-      | [，；](?=对了|(?:另外|还有|顺便)[^，]{0,4}所有的?项目)
+      | [，；](?=对了[^，,]|(?:另外|还有|顺便)[^，]{0,4}所有的?项目)
       | (?-i:(?<=[a-z]{3})\.(?=I\s|[A-Z][a-z]+\s)) | $ )
 """
 

@@ -60,8 +60,8 @@ class Cue(enum.Enum):
     """It refers to the task at hand: "this", "above"."""
     ERRAND = enum.auto()
     """An order that is carried out once: "check the logs"."""
-    ONE_OFF = enum.auto()
-    """Permission that comes with one order, or an order to delete a whole set: "no need to ask"."""
+    JUST_ONCE = enum.auto()
+    """Words that sound like a rule, but come with a single order: "push it, no need to ask"."""
     FOR_THE_MOMENT = enum.auto()
     DESCRIPTION = enum.auto()
     """It reports or supposes something, and orders nothing."""
@@ -73,6 +73,8 @@ class Cue(enum.Enum):
 
     CONDITION = enum.auto()
     """A clause that limits the clauses after it."""
+    NARROWS = enum.auto()
+    """A clause that limits the clauses before it: "but only locally"."""
     ANNOUNCES_RULE = enum.auto()
     """It shows that a nearby instruction is meant to last: "you did it again"."""
     COMPLAINT = enum.auto()
@@ -113,6 +115,8 @@ class Cue(enum.Enum):
 
 MARKERS = (Cue.LASTING, Cue.ALWAYS, Cue.REBUKE, Cue.PREFERENCE, Cue.COOPERATION)
 """Each of these makes a rule by itself."""
+NORMS = (*MARKERS, Cue.PROHIBITION, Cue.MANNER, Cue.OBLIGATION)
+"""With any of these, a clause says how things should be done."""
 
 
 def states_convention(text: str) -> bool:

@@ -337,9 +337,9 @@ ERRAND = r"""
       | open | fix | find | search | commit | push | revert | remove | restore )
     _(?:the|an?|for|it|them)\b
 """
-ONE_OFF = r"""
+JUST_ONCE = r"""
     (?:[,;]|\band)_(?:just_)?(?:no_need_(?:to|for)|(?:you_)?do_?n[o']?t(?:_(?:need|have)_to|_bother)?)
-      _(?:ask|check|confirm|wait_for_m|warn|approval|permission)
+      _(?:ask|check_(?:with|first)|confirm|wait_for_m|warn|approval|permission)
 """
 FOR_THE_MOMENT = r"""
     \b(?: yet | for_now | right_now | this_time | today | tonight | just_this | this_once
@@ -375,6 +375,7 @@ POLITENESS = r"""
 QUESTION_TAG = r",_(?:ok|okay|got_it|understood)\??$"
 
 CONDITION = r"\b(?:if|when|once|after|before|unless)\b | ^\W*(?:for|in|on)\b"
+NARROWS = r"\b(?:but|only|just_not|if|when(?:ever)?|unless|except|as_long_as)\b | ,_(?:not|in|on)\b"
 ANNOUNCES_RULE = rf"""
     {_YOU_DID}[^.]*\b(?:again|twice)\b | \b(?:how_many_times|not_again|again_you)\b
     | \b(?:\d(?:nd|rd|th)|second|third|fourth)_time_(?:you|u)
@@ -402,7 +403,8 @@ WITHDRAWAL = r"""
     | \bno_longer_(?:applies|holds)\b | \b(?:no_need|do_?n[o']?t_(?:need|have))_to_.*\bany_?more\b
     | \bwe_do_?n[o']?t_.*\bany_?more\b | \bfrom_now_on,?_you_(?:can|may)\b
     | \b(?:you_(?:can|may)|feel_free_to|it'?s_(?:ok|okay|fine)_to)_(?:stop_\w+ing|now_|.*\b(?:again
-      |now|from_now_on)\W*$|.*\bfrom_now_on(?=,))
+      |now|from_now_on)\W*$
+      |.*\bfrom_now_on(?=,(?!.*\b(?:but|only|not|if|when|unless|except|as_long)\b)))
     | (?<!\bit)(?<!this)(?<!that)_(?:is|are)_(?:allowed|permitted)_(?:now|again)\b
     | ^\W*(?:actually|i(?:'?ve)?_changed_my_mind),?_(?:\S+_){1,2}(?:is|are)_(?:fine|ok|okay)\b
     | \b(?:is|are)_(?:fine|ok|okay)(?:_now)?,?_(?:to_use|after_all|i_changed_my_mind)\b
