@@ -158,6 +158,14 @@ async def test_a_choice_is_shown_with_the_turn_that_settled_it(history, around, 
     assert "PyYAML" not in related
 
 
+async def test_an_operation_is_no_answer_to_a_proposal(history, around):
+    asked = ("Should the runners be on Azure or Hetzner?", "I recommend Azure.")
+    await history.session(asked, ("wipe the staging bucket", "Wiped."))
+    related = await history.related("where do the runners run?")
+    assert "Azure" in related
+    assert "wipe" not in related
+
+
 async def test_a_long_exchange_is_shown_with_its_later_change(history, around):
     reply = (
         "Releases go to Heroku with `git push heroku main`. The Procfile starts the web process "

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from dsh_honcho import GAP, estimate_tokens
 from dsh_honcho_sdk._text import analysis, cues
 from dsh_honcho_sdk._text.excerpts import PASTE, PROMPT, REPLY, excerpt
+from dsh_honcho_sdk._text.operations import is_one_off_order
 
 FILLER = "".join(f"Step {n} changes nothing of note in the module.\n" for n in range(60))
 LINES = [
@@ -61,11 +62,10 @@ def test_the_error_message_of_a_paste_is_kept(message):
     ("cue", "yes", "no"),
     [
         (cues.is_routine, "perfect, commit it", "commit hooks fail on Windows paths"),
-        (cues.is_one_off_order, "push the release branch", "push notifications don't arrive"),
-        (cues.is_one_off_order, "delete whatever is in tmp", "delete the cache, we use S3 now"),
-        (cues.is_one_off_order, "清空购物车表", "清空购物车没反应"),
-        (cues.is_one_off_order, "kill all failed jobs", "reset tokens expire in a day, not a week"),
-        (cues.may_answer, "finance capped us at 200 euros", "wipe the staging bucket"),
+        (is_one_off_order, "push the release branch", "push notifications don't arrive"),
+        (is_one_off_order, "delete whatever is in tmp", "delete the cache, we use S3 now"),
+        (is_one_off_order, "清空购物车表", "清空购物车没反应"),
+        (is_one_off_order, "kill all failed jobs", "reset tokens expire in a day, not a week"),
         (cues.replaces_it, "too slow, scrap it", "swap the two buttons"),
         (cues.is_routine, "重启后端", "后端的登录接口为什么返回 403"),
         (cues.overrules, "No, keep the old name.", "No module named yaml"),

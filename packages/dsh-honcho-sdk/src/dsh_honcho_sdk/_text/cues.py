@@ -129,30 +129,6 @@ _ORDER = r"""
       | 提交 | 推送 | 删[除掉] | 重启 | 重新 | 运行 | 执行 | 继续 | 撤销
       | 跑 | 格式化 | 看一?下git )
 """
-_OPERATION = r"""
-    (?: delete | wipe | purge | truncate | clear | empty | reset | kill | restart | reboot | tag
-      | commit | (?:force.)?push | merge | rebase | revert | bump(?=_the_version)
-      | (?:open|create|make)(?=_an?_(?:pr|pull_request)\b)
-      | drop(?=.*\b(?:table|database|db|schema|collection)s?\b) )\b
-"""
-_CHINESE_OPERATION = "(?:清空|删[除掉]|重置|重启)"
-_PLEASE = r"^\W*(?:(?: ok(?:ay)? | now | please | then | just | can_you | 请 | 帮我 )\W*)*"
-_PLAIN_OPERATION = rf"""
-    {_PLEASE}
-    (?: {_OPERATION}_(?:the|an?|all|it|th(?:is|at|[eo]se)|every\w*|my|whatever|straight|to)\b
-        [^,;:?]*
-      | (?:把[^，；：？]{{1,20}}(?:{_CHINESE_OPERATION}|删了)|(?:直接)?强推)[^，；：？]{{0,16}} )
-    (?P<reason>[,，][^,;:?，；：？]*)?$
-"""
-"""An operation that is clearly an order, and at most one more clause."""
-_BARE_OPERATION = rf"""
-    {_PLEASE}
-    (?: {_OPERATION} (?!(?:_\w+){{1,3}}_(?: should | must | is | are | was | were | has | have
-            | keeps? | fails? | needs? | can(?:not)? | \w+n['’]t | do(?:es)?(?:nt)? )\b) [^,;:?]*
-      | (?!.*(?:没反应|[无没]效|无法|不[了到行对]|失败|报错|bug))
-        [^，；：？]{{0,16}}{_CHINESE_OPERATION}[^，；：？]{{0,16}} )$
-"""
-"""One clause that names an operation, unless it is a report: "push notifications are late"."""
 _ORDER_WORDS = """
     git commit push merge delete remove kill stop restart rerun run retry revert undo implement
     apply change everything session branch server backend frontend plan test plz pls
@@ -242,11 +218,6 @@ def proposes(reply: str) -> bool:
     return bool(compiled(_PROPOSES).search(reply[-_OPENING_CHARS:]))
 
 
-def may_answer(prompt: str) -> bool:
-    """Tell whether a prompt can answer a proposal: it is short, and no question or operation."""
-    return len(prompt) <= _SHORT_CHARS and not (asks(prompt) or is_one_off_order(prompt))
-
-
 def only_reacts(prompt: str) -> bool:
     """Tell whether a prompt only reacts to the previous turn, as "still broken" does."""
     rest = compiled(_RECONSIDERS).sub(" ", prompt[: _SHORT_CHARS + 1])
@@ -273,15 +244,6 @@ def is_routine(prompt: str) -> bool:
         return not _subject(prompt)
     # In Chinese, a few pairs of characters straddle two words and mean nothing.
     return len(_subject(prompt, _ORDER_WORDS, vocabulary.COMMONPLACE)) <= 2 * (not prompt.isascii())
-
-
-def is_one_off_order(prompt: str) -> bool:
-    """Tell whether a prompt only orders an operation, such as "wipe the staging bucket"."""
-    if len(prompt) > _ONE_CLAUSE_CHARS:
-        return False
-    if order := compiled(_PLAIN_OPERATION).search(prompt):
-        return not compiled(_CHANGES).search(order["reason"] or "")
-    return bool(compiled(_BARE_OPERATION).search(prompt))
 
 
 def is_mostly_pasted(prompt: str) -> bool:

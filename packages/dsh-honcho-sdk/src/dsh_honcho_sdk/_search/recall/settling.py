@@ -9,10 +9,12 @@ from dsh_honcho_sdk._search.arrays import Array, highest
 from dsh_honcho_sdk._search.recall.matching import ExchangeMatch
 from dsh_honcho_sdk._search.recall.turns import Turns
 from dsh_honcho_sdk._text import cues
+from dsh_honcho_sdk._text.operations import is_one_off_order
 
 _SAME_SUBJECT = 0.8
 """A later exchange has a hit's subject if its match score is at least this share of the hit's."""
 _FOLLOW_UPS_SHOWN, _TURNS_STEPPED_OVER = 3, 2
+_ANSWER_CHARS = 240
 _TURNS_SOON_AFTER = 3
 """A change within this many turns of a hit, in its session, is taken to be about the hit."""
 _OPENING_CHARS = 400
@@ -55,7 +57,7 @@ def follow_ups(turns: Turns, row: int, shown: Container[int]) -> tuple[int, ...]
             break
         prompt = turns.prompt(later)
         is_open &= turns.table.previous[later] > 0  # A new session need not start with the answer.
-        if cues.settles(prompt, said) or (is_open and cues.may_answer(prompt)):
+        if cues.settles(prompt, said) or (is_open and _may_answer(prompt)):
             found.append(later)
             is_open = _proposes(turns, later)
             continue
@@ -67,6 +69,10 @@ def follow_ups(turns: Turns, row: int, shown: Container[int]) -> tuple[int, ...]
 
 def _proposes(turns: Turns, row: int) -> bool:
     return any(cues.proposes(reply.text) for reply in turns.records(row)[1:])
+
+
+def _may_answer(prompt: str) -> bool:
+    return len(prompt) <= _ANSWER_CHARS and not (cues.asks(prompt) or is_one_off_order(prompt))
 
 
 def latest_on_subject(turns: Turns, hit: int, match: ExchangeMatch, among: Iterable[int]) -> int:

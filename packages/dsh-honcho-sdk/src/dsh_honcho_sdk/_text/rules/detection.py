@@ -8,7 +8,8 @@ from itertools import groupby
 from typing import NamedTuple
 
 from dsh_honcho import estimate_tokens
-from dsh_honcho_sdk._text.cues import compiled, is_one_off_order
+from dsh_honcho_sdk._text.cues import compiled
+from dsh_honcho_sdk._text.operations import is_one_off_order
 from dsh_honcho_sdk._text.rules import classifier, typed
 from dsh_honcho_sdk._text.rules.subjects import Subject, subject_of
 from dsh_honcho_sdk._text.rules.wording import MARKERS, NORMS, Cue, states_convention
