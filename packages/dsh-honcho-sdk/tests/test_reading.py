@@ -200,7 +200,7 @@ async def test_no_secret_leaves_or_is_kept(honcho, told, connect, honcho_setting
     sent = b"".join(request.raw for request in honcho.requests)
     assert b"deploy with" in sent
     everything = sent + files(honcho_settings()) + f"{seen}{caplog.text}".encode()
-    assert b"a1a1" not in everything
+    assert b"a1" * 4 not in everything  # Fewer digits can be in a random id.
     assert honcho.key.encode() not in everything
 
 
