@@ -317,7 +317,7 @@ async def test_any_first_prompt_is_told_of_the_last_session_in_brief(history):
     )
     block = await history.recall("Tell me about penguins.")
     assert in_order(block, "[Last session", "WebP", "Keep the originals", "archive bucket")
-    assert not re.search("Related|Hello|delete that|dinner|Converted", block)
+    assert not re.search(r"Related|Hello|delete that|dinner|Converted|\b412\b", block)
     assert not await history.recall("And about puffins?", [block, "Tell me.", "They are birds."])
 
 

@@ -187,7 +187,7 @@ async def test_dropping_the_local_store_does_not_hide_memory_silently(connect):
 
 async def test_no_secret_leaves_or_is_kept(honcho, told, connect, honcho_settings, caplog):
     caplog.set_level(logging.DEBUG)
-    token = "ghp_" + "a1" * 18
+    token = "ghp_" + "z1" * 18  # Not hexadecimal, so that no random id has a part of it.
     text = f"deploy with {token} and {honcho.key} <|endoftext|>"
     honcho.representation = honcho.chat_answer = text
     async with connect(dialectic=True) as project:
@@ -200,7 +200,7 @@ async def test_no_secret_leaves_or_is_kept(honcho, told, connect, honcho_setting
     sent = b"".join(request.raw for request in honcho.requests)
     assert b"deploy with" in sent
     everything = sent + files(honcho_settings()) + f"{seen}{caplog.text}".encode()
-    assert b"a1" * 4 not in everything  # Fewer digits can be in a random id.
+    assert b"z1z1" not in everything
     assert honcho.key.encode() not in everything
 
 
