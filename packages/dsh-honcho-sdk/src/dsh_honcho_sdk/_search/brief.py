@@ -9,7 +9,7 @@ from dsh_honcho_sdk._search.rules import read_rules
 from dsh_honcho_sdk._store import items, memories, sessions
 from dsh_honcho_sdk._text import analysis, cues
 from dsh_honcho_sdk._text.excerpts import PROMPT, REPLY, excerpt
-from dsh_honcho_sdk._text.operations import is_one_off_order
+from dsh_honcho_sdk._text.operations import is_chatter
 
 _MOST_RULES = 100
 _SESSIONS_TRIED, _TURNS_TRIED = 3, 8
@@ -37,8 +37,7 @@ def _last_session(db: Connection, scope: Scope, current: str, rules: set[str]) -
         for delivery in deliveries:
             exchange = memories.of_delivery(db, scope, delivery)
             is_current = corrected.isdisjoint(record.source_id for record in exchange)
-            prompt = exchange[0].text
-            if is_current and not (cues.is_routine(prompt) or is_one_off_order(prompt)):
+            if is_current and not is_chatter(exchange[0].text):
                 yield exchange
 
     def first_with_subject(deliveries: Iterable[str]) -> tuple[Record, ...]:

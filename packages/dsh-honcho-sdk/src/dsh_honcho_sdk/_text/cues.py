@@ -59,7 +59,7 @@ _LOOKS_BACK = rf"""
     | 来着 | [试用做]过[吗没]
     | この前 | っけ | 지난번
 """
-_ABOUT_THE_MOMENT = (
+_REFERS_TO_CONTEXT = (
     r"\b(?:th(?:is|at|[eo]se)|it|here|your?|do_i|can_i|est[aeo]|es[ao])\b | [这那它你]"
 )
 _OWN_WORK = r"""
@@ -189,7 +189,7 @@ def asks_in_general(prompt: str) -> bool:
 def asks_without_context(prompt: str) -> bool:
     """Tell whether a prompt is a short question that does not refer to the work at hand."""
     is_question = len(prompt) <= _SHORT_CHARS and asks(prompt)
-    return is_question and not compiled(_ABOUT_THE_MOMENT).search(prompt)
+    return is_question and not compiled(_REFERS_TO_CONTEXT).search(prompt)
 
 
 def overrules(prompt: str) -> bool:

@@ -1,6 +1,6 @@
 """Recognizes prompts that only order an operation. Recalled later, they could be obeyed again."""
 
-from dsh_honcho_sdk._text.cues import announces_change, compiled
+from dsh_honcho_sdk._text.cues import announces_change, compiled, is_routine
 
 _LONGEST_ORDER_CHARS = 60
 
@@ -12,7 +12,7 @@ _OPERATION = r"""
 """
 _CHINESE_OPERATION = "(?:清空|删[除掉]|重置|重启)"
 _PLEASE = r"^\W*(?:(?: ok(?:ay)? | now | please | then | just | can_you | 请 | 帮我 )\W*)*"
-_PLAIN_OPERATION = rf"""
+_CLEAR_ORDER = rf"""
     {_PLEASE}
     (?: {_OPERATION}_(?:the|an?|all|it|th(?:is|at|[eo]se)|every\w*|my|whatever|straight|to)\b
         [^,;:?]*
@@ -20,7 +20,7 @@ _PLAIN_OPERATION = rf"""
     (?P<reason>[,，][^,;:?，；：？]*)?$
 """
 """An operation that is clearly an order, and at most one more clause."""
-_BARE_OPERATION = rf"""
+_LIKELY_ORDER = rf"""
     {_PLEASE}
     (?: {_OPERATION} (?!(?:_\w+){{1,3}}_(?: should | must | is | are | was | were | has | have
             | keeps? | fails? | needs? | can(?:not)? | \w+n['’]t | do(?:es)?(?:nt)? )\b) [^,;:?]*
@@ -30,10 +30,15 @@ _BARE_OPERATION = rf"""
 """One clause that names an operation, unless it is a report: "push notifications are late"."""
 
 
+def is_chatter(prompt: str) -> bool:
+    """Tell whether a prompt is small talk or a one-off order, and so not worth showing alone."""
+    return is_routine(prompt) or is_one_off_order(prompt)
+
+
 def is_one_off_order(prompt: str) -> bool:
     """Tell whether a prompt only orders an operation, such as "wipe the staging bucket"."""
     if len(prompt) > _LONGEST_ORDER_CHARS:
         return False
-    if order := compiled(_PLAIN_OPERATION).search(prompt):
+    if order := compiled(_CLEAR_ORDER).search(prompt):
         return not announces_change(order["reason"] or "")
-    return bool(compiled(_BARE_OPERATION).search(prompt))
+    return bool(compiled(_LIKELY_ORDER).search(prompt))

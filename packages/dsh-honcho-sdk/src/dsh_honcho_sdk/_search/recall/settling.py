@@ -15,6 +15,7 @@ _SAME_SUBJECT = 0.8
 """A later exchange has a hit's subject if its match score is at least this share of the hit's."""
 _FOLLOW_UPS_SHOWN, _TURNS_STEPPED_OVER = 3, 2
 _ANSWER_CHARS = 240
+"""A longer prompt is taken as a new request, and not as the answer to a proposal."""
 _TURNS_SOON_AFTER = 3
 """A change within this many turns of a hit, in its session, is taken to be about the hit."""
 _OPENING_CHARS = 400

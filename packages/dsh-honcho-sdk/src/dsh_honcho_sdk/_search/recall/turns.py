@@ -13,7 +13,7 @@ from dsh_honcho_sdk._search.recall.exchanges import Exchanges
 from dsh_honcho_sdk._search.word_index import WordIndex
 from dsh_honcho_sdk._store import items, memories, sessions
 from dsh_honcho_sdk._text import analysis, cues
-from dsh_honcho_sdk._text.operations import is_one_off_order
+from dsh_honcho_sdk._text.operations import is_chatter
 
 _TEMPLATE_REPEATS, _TEMPLATE_CHARS = 3, 100
 """A prompt is a template if this many prompts start with the same `_TEMPLATE_CHARS` characters."""
@@ -95,8 +95,7 @@ class Turns:
             return "seen"
         if not first.is_turn or any(len(each.text) >= _REPLY_THAT_STANDS_ALONE for each in replies):
             return None
-        is_chatter = cues.is_routine(first.text) or is_one_off_order(first.text)
-        return "chatter" if is_chatter else None
+        return "chatter" if is_chatter(first.text) else None
 
     def kind(self, row: int) -> str | None:
         """Return the kind of a digest item, or None for any other row."""

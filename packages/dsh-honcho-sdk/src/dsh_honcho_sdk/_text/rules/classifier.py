@@ -21,7 +21,7 @@ _TOKEN = re.compile(r"[一-鿿ぁ-ヿ]|[^\W\d一-鿿ぁ-ヿ]+|\d|[?？,，:!@]")
 _MENTION = re.compile(r"@[!-~]+")
 """A file that is attached to a prompt. Its name says nothing about the sentence."""
 _CUES = (Cue.ERRAND, Cue.POINTING, Cue.ABOUT_THE_APP, Cue.IMPERATIVE, Cue.PROHIBITION, Cue.WORK)
-"""Cues that are features of their own, because alone they do not change the cue score."""
+"""These cues are features by themselves, in addition to the cue score."""
 _STEM_LETTERS, _GRAMMAR_LETTERS = 6, 3
 _HIGHEST_CUE_SCORE = 8
 _USUAL_TOKENS = 15

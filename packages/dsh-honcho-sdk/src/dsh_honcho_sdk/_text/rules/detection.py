@@ -12,7 +12,7 @@ from dsh_honcho_sdk._text.cues import compiled
 from dsh_honcho_sdk._text.operations import is_one_off_order
 from dsh_honcho_sdk._text.rules import classifier, typed
 from dsh_honcho_sdk._text.rules.subjects import Subject, subject_of
-from dsh_honcho_sdk._text.rules.wording import MARKERS, NORMS, Cue, states_convention
+from dsh_honcho_sdk._text.rules.wording import MARKERS, Cue, gives_instruction, states_convention
 from dsh_honcho_sdk._text.rules.wording.traditional import simplified
 
 CERTAIN = 6
@@ -117,7 +117,7 @@ def in_prompt(text: str, *, is_note: bool = False) -> list[Statement]:
         statements = _in_sentence(text, sentence, bonus)
         if any(each.is_certain_rule for each in statements):
             if not (bonus or sentence.heading):  # The classifier cannot see a sentence's context.
-                statements = [_doubted(each, sentence) for each in statements]
+                statements = [_lowered_if_rejected(each, sentence) for each in statements]
         elif len(own) <= _CLASSIFIED_SENTENCES and _reads_as_rule(sentence.words, bonus):
             statements = [*_statements(text, sentence, bonus, min_score=CERTAIN)] or statements
         found += [s._replace(everywhere=s.everywhere and may_be_personal) for s in statements]
@@ -155,19 +155,20 @@ def cue_score(words: str) -> int:
 
 def _reads_as_rule(words: str, bonus: int) -> bool:
     log_odds = classifier.log_odds(words, cue_score(words)) + _LOG_ODDS_PER_BONUS * bonus
-    is_temporary = Cue.FOR_THE_MOMENT.is_in(words) or is_one_off_order(words)
-    return log_odds >= _LOG_ODDS_OF_A_RULE and not is_temporary
+    if log_odds < _LOG_ODDS_OF_A_RULE:
+        return False
+    return not (Cue.FOR_THE_MOMENT.is_in(words) or is_one_off_order(words))
 
 
-def _is_for_once(words: str) -> bool:
+def _is_single_order(words: str) -> bool:
     """Tell whether a sentence is a plain order with words such as "no need to ask"."""
     if not (once := Cue.JUST_ONCE.search(words)):
         return False
-    order = words[: once.start()]
-    return not (any(cue.is_in(order) for cue in NORMS) or any(c.is_in(words) for c in _REPEATING))
+    is_repeating = any(cue.is_in(words) for cue in _REPEATING)
+    return not (is_repeating or gives_instruction(words[: once.start()]))
 
 
-def _doubted(statement: Statement, sentence: typed.Sentence) -> Statement:
+def _lowered_if_rejected(statement: Statement, sentence: typed.Sentence) -> Statement:
     """Lower a rule's score if the classifier rejects it, so that it counts only when repeated."""
     if not statement.is_certain_rule or statement.everywhere:
         return statement
@@ -230,7 +231,7 @@ def _clauses_on_conduct(sentence: typed.Sentence) -> Iterator[typed.Sentence]:
     clauses = [*compiled(_CLAUSE).finditer(words)]
     if len(clauses) < 2 or words.endswith("?"):
         return
-    if Cue.DESCRIPTION.is_in(words) or Cue.FOR_THE_MOMENT.is_in(words) or _is_for_once(words):
+    if Cue.DESCRIPTION.is_in(words) or Cue.FOR_THE_MOMENT.is_in(words) or _is_single_order(words):
         return
     has_convention = states_convention(words)
 
@@ -261,7 +262,7 @@ def _statements(
     words = Cue.QUESTION_TAG.remove_from(words).rstrip()
     if Cue.QUESTION.is_in(words) and not Cue.REBUKE.is_in(words):
         return
-    if Cue.DESCRIPTION.is_in(words) or _is_for_once(words):
+    if Cue.DESCRIPTION.is_in(words) or _is_single_order(words):
         return
     everywhere = any(map(_names_all_projects, (heading, words))) and not (
         Cue.NOT_PERSONAL.is_in(words) or Cue.ERRAND.is_in(words) or _specifies_app(words)

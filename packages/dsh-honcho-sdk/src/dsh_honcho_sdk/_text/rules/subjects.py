@@ -7,7 +7,7 @@ from itertools import islice
 
 from dsh_honcho_sdk._text import analysis, languages
 from dsh_honcho_sdk._text.cues import compiled
-from dsh_honcho_sdk._text.rules.wording import NORMS, Cue
+from dsh_honcho_sdk._text.rules.wording import Cue, gives_instruction
 from dsh_honcho_sdk._text.rules.wording.traditional import simplified
 
 Terms = frozenset[int]
@@ -132,7 +132,7 @@ class Subject:
     rejected: Terms
     within: Terms
     reason: Terms = frozenset()
-    """Those of the other terms that are only in the reason: "use pnpm, npm is slow"."""
+    """The terms above that occur only in the rule's reason, as in "use pnpm, npm is slow"."""
     terms: Terms = field(init=False)
 
     def __post_init__(self) -> None:
@@ -248,14 +248,10 @@ def _chooses_otherwise(later: Subject, earlier: Subject) -> bool:
 
 def _without_reason(sentence: str) -> str:
     """Cut "use pnpm, npm is slow" to "use pnpm", but keep a clause that narrows the rule."""
-
-    def orders(text: str) -> bool:
-        return any(cue.is_in(text) for cue in NORMS)
-
     for reason in islice(compiled(_REASON).finditer(sentence), _REASONS_TRIED):
         rule, rest = sentence[: reason.start()], sentence[reason.start() :]
-        is_rule = orders(rule) and _terms(rule, is_spanish=False)
-        if is_rule and not (orders(rest) or Cue.NARROWS.is_in(rest)):
+        is_rule = gives_instruction(rule) and _terms(rule, is_spanish=False)
+        if is_rule and not (gives_instruction(rest) or Cue.NARROWS.is_in(rest)):
             return rule
     return sentence
 

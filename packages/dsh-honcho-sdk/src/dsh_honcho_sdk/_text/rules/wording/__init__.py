@@ -115,8 +115,12 @@ class Cue(enum.Enum):
 
 MARKERS = (Cue.LASTING, Cue.ALWAYS, Cue.REBUKE, Cue.PREFERENCE, Cue.COOPERATION)
 """Each of these makes a rule by itself."""
-NORMS = (*MARKERS, Cue.PROHIBITION, Cue.MANNER, Cue.OBLIGATION)
-"""With any of these, a clause says how things should be done."""
+_INSTRUCTIONS = (*MARKERS, Cue.PROHIBITION, Cue.MANNER, Cue.OBLIGATION)
+
+
+def gives_instruction(text: str) -> bool:
+    """Tell whether `text` says how things should be done, as opposed to what to do next."""
+    return any(cue.is_in(text) for cue in _INSTRUCTIONS)
 
 
 def states_convention(text: str) -> bool:
